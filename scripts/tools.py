@@ -1,0 +1,59 @@
+"""Download what the tests and the demo run, once, into the user's cache folder."""
+
+import asyncio
+import hashlib
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kubectl-safelabel-dev"
+
+
+def cached(name: str, recipe: str, fill: Callable[[Path], object]) -> Path:
+    """A folder that `fill` has completed. Another recipe gets another folder."""
+    folder = CACHE / f"{name}-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}"
+    if not (folder / ".complete").exists():
+        print(f"Downloading {name} into {folder}", file=sys.stderr)
+        folder.mkdir(parents=True, exist_ok=True)
+        fill(folder)
+        (folder / ".complete").touch()
+    return folder
+
+
+def conda_forge(name: str, *specs: str) -> Path:
+    """The bin folder of these conda-forge packages."""
+
+    async def install(prefix: Path) -> None:
+        import rattler
+
+        machine = rattler.VirtualPackage.detect()
+        records = await rattler.solve(["conda-forge"], specs, virtual_packages=machine)
+        await rattler.install(records, target_prefix=prefix, show_progress=False)
+
+    return cached(name, " ".join(specs), lambda prefix: asyncio.run(install(prefix))) / "bin"
+
+
+def pip(*arguments: object) -> None:
+    subprocess.run([sys.executable, "-m", "pip", "-qq", *map(str, arguments)], check=True)
+
+
+def kubernetes() -> Path:
+    """The folder with etcd, kube-apiserver and kubectl."""
+    if own := os.environ.get("KUBEBUILDER_ASSETS"):
+        return Path(own).resolve()
+    return conda_forge("kubernetes", "kubernetes-server=1.34", "kubernetes-client=1.34", "etcd")
+
+
+def wheelhouse() -> Path:
+    """Wheels of all that `pip install .` needs on this Python."""
+    needs = ("setuptools>=77", "kubernetes>=37,<38", "tabulate")
+    recipe = f"{needs} {sys.version} {(ROOT / 'setup.cfg').read_text()}"
+    return cached("wheelhouse", recipe, lambda folder: pip("download", "--dest", folder, *needs))
+
+
+if __name__ == "__main__":
+    kubernetes()
+    wheelhouse()
