@@ -1,0 +1,1 @@
+"""Labels, plans and reports: standard library only, and no I/O."""

@@ -1,0 +1,76 @@
+"""Labels that are valid, and probably not what was meant."""
+
+from collections.abc import Iterable, Iterator
+
+from kubectl_safelabel.core.edits import Edit
+from kubectl_safelabel.core.findings import Finding, Severity
+from kubectl_safelabel.core.text import quoted
+
+ROLE_PREFIX = "node-role.kubernetes.io/"
+
+EMPTY_ROLE = Finding(
+    Severity.NOTE,
+    "role-label",
+    f"{ROLE_PREFIX}* labels are empty by design: the key alone gives the role",
+)
+
+# A prefix with no names takes any name.
+_WELL_KNOWN = {
+    "app.kubernetes.io": ("name", "instance", "version", "component", "part-of", "managed-by", "created-by"),
+    "kubernetes.io": ("arch", "os", "hostname", "metadata.name", "service-name"),
+    "node-restriction.kubernetes.io": (),
+    "node-role.kubernetes.io": (),
+    "node.kubernetes.io": ("instance-type", "exclude-from-external-load-balancers", "windows-build"),
+    "pod-security.kubernetes.io": (
+        *("enforce", "audit", "warn"),
+        *("enforce-version", "audit-version", "warn-version"),
+    ),
+    "topology.kubernetes.io": ("region", "zone"),
+}
+
+
+def advice(edits: Iterable[Edit]) -> Iterator[Finding]:
+    for edit in edits:
+        if edit.problem or edit.value is None:
+            continue
+        if meant := near_miss(edit.key):
+            message = f"{quoted(edit.key)} is not a well-known key, and {quoted(meant)} was probably meant"
+            yield Finding(Severity.WARNING, "near-miss", message, f"try {meant}={edit.value}")
+        if edit.key.startswith(ROLE_PREFIX) and edit.value:
+            message = (
+                f'{EMPTY_ROLE.message}, and a selector written for "" does not match {quoted(edit.value)}'
+            )
+            yield EMPTY_ROLE._replace(message=message, suggestion=f"try {edit.key}=")
+
+
+def near_miss(key: str) -> str | None:
+    """The well-known key that is a slip of the fingers away from this one."""
+    prefix, slash, name = key.partition("/")
+    known_prefix = slash and _closest(prefix, _WELL_KNOWN)
+    if not known_prefix:
+        return None
+    names = _WELL_KNOWN[known_prefix]
+    known_name = _closest(name, names) if names else name
+    meant = f"{known_prefix}/{known_name}"
+    return meant if known_name and meant != key else None
+
+
+def _closest(word: str, known: Iterable[str]) -> str | None:
+    if word in known:
+        return word
+    slips = {other: _slips(word.lower(), other) for other in known if abs(len(word) - len(other)) <= 2}
+    # Two slips turn one short word into another: "rack" is no typo for "arch".
+    close = [other for other, count in slips.items() if count <= (2 if len(other) > 7 else 1)]
+    return min(close, key=slips.__getitem__, default=None)
+
+
+def _slips(a: str, b: str, most: int = 3) -> int:
+    """How many characters must be added, dropped, changed or swapped, counting no further than `most`."""
+    while a and b and a[0] == b[0]:
+        a, b = a[1:], b[1:]
+    if not (a and b and most):
+        return min(len(a) + len(b), most)
+    rests = [(a[1:], b), (a, b[1:]), (a[1:], b[1:])]
+    if a[:2] == b[1::-1]:
+        rests.append((a[2:], b[2:]))
+    return 1 + min(_slips(x, y, most - 1) for x, y in rests)

@@ -1,0 +1,92 @@
+"""`KEY=VALUE` and `KEY-` arguments, checked without a cluster."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from kubectl_safelabel.core import syntax
+from kubectl_safelabel.core.text import quoted, shell_word
+
+
+class Problem(NamedTuple):
+    reason: str
+    suggestion: str | None = None  # One whole argument that would pass.
+
+
+class Edit(NamedTuple):
+    key: str
+    value: str | None  # None removes the label.
+    problem: Problem | None = None
+
+    def __str__(self) -> str:
+        return f"{self.key}-" if self.value is None else f"{self.key}={self.value}"
+
+
+def looks_like_edit(word: str) -> bool:
+    return "=" in word or (word.endswith("-") and word != "-")
+
+
+def parse_edit(word: str) -> Edit:
+    key, equals, value = word.partition("=")
+    if equals:
+        return Edit(key, value, _assignment_problem(key, value))
+    if looks_like_edit(word):
+        return Edit(word[:-1], None, _removal_problem(word[:-1]))
+    return Edit(word, None, _bare_word_problem(word))
+
+
+def merged(edits: Iterable[Edit]) -> tuple[Edit, ...]:
+    """One edit for each key. A repeat is dropped, and a contradiction is a problem."""
+    by_key: dict[str, list[Edit]] = {}
+    for edit in edits:
+        by_key.setdefault(edit.key, []).append(edit)
+    return tuple(_one_of(rivals) for rivals in by_key.values())
+
+
+def _one_of(rivals: list[Edit]) -> Edit:
+    first = next((edit for edit in rivals if edit.problem), rivals[0])
+    other = next((edit for edit in rivals if edit.value != first.value), None)
+    if other is None:
+        return first
+    reason = f"key {quoted(first.key)} is given twice, as {quoted(str(first))} and {quoted(str(other))}"
+    also = f"; {first.problem.reason}" if first.problem else ""
+    return first._replace(problem=Problem(f"{reason}: keep one{also}"))
+
+
+def _assignment_problem(key: str, value: str) -> Problem | None:
+    reasons = [reason for reason in (syntax.key_problem(key), syntax.value_problem(value)) if reason]
+    if not reasons:
+        return None
+    good_key, good_value = syntax.mended_key(key), syntax.mended_value(value)
+    if good_key and value == "-":
+        return Problem("; ".join([*reasons, 'to remove a label, leave out the "="']), f"{good_key}-")
+    words = f"{key}={value}".split(",")
+    if len(words) > 1 and all(map(looks_like_edit, words)):
+        apart = " ".join(shell_word(word.strip()) for word in words)
+        return Problem(f"labels are separated by spaces, not commas: write {apart}")
+    if syntax.belongs_in_annotation(value):
+        reasons.append("an annotation can hold it as it is (kubectl annotate)")
+    suggestion = f"{good_key}={good_value}" if good_key and good_value is not None else None
+    return Problem("; ".join(reasons), suggestion)
+
+
+def _removal_problem(key: str) -> Problem | None:
+    reason = syntax.key_problem(key)
+    if not reason:
+        return None
+    if "*" in key or "?" in key:
+        return Problem(f"{reason}; there are no wildcards, so name each key to remove (--list shows them)")
+    good_key = syntax.mended_key(key)
+    return Problem(reason, good_key and f"{good_key}-")
+
+
+def _bare_word_problem(word: str) -> Problem:
+    key, colon, value = word.partition(":")
+    meant = _assignment_problem(key, value)
+    suggestion = meant.suggestion if meant else f"{key}={value}"
+    if colon:
+        return Problem(
+            f'{quoted(word)} has ":" at position {len(key) + 1}, where a label takes "="', suggestion
+        )
+    return Problem(
+        f'{quoted(word)} has no "=": write KEY=VALUE, KEY= for an empty value, or KEY-', suggestion
+    )

@@ -1,0 +1,19 @@
+"""What an object may be called."""
+
+from kubectl_safelabel.core.kinds import Kind
+from kubectl_safelabel.core.syntax import breach
+from kubectl_safelabel.core.text import quoted
+
+
+def never_a_name(name: str) -> str | None:
+    """Why no object of any kind has this name. In a URL, it would ask for something else."""
+    if not name:
+        return "a name cannot be empty"
+    if name in (".", "..") or "/" in name or "%" in name:
+        return f'{quoted(name)} cannot be a name: no name is "." or "..", or holds "/" or "%"'
+    return None
+
+
+def name_problem(kind: Kind, name: str) -> str | None:
+    problem = kind.names and breach(name, kind.names)
+    return f"{kind.name} name {quoted(name)} {problem}" if problem else never_a_name(name)

@@ -1,0 +1,50 @@
+"""Kubernetes objects, as plain JSON, and how to point at one."""
+
+from typing import Any, NamedTuple
+
+Json = dict[str, Any]
+Labels = dict[str, str]
+
+OWN_LABELS = "metadata.labels"
+
+
+class Ref(NamedTuple):
+    api_version: str
+    kind: str
+    namespace: str | None
+    name: str
+    uid: str | None = None
+
+    @classmethod
+    def of(cls, body: Json) -> "Ref":
+        namespace, name, uid = (dig(body, f"metadata.{key}") for key in ("namespace", "name", "uid"))
+        return cls(body["apiVersion"], body["kind"], namespace or None, name or "", uid)
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+    def __str__(self) -> str:
+        """As kubectl writes it: `node/x`, `deployment.apps/web`."""
+        return f"{self.kind.lower()}.{self.group}".rstrip(".") + f"/{self.name}"
+
+
+def dig(value: Any, path: str) -> Any:
+    """What lies at a dotted path, or None."""
+    for key in path.split("."):
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
+    return value
+
+
+def labels_at(body: Json, field: str = OWN_LABELS) -> Labels:
+    labels = dig(body, field)
+    return labels if isinstance(labels, dict) else {}
+
+
+def replaced(body: Json | None, path: str, value: Any) -> Json:
+    """A copy with `value` at the dotted path. It shares all else with the original."""
+    key, _, rest = path.partition(".")
+    body = body or {}
+    return body | {key: replaced(body.get(key), rest, value) if rest else value}

@@ -1,0 +1,51 @@
+"""The report as JSON. Scripts rely on it: fields may be added, and never renamed or dropped."""
+
+from kubectl_safelabel.core.findings import Finding
+from kubectl_safelabel.core.objects import Json, Ref
+from kubectl_safelabel.core.report import Report, Row
+
+API_VERSION = "safelabel/v1"
+KIND = "LabelReport"
+
+
+def to_json(report: Report) -> Json:
+    return {
+        "apiVersion": API_VERSION,
+        "kind": KIND,
+        "server": report.server,
+        "dryRun": report.dry_run,
+        "changed": report.changed,
+        "results": [_row(row) for row in report.rows],
+        "findings": [_finding(finding) for finding in list(report.findings)],
+        "summary": report.summary,
+    }
+
+
+def _row(row: Row) -> Json:
+    return {
+        "object": _ref(row.object),
+        "target": row.target,
+        "field": row.field,
+        "key": row.key,
+        "before": row.before,
+        "requested": row.requested,
+        "after": row.after,
+        "result": row.result.value,
+        "reason": row.reason,
+        "suggestion": row.suggestion,
+    }
+
+
+def _finding(finding: Finding) -> Json:
+    return {
+        "severity": finding.severity.value,
+        "code": finding.code,
+        "message": finding.message,
+        "suggestion": finding.suggestion,
+        "object": _ref(finding.object),
+        **finding.place._asdict(),
+    }
+
+
+def _ref(ref: Ref | None) -> Json | None:
+    return ref and dict(zip(("apiVersion", "kind", "namespace", "name", "uid"), ref, strict=True))

@@ -1,0 +1,83 @@
+"""Label selectors, matched as the API server matches them."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from kubectl_safelabel.core.errors import Fault
+from kubectl_safelabel.core.syntax import key_problem, value_problem
+from kubectl_safelabel.core.text import quoted
+
+
+class Requirement(NamedTuple):
+    key: str
+    operator: str  # As in a manifest: In, NotIn, Exists, DoesNotExist, Gt or Lt.
+    values: tuple[str, ...] = ()
+
+    def matches(self, labels: Mapping[str, str]) -> bool:
+        value = labels.get(self.key)
+        match self.operator:
+            case "In":
+                return value in self.values
+            case "NotIn":
+                return value not in self.values
+            case "Exists":
+                return value is not None
+            case "DoesNotExist":
+                return value is None
+            case "Gt" | "Lt" if len(self.values) == 1:
+                number, bound = _integer(value), _integer(self.values[0])
+                if number is not None and bound is not None:
+                    return number > bound if self.operator == "Gt" else number < bound
+        return False
+
+
+class Selector(NamedTuple):
+    """Matches when all the requirements of any one term hold."""
+
+    terms: tuple[tuple[Requirement, ...], ...]
+
+    def matches(self, labels: Mapping[str, str]) -> bool:
+        return any(all(requirement.matches(labels) for requirement in term) for term in self.terms)
+
+
+EVERYTHING = Selector(((),))
+
+_OPERATORS = {"=": "In", "==": "In", "in": "In", "!=": "NotIn", "notin": "NotIn", ">": "Gt", "<": "Lt"}
+_WORD = r"[^\s=!<>(),]"
+_COMMA_OUTSIDE_BRACKETS = r",(?![^(]*\))"
+
+
+def parse_selector(text: str) -> Selector:
+    """The selector that `-l` takes."""
+    return Selector((tuple(_requirement(p.strip(), text) for p in re.split(_COMMA_OUTSIDE_BRACKETS, text)),))
+
+
+def _requirement(part: str, text: str) -> Requirement:
+    if found := re.fullmatch(rf"(!?)\s*({_WORD}+)", part):
+        requirement = Requirement(found[2], "DoesNotExist" if found[1] else "Exists")
+    elif found := (
+        re.fullmatch(rf"({_WORD}+)\s*(==?|!=|[<>])\s*({_WORD}*)", part)
+        or re.fullmatch(rf"({_WORD}+)\s+(in|notin)\s*\(([^()]*)\)", part)
+    ):
+        values = tuple(value.strip() for value in found[3].split(","))
+        requirement = Requirement(found[1], _OPERATORS[found[2]], values)
+    else:
+        raise _bad(text, f"{quoted(part)} is not a requirement" if part else "a requirement is empty")
+    for problem in (key_problem(requirement.key), *map(value_problem, requirement.values)):
+        if problem:
+            raise _bad(text, problem)
+    if requirement.operator in ("Gt", "Lt") and _integer(requirement.values[0]) is None:
+        raise _bad(text, '">" and "<" compare with a whole number')
+    return requirement
+
+
+def _bad(text: str, problem: str) -> Fault:
+    forms = "write requirements such as k=v, k!=v, k, !k or 'k in (a,b)', with commas between them"
+    return Fault("bad-selector", f"selector {quoted(text)}: {problem}", forms)
+
+
+def _integer(text: str | None) -> int | None:
+    if text is None or not re.fullmatch(r"[-+]?0*[0-9]{1,19}", text):
+        return None
+    return int(text) if -(2**63) <= int(text) < 2**63 else None

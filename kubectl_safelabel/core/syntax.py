@@ -1,0 +1,86 @@
+"""What a label's key and value may be, why one is not, and the nearest one that is."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+from kubectl_safelabel.core.text import character, quoted
+
+
+class Rule(NamedTuple):
+    longest: int
+    stray: re.Pattern[str]  # Finds a character that is not allowed.
+    allowed: str  # The same, in words.
+    dotted: bool = False  # Each part between dots needs its own letter or digit at both ends.
+
+
+WORD = Rule(63, re.compile(r"[^A-Za-z0-9._-]"), 'letters, digits, "-", "_" and "."')
+DNS_SUBDOMAIN = Rule(253, re.compile(r"[^a-z0-9.-]"), 'lowercase letters, digits, "-" and "."', dotted=True)
+DNS_LABEL = Rule(63, re.compile(r"[^a-z0-9-]"), 'lowercase letters, digits and "-"')
+
+_BAD_DOT = re.compile(r"(?<=[.-])\.|\.(?=-)")
+
+
+def breach(text: str, rule: Rule, offset: int = 0) -> str | None:
+    """How `text` breaks the rule, as the rest of a sentence. Positions count from `offset` + 1."""
+
+    def at(index: int) -> str:
+        return f"has {character(text[index])} at position {offset + index + 1}"
+
+    if not text:
+        return "is empty"
+    if stray := rule.stray.search(text):
+        return f"{at(stray.start())}, but may hold only {rule.allowed}"
+    if len(text) > rule.longest:
+        return f"is {len(text)} characters long, but the limit is {rule.longest}"
+    if not text[0].isalnum():
+        return f"{at(0)}, but must start with a letter or digit"
+    if not text[-1].isalnum():
+        return f"{at(len(text) - 1)}, but must end with a letter or digit"
+    if rule.dotted and (dot := _BAD_DOT.search(text)):
+        return f"{at(dot.start())}, but a dot needs a letter or digit on each side"
+    return None
+
+
+def value_problem(value: str) -> str | None:
+    problem = value and breach(value, WORD)
+    return f"value {quoted(value)} {problem}" if problem else None
+
+
+def key_problem(key: str) -> str | None:
+    prefix, slash, name = key.partition("/")
+    if not slash:
+        problem = breach(key, WORD)
+        return problem and f"key {quoted(key)} {problem}"
+    if problem := breach(prefix, DNS_SUBDOMAIN):
+        return f"the prefix of key {quoted(key)} {problem}"
+    problem = breach(name, WORD, offset=len(prefix) + 1)
+    return problem and f"the name after the prefix in key {quoted(key)} {problem}"
+
+
+def mended(text: str, rule: Rule) -> str | None:
+    """The nearest text that follows the rule, or None if nothing of it would be left."""
+    text = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    # Helm, too, turns the "+" of a semantic version into "_".
+    text = text.replace("+", "_") if rule is WORD else text.lower()
+    text = "-".join(filter(None, rule.stray.split(text)))
+    if rule.dotted:
+        text = ".".join(filter(None, (part.strip("-") for part in text.split("."))))
+    return text.lstrip("._-")[: rule.longest].rstrip("._-") or None
+
+
+def mended_value(value: str) -> str | None:
+    return value and mended(value, WORD)
+
+
+def mended_key(key: str) -> str | None:
+    prefix, _, name = key.strip("/").partition("/")
+    if not name:
+        return mended(prefix, WORD)
+    good_prefix, good_name = mended(prefix, DNS_SUBDOMAIN), mended(name, WORD)
+    return f"{good_prefix}/{good_name}" if good_prefix and good_name else good_name
+
+
+def belongs_in_annotation(value: str) -> bool:
+    """An address, a URL or a long text, which no mending would keep whole."""
+    return "@" in value or "://" in value or len(value) > WORD.longest

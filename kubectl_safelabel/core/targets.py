@@ -1,0 +1,149 @@
+"""Which objects a command line means, and which of its words are edits."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from kubectl_safelabel.core.edits import Edit, looks_like_edit, merged, parse_edit
+from kubectl_safelabel.core.errors import Fault, UsageError
+from kubectl_safelabel.core.findings import Finding
+from kubectl_safelabel.core.kinds import KINDS, kind_called
+from kubectl_safelabel.core.names import name_problem, never_a_name
+from kubectl_safelabel.core.objects import Json, labels_at
+from kubectl_safelabel.core.selectors import parse_selector
+from kubectl_safelabel.core.syntax import mended
+from kubectl_safelabel.core.text import quoted, shell_word
+
+
+class Targets(NamedTuple):
+    named: tuple[tuple[str, str], ...] = ()  # (type, name), as typed.
+    types: tuple[str, ...] = ()  # To be listed.
+    all: bool = False
+    selector: str | None = None
+    field_selector: str | None = None
+    files: tuple[str, ...] = ()
+    recursive: bool = False
+    kustomize: str | None = None
+    namespace: str | None = None
+    all_namespaces: bool = False
+
+    @property
+    def in_files(self) -> bool:
+        return bool(self.files or self.kustomize)
+
+    @property
+    def by_query(self) -> bool:
+        return self.all or self.selector is not None or self.field_selector is not None
+
+    def picks(self, body: Json) -> bool:
+        """`-l` also narrows down the objects from files, which no server filters."""
+        return not (self.in_files and self.selector) or parse_selector(self.selector).matches(labels_at(body))
+
+    def as_typed(self) -> list[str]:
+        """What to call the targets in a run that ends before it reads them."""
+        named = [f"{type_}/{name}" for type_, name in self.named]
+        return list(dict.fromkeys([*named, *self.types, *self.files, *filter(None, [self.kustomize])]))
+
+
+class Order(NamedTuple):
+    """Edits, and the objects to make them on."""
+
+    targets: Targets
+    edits: tuple[Edit, ...]
+
+
+def parse_order(words: Sequence[str], flags: Targets, wants_edits: bool = True) -> Order:
+    """Tell targets from edits. `flags` holds what the flags say about the targets."""
+    _check_flags(flags)
+    count = 0 if flags.in_files else _count_targets(words)
+    edits = merged(map(parse_edit, words[count:]))
+    if flags.in_files and words and not looks_like_edit(words[0]) and kind_called(words[0].split("/")[0]):
+        raise UsageError("name the objects either with -f or -k, or by type, not both")
+    targets = flags if flags.in_files else _with_words(flags, words[:count])
+    if wants_edits and not edits:
+        raise UsageError(
+            "no label given: add KEY=VALUE to set one, KEY- to remove one, or --list to see them"
+        )
+    return Order(targets, edits)
+
+
+def target_faults(targets: Targets) -> Iterator[Finding]:
+    """What is wrong with the targets on any cluster."""
+    for type_, name in targets.named:
+        if problem := never_a_name(name):
+            yield Fault("invalid-name", f"{type_}: {problem}", "give the object's name").finding
+    namespace = KINDS["", "Namespace"]
+    if targets.namespace and (problem := name_problem(namespace, targets.namespace)):
+        yield Fault("invalid-name", problem, "check -n").finding
+    if targets.selector is not None:
+        try:
+            parse_selector(targets.selector)
+        except Fault as fault:
+            yield fault.finding
+
+
+def misnamed_targets(targets: Targets) -> Iterator[Finding]:
+    """Names that break their kind's rule, judged by the typed word alone."""
+    for type_, name in targets.named:
+        kind = kind_called(type_)
+        if kind and kind.names and not never_a_name(name) and (problem := name_problem(kind, name)):
+            likely = mended(name, kind.names)
+            yield Fault("invalid-name", problem, likely and f"try {shell_word(f'{type_}/{likely}')}").finding
+
+
+def no_match(targets: Targets, namespace: str | None = None) -> Fault:
+    selectors = " and ".join(quoted(s) for s in (targets.selector, targets.field_selector) if s)
+    message = f"found no {','.join(targets.types) or 'object'}"
+    message += f" matching {selectors}" if selectors else ""
+    message += f" in namespace {namespace}" if namespace else ""
+    return Fault("no-match", message, "check the selector and the namespace, or add --ignore-not-found")
+
+
+def _check_flags(flags: Targets) -> None:
+    for flag, selector in (("-l", flags.selector), ("--field-selector", flags.field_selector)):
+        if selector is not None and not selector.strip(", \t\r\n"):
+            raise UsageError(f"{flag} is empty, and would match everything: use --all if you mean that")
+        if selector and flags.all:
+            raise UsageError(f"--all and {flag} contradict each other: keep one")
+    if flags.kustomize and (flags.files or flags.recursive):
+        raise UsageError("-k cannot be used with -f or -R")
+    if flags.in_files and flags.field_selector:
+        raise UsageError("--field-selector cannot filter files: use -l, or name a type instead")
+    if flags.files.count("-") > 1:
+        raise UsageError("standard input can be read only once: give -f - once")
+
+
+def _count_targets(words: Sequence[str]) -> int:
+    """Targets come first. A word that cannot be one is an edit, however mistyped."""
+    count = next((i for i, word in enumerate(words) if looks_like_edit(word)), len(words))
+    while count > 1 and _is_mistyped_edit(words[count - 1], words[0], count, count == len(words)):
+        count -= 1
+    return count
+
+
+def _is_mistyped_edit(word: str, first: str, position: int, is_last: bool) -> bool:
+    if "/" in first:
+        prefix, slash, _ = word.partition("/")
+        # `example.com/key` reads just like `type.group/name`, so it is an edit only if there is no other.
+        return not slash or (
+            is_last and "." in prefix and not first.startswith(prefix) and not kind_called(prefix)
+        )
+    kind = kind_called(first)
+    return position > 2 and ("/" in word or (":" in word and bool(kind and kind.names)))
+
+
+def _with_words(flags: Targets, words: Sequence[str]) -> Targets:
+    if not words:
+        raise UsageError("no object given: start with TYPE NAME or TYPE/NAME, or use -f")
+    first, *names = words
+    types = tuple(dict.fromkeys(first.split(",")))
+    if "/" not in first:
+        named = tuple((type_, name) for type_ in types for name in names)
+    elif stray := next((word for word in words if "/" not in word), None):
+        raise UsageError(f"{quoted(stray)} has no type: write every object as TYPE/NAME, or none")
+    else:
+        named = tuple((type_, name) for type_, _, name in (word.partition("/") for word in words))
+    if named and flags.by_query:
+        raise UsageError(f"{quoted(named[0][1])} is a name, which cannot be used with --all or a selector")
+    if not named and not flags.by_query:
+        raise UsageError(f"which {quoted(first)}? Add a name, -l SELECTOR or --all")
+    return flags._replace(named=named, types=() if named else types)

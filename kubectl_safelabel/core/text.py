@@ -1,0 +1,45 @@
+"""Putting other people's text into a message."""
+
+import shlex
+import unicodedata
+from collections.abc import Sequence
+
+_LONGEST_QUOTE = 80
+_NAMED = {" ": "a space", "\t": "a tab", "\n": "a newline", "\r": "a carriage return"}
+
+
+def escaped(text: str) -> str:
+    """Text that cannot move the cursor, start a line or hide."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def quoted(text: str) -> str:
+    shown = text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 3] + "..."
+    return '"' + escaped(shown.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+
+
+def character(char: str) -> str:
+    """Name a character so that it can be found, even if it is invisible or looks like another."""
+    if char in _NAMED:
+        return _NAMED[char]
+    if char.isascii() and char.isprintable():
+        return quoted(char)
+    name = unicodedata.name(char, "unprintable character").lower()
+    return f"{name} (U+{ord(char):04X})"
+
+
+def shell_word(word: str) -> str:
+    """A word for a suggested command, which stays one inert word when it is pasted."""
+    return shlex.quote(escaped(word))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def listed(names: Sequence[str], most: int = 3) -> str:
+    """`a, b, c and 7 more`."""
+    shown = list(names) if len(names) <= most else [*names[:most], f"{len(names) - most} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
