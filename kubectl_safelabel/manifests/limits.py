@@ -1,0 +1,21 @@
+"""How much input we take."""
+
+from kubectl_safelabel.core.errors import Fault
+from kubectl_safelabel.core.findings import Place
+
+MOST_BYTES = 64 * 2**20
+MOST_DEPTH = 100
+MOST_ALIASED_NODES = 1_000_000
+
+
+def too_large(place: Place) -> Fault:
+    return Fault("too-large", f"the file is over the limit of {MOST_BYTES // 2**20} MiB", "split it", place)
+
+
+def too_deep(place: Place) -> Fault:
+    return Fault("too-large", f"nesting is over the limit of {MOST_DEPTH} levels", "flatten it", place)
+
+
+def too_many_aliases(place: Place) -> Fault:
+    message = f"aliases expand past the limit of {MOST_ALIASED_NODES:,} nodes"
+    return Fault("too-large", message, "use fewer aliases, or split the file", place)

@@ -1,0 +1,79 @@
+"""The Kubernetes objects in a text."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from kubectl_safelabel.core.document import Document, Path
+from kubectl_safelabel.core.errors import Fault
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, dig, replaced
+from kubectl_safelabel.core.text import quoted
+from kubectl_safelabel.manifests.json_reader import read_json
+from kubectl_safelabel.manifests.sources import Source
+from kubectl_safelabel.manifests.yaml_reader import read_yaml
+
+
+def documents(text: str, file: str) -> Iterator[Document]:
+    if not text.lstrip().startswith("{"):
+        return read_yaml(text, file)
+    try:
+        return iter(list(read_json(text, file)))
+    except Fault as not_json:
+        # Like kubectl, give YAML's flow style a chance.
+        try:
+            return iter(list(read_yaml(text, file)))
+        except Fault:
+            raise not_json from None
+
+
+def opened(data: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """The items of a List, or else the document itself."""
+    kind = dig(data, "kind")
+    if not (
+        isinstance(kind, str) and kind.endswith("List") and isinstance(data.get("items", 0), list | None)
+    ):
+        yield path, data
+        return
+    for index, item in enumerate(data["items"] or ()):
+        if (
+            isinstance(item, dict) and kind != "List"
+        ):  # The API leaves the type off the items of a typed list.
+            item.setdefault("kind", kind.removesuffix("List"))
+            item.setdefault("apiVersion", data.get("apiVersion"))
+        yield from opened(item, (*path, "items", index))
+
+
+def read_objects(source: Source, need_names: bool) -> Iterator[Json]:
+    """Objects to be labeled. Anything else in the source is a fault."""
+    for document in documents(source.read(), source.name):
+        for path, body in opened(document.data):
+            if body is not None:
+                _check_identity(document, path, body, need_names)
+                yield _with_text_labels(document, path, body)
+
+
+def _check_identity(document: Document, path: Path, body: Any, need_name: bool) -> None:
+    required = ("apiVersion", "kind", "metadata.name") if need_name else ("apiVersion", "kind")
+    for field in ("apiVersion", "kind", "metadata", "metadata.name", "metadata.namespace", OWN_LABELS):
+        value = dig(body, field)
+        shape, word = (dict, "map") if field in ("metadata", OWN_LABELS) else (str, "string")
+        if not isinstance(value, shape | None):
+            place = document.token((*path, *field.split(".")), False).place
+            raise Fault("bad-manifest", f"{field} is not a {word}", "check its quotes and indentation", place)
+        if not value and field in required:
+            place = document.token(path, False).place
+            raise Fault(
+                "bad-manifest", f"this document has no {field}", "add it, or leave the file out", place
+            )
+
+
+def _with_text_labels(document: Document, path: Path, body: Json) -> Json:
+    labels = dig(body, OWN_LABELS) or {}
+    for key, value in labels.items():
+        if not isinstance(value, str | None):
+            place = document.token((*path, "metadata", "labels", key), False).place
+            raise Fault(
+                "not-a-string", f"the value of label {quoted(key)} is not a string", "quote it", place
+            )
+    if None in labels.values():  # `kubectl label --local` reads a missing value as an empty one.
+        return replaced(body, OWN_LABELS, {key: value or "" for key, value in labels.items()})
+    return body

@@ -1,0 +1,117 @@
+"""Where text comes from: files, folders, standard input, URLs and kustomize."""
+
+import functools
+import glob
+import json
+import os
+from collections.abc import Callable, Iterator
+from typing import IO, NamedTuple
+
+from kubectl_safelabel.core.errors import Fault
+from kubectl_safelabel.core.findings import Place
+from kubectl_safelabel.core.targets import Targets
+from kubectl_safelabel.manifests import limits
+
+_ENDINGS = (".json", ".yaml", ".yml")
+_URL_TIMEOUT = 30
+
+
+class Source(NamedTuple):
+    name: str
+    fetch: Callable[[], bytes]
+
+    def read(self) -> str:
+        place = Place(self.name)
+        try:
+            data = self.fetch()
+            if len(data) > limits.MOST_BYTES:
+                raise limits.too_large(place)
+            return data.decode(json.detect_encoding(data))
+        except OSError as error:
+            raise _unreadable(error, place) from None
+        except UnicodeDecodeError as error:
+            place = Place(self.name, error.object.count(b"\n", 0, error.start) + 1, 1)
+            raise Fault(
+                "unreadable", "this line is not UTF-8 text", "save the file as UTF-8", place
+            ) from None
+
+
+def sources(targets: Targets) -> Iterator[Source]:
+    """What `-f` and `-k` name. Nothing is read yet, so that one bad file need not hide the others."""
+    if targets.kustomize:
+        yield Source(f"{targets.kustomize} (built)", functools.partial(_kustomize, targets.kustomize))
+    for name in targets.files:
+        if name.startswith(("http://", "https://")):
+            yield _url_source(name)
+            continue
+        for path in [name] if os.path.exists(name) else sorted(glob.glob(name)) or [name]:
+            yield from (
+                _folder_sources(path, targets.recursive) if os.path.isdir(path) else [file_source(path)]
+            )
+
+
+def file_source(path: str) -> Source:
+    def fetch() -> bytes:
+        with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
+            return _take(file)
+
+    return Source("<stdin>" if path == "-" else path, fetch)
+
+
+def _folder_sources(folder: str, recursive: bool) -> Iterator[Source]:
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except OSError:
+        yield file_source(folder)  # Reading it will fail, and say why.
+        return
+    for entry in entries:
+        if entry.is_dir(follow_symlinks=False):
+            yield from _folder_sources(entry.path, recursive) if recursive else ()
+        elif entry.name.endswith(_ENDINGS):
+            yield file_source(entry.path)
+
+
+def _url_source(url: str) -> Source:
+    # The user name, the password and the query may all be secrets, so the source is named without them.
+    scheme, _, rest = url.partition("://")
+    host, slash, path = rest.partition("/")
+    login, _, host = host.rpartition("@")
+    bare = f"{scheme}://{host}{slash}{path}"
+    return Source(bare.partition("?")[0], functools.partial(_download, bare, login))
+
+
+def _download(url: str, login: str) -> bytes:
+    import base64
+    import http.client
+    import urllib.parse
+    import urllib.request
+
+    try:
+        request = urllib.request.Request(url)
+        if login:
+            secret = base64.b64encode(urllib.parse.unquote_to_bytes(login)).decode()
+            request.add_unredirected_header("Authorization", f"Basic {secret}")
+        with urllib.request.urlopen(request, timeout=_URL_TIMEOUT) as reply:
+            data = _take(reply)
+            if reply.length and len(data) <= limits.MOST_BYTES:
+                raise OSError("the reply was cut short")
+            return data
+    except (http.client.HTTPException, ValueError):
+        raise OSError("the URL or its reply is malformed") from None
+
+
+def _kustomize(folder: str) -> bytes:
+    from kubectl_safelabel.kubectl import run_kubectl
+
+    return run_kubectl("kustomize", "--", folder, purpose=f"building {folder}")
+
+
+def _take(stream: IO[bytes]) -> bytes:
+    """One byte more than the limit, to tell a file that is over it."""
+    return stream.read(limits.MOST_BYTES + 1)
+
+
+def _unreadable(error: OSError, place: Place) -> Fault:
+    return Fault(
+        "unreadable", f"cannot be read: {error.strerror or error}", "check the name and its access", place
+    )
