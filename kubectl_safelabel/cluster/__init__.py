@@ -1,0 +1,1 @@
+"""Reaching the API server as the user that kubectl would be."""

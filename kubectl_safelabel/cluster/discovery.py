@@ -1,0 +1,197 @@
+"""Which types the cluster serves, and which of them a word means."""
+
+import functools
+import urllib.parse
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kubectl_safelabel.cluster.session import Reply, Session
+from kubectl_safelabel.cluster.transport import Request
+from kubectl_safelabel.core.errors import Fault, Forbidden, Refusal, Unreachable
+from kubectl_safelabel.core.objects import Json, Ref, dig
+from kubectl_safelabel.core.text import listed, quoted
+
+_AGGREGATED = "application/json;g=apidiscovery.k8s.io;v={};as=APIGroupDiscoveryList"
+_ACCEPT = f"{_AGGREGATED.format('v2')},{_AGGREGATED.format('v2beta1')},application/json"
+_BUILT_IN = {
+    f"{name}.k8s.io"
+    for name in (
+        *("admissionregistration", "apiextensions", "apiregistration", "certificates", "coordination"),
+        *("discovery", "events", "flowcontrol.apiserver", "networking", "node", "rbac.authorization"),
+        *("resource", "scheduling", "storage"),
+    )
+}
+_TRIES_PER_GROUP = 3
+
+
+class Resource(NamedTuple):
+    group: str
+    version: str
+    plural: str
+    kind: str
+    namespaced: bool
+    singular: str
+    short_names: tuple[str, ...]
+    categories: tuple[str, ...]
+
+    @property
+    def api_version(self) -> str:
+        return f"{self.group}/{self.version}".lstrip("/")
+
+    @property
+    def built_in(self) -> bool:
+        return "." not in self.group or self.group in _BUILT_IN
+
+    def path(self, namespace: str | None, name: str | None = None) -> str:
+        scope = ["namespaces", namespace] if self.namespaced and namespace else []
+        steps = [*scope, self.plural, *([] if name is None else [name])]
+        quoted_steps = (urllib.parse.quote(step, safe="", errors="replace") for step in steps)
+        return "/".join(["/apis" if self.group else "/api", self.api_version, *quoted_steps])
+
+    def __str__(self) -> str:
+        return f"{self.plural}.{self.group}".rstrip(".")
+
+
+class Discovery:
+    """Asks the server on every run, since a cache can be stale, and about other groups only if it must."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._down: list[str] = []
+        self.resolve = functools.cache(self._resolve)
+        self.find = functools.cache(self._find)
+
+    def _resolve(self, word: str) -> list[Resource]:
+        """The type, or the types of the category, that a command line's word means."""
+        name, dot, qualifier = word.lower().partition(".")
+        found = [] if dot else _named(self._core, name)
+        if not found:
+            candidates = _in_group(self._all, qualifier) if dot else self._all
+            found = _named(candidates, name) or [r for r in candidates if name in r.short_names]
+        if not found and not dot and (category := _preferred([r for r in self._all if name in r.categories])):
+            return category
+        found = [resource for resource in found if resource.built_in][:1] or _preferred(found)
+        if len(found) > 1:
+            choices = " or ".join(map(str, found))
+            raise Fault("ambiguous-type", f"{quoted(word)} names more than one type", f"write {choices}")
+        if not found:
+            raise self._no_such_type(word)
+        return found
+
+    def _find(self, group: str, kind: str, version: str | None = None) -> Resource | None:
+        resources = self._all if group else self._core
+        return next(
+            (r for r in resources if (r.group, r.kind) == (group, kind) and version in (None, r.version)),
+            None,
+        )
+
+    def of(self, ref: Ref) -> Resource:
+        if resource := self.find(ref.group, ref.kind, ref.api_version.rpartition("/")[2]):
+            return resource
+        other = self.find(ref.group, ref.kind)
+        fix = f"write apiVersion: {other.api_version}" if other else "check both, or install its CRD"
+        raise Fault(
+            "no-such-type", f"the server has no kind {quoted(ref.kind)} in {quoted(ref.api_version)}", fix
+        )
+
+    def _no_such_type(self, word: str) -> Fault:
+        import difflib
+
+        names = {name for resource in self._all for name in (resource.plural, resource.singular)}
+        likely = difflib.get_close_matches(word.lower(), sorted(names), 1, 0.8)
+        fix = f"try {likely[0]}" if likely else "`kubectl api-resources` lists the types"
+        fix += '; if this starts a label, the label needs "="' if "." in word else ""
+        down = f", unless it belongs to {listed(self._down)}, which is down" if self._down else ""
+        return Fault("no-such-type", f"the server has no type {quoted(word)}{down}", fix)
+
+    @functools.cached_property
+    def _core(self) -> list[Resource]:
+        return list(self._fetch("/api"))
+
+    @functools.cached_property
+    def _all(self) -> list[Resource]:
+        return [*self._core, *self._fetch("/apis")]
+
+    def _fetch(self, root: str) -> Iterator[Resource]:
+        try:
+            body = self._session.read(Request("GET", root, _ACCEPT)).body
+        except Forbidden:
+            raise
+        except Refusal as refusal:
+            message = f"{self._session.server} does not answer as an API server: {refusal}"
+            raise Unreachable("unreachable", message, "check the address") from None
+        for group in body.get("items") or ():
+            for version in group.get("versions") or ():
+                yield from self._aggregated(dig(group, "metadata.name") or "", version)
+        # Before 1.27, a server lists its groups here, and each must be asked for its types.
+        for version in body.get("versions") or ():
+            yield from self._one_by_one(root, version)
+        for group in body.get("groups") or ():
+            versions = filter(None, [group.get("preferredVersion"), *group["versions"]])
+            for api_version in dict.fromkeys(version["groupVersion"] for version in versions):
+                yield from self._one_by_one(root, api_version)
+
+    def _aggregated(self, group: str, version: Json) -> Iterator[Resource]:
+        if version.get("freshness") == "Stale":
+            self._down.append(f"{group}/{version['version']}")
+            return
+        for entry in version.get("resources") or ():
+            if kind := dig(entry, "responseKind.kind"):
+                words = _words(entry, "singularResource")
+                yield Resource(
+                    group, version["version"], entry["resource"], kind, entry["scope"] == "Namespaced", *words
+                )
+
+    def _one_by_one(self, root: str, api_version: str) -> Iterator[Resource]:
+        group, _, version = api_version.rpartition("/")
+        body = self._ask_group(Request("GET", f"{root}/{api_version}", "application/json"))
+        if body is None:
+            self._down.append(api_version)
+        for entry in dig(body, "resources") or ():
+            if "/" not in entry["name"]:
+                words = _words(entry, "singularName")
+                yield Resource(group, version, entry["name"], entry["kind"], entry["namespaced"], *words)
+
+    def _ask_group(self, request: Request) -> Json | None:
+        """A group whose aggregated API is down must not hold up the rest."""
+        for attempt in range(_TRIES_PER_GROUP):
+            try:
+                outcome = self._session.once(request)
+            except Refusal:
+                break
+            if isinstance(outcome, Reply):
+                return outcome.body
+            if not self._session.wait(outcome, attempt):
+                raise outcome.error
+        return None
+
+
+def _words(entry: Json, singular: str) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
+    return (
+        entry.get(singular) or "",
+        tuple(entry.get("shortNames") or ()),
+        tuple(entry.get("categories") or ()),
+    )
+
+
+def _named(resources: list[Resource], name: str) -> list[Resource]:
+    return [r for r in resources if name and name in (r.plural, r.singular, r.kind.lower())]
+
+
+def _in_group(resources: list[Resource], qualifier: str) -> list[Resource]:
+    """After the first dot comes `version.group`, a group, or the start of one."""
+    version, dot, group = qualifier.partition(".")
+    return (
+        [r for r in resources if dot and r.version == version and r.group == group]
+        or [r for r in resources if r.group == qualifier]
+        or [r for r in resources if r.group.startswith(qualifier)]
+        or [r for r in resources if r.version == version and r.group.startswith(group)]
+    )
+
+
+def _preferred(resources: list[Resource]) -> list[Resource]:
+    """One version of each. The server lists the preferred one first."""
+    first: dict[str, Resource] = {}
+    for resource in resources:
+        first.setdefault(str(resource), resource)
+    return list(first.values())

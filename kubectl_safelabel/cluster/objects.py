@@ -1,0 +1,95 @@
+"""Reading and patching objects of any type."""
+
+import threading
+import urllib.parse
+from collections.abc import Callable, Iterator
+
+from kubectl_safelabel.cluster.credentials import login_for
+from kubectl_safelabel.cluster.discovery import Discovery, Resource
+from kubectl_safelabel.cluster.kubeconfig import Config
+from kubectl_safelabel.cluster.session import Expired, Reply, Session, Setback
+from kubectl_safelabel.cluster.transport import Request, Transport
+from kubectl_safelabel.core.errors import Refusal
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig
+from kubectl_safelabel.core.options import Options
+
+PAGE_SIZE = 500
+
+_WHOLE = "application/json"
+_METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,application/json"
+_MOST_EXPIRIES = 10
+
+Listener = Callable[[str], None]
+
+
+class Cluster:
+    def __init__(self, config: Config, options: Options, log: Listener, warn: Listener) -> None:
+        transport = Transport(config, options.concurrency, log)
+        login = login_for(config, options.connection, options.stdin_is_taken)
+        self.session = Session(transport, login, options.connection.timeout, warn)
+        self.types = Discovery(self.session)
+        self.server, self.context, self.namespace = transport.server, config.context, config.namespace
+        self._options = options
+
+    def get(self, ref: Ref, field: str = OWN_LABELS, rereading: bool = False) -> Json | None:
+        """None if there is no such object."""
+        request = Request("GET", self._path(ref), self._accept(field))
+        try:
+            return self._typed(self.session.read(request, rereading).body, ref)
+        except Refusal as refusal:
+            if refusal.status != 404:
+                raise
+            return None
+
+    def each(
+        self, resource: Resource, namespace: str | None, field: str = OWN_LABELS, **selectors: str | None
+    ) -> Iterator[Json]:
+        """The objects of one type, a page at a time. `field` is the part of each that is needed."""
+        token, expiries = None, 0
+        while True:
+            path = resource.path(namespace) + _query(limit=str(PAGE_SIZE), **selectors, **{"continue": token})
+            try:
+                page = self.session.read(Request("GET", path, self._accept(field, "List"))).body
+            except Expired as expired:
+                token, expiries = expired.token, expiries + 1
+                if not token or expiries > _MOST_EXPIRIES:
+                    raise
+                continue
+            yield from (self._typed(item, resource) for item in page.get("items") or ())
+            if not (token := dig(page, "metadata.continue")):
+                return
+
+    def rehearse(self, ref: Ref, field: str, patch: list[Json]) -> Reply:
+        # Exactly "dryRun=All": the server takes a misspelt name for a real write.
+        reply = self.session.read(self._patch(ref, field, patch, dryRun="All"))
+        return reply._replace(body=self._typed(reply.body, ref))
+
+    def write(self, ref: Ref, field: str, patch: list[Json], cancel: threading.Event) -> Json | Setback:
+        """The object as it was stored, or a setback after which that is not known."""
+        outcome = self.session.write(self._patch(ref, field, patch), cancel)
+        return self._typed(outcome.body, ref) if isinstance(outcome, Reply) else outcome
+
+    def _patch(self, ref: Ref, field: str, patch: list[Json], **query: str) -> Request:
+        path = self._path(ref) + _query(fieldManager=self._options.field_manager, **query)
+        return Request("PATCH", path, self._accept(field), patch)
+
+    def _path(self, ref: Ref) -> str:
+        return self.types.of(ref).path(ref.namespace, ref.name)
+
+    def _accept(self, field: str, suffix: str = "") -> str:
+        whole = self._options.whole_objects or not field.startswith("metadata.")
+        return _WHOLE if whole else _METADATA.format(suffix)
+
+    def _typed(self, body: Json, like: Resource | Ref) -> Json:
+        """Metadata and the items of a list come without their type."""
+        body["apiVersion"], body["kind"] = like.api_version, like.kind
+        if not self._options.whole_objects:
+            # Large, and of no use to us. The last-applied annotation may even hold a Secret's data.
+            for bulky in ("annotations", "managedFields"):
+                body.get("metadata", {}).pop(bulky, None)
+        return body
+
+
+def _query(**parameters: str | None) -> str:
+    given = {name: value for name, value in parameters.items() if value}
+    return "?" + urllib.parse.urlencode(given, errors="replace")

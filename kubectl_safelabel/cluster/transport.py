@@ -1,0 +1,161 @@
+"""One HTTP exchange with the API server, through the `kubernetes` package's client."""
+
+import functools
+import ipaddress
+import ssl
+import threading
+import time
+import urllib.parse
+import urllib.request
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import urllib3
+from kubernetes.client import Configuration
+from kubernetes.client.exceptions import ApiException
+from kubernetes.client.rest import RESTClientObject, should_bypass_proxies
+from urllib3 import exceptions
+
+from kubectl_safelabel import __version__
+from kubectl_safelabel.cluster.credentials import Credential, impersonation_headers
+from kubectl_safelabel.cluster.kubeconfig import Config, bad_config
+from kubectl_safelabel.cluster.tls import KeyPair, tls_context
+from kubectl_safelabel.core.errors import Unreachable
+
+
+class Request(NamedTuple):
+    method: str
+    path: str  # With its query, and already quoted.
+    accept: str
+    patch: Any = None
+
+
+class Response(NamedTuple):
+    status: int
+    headers: urllib3.HTTPHeaderDict
+    data: bytes
+
+
+class NoReply(Unreachable):
+    """The exchange broke off. If the request was `sent`, the server may have acted on it."""
+
+    def __init__(self, message: str, suggestion: str, sent: bool) -> None:
+        super().__init__("unreachable", message, suggestion)
+        self.sent = sent
+
+
+class Transport:
+    def __init__(self, config: Config, connections: int, log: Callable[[str], None]) -> None:
+        self.server = _address(config.server, "the server's address")
+        self._config, self._connections, self._log = config, connections, log
+        self._proxy = _proxy_for(config)
+        self._headers = urllib3.HTTPHeaderDict(impersonation_headers(config.user))
+        self._headers["User-Agent"] = f"kubectl-safelabel/{__version__}"
+        if not config.cluster.get("disable-compression"):
+            self._headers["Accept-Encoding"] = "gzip"
+        self._lock = threading.Lock()
+        self._client_for = functools.cache(self._new_client)
+
+    def send(self, request: Request, credential: Credential, timeout: float) -> Response:
+        headers = self._headers.copy()
+        headers["Accept"] = request.accept
+        if credential.authorization:
+            headers["Authorization"] = credential.authorization
+        if request.patch is not None:
+            headers["Content-Type"] = "application/json-patch+json"
+        with self._lock:
+            client = self._client_for(credential.pair)
+        started, status, url = time.monotonic(), "no reply", self.server + request.path
+        try:
+            reply = client.request(request.method, url, headers, request.patch, None, timeout)
+            response = Response(reply.status, reply.headers, reply.read())
+            status = str(reply.status)
+            return response
+        except (exceptions.HTTPError, ApiException, OSError) as error:
+            raise self._explain(error, timeout) from None
+        finally:
+            self._log(
+                f"{request.method} {request.path} {status} in {1000 * (time.monotonic() - started):.0f} ms"
+            )
+
+    def _new_client(self, pair: KeyPair | None) -> Any:
+        settings = Configuration(
+            host=self.server,
+            retries=False,  # We retry by our own rules, and credentials must not follow a redirect.
+            connection_pool_maxsize=self._connections,
+            tls_server_name=self._config.cluster.get("tls-server-name"),
+            verify_ssl=not self._config.cluster.get("insecure-skip-tls-verify"),
+            proxy=self._proxy and _address(self._proxy, "the proxy's address"),
+            proxy_headers=_proxy_headers(self._proxy),
+            no_proxy="",
+        )
+        client = RESTClientObject(settings)
+        if self.server.startswith("https://"):
+            # The package takes a key only as a file that lasts as long as the client does.
+            client.pool_manager.connection_pool_kw["ssl_context"] = tls_context(self._config.cluster, pair)
+        urllib3.disable_warnings(exceptions.InsecureRequestWarning)
+        return client
+
+    def _explain(self, error: BaseException, timeout: float) -> Unreachable:
+        causes = [error]
+        while cause := causes[-1].__cause__ or causes[-1].__context__:
+            causes.append(cause)
+        root = causes[-1]
+        detail = getattr(root, "strerror", None) or str(root)
+        if isinstance(error, exceptions.ProxyError) and not isinstance(
+            root, ConnectionResetError | TimeoutError
+        ):
+            return NoReply(
+                f"the proxy for {self.server} failed: {detail}", "check its address and login", False
+            )
+        if untrusted := next((c for c in causes if isinstance(c, ssl.SSLCertVerificationError)), None):
+            message = f"the certificate of {self.server} is not trusted: {untrusted.verify_message}"
+            return Unreachable("bad-certificate", message, "check certificate-authority and tls-server-name")
+        if isinstance(error, exceptions.ConnectTimeoutError):
+            return NoReply(
+                f"cannot reach {self.server}: {detail}", "check the context, and your network", False
+            )
+        if isinstance(root, TimeoutError):
+            return NoReply(f"{self.server} did not answer in {timeout:g} s", "raise --request-timeout", True)
+        return NoReply(
+            f"the connection to {self.server} broke: {detail}", "check your network, and retry", True
+        )
+
+
+def _address(url: str, what: str) -> str:
+    """The URL without a user name or password, fit to be shown."""
+    try:
+        parts = urllib3.util.parse_url(url)
+    except ValueError:
+        parts = urllib3.util.Url()
+    if parts.scheme not in ("http", "https") or not parts.host:
+        raise bad_config(f"{what} is not an http:// or https:// URL")
+    return parts._replace(auth=None, query=None, fragment=None).url
+
+
+def _proxy_for(config: Config) -> str:
+    """As in kubectl, `proxy-url` always applies, and the environment's proxy never to this machine."""
+    proxy = config.cluster.get("proxy-url")
+    if not proxy:
+        server, proxies = urllib3.util.parse_url(config.server), urllib.request.getproxies_environment()
+        direct = _is_loopback(server.host or "") or should_bypass_proxies(
+            config.server, proxies.get("no", "")
+        )
+        proxy = "" if direct else proxies.get(server.scheme or "", "")
+    if proxy.startswith("socks"):
+        raise bad_config(
+            "SOCKS proxies are not supported", "use an HTTP proxy, or go through `kubectl proxy`"
+        )
+    return str(proxy if "://" in proxy or not proxy else f"http://{proxy}")
+
+
+def _proxy_headers(proxy: str) -> dict[str, str]:
+    login = proxy and urllib3.util.parse_url(proxy).auth
+    return urllib3.make_headers(proxy_basic_auth=urllib.parse.unquote(login, "latin-1")) if login else {}
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host == "localhost"
