@@ -1,0 +1,93 @@
+"""Every flag, once. The parser and the help are both made from this table."""
+
+from typing import NamedTuple
+
+
+class Flag(NamedTuple):
+    name: str
+    short: str
+    value: str  # What to call its value in the help. A switch has none.
+    help: str
+    repeats: bool = False
+    bare: str | None = None  # Its value when it stands alone. Otherwise it takes the next word.
+
+
+def switch(name: str, short: str, help_: str) -> Flag:
+    return Flag(name, short, "", help_, bare="true")
+
+
+GROUPS = {
+    "Targets": (
+        switch("all", "", "Select every object of these types in the namespace."),
+        switch("all-namespaces", "A", "Look in all namespaces."),
+        Flag("selector", "l", "SELECTOR", "Select by label, as in -l 'app=web,tier in (a,b)'."),
+        Flag("field-selector", "", "SELECTOR", "Select by field, as in spec.nodeName=x."),
+        Flag("filename", "f", "FILE", "Select the objects in a file, a folder, a URL, or - for stdin.", True),
+        switch("recursive", "R", "Read the subfolders of -f too."),
+        Flag("kustomize", "k", "DIR", "Select the objects that this kustomization builds."),
+        Flag("namespace", "n", "NAME", "The namespace, instead of the context's."),
+        switch(
+            "ignore-not-found", "", "A missing object, or a selector that matches nothing, is no failure."
+        ),
+    ),
+    "Modes": (
+        switch("list", "", "Print the labels, sorted, and change nothing."),
+        switch("local", "", "Edit the objects from -f or -k in memory, with no cluster."),
+        Flag(
+            "dry-run",
+            "",
+            "none|client|server",
+            "Show what would happen. Alone, it means client.",
+            bare="client",
+        ),
+    ),
+    "Writing": (
+        switch("overwrite", "", "Allow a label's value to be replaced."),
+        switch("partial", "", "Drop the refused labels and objects, and write the rest."),
+        switch("no-preflight", "", "Skip the rehearsal, and with it the server's warnings before the write."),
+        switch("warnings-as-errors", "", "Stop before writing if there is a warning."),
+        Flag("resource-version", "", "VERSION", "Write only if the one object is still at this version."),
+        Flag(
+            "field-manager", "", "NAME", "Who to record as the labels' manager (default kubectl-safelabel)."
+        ),
+        Flag("concurrency", "", "N", "Requests in flight (default 16)."),
+    ),
+    "Output": (
+        Flag(
+            "output",
+            "o",
+            "FORMAT",
+            "report, or the objects as json, yaml, name, jsonpath=... or go-template=...",
+        ),
+        Flag("template", "", "TEMPLATE", "The template, or its file, for a template format."),
+        switch("allow-missing-template-keys", "", "Let a template name a missing field (default true)."),
+        switch("show-managed-fields", "", "Keep managedFields in json and yaml."),
+        switch("no-headers", "", "Leave out the table's header row."),
+        switch("quiet", "q", "Show only the rows that are not as asked."),
+        Flag("v", "v", "LEVEL", "From 6 up, log each request's method, path, status and time."),
+        switch("help", "h", "Print this help."),
+        switch("version", "", "Print the version."),
+    ),
+    "Connection": (
+        Flag("kubeconfig", "", "FILE", "The kubeconfig, instead of $KUBECONFIG or ~/.kube/config."),
+        Flag("context", "", "NAME", "The kubeconfig context to use."),
+        Flag("cluster", "", "NAME", "The kubeconfig cluster to use."),
+        Flag("user", "", "NAME", "The kubeconfig user to use."),
+        Flag("server", "s", "URL", "The API server's address."),
+        Flag("token", "", "TOKEN", "A bearer token."),
+        Flag("as", "", "USER", "The user to impersonate."),
+        Flag("as-group", "", "GROUP", "A group to impersonate. May be repeated.", True),
+        Flag("as-uid", "", "UID", "The uid to impersonate."),
+        Flag("certificate-authority", "", "FILE", "The CA that signed the server's certificate."),
+        Flag("client-certificate", "", "FILE", "A client certificate."),
+        Flag("client-key", "", "FILE", "Its key."),
+        Flag("tls-server-name", "", "NAME", "The name to expect in the server's certificate."),
+        switch("insecure-skip-tls-verify", "", "Do not check the server's certificate."),
+        Flag(
+            "request-timeout", "", "DURATION", "How long to wait for each request, as in 30s (default 15s)."
+        ),
+    ),
+}
+
+FLAGS = {flag.name: flag for group in GROUPS.values() for flag in group}
+SHORT_FLAGS = {flag.short: flag for flag in FLAGS.values() if flag.short}

@@ -1,0 +1,69 @@
+"""The entry point."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from kubectl_safelabel import __version__
+from kubectl_safelabel.cli import exit_codes
+from kubectl_safelabel.cli.command import Command, Mode, to_command
+from kubectl_safelabel.cli.help import help_text
+from kubectl_safelabel.cli.parser import parse
+from kubectl_safelabel.cli.show import show
+from kubectl_safelabel.cli.signals import Signals
+from kubectl_safelabel.core.errors import Fault, Interrupted, UsageError
+from kubectl_safelabel.core.text import escaped
+from kubectl_safelabel.output.console import Stream
+from kubectl_safelabel.output.objects import check_format
+from kubectl_safelabel.workflows.label import label
+from kubectl_safelabel.workflows.listing import list_labels
+from kubectl_safelabel.workflows.run import Hooks, Run
+
+_REQUEST_LOG_LEVEL = 6
+
+
+def entry_point() -> NoReturn:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # No traceback, until the run has handlers of its own.
+    # All output is flushed. A normal exit would only spend time, and trip over a closed pipe.
+    os._exit(main(sys.argv[1:], Stream(sys.stdout), Stream(sys.stderr)))
+
+
+def main(argv: Sequence[str], out: Stream, err: Stream) -> int:
+    try:
+        flags = parse(argv)
+        if flags.help or flags.version:
+            out.write(help_text() if flags.help else f"kubectl-safelabel {__version__}\n")
+            return exit_codes.AS_ASKED
+        return _execute(to_command(flags), out, err)
+    except UsageError as error:
+        err.line(f"error: {escaped(str(error))}\nSee 'kubectl safelabel --help' for usage.")
+        return exit_codes.USAGE
+
+
+def _execute(command: Command, out: Stream, err: Stream) -> int:
+    if command.view.objects:
+        check_format(command.view.objects)
+    verbose = command.options.verbosity >= _REQUEST_LOG_LEVEL
+    run = Run(command.options, Hooks(log=err.line if verbose else lambda _: None))
+    signals = Signals(run)
+    try:
+        with signals:
+            _start(run, command)
+    except Fault as fault:
+        run.report.fail(fault)
+    except Interrupted:
+        run.stop.set()
+    if signals.caught:
+        run.report.fail(Fault("interrupted", f"stopped by {signal.Signals(signals.caught).name}"))
+    show(run.report, command, out, err)
+    return exit_codes.exit_code(run.report, signals.caught)
+
+
+def _start(run: Run, command: Command) -> None:
+    match command.mode:
+        case Mode.LABEL:
+            label(run, [command.order])
+        case Mode.LIST:
+            list_labels(run, command.order)

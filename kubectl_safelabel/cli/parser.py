@@ -1,0 +1,136 @@
+"""From a command line to raw flags, in every spelling that kubectl takes."""
+
+import argparse
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import NoReturn
+
+from kubectl_safelabel.cli.flags import FLAGS, SHORT_FLAGS, Flag
+from kubectl_safelabel.core.errors import UsageError
+from kubectl_safelabel.core.text import quoted
+
+_TRUE, _FALSE = ("1", "t", "T", "true", "True", "TRUE"), ("0", "f", "F", "false", "False", "FALSE")
+_SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
+_MOST_CONCURRENCY = 256
+_LONGEST_TIMEOUT = 24 * 3600
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    """The flags, with the other words as `words`."""
+    parser = _Parser(add_help=False, allow_abbrev=False)
+    for flag in FLAGS.values():
+        convert = _CONVERTERS.get(flag.name, str if flag.value else _boolean)
+        default = None if flag.value else flag.name == "allow-missing-template-keys"
+        parser.add_argument(
+            f"--{flag.name}", type=convert, default=default, action="append" if flag.repeats else "store"
+        )
+    pairs = list(spelled_out(argv))
+    if flag_without_value := next((flag for flag, value in pairs if flag and value == "--"), None):
+        raise UsageError(f'--{flag_without_value.name} needs a value, and "--" is none')
+    words = [value for flag, value in pairs if not flag]
+    flags = [f"--{flag.name}={value}" for flag, value in pairs if flag]
+    return parser.parse_args(flags, argparse.Namespace(words=words))
+
+
+def spelled_out(argv: Sequence[str]) -> Iterator[tuple[Flag | None, str]]:
+    """Each flag with its value, and each other word with None.
+
+    argparse alone would take `--overwrite=false` for an error, and the word after `--dry-run` for its value.
+    """
+    rest = iter(argv)
+    for word in rest:
+        if word == "--":
+            yield from ((None, word) for word in rest)
+        elif word.startswith("--"):
+            name, equals, value = word[2:].partition("=")
+            flag = FLAGS.get(name.replace("_", "-")) or _unknown(f"--{name}")
+            yield flag, value if equals else _lone_value(flag, rest)
+        elif word.startswith("-") and word != "-":
+            yield from _short_flags(word[1:], rest)
+        else:
+            yield None, word
+
+
+def _short_flags(letters: str, rest: Iterator[str]) -> Iterator[tuple[Flag, str]]:
+    """`-ojson`, `-o=json`, `-o json`, `-Rf dir`."""
+    while letters:
+        flag, letters = SHORT_FLAGS.get(letters[0]) or _unknown(f"-{letters[0]}"), letters[1:]
+        if letters.startswith("=") or (letters and flag.bare is None):
+            yield flag, letters.removeprefix("=")
+            return
+        yield flag, _lone_value(flag, rest)
+
+
+def _lone_value(flag: Flag, rest: Iterator[str]) -> str:
+    value = next(rest, None) if flag.bare is None else flag.bare
+    if value is None:
+        raise UsageError(f"--{flag.name} needs a value: {flag.value}")
+    return value
+
+
+def _unknown(spelling: str) -> NoReturn:
+    import difflib
+
+    likely = difflib.get_close_matches(spelling[2:], FLAGS, 1)
+    raise UsageError(f"unknown flag {spelling}" + (f"; did you mean --{likely[0]}?" if likely else ""))
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(message.removeprefix("argument "))
+
+
+def _expected(what: str, text: str) -> argparse.ArgumentTypeError:
+    return argparse.ArgumentTypeError(f"expected {what}, not {quoted(text)}")
+
+
+def _boolean(text: str) -> bool:
+    if text not in _TRUE + _FALSE:
+        raise _expected("true or false", text)
+    return text in _TRUE
+
+
+def _one_of(*choices: str) -> Callable[[str], str]:
+    def convert(text: str) -> str:
+        if text not in choices:
+            raise _expected(" or ".join(choices), text)
+        return text
+
+    return convert
+
+
+def _dry_run(text: str) -> str:
+    modern = "client" if text in _TRUE else "none" if text in _FALSE else text
+    return _one_of("none", "client", "server")(modern)
+
+
+def _number(least: int, most: int) -> Callable[[str], int]:
+    def convert(text: str) -> int:
+        if not (re.fullmatch("[0-9]{1,9}", text) and least <= int(text) <= most):
+            raise _expected(f"a number from {least} to {most}", text)
+        return int(text)
+
+    return convert
+
+
+def _duration(text: str) -> float:
+    part = r"([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|ms|s|m|h)"
+    with_unit = f"{text}s" if text.isdecimal() else text
+    if not re.fullmatch(f"({part})+", with_unit):
+        raise _expected("a duration such as 30s or 2m", text)
+    return min(sum(float(n) * _SECONDS[unit] for n, unit in re.findall(part, with_unit)), _LONGEST_TIMEOUT)
+
+
+def _resource_version(text: str) -> str:
+    if not text.strip("0 "):  # The server would take either for "any version".
+        raise _expected("the object's metadata.resourceVersion", text)
+    return text
+
+
+_CONVERTERS: dict[str, Callable[[str], object]] = {
+    "concurrency": _number(1, _MOST_CONCURRENCY),
+    "dry-run": _dry_run,
+    "request-timeout": _duration,
+    "resource-version": _resource_version,
+    "v": _number(0, 1000),
+}

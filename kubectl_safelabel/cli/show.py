@@ -1,0 +1,40 @@
+"""Which part of the report goes to which stream."""
+
+import json
+
+from kubectl_safelabel.cli.command import Command, Mode
+from kubectl_safelabel.core.errors import Fault
+from kubectl_safelabel.core.report import Report
+from kubectl_safelabel.core.schema import to_json
+from kubectl_safelabel.output.console import Stream
+from kubectl_safelabel.output.listing import print_listing
+from kubectl_safelabel.output.messages import print_finding, summary
+from kubectl_safelabel.output.objects import render
+
+
+def show(report: Report, command: Command, out: Stream, err: Stream) -> None:
+    _show_results(report, command, out, err)
+    if out.error:
+        report.fail(Fault("output-failed", f"cannot write to standard output: {out.error.strerror}"))
+    for finding in list(report.findings):
+        print_finding(finding, err)
+    if command.mode is Mode.LABEL and not (command.view.quiet and report.as_asked):
+        err.line(summary(report))
+
+
+def _show_results(report: Report, command: Command, out: Stream, err: Stream) -> None:
+    view, targets = command.view, command.order.targets
+    if view.as_report:
+        out.line(json.dumps(to_json(report), indent=2))
+        return
+    if command.mode is Mode.LIST:
+        print_listing(report, out, by_query=bool(targets.types))
+        return
+    from kubectl_safelabel.output.table import print_table
+
+    print_table(report, err if view.objects else out, view.headers, view.quiet, targets.all_namespaces)
+    if view.objects and (report.as_asked or report.changed):
+        try:
+            out.write(render(report.objects, view.objects))
+        except Fault as fault:
+            report.fail(fault)

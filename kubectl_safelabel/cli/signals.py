@@ -1,0 +1,33 @@
+"""A signal ends the run at once before the first write, and in good order after it."""
+
+import signal
+
+from kubectl_safelabel.core.errors import Interrupted
+from kubectl_safelabel.workflows.run import Run
+
+_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+
+class Signals:
+    def __init__(self, run: Run) -> None:
+        self.caught: int | None = None
+        self._run = run
+
+    def __enter__(self) -> None:
+        # What `nohup` has switched off stays off.
+        self._numbers = [n for n in _SIGNALS if n.name != "SIGHUP" or signal.getsignal(n) != signal.SIG_IGN]
+        for number in self._numbers:
+            signal.signal(number, self._handle)
+
+    def __exit__(self, *_: object) -> None:
+        if not self._run.is_writing:  # Otherwise the report is owed, whatever comes.
+            for number in self._numbers:
+                signal.signal(number, signal.SIG_DFL)
+
+    def _handle(self, number: int, _: object) -> None:
+        if self.caught:
+            return
+        self.caught = number
+        if not self._run.is_writing:
+            raise Interrupted
+        self._run.stop.set()

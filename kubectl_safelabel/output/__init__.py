@@ -1,0 +1,1 @@
+"""Showing a report: as a table, as JSON, or as objects."""

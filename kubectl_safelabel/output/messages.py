@@ -1,0 +1,30 @@
+"""Findings and the summary, as lines for a person."""
+
+from kubectl_safelabel.core.findings import Finding, Severity
+from kubectl_safelabel.core.report import Report
+from kubectl_safelabel.core.text import escaped
+from kubectl_safelabel.output.console import Colour, Stream
+
+_COLOURS = {
+    Severity.ERROR: Colour.RED,
+    Severity.DISRUPTIVE: Colour.RED,
+    Severity.WARNING: Colour.YELLOW,
+    Severity.NOTE: Colour.CYAN,
+}
+
+
+def print_finding(finding: Finding, stream: Stream) -> None:
+    place = f"{escaped(str(finding.place))}: " if finding.place.file else ""
+    severity = stream.paint(finding.severity.value, _COLOURS[finding.severity])
+    text = "; ".join(filter(None, [finding.message, finding.suggestion]))
+    stream.line(f"{place}{severity}: {escaped(text)}")
+
+
+def summary(report: Report) -> str:
+    counts = ", ".join(f"{count} {result}" for result, count in report.summary.items())
+    if report.changed and report.dry_run != "none":
+        return f"Dry run, nothing was changed: {counts}"
+    if report.as_asked:
+        return counts or "No objects to label"
+    opening = "Partly done" if report.changed else "Nothing was changed"
+    return f"{opening}: {counts}" if counts else opening

@@ -1,0 +1,69 @@
+"""kubectl's `-o` formats."""
+
+import json
+from typing import NamedTuple
+
+from kubectl_safelabel.core.errors import Fault, UsageError
+from kubectl_safelabel.core.objects import Json, Ref, dig
+from kubectl_safelabel.core.text import escaped
+
+TEMPLATES = (
+    *("go-template", "go-template-file", "template", "templatefile"),
+    *("jsonpath", "jsonpath-as-json", "jsonpath-file"),
+)
+_STAND_IN: Json = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "x"}}
+
+
+class ObjectFormat(NamedTuple):
+    output: str
+    template: str | None
+    allow_missing_keys: bool
+    managed_fields: bool
+
+    @property
+    def is_template(self) -> bool:
+        return self.output.partition("=")[0] in TEMPLATES
+
+
+def check_format(format_: ObjectFormat) -> None:
+    """Find a broken template now, and not after the write."""
+    try:
+        if format_.is_template:
+            _through_kubectl([_STAND_IN], format_)
+    except Fault as fault:
+        if "error executing" not in str(fault):  # That only says that it does not fit the stand-in.
+            raise UsageError(str(fault)) from None
+
+
+def render(bodies: list[Json], format_: ObjectFormat) -> str:
+    if format_.is_template:
+        return _through_kubectl(bodies, format_) if bodies else ""
+    if format_.output == "name":
+        return "".join(f"{escaped(str(Ref.of(body)))}\n" for body in bodies)
+    if not format_.managed_fields:
+        bodies = [_without_managed_fields(body) for body in bodies]
+    if format_.output == "json":
+        return "".join(json.dumps(body, indent=4, sort_keys=True) + "\n" for body in bodies)
+    from kubectl_safelabel.manifests.yaml_writer import to_yaml
+
+    return "---\n".join(map(to_yaml, bodies))
+
+
+def _without_managed_fields(body: Json) -> Json:
+    if dig(body, "metadata.managedFields") is None:
+        return body
+    return body | {
+        "metadata": {key: value for key, value in body["metadata"].items() if key != "managedFields"}
+    }
+
+
+def _through_kubectl(bodies: list[Json], format_: ObjectFormat) -> str:
+    from kubectl_safelabel.kubectl import run_kubectl
+
+    flags = [f"--output={format_.output}", f"--allow-missing-template-keys={format_.allow_missing_keys}"]
+    flags += [f"--template={format_.template}"] if format_.template else []
+    empty_patch = ("patch", "--local", "--filename=-", "--type=merge", "--patch={}")
+    objects = "\n".join(map(json.dumps, bodies)).encode()
+    return run_kubectl(*empty_patch, *flags, stdin=objects, purpose="the output template").decode(
+        errors="replace"
+    )

@@ -1,0 +1,53 @@
+"""The table: one row for each label of each object."""
+
+from collections.abc import Callable
+
+from tabulate import simple_separated_format, tabulate
+
+from kubectl_safelabel.core.report import REFUSED, STORED, Report, Result, Row
+from kubectl_safelabel.core.text import escaped, quoted
+from kubectl_safelabel.output.console import Colour, Stream
+
+_COLOURS = {
+    **dict.fromkeys(STORED, Colour.GREEN),
+    **dict.fromkeys(REFUSED, Colour.RED),
+    Result.SKIPPED: Colour.YELLOW,
+}
+_DRY_RUN = {"client": "dry run", "server": "server dry run"}
+
+
+def print_table(report: Report, stream: Stream, headers: bool, quiet: bool, all_namespaces: bool) -> None:
+    rows = [row for row in report.rows if not (quiet and row.as_asked)]
+    if not rows:
+        return
+    namespaces = {row.object.namespace for row in report.rows if row.object} - {None}
+    columns: dict[str, Callable[[Row], str]] = {}
+    if all_namespaces or len(namespaces) > 1:
+        columns["NAMESPACE"] = lambda row: _text(row.object and row.object.namespace)
+    columns["OBJECT"] = lambda row: _text(str(row.object or row.target))
+    columns["LABEL"] = lambda row: _text(row.key)
+    columns["RESULT"] = lambda row: stream.paint(row.result.value, _COLOURS.get(row.result))
+    if any(row.object for row in rows):
+        columns["BEFORE"] = lambda row: _text(row.before)
+        columns["AFTER"] = lambda row: "<unknown>" if row.result is Result.UNKNOWN else _text(row.after)
+    if any(_detail(row, report.dry_run) for row in rows):
+        columns["DETAIL"] = lambda row: _detail(row, report.dry_run)
+    # The header goes in as a row, or tabulate would pad it more than kubectl does.
+    cells = [list(columns)] if headers else []
+    cells += ([cell(row) for cell in columns.values()] for row in rows)
+    stream.line(tabulate(cells, tablefmt=simple_separated_format("   "), disable_numparse=True))
+
+
+def _text(value: str | None) -> str:
+    """Empty and absent never look alike, nor like any text that an object may hold."""
+    if value is None:
+        return "<none>"
+    text = str(value)
+    return quoted(text) if not text or text != text.strip() or text[0] in '<"' else escaped(text)
+
+
+def _detail(row: Row, dry_run: str) -> str:
+    would_change = _DRY_RUN.get(dry_run) if row.changed else None
+    return escaped(
+        "; ".join(filter(None, [would_change, row.reason, row.suggestion and f"try {row.suggestion}"]))
+    )

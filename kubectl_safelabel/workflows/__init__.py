@@ -1,0 +1,1 @@
+"""The flow, from edits and targets to a report."""

@@ -1,0 +1,38 @@
+"""The objects that `-f` and `-k` name."""
+
+from collections.abc import Iterator
+
+from kubectl_safelabel.core.errors import Fault
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, replaced
+from kubectl_safelabel.core.plan import Subject
+from kubectl_safelabel.core.targets import Order, Targets, no_match
+from kubectl_safelabel.manifests.objects import read_objects
+from kubectl_safelabel.manifests.sources import sources
+from kubectl_safelabel.workflows.run import Run
+
+
+def objects_in_files(run: Run, targets: Targets) -> list[Json]:
+    bodies: list[Json] = []
+    readable = True
+    for source in sources(targets):
+        try:
+            bodies += list(read_objects(source, need_names=not run.options.local))
+        except Fault as fault:
+            run.report.fail(fault)
+            readable = False
+    if readable and not bodies and not run.options.ignore_not_found:
+        where = ", ".join(targets.as_typed())
+        run.report.fail(Fault("no-match", f"found no object in {where}", "check -f; -R reads subfolders"))
+    return bodies
+
+
+def local_subjects(run: Run, order: Order) -> Iterator[Subject]:
+    """With `--local`, the file is the object."""
+    bodies = objects_in_files(run, order.targets)
+    picked = [body for body in bodies if order.targets.picks(body)]
+    if bodies and not picked and not run.options.ignore_not_found:
+        run.report.fail(no_match(order.targets))
+    for body in picked:
+        if version := run.options.policy.resource_version:
+            body = replaced(body, "metadata.resourceVersion", version)
+        yield Subject(Ref.of(body), body, OWN_LABELS, order.edits)

@@ -1,0 +1,52 @@
+"""Our verdicts, against those of the real API server."""
+
+import random
+
+from kubectl_safelabel.core.edits import parse_edit
+from kubectl_safelabel.core.kinds import KINDS
+from kubectl_safelabel.core.names import name_problem
+from tests.support import generate
+
+
+def test_keys_and_values_get_the_servers_verdict_and_every_suggestion_passes(kube):
+    path, rng = kube.configmap("c"), random.Random(7)
+
+    def server_accepts(key, value):
+        reply = kube.plane.request("PATCH", f"{path}?dryRun=All", {"metadata": {"labels": {key: value}}})
+        assert reply.status in (200, 422)
+        return reply.status == 200
+
+    pairs = [(generate.key(rng), "v") for _ in range(350)] + [("k", generate.word(rng)) for _ in range(250)]
+    edits = [parse_edit(f"{key}={value}") for key, value in pairs]
+    assert [edit for edit in edits if server_accepts(edit.key, edit.value) == bool(edit.problem)] == []
+    suggested = [parse_edit(e.problem.suggestion) for e in edits if e.problem and e.problem.suggestion]
+    assert 150 < len(suggested) < 450
+    assert [edit for edit in suggested if not server_accepts(edit.key, edit.value)] == []
+
+
+def test_a_name_that_we_refuse_is_one_that_the_server_refuses(kube):
+    names = ["ok", "Up", "a.b", "a_b", "a:b", "a-", "a" * 53, "a" * 64, "a" * 254]
+    disagreements, kinds = [], 0
+    for kind, collection in _built_in_collections(kube):
+        kinds += 1
+        for name in names:
+            reply = kube.plane.request("POST", f"{collection}?dryRun=All", {"metadata": {"name": name}})
+            causes = reply.json().get("details", {}).get("causes", [])
+            refused = any(cause.get("field") == "metadata.name" for cause in causes)
+            if name_problem(kind, name) and not refused:
+                disagreements.append((kind.name, name))
+    assert (disagreements, kinds > 15) == ([], True)
+
+
+def _built_in_collections(kube):
+    for kind in KINDS.values():
+        root = f"/apis/{kind.group}/v1" if kind.group else "/api/v1"
+        reply = kube.plane.request("GET", root)
+        for resource in reply.json()["resources"] if reply.status == 200 else ():
+            if (
+                resource["kind"] == kind.name
+                and "/" not in resource["name"]
+                and "openshift" not in kind.group
+            ):
+                scope = f"/namespaces/{kube.namespace}" if resource["namespaced"] else ""
+                yield kind, f"{root}{scope}/{resource['name']}"
