@@ -60,10 +60,17 @@ def _check_identity(document: Document, path: Path, body: Any, need_name: bool) 
             place = document.token((*path, *field.split(".")), False).place
             raise Fault("bad-manifest", f"{field} is not a {word}", "check its quotes and indentation", place)
         if not value and field in required:
-            place = document.token(path, False).place
-            raise Fault(
-                "bad-manifest", f"this document has no {field}", "add it, or leave the file out", place
-            )
+            raise _missing(document, path, body, field)
+
+
+def _missing(document: Document, path: Path, body: Any, field: str) -> Fault:
+    # A capital, or a no-break space pasted from a web page, is easy to overlook.
+    for key in body if isinstance(body, dict) else ():
+        if key != field and key.strip().lower() == field.lower():
+            place = document.token((*path, key), True).place
+            return Fault("bad-manifest", f"{quoted(key)} is not {field}", "type that key again", place)
+    place = document.token(path, False).place
+    return Fault("bad-manifest", f"this document has no {field}", "add it, or leave the file out", place)
 
 
 def _with_text_labels(document: Document, path: Path, body: Json) -> Json:

@@ -94,6 +94,7 @@ CHAIN = "a0: &a0 []\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range
         (HEAD + "  labels:\n    v: 1.10\n", "f:6:8", 'the value of label "v" is not a string'),
         (HEAD + "  labels: [a]\n", "f:5:11", "metadata.labels is not a map"),
         ("kind: Pod\n", "f:1:1", "this document has no apiVersion"),
+        (HEAD.replace("kind:", "kind\u00a0:"), "f:2:1", '"kind\\xa0" is not kind'),
         ("just words\n", "f:1:1", "this document has no apiVersion"),
         ("a: b\n\tpassword: hunter2\n", "f:2:1", "not valid YAML"),
         ("a: b\nc: \x00\n", "f:2:4", "not valid YAML"),
