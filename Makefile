@@ -1,28 +1,54 @@
 PYTHON ?= python3
 VENV ?= .venv
+KUBECTL ?= kubectl
+RELEASE_URL ?=
+
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
+# Only kubernetes.aio uses these, and the archives leave it out.
+UNUSED := aiohappyeyeballs aiohttp aiohttp-retry aiosignal async-timeout attrs frozenlist multidict propcache yarl
 
-.PHONY: demo test lint clean
+.PHONY: demo test lint dist krew-install lock venv clean
 
 demo: $(READY)
 	@$(BIN)/python -m scripts.demo
 
-# Everything is downloaded first, so that the tests themselves talk to 127.0.0.1 alone.
-test: $(READY)
-	$(BIN)/python -m scripts.tools
+test: $(READY) $(BIN)/uv
+	$(BIN)/python -m scripts.prepare
 	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
+
+dist: $(BIN)/uv
+	rm -rf dist
+	$(BIN)/python -m scripts.dist dist --release-url '$(RELEASE_URL)'
+
+krew-install: $(BIN)/uv
+	@$(KUBECTL) krew version >/dev/null || { echo 'Install krew first, or run: pipx install .'; exit 1; }
+	rm -rf build/krew
+	$(BIN)/python -m scripts.dist build/krew --this-machine
+	@if $(KUBECTL) krew list | grep -qw safelabel; then $(KUBECTL) krew uninstall safelabel; fi
+	KREW_NO_UPGRADE_CHECK=1 $(KUBECTL) krew install --manifest build/krew/safelabel.yaml --archive build/krew/*.tar.gz
+
+lock: $(BIN)/uv
+	$(BIN)/uv pip compile setup.cfg --quiet --upgrade --python-version 3.10 --generate-hashes --no-annotate \
+		--custom-compile-command 'make lock' $(UNUSED:%=--no-emit-package %) --output-file requirements.lock
+
+venv: $(READY)
 
 clean:
 	rm -rf $(VENV) build dist *.egg-info
 
-$(READY): setup.cfg pyproject.toml
+$(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
+
+$(BIN)/uv: | $(BIN)/pip
+	$(BIN)/pip install -qq 'uv>=0.13,<0.14'
+
+$(READY): setup.cfg pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install -qq --editable '.[dev]' --config-settings editable_mode=compat
 	@touch $@

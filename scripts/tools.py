@@ -10,6 +10,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kubectl-safelabel-dev"
+BARE_PYTHONS = ("3.9", "3.10", "3.11", "3.12", "3.13")
 
 
 def cached(name: str, recipe: str, fill: Callable[[Path], object]) -> Path:
@@ -47,13 +48,17 @@ def kubernetes() -> Path:
     return conda_forge("kubernetes", "kubernetes-server=1.34", "kubernetes-client=1.34", "etcd")
 
 
+def krew_and_oc() -> Path:
+    return conda_forge("krew-and-oc", "kubectl-krew=0.5", "openshift-cli=4.20")
+
+
+def bare_python(version: str) -> Path:
+    """The bin folder of a Python that has none of our dependencies."""
+    return conda_forge(f"python{version}", f"python={version}")
+
+
 def wheelhouse() -> Path:
     """Wheels of all that `pip install .` needs on this Python."""
     needs = ("setuptools>=77", "kubernetes>=37,<38", "tabulate")
     recipe = f"{needs} {sys.version} {(ROOT / 'setup.cfg').read_text()}"
     return cached("wheelhouse", recipe, lambda folder: pip("download", "--dest", folder, *needs))
-
-
-if __name__ == "__main__":
-    kubernetes()
-    wheelhouse()

@@ -65,6 +65,9 @@ GROUPS = {
         switch("no-headers", "", "Leave out the table's header row."),
         switch("quiet", "q", "Show only the rows that are not as asked."),
         Flag("v", "v", "LEVEL", "From 6 up, log each request's method, path, status and time."),
+    ),
+    "Other": (
+        switch("install-completion", "", "Set up tab completion for kubectl and oc."),
         switch("help", "h", "Print this help."),
         switch("version", "", "Print the version."),
     ),

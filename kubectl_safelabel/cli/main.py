@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -16,6 +17,7 @@ from kubectl_safelabel.cli.signals import Signals
 from kubectl_safelabel.core.errors import Fault, Interrupted, UsageError
 from kubectl_safelabel.core.text import escaped
 from kubectl_safelabel.output.console import Stream
+from kubectl_safelabel.output.messages import print_finding
 from kubectl_safelabel.output.objects import check_format
 from kubectl_safelabel.workflows.label import label
 from kubectl_safelabel.workflows.listing import list_labels
@@ -32,14 +34,34 @@ def entry_point() -> NoReturn:
 
 def main(argv: Sequence[str], out: Stream, err: Stream) -> int:
     try:
+        if argv and argv[0] == "--complete":  # Called by the completion helpers, on a half-typed line.
+            from kubectl_safelabel.cli.completion import complete
+
+            out.line("\n".join(complete(argv[1:])))
+            return exit_codes.AS_ASKED
         flags = parse(argv)
-        if flags.help or flags.version:
-            out.write(help_text() if flags.help else f"kubectl-safelabel {__version__}\n")
+        if answer := _about_the_plugin(flags):
+            out.line(answer)
             return exit_codes.AS_ASKED
         return _execute(to_command(flags), out, err)
+    except Fault as fault:
+        print_finding(fault.finding, err)
+        return exit_codes.REFUSED
     except UsageError as error:
         err.line(f"error: {escaped(str(error))}\nSee 'kubectl safelabel --help' for usage.")
         return exit_codes.USAGE
+
+
+def _about_the_plugin(flags: Namespace) -> str | None:
+    if flags.help:
+        return help_text().rstrip()
+    if flags.version:
+        return f"kubectl-safelabel {__version__}"
+    if flags.install_completion:
+        from kubectl_safelabel.cli.completion import HELPERS, install_helpers
+
+        return f"Wrote {' and '.join(HELPERS)} to {install_helpers()}"
+    return None
 
 
 def _execute(command: Command, out: Stream, err: Stream) -> int:

@@ -1,0 +1,94 @@
+"""Tab completion. We complete our own flags, and `kubectl label`'s completion does the rest."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from kubectl_safelabel.cli.command import FORMATS
+from kubectl_safelabel.cli.flags import FLAGS, GROUPS, SHORT_FLAGS, Flag
+from kubectl_safelabel.cli.parser import spelled_out
+from kubectl_safelabel.core.errors import Fault, UsageError
+from kubectl_safelabel.kubectl import run_kubectl
+
+HELPERS = ("kubectl_complete-safelabel", "oc_complete-safelabel")
+
+_SCRIPT = '#!/bin/sh\nexec kubectl-safelabel --complete "$@"\n'
+_FILES, _NO_FILES = ":0", ":4"  # Tells the shell whether to fall back on file names.
+_FOR_KUBECTL = {"namespace", "all-namespaces", *(flag.name for flag in GROUPS["Connection"])}
+
+
+def install_helpers() -> Path:
+    """kubectl and oc look for these on the PATH, and krew links only the plugin itself."""
+    plugin = shutil.which("kubectl-safelabel")
+    if not plugin:
+        raise Fault("completion", "kubectl-safelabel is not on the PATH", "install it first")
+    folder = Path(plugin).parent
+    try:
+        for name in HELPERS:
+            (folder / name).write_text(_SCRIPT)
+            (folder / name).chmod(0o755)
+    except OSError as error:
+        raise Fault(
+            "completion", f"cannot write to {folder}: {error.strerror}", "run this as its owner"
+        ) from None
+    return folder
+
+
+def complete(words: Sequence[str]) -> list[str]:
+    """Candidates for the last word, and then a directive."""
+    *done, current = words or [""]
+    try:
+        flag, prefix = _flag_being_given(done, current)
+        if flag:
+            return _values(flag, prefix, done if current.startswith("-") else done[:-1])
+        if current.startswith("-"):
+            spellings = {f"--{name}": flag for name, flag in FLAGS.items()}
+            return [
+                f"{word}\t{flag.help}" for word, flag in spellings.items() if word.startswith(current)
+            ] + [_NO_FILES]
+        return _ask_kubectl(done, current)
+    except (UsageError, Fault):
+        return [_NO_FILES]
+
+
+def _flag_being_given(done: list[str], current: str) -> tuple[Flag | None, str]:
+    spelling, equals, value = current.partition("=")
+    if equals and spelling.startswith("-"):
+        return _spelled(spelling), value
+    flag = _spelled(done[-1]) if done and not current.startswith("-") else None
+    return flag if flag and flag.bare is None else None, current
+
+
+def _spelled(word: str) -> Flag | None:
+    return (
+        FLAGS.get(word[2:])
+        if word.startswith("--")
+        else SHORT_FLAGS.get(word[1:])
+        if word[:1] == "-"
+        else None
+    )
+
+
+def _values(flag: Flag, prefix: str, done: list[str]) -> list[str]:
+    if flag.value in ("FILE", "DIR"):
+        return [_FILES]
+    if flag.name in _FOR_KUBECTL:
+        return _ask_kubectl(done, f"--{flag.name}", prefix)
+    choices = FORMATS if flag.name == "output" else flag.value.split("|") if "|" in flag.value else ()
+    return [choice for choice in choices if choice.startswith(prefix)] + [_NO_FILES]
+
+
+def _ask_kubectl(done: list[str], *last: str) -> list[str]:
+    return (
+        run_kubectl("__complete", "label", *_for_kubectl(done), *last, purpose="completion")
+        .decode()
+        .splitlines()
+    )
+
+
+def _for_kubectl(words: list[str]) -> Iterator[str]:
+    for flag, value in spelled_out(words):
+        if not flag:
+            yield value
+        elif flag.name in _FOR_KUBECTL:
+            yield f"--{flag.name}={value}"
