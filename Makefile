@@ -31,7 +31,7 @@ krew-install: $(BIN)/uv
 	@$(KUBECTL) krew version >/dev/null || { echo 'Install krew first, or run: pipx install .'; exit 1; }
 	rm -rf build/krew
 	$(BIN)/python -m scripts.dist build/krew --this-machine
-	@if $(KUBECTL) krew list | grep -qw safelabel; then $(KUBECTL) krew uninstall safelabel; fi
+	@$(KUBECTL) krew uninstall safelabel 2>/dev/null || true
 	KREW_NO_UPGRADE_CHECK=1 $(KUBECTL) krew install --manifest build/krew/safelabel.yaml --archive build/krew/*.tar.gz
 
 lock: $(BIN)/uv
