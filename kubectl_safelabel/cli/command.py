@@ -17,6 +17,7 @@ FORMATS = ("report", "json", "yaml", "name", *TEMPLATES)
 class Mode(Enum):
     LABEL = auto()
     LIST = auto()
+    CHECK = auto()
 
 
 class View(NamedTuple):
@@ -35,19 +36,47 @@ class Command(NamedTuple):
     view: View
 
 
+# Each flag on the left makes no sense beside those on the right.
+_CLASHES = {
+    "list": ("check", "existing"),
+    "check": ("for", "local"),
+    "local": ("existing",),
+}
+
+
 def to_command(flags: Namespace) -> Command:
-    mode = Mode.LIST if flags.list else Mode.LABEL
-    order = parse_order(flags.words, to_targets(flags), wants_edits=mode is Mode.LABEL)
-    view = _view(flags)
-    if mode is Mode.LIST and order.edits:
-        raise UsageError(f"--list takes no edits, and {quoted(order.edits[0].key)} reads as one")
-    if mode is Mode.LIST and view.objects:
-        raise UsageError("--list takes no -o but -o report")
-    if flags.local and not order.targets.in_files:
+    _check_together(flags)
+    mode = Mode.LIST if flags.list else Mode.CHECK if flags.check else Mode.LABEL
+    targets, view = to_targets(flags), _view(flags)
+    # A bare type means all its objects to --check, which changes nothing.
+    sweeps = (
+        mode is Mode.CHECK and len(flags.words) == 1 and "/" not in flags.words[0] and not targets.by_query
+    )
+    order = parse_order(flags.words, targets._replace(all=targets.all or sweeps), mode is Mode.LABEL)
+    if mode is not Mode.LABEL and order.edits:
+        raise UsageError(
+            f"--{mode.name.lower()} takes no edits, and {quoted(order.edits[0].key)} reads as one"
+        )
+    if mode is not Mode.LABEL and view.objects:
+        raise UsageError(f"--{mode.name.lower()} takes no -o but -o report")
+    options = _options(flags, order, view)
+    return Command(mode, order, options._replace(ignore_not_found=options.ignore_not_found or sweeps), view)
+
+
+def _check_together(flags: Namespace) -> None:
+    given = {name.replace("_", "-") for name, value in vars(flags).items() if value}
+    for flag, others in _CLASHES.items():
+        if flag in given and (other := next((other for other in others if other in given), None)):
+            raise UsageError(f"--{flag} cannot be used with --{other}")
+    in_files = flags.filename or flags.kustomize
+    if flags.check and in_files and flags.selector:
+        raise UsageError("--check reads whole files: leave out -l")
+    if flags.local and not in_files:
         raise UsageError("--local works on files: add -f FILE or -k DIR")
     if flags.local and flags.dry_run == "server":
         raise UsageError("--local has no server to ask: leave out --dry-run=server")
-    return Command(mode, order, _options(flags, order, view), view)
+    if flags.existing and getattr(flags, "for") != "nodes":
+        raise UsageError("--existing needs --for nodes")
 
 
 def to_targets(flags: Namespace) -> Targets:
@@ -86,11 +115,13 @@ def _options(flags: Namespace, order: Order, view: View) -> Options:
         policy=Policy(flags.overwrite, flags.resource_version),
         dry_run="client" if flags.local else flags.dry_run or "none",
         local=flags.local,
+        hand_to=getattr(flags, "for"),
+        existing=flags.existing,
         partial=flags.partial,
         preflight=not flags.no_preflight,
         ignore_not_found=flags.ignore_not_found,
         warnings_as_errors=flags.warnings_as_errors,
-        whole_objects=bool(view.objects and view.objects.output != "name"),
+        whole_objects=flags.check or bool(view.objects and view.objects.output != "name"),
         field_manager=flags.field_manager or "kubectl-safelabel",
         concurrency=flags.concurrency or 16,
         verbosity=flags.v or 0,

@@ -32,6 +32,11 @@ GROUPS = {
     ),
     "Modes": (
         switch("list", "", "Print the labels, sorted, and change nothing."),
+        switch("check", "", "Report faulty labels, selectors and names. With -f or -k it needs no cluster."),
+        Flag("for", "", "pods|nodes", "Edit or list the labels that the object hands on, not its own."),
+        switch(
+            "existing", "", "With --for nodes on a MachineSet: also its present Machines and their Nodes."
+        ),
         switch("local", "", "Edit the objects from -f or -k in memory, with no cluster."),
         Flag(
             "dry-run",

@@ -15,6 +15,12 @@ Examples:
   # Print a node's labels
   kubectl safelabel node x --list
 
+  # Label the pods of a deployment, and not the deployment itself
+  kubectl safelabel deploy/web team=pay --for pods
+
+  # Find faulty labels, selectors and names in a folder of manifests
+  kubectl safelabel --check -Rf manifests
+
   # Edit a manifest, with no cluster
   kubectl safelabel --local -f pod.yaml env=prod -o yaml
 """
@@ -25,7 +31,7 @@ Exit codes:
 
 Usage:
   kubectl safelabel TARGETS KEY=VALUE... KEY-... [options]
-  kubectl safelabel TARGETS --list
+  kubectl safelabel TARGETS (--list | --check)
 
   TARGETS is TYPE NAME..., TYPE/NAME..., TYPE[,TYPE] with a selector or --all, -f FILE, or -k DIR.
 """

@@ -19,6 +19,7 @@ from kubectl_safelabel.core.text import escaped
 from kubectl_safelabel.output.console import Stream
 from kubectl_safelabel.output.messages import print_finding
 from kubectl_safelabel.output.objects import check_format
+from kubectl_safelabel.workflows.check import check
 from kubectl_safelabel.workflows.label import label
 from kubectl_safelabel.workflows.listing import list_labels
 from kubectl_safelabel.workflows.run import Hooks, Run
@@ -89,3 +90,5 @@ def _start(run: Run, command: Command) -> None:
             label(run, [command.order])
         case Mode.LIST:
             list_labels(run, command.order)
+        case Mode.CHECK:
+            check(run, command.order)

@@ -130,6 +130,7 @@ def _resource_version(text: str) -> str:
 _CONVERTERS: dict[str, Callable[[str], object]] = {
     "concurrency": _number(1, _MOST_CONCURRENCY),
     "dry-run": _dry_run,
+    "for": _one_of("pods", "nodes"),
     "request-timeout": _duration,
     "resource-version": _resource_version,
     "v": _number(0, 1000),

@@ -8,7 +8,7 @@ from kubectl_safelabel.core.report import Report
 from kubectl_safelabel.core.schema import to_json
 from kubectl_safelabel.output.console import Stream
 from kubectl_safelabel.output.listing import print_listing
-from kubectl_safelabel.output.messages import print_finding, summary
+from kubectl_safelabel.output.messages import check_summary, print_finding, summary
 from kubectl_safelabel.output.objects import render
 
 
@@ -18,8 +18,8 @@ def show(report: Report, command: Command, out: Stream, err: Stream) -> None:
         report.fail(Fault("output-failed", f"cannot write to standard output: {out.error.strerror}"))
     for finding in list(report.findings):
         print_finding(finding, err)
-    if command.mode is Mode.LABEL and not (command.view.quiet and report.as_asked):
-        err.line(summary(report))
+    if command.mode is not Mode.LIST and not (command.view.quiet and report.as_asked):
+        err.line(check_summary(report) if command.mode is Mode.CHECK else summary(report))
 
 
 def _show_results(report: Report, command: Command, out: Stream, err: Stream) -> None:
@@ -29,6 +29,8 @@ def _show_results(report: Report, command: Command, out: Stream, err: Stream) ->
         return
     if command.mode is Mode.LIST:
         print_listing(report, out, by_query=bool(targets.types))
+        return
+    if not report.rows:
         return
     from kubectl_safelabel.output.table import print_table
 

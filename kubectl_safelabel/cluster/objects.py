@@ -10,6 +10,8 @@ from kubectl_safelabel.cluster.kubeconfig import Config
 from kubectl_safelabel.cluster.session import Expired, Reply, Session, Setback
 from kubectl_safelabel.cluster.transport import Request, Transport
 from kubectl_safelabel.core.errors import Refusal
+from kubectl_safelabel.core.kinds import Kind
+from kubectl_safelabel.core.machines import MACHINE_ANNOTATION
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig
 from kubectl_safelabel.core.options import Options
 
@@ -59,6 +61,11 @@ class Cluster:
             if not (token := dig(page, "metadata.continue")):
                 return
 
+    def all_of(self, kind: Kind, namespace: str | None = None, whole: bool = False) -> Iterator[Json]:
+        """Nothing, if the cluster does not have this kind."""
+        if resource := self.types.find(kind.group, kind.name):
+            yield from self.each(resource, namespace, "spec" if whole else OWN_LABELS)
+
     def rehearse(self, ref: Ref, field: str, patch: list[Json]) -> Reply:
         # Exactly "dryRun=All": the server takes a misspelt name for a real write.
         reply = self.session.read(self._patch(ref, field, patch, dryRun="All"))
@@ -84,10 +91,15 @@ class Cluster:
         """Metadata and the items of a list come without their type."""
         body["apiVersion"], body["kind"] = like.api_version, like.kind
         if not self._options.whole_objects:
-            # Large, and of no use to us. The last-applied annotation may even hold a Secret's data.
-            for bulky in ("annotations", "managedFields"):
-                body.get("metadata", {}).pop(bulky, None)
+            _slim(body.get("metadata") or {})
         return body
+
+
+def _slim(metadata: Json) -> None:
+    """Drop what is large and of no use to us. The last-applied annotation may even hold a Secret's data."""
+    metadata.pop("managedFields", None)
+    if machine := (metadata.pop("annotations", None) or {}).get(MACHINE_ANNOTATION):
+        metadata["annotations"] = {MACHINE_ANNOTATION: machine}
 
 
 def _query(**parameters: str | None) -> str:

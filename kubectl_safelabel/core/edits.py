@@ -16,6 +16,7 @@ class Edit(NamedTuple):
     key: str
     value: str | None  # None removes the label.
     problem: Problem | None = None
+    if_stored: str | None = None  # The invalid key that this would remove, where an object has stored one.
 
     def __str__(self) -> str:
         return f"{self.key}-" if self.value is None else f"{self.key}={self.value}"
@@ -28,17 +29,19 @@ def looks_like_edit(word: str) -> bool:
 def parse_edit(word: str) -> Edit:
     key, equals, value = word.partition("=")
     if equals:
-        return Edit(key, value, _assignment_problem(key, value))
-    if looks_like_edit(word):
-        return Edit(word[:-1], None, _removal_problem(word[:-1]))
-    return Edit(word, None, _bare_word_problem(word))
+        edit = Edit(key, value, _assignment_problem(key, value))
+    elif looks_like_edit(word):
+        edit = Edit(word[:-1], None, _removal_problem(word[:-1]))
+    else:
+        return Edit(word, None, _bare_word_problem(word))
+    return edit._replace(if_stored=word[:-1]) if edit.problem and word.endswith("-") else edit
 
 
 def merged(edits: Iterable[Edit]) -> tuple[Edit, ...]:
     """One edit for each key. A repeat is dropped, and a contradiction is a problem."""
     by_key: dict[str, list[Edit]] = {}
     for edit in edits:
-        by_key.setdefault(edit.key, []).append(edit)
+        by_key.setdefault(edit.if_stored or edit.key, []).append(edit)
     return tuple(_one_of(rivals) for rivals in by_key.values())
 
 
@@ -49,7 +52,7 @@ def _one_of(rivals: list[Edit]) -> Edit:
         return first
     reason = f"key {quoted(first.key)} is given twice, as {quoted(str(first))} and {quoted(str(other))}"
     also = f"; {first.problem.reason}" if first.problem else ""
-    return first._replace(problem=Problem(f"{reason}: keep one{also}"))
+    return first._replace(problem=Problem(f"{reason}: keep one{also}"), if_stored=None)
 
 
 def _assignment_problem(key: str, value: str) -> Problem | None:

@@ -43,6 +43,17 @@ def labels_at(body: Json, field: str = OWN_LABELS) -> Labels:
     return labels if isinstance(labels, dict) else {}
 
 
+def can_hold_labels(body: Json, field: str) -> bool:
+    """False if something other than a map lies at the field, or on the way to it."""
+    steps = field.split(".")
+    return all(isinstance(dig(body, ".".join(steps[: n + 1])), dict | None) for n in range(len(steps)))
+
+
+def controller_of(body: Json) -> Json | None:
+    owners: list[Json] = dig(body, "metadata.ownerReferences") or []
+    return next((owner for owner in owners if owner.get("controller")), None)
+
+
 def replaced(body: Json | None, path: str, value: Any) -> Json:
     """A copy with `value` at the dotted path. It shares all else with the original."""
     key, _, rest = path.partition(".")

@@ -32,11 +32,13 @@ class Options(NamedTuple):
     policy: Policy
     dry_run: str  # none, client or server. --local is client.
     local: bool
+    hand_to: str | None  # --for
+    existing: bool
     partial: bool
     preflight: bool
     ignore_not_found: bool
     warnings_as_errors: bool
-    whole_objects: bool  # They are to be printed, so their metadata will not do.
+    whole_objects: bool  # They are to be printed or checked, so their metadata will not do.
     field_manager: str
     concurrency: int
     verbosity: int

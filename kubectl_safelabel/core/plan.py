@@ -4,7 +4,17 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from kubectl_safelabel.core.edits import Edit, Problem
-from kubectl_safelabel.core.objects import Json, Labels, Ref, dig, labels_at, replaced
+from kubectl_safelabel.core.handoff import handoff_at, selector_objection
+from kubectl_safelabel.core.objects import (
+    OWN_LABELS,
+    Json,
+    Labels,
+    Ref,
+    can_hold_labels,
+    dig,
+    labels_at,
+    replaced,
+)
 from kubectl_safelabel.core.patch import build_patch, edited
 from kubectl_safelabel.core.report import REFUSED, Result, Row
 from kubectl_safelabel.core.text import quoted
@@ -58,6 +68,8 @@ class Change:
             self._decide(edit, row)
         if subject.unread:
             self._give_up(subject.unread)
+        elif self.field != OWN_LABELS and not can_hold_labels(self.body, self.field):
+            self.refuse(Result.FAILED, f"{self.field} is not a map; --check shows where")
         self._check_version()
 
     @property
@@ -155,7 +167,11 @@ class Change:
             row.mark(Result.NOT_FOUND if now is None else Result.UNCHANGED)
 
     def _objection(self, edit: Edit, now: str | None) -> Problem | None:
-        if self.policy.overwrite or now is None or edit.value in (None, now):
+        if edit.value == now:
+            return None
+        if problem := selector_objection(self.ref, self.body, self.field, edit):
+            return problem
+        if self.policy.overwrite or now is None or edit.value is None:
             return None
         return Problem(f"already has the value {_shown(now)}; add --overwrite to replace it")
 
@@ -164,6 +180,27 @@ class Change:
         if wanted and actual and wanted != actual:
             reason = f"the object has changed: its resourceVersion is {actual}, not {wanted}"
             self.refuse(Result.FAILED, reason, self.pending or self.accepted)
+
+
+def plan(subjects: list[Subject], policy: Policy) -> list[Change]:
+    """An invalid key may be removed if one of the objects has stored it, as a template's labels can."""
+    stored = {key for s in subjects if s.field != OWN_LABELS for key in labels_at(s.body, s.field)}
+
+    def allowed(edit: Edit) -> Edit:
+        return Edit(edit.if_stored, None) if edit.if_stored is not None and edit.if_stored in stored else edit
+
+    if stored:
+        subjects = [subject._replace(edits=tuple(map(allowed, subject.edits))) for subject in subjects]
+    return [Change(subject, policy) for subject in subjects]
+
+
+def stages(changes: Iterable[Change]) -> list[list[Change]]:
+    """What hands labels on is written before what receives them, or a controller would undo our work."""
+    by_hops: dict[int, list[Change]] = {}
+    for change in changes:
+        handoff = handoff_at(change.ref, change.field)
+        by_hops.setdefault(handoff.hops if handoff else 0, []).append(change)
+    return [by_hops[hops] for hops in sorted(by_hops, reverse=True)]
 
 
 def _settle(row: Row, stored: str | None) -> None:

@@ -61,9 +61,11 @@ class Report:
     server: str | None = None
     rows: list[Row] = field(default_factory=list)
     findings: dict[Finding, None] = field(default_factory=dict)  # A set that keeps its order.
-    # These two steer the output and the exit code, and are no part of the JSON.
+    # These steer the output and the exit code, and are no part of the JSON.
     objects: list[Json] = field(default_factory=list)
     unreachable: bool = False
+    checked: int = 0  # Objects, by --check.
+    passed_over: int = 0  # Files that hold no manifest.
 
     def add(self, findings: Iterable[Finding]) -> None:
         self.findings.update(dict.fromkeys(findings))

@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kubectl_safelabel.core.errors import Fault
+from kubectl_safelabel.core.kinds import kind_of
+from kubectl_safelabel.core.objects import Json, Ref, dig, labels_at
+from kubectl_safelabel.core.sites import Blank, Form, Site
 from kubectl_safelabel.core.syntax import key_problem, value_problem
 from kubectl_safelabel.core.text import quoted
 
@@ -42,10 +45,37 @@ class Selector(NamedTuple):
 
 
 EVERYTHING = Selector(((),))
+NOTHING = Selector(())
 
 _OPERATORS = {"=": "In", "==": "In", "in": "In", "!=": "NotIn", "notin": "NotIn", ">": "Gt", "<": "Lt"}
 _WORD = r"[^\s=!<>(),]"
 _COMMA_OUTSIDE_BRACKETS = r",(?![^(]*\))"
+
+
+def selector_at(site: Site, value: Any) -> Selector:
+    """The selector in a manifest. Each kind has its own rule for one that is empty or missing."""
+    if not isinstance(value, dict):
+        return EVERYTHING if site.blank is Blank.IF_EMPTY_OR_MISSING else NOTHING
+    pairs = value if site.form is Form.MAP_SELECTOR else labels_at(value, "matchLabels")
+    term = [Requirement(key, "In", (label,)) for key, label in pairs.items()]
+    if site.form is not Form.MAP_SELECTOR:
+        term += map(_expression, [*_list(value, "matchExpressions"), *_list(value, "matchFields")])
+    return Selector((tuple(term),)) if term or site.blank is not Blank.NEVER else NOTHING
+
+
+def own_selector(body: Json) -> Selector:
+    """What the object runs, serves or configures."""
+    kind = kind_of(Ref.of(body))
+    return selector_at(kind.selector, dig(body, kind.selector.path)) if kind and kind.selector else NOTHING
+
+
+def _expression(value: Any) -> Requirement:
+    return Requirement(str(dig(value, "key")), str(dig(value, "operator")), tuple(_list(value, "values")))
+
+
+def _list(value: Any, key: str) -> list[Any]:
+    items = dig(value, key)
+    return items if isinstance(items, list) else []
 
 
 def parse_selector(text: str) -> Selector:

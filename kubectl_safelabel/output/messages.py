@@ -2,7 +2,7 @@
 
 from kubectl_safelabel.core.findings import Finding, Severity
 from kubectl_safelabel.core.report import Report
-from kubectl_safelabel.core.text import escaped
+from kubectl_safelabel.core.text import counted, escaped
 from kubectl_safelabel.output.console import Colour, Stream
 
 _COLOURS = {
@@ -28,3 +28,11 @@ def summary(report: Report) -> str:
         return counts or "No objects to label"
     opening = "Partly done" if report.changed else "Nothing was changed"
     return f"{opening}: {counts}" if counts else opening
+
+
+def check_summary(report: Report) -> str:
+    counts = [
+        counted(report.count(s), s.value) for s in (Severity.ERROR, Severity.WARNING) if report.count(s)
+    ]
+    others = f", passed over {counted(report.passed_over, 'other file')}" if report.passed_over else ""
+    return f"Checked {counted(report.checked, 'object')}{others}: {', '.join(counts) or 'no faults'}"

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from kubectl_safelabel.core.errors import Fault
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, replaced
+from kubectl_safelabel.core.handoff import label_field
+from kubectl_safelabel.core.objects import Json, Ref, replaced
 from kubectl_safelabel.core.plan import Subject
 from kubectl_safelabel.core.targets import Order, Targets, no_match
 from kubectl_safelabel.manifests.objects import read_objects
@@ -35,4 +36,6 @@ def local_subjects(run: Run, order: Order) -> Iterator[Subject]:
     for body in picked:
         if version := run.options.policy.resource_version:
             body = replaced(body, "metadata.resourceVersion", version)
-        yield Subject(Ref.of(body), body, OWN_LABELS, order.edits)
+        ref = Ref.of(body)
+        with run.reporting_faults():
+            yield Subject(ref, body, label_field(ref.group, ref.kind, run.options.hand_to), order.edits)

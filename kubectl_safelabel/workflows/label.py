@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from kubectl_safelabel.core.advice import advice
-from kubectl_safelabel.core.errors import Fault, Unreachable, UsageError
+from kubectl_safelabel.core.consequences import consequences
+from kubectl_safelabel.core.errors import Unreachable, UsageError
 from kubectl_safelabel.core.findings import Severity
 from kubectl_safelabel.core.objects import OWN_LABELS
-from kubectl_safelabel.core.plan import Change, Subject, unread_row
+from kubectl_safelabel.core.plan import Subject, plan, unread_row
 from kubectl_safelabel.core.report import Result
 from kubectl_safelabel.core.targets import Order, misnamed_targets, target_faults
-from kubectl_safelabel.core.text import counted
 from kubectl_safelabel.workflows.run import Run
 
 
@@ -32,9 +32,11 @@ def select(run: Run, orders: Sequence[Order]) -> list[Subject]:
         from kubectl_safelabel.workflows.files import local_subjects
 
         return [subject for order in orders for subject in local_subjects(run, order)]
+    from kubectl_safelabel.workflows.existing import with_existing
     from kubectl_safelabel.workflows.select import live_subjects
 
-    return live_subjects(run, orders)
+    subjects = live_subjects(run, orders)
+    return with_existing(run, subjects) if run.options.existing else subjects
 
 
 def apply(run: Run, subjects: list[Subject]) -> None:
@@ -42,15 +44,16 @@ def apply(run: Run, subjects: list[Subject]) -> None:
     options, report = run.options, run.report
     if options.policy.resource_version and len(subjects) > 1:
         raise UsageError(f"--resource-version is for one object, and these targets are {len(subjects)}")
-    changes = [Change(subject, options.policy) for subject in subjects]
+    changes = plan(subjects, options.policy)
     report.rows = [row for change in changes for row in change.rows]
     if run.may_go_on and (options.dry_run == "server" or (options.dry_run == "none" and options.preflight)):
         from kubectl_safelabel.workflows.rehearse import rehearse
 
         rehearse(run, changes)
-    _stop_for_warnings(run)
+    run.stop_for_warnings()
     if not run.may_go_on:
         return
+    report.add(consequences(changes))
     if options.dry_run != "none":
         for change in changes:
             change.settle(change.rehearsed or change.preview())
@@ -58,7 +61,7 @@ def apply(run: Run, subjects: list[Subject]) -> None:
         from kubectl_safelabel.workflows.write import write
 
         write(run, changes)
-        _stop_for_warnings(run)
+        run.stop_for_warnings()
     report.objects = [change.body for change in changes if change.went_through]
 
 
@@ -69,15 +72,10 @@ def _arguments_pass(run: Run, orders: Sequence[Order]) -> bool:
         report.add([*target_faults(order.targets), *advice(order.edits)])
         typed = order.targets.as_typed()
         report.rows += (unread_row(edit, OWN_LABELS, target) for target in typed for edit in order.edits)
-    anything_valid = any(row.result is Result.SKIPPED for row in report.rows)
-    if run.may_go_on and anything_valid and not report.count(Severity.ERROR):
+    # Under --for, only the objects can tell whether an invalid key is there to be removed.
+    edits = (edit for order in orders for edit in order.edits)
+    hopeful = [not edit.problem or bool(run.options.hand_to and edit.if_stored is not None) for edit in edits]
+    if (any(hopeful) if run.options.partial else all(hopeful)) and not report.count(Severity.ERROR):
         return True
     report.add(finding for order in orders for finding in misnamed_targets(order.targets))
     return False
-
-
-def _stop_for_warnings(run: Run) -> None:
-    if run.options.warnings_as_errors and (count := run.report.count(Severity.WARNING)):
-        message = f"--warnings-as-errors is set, and the run has {counted(count, 'warning')}"
-        run.report.fail(Fault("warnings-as-errors", message))
-        run.stop.set()

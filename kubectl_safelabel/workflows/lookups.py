@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from kubectl_safelabel.cluster.discovery import Resource
 from kubectl_safelabel.core.errors import Fault
+from kubectl_safelabel.core.handoff import label_field
 from kubectl_safelabel.core.names import never_a_name
-from kubectl_safelabel.core.objects import OWN_LABELS, Ref
+from kubectl_safelabel.core.objects import Ref
 from kubectl_safelabel.core.targets import Targets
 from kubectl_safelabel.workflows.run import Run
 
@@ -60,4 +61,5 @@ def _for_ref(run: Run, targets: Targets, ref: Ref) -> Lookup:
 
 
 def _lookup(run: Run, resource: Resource, namespace: str | None) -> Lookup:
-    return Lookup(resource, OWN_LABELS, namespace if resource.namespaced else None)
+    field = label_field(resource.group, resource.kind, run.options.hand_to)
+    return Lookup(resource, field, namespace if resource.namespaced else None)

@@ -50,6 +50,13 @@ class Run:
         """All or nothing, unless the user opted out."""
         return not self.stop.is_set() and (self.options.partial or not self.report.refused)
 
+    def stop_for_warnings(self) -> None:
+        if self.options.warnings_as_errors and self.report.count(Severity.WARNING):
+            self.report.fail(
+                Fault("warnings-as-errors", "--warnings-as-errors is set, and there are warnings")
+            )
+            self.stop.set()
+
     @contextlib.contextmanager
     def reporting_faults(self) -> Iterator[None]:
         """Report a fault and carry on, to find the next. Without a cluster there is no carrying on."""

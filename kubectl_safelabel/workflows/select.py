@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from kubectl_safelabel.core.edits import merged
 from kubectl_safelabel.core.errors import Refusal
-from kubectl_safelabel.core.kinds import KINDS
+from kubectl_safelabel.core.kinds import kind_of
 from kubectl_safelabel.core.names import name_problem
 from kubectl_safelabel.core.objects import Ref
 from kubectl_safelabel.core.plan import Subject, Unread
@@ -82,7 +82,7 @@ def _get(run: Run, lookup: Lookup) -> Subject:
 
 def _why_missing(run: Run, lookup: Lookup) -> Unread:
     ref = lookup.ref
-    kind = KINDS.get((ref.group, ref.kind))
+    kind = kind_of(ref)
     problem = kind and name_problem(kind, ref.name)
     reason = problem or "no such object" + (f" in namespace {ref.namespace}" if ref.namespace else "")
     if run.options.ignore_not_found and not problem:

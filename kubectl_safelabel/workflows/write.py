@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from kubectl_safelabel.cluster.session import Setback
 from kubectl_safelabel.core.errors import Cancelled, Fault, Refusal, Stale
-from kubectl_safelabel.core.plan import Change
+from kubectl_safelabel.core.plan import Change, stages
 from kubectl_safelabel.core.report import Result
 from kubectl_safelabel.workflows.run import Run
 from kubectl_safelabel.workflows.sending import catch_up, failing_cleanly, reread
@@ -15,22 +15,24 @@ from kubectl_safelabel.workflows.sending import catch_up, failing_cleanly, rerea
 
 def write(run: Run, changes: list[Change]) -> None:
     run.is_writing = True
-    run.each((change for change in changes if change.pending), functools.partial(_write, run))
+    for number, stage in enumerate(stages(changes)):
+        # A controller may have passed an earlier stage's labels on already, and that counts as our doing.
+        run.each((change for change in stage if change.pending), functools.partial(_write, run, number > 0))
     for change in changes:
         change.refuse(Result.SKIPPED, "not written: the run stopped")
 
 
-def _write(run: Run, change: Change) -> None:
+def _write(run: Run, handed_on: bool, change: Change) -> None:
     with failing_cleanly(run, change), contextlib.suppress(Cancelled):
         try:
-            _until_settled(run, change)
+            _until_settled(run, change, handed_on)
         except Refusal as refusal:
             change.refuse(Result.REJECTED, str(refusal))
     if change.refused and not run.options.partial:
         run.stop.set()
 
 
-def _until_settled(run: Run, change: Change) -> None:
+def _until_settled(run: Run, change: Change, handed_on: bool) -> None:
     in_doubt = False  # An earlier patch of ours may have been applied, or may yet be.
     races, setbacks = itertools.count(), itertools.count()
     while change.pending and (run.options.partial or not change.refused):
@@ -38,7 +40,7 @@ def _until_settled(run: Run, change: Change) -> None:
             outcome = run.cluster.write(change.ref, change.field, change.patch(), run.stop)
         except Stale as stale:
             with _unknown_on_failure(change) if in_doubt else contextlib.nullcontext():
-                catch_up(run, change, stale, next(races), ours=in_doubt)
+                catch_up(run, change, stale, next(races), ours=in_doubt or handed_on)
             continue
         if isinstance(outcome, Setback):
             in_doubt = True

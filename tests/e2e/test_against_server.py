@@ -27,10 +27,15 @@ def test_keys_and_values_get_the_servers_verdict_and_every_suggestion_passes(kub
 def test_a_name_that_we_refuse_is_one_that_the_server_refuses(kube):
     names = ["ok", "Up", "a.b", "a_b", "a:b", "a-", "a" * 53, "a" * 64, "a" * 254]
     disagreements, kinds = [], 0
-    for kind, collection in _built_in_collections(kube):
+    for kind, collection in _served_collections(kube):
         kinds += 1
         for name in names:
-            reply = kube.plane.request("POST", f"{collection}?dryRun=All", {"metadata": {"name": name}})
+            body = {
+                "apiVersion": f"{kind.group}/v1".lstrip("/"),
+                "kind": kind.name,
+                "metadata": {"name": name},
+            }
+            reply = kube.plane.request("POST", f"{collection}?dryRun=All", body)
             causes = reply.json().get("details", {}).get("causes", [])
             refused = any(cause.get("field") == "metadata.name" for cause in causes)
             if name_problem(kind, name) and not refused:
@@ -38,15 +43,11 @@ def test_a_name_that_we_refuse_is_one_that_the_server_refuses(kube):
     assert (disagreements, kinds > 15) == ([], True)
 
 
-def _built_in_collections(kube):
+def _served_collections(kube):
     for kind in KINDS.values():
         root = f"/apis/{kind.group}/v1" if kind.group else "/api/v1"
         reply = kube.plane.request("GET", root)
         for resource in reply.json()["resources"] if reply.status == 200 else ():
-            if (
-                resource["kind"] == kind.name
-                and "/" not in resource["name"]
-                and "openshift" not in kind.group
-            ):
+            if resource["kind"] == kind.name and "/" not in resource["name"]:
                 scope = f"/namespaces/{kube.namespace}" if resource["namespaced"] else ""
                 yield kind, f"{root}{scope}/{resource['name']}"

@@ -12,6 +12,13 @@ CUSTOM_RESOURCES = [
     ("example.com", "v1", "Gadget", "Cluster", {}),
     ("example.org", "v1", "Gadget", "Cluster", {}),
     ("example.org", "v1", "Deployment", "Namespaced", {}),
+    ("apps.openshift.io", "v1", "DeploymentConfig", "Namespaced", {}),
+    ("karpenter.sh", "v1", "NodePool", "Cluster", {}),
+    ("machine.openshift.io", "v1beta1", "Machine", "Namespaced", {}),
+    ("machine.openshift.io", "v1beta1", "MachineSet", "Namespaced", {}),
+    ("machineconfiguration.openshift.io", "v1", "ContainerRuntimeConfig", "Cluster", {}),
+    ("machineconfiguration.openshift.io", "v1", "KubeletConfig", "Cluster", {}),
+    ("machineconfiguration.openshift.io", "v1", "MachineConfigPool", "Cluster", {"shortNames": ["mcp"]}),
 ]
 
 _WHO = "request.userInfo"

@@ -1,0 +1,1 @@
+"""Rules that find faulty labels, selectors and names. Pure."""

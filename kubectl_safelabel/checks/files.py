@@ -1,0 +1,99 @@
+"""Checking one file: its objects, and what shows only in how it is written."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from kubectl_safelabel.checks.flaws import Flaw, Origin
+from kubectl_safelabel.checks.objects import check_object, is_object, label_sites
+from kubectl_safelabel.checks.openshift import check_hosts, host_names
+from kubectl_safelabel.core.document import Document, OddKey, Path
+from kubectl_safelabel.core.findings import Finding, Place, Severity
+from kubectl_safelabel.core.objects import Json, Ref, dig
+from kubectl_safelabel.core.syntax import Rule, mended
+from kubectl_safelabel.core.text import quoted
+
+_TEMPLATE_LINE = re.compile(r"\{[{%]|^\s*\$[{(]|\[\[|<%|%[sd]\b")
+_HELM = re.compile(r"\{\{-|\{\{[^}\n]*\.(Values|Release)\b")
+
+
+class FileCheck:
+    """Takes documents one at a time, so that a large file is never all in memory."""
+
+    def __init__(self, is_patch: bool) -> None:
+        self.objects = 0
+        self._is_patch = is_patch
+        self._names: set[str] = set()
+        self._found: list[tuple[Finding, tuple[str, Rule] | None]] = []
+
+    def add(self, document: Document, items: Iterable[tuple[Path, Any]]) -> None:
+        origin = Origin(lambda path: document.token(path, False).text, is_patch=self._is_patch)
+        objects = [(path, body) for path, body in items if is_object(body)]
+        for path, body in objects:
+            self._note(document, check_object(body, path, origin), [dig(body, "metadata.name")], body)
+        hosts = [] if objects else host_names(document.data)
+        if hosts:
+            self._note(document, check_hosts(hosts, origin), [name for _, name in hosts], None)
+        if document.odd_keys and (objects or hosts):
+            sites = {at for path, body in objects for _, at, _ in label_sites(body, path)}
+            self._found += ((finding, None) for finding in _check_odd_keys(document.odd_keys, sites))
+
+    def findings(self) -> Iterator[Finding]:
+        renamed: dict[tuple[str, str], str] = {}
+        for finding, misnamed in sorted(self._found, key=lambda found: found[0].place):
+            if misnamed and (name := mended(*misnamed)):
+                # Objects that share a name go on sharing one. A namespace is not ours to number.
+                reuse = (misnamed[0], "" if finding.object else str(finding.place))
+                if reuse not in renamed:
+                    is_own_name = not finding.object or finding.object.name == misnamed[0]
+                    renamed[reuse] = self._unused(name, misnamed[1]) if is_own_name else name
+                finding = finding._replace(suggestion=f"try {renamed[reuse]}")
+            yield finding
+
+    def _note(self, document: Document, flaws: Iterable[Flaw], names: list[Any], body: Json | None) -> None:
+        self.objects += 1
+        self._names.update(name for name in names if isinstance(name, str))
+        for flaw in flaws:
+            place = document.token(flaw.path, flaw.of_key).place
+            finding = Finding(
+                flaw.severity, flaw.code, flaw.message, flaw.suggestion, _ref(body) if body else None, place
+            )
+            self._found.append((finding, flaw.misnamed))
+
+    def _unused(self, name: str, rule: Rule) -> str:
+        numbered = (f"{name[: rule.longest - len(str(n)) - 1].rstrip('.-')}-{n}" for n in itertools.count(2))
+        unused = next(other for other in itertools.chain([name], numbered) if other not in self._names)
+        self._names.add(unused)
+        return unused
+
+
+def is_no_manifest(text: str, fault: Place) -> bool:
+    """Whether a file that does not parse was never meant to: a template, or some other JSON dialect."""
+    line = fault.line or 1
+    nearby = text.split("\n", line + 1)[max(line - 2, 0) : line + 1]
+    is_template = _HELM.search(text) or any(map(_TEMPLATE_LINE.search, nearby))
+    return bool(is_template) or (str(fault.file).endswith(".json") and "apiVersion" not in text)
+
+
+def _ref(body: Json) -> Ref:
+    ref = Ref.of(body)
+    namespace, name = (text if isinstance(text, str) else None for text in (ref.namespace, ref.name))
+    return Ref(ref.api_version, ref.kind, namespace, name or "")
+
+
+def _check_odd_keys(odd_keys: list[OddKey], sites: set[Path]) -> Iterator[Finding]:
+    on_the_way = {site[:length] for site in sites for length in range(1, len(site) + 1)}
+    for key in odd_keys:
+        in_labels = any(key.path[:length] in sites for length in range(len(key.path)))
+        written = quoted(key.token.text)
+        if key.duplicate:
+            loses_labels = (in_labels or key.path in on_the_way) and not key.harmless
+            severity = Severity.ERROR if loses_labels else Severity.WARNING
+            message = f"key {written} is given twice, and only the last counts"
+            yield Finding(severity, "duplicate-key", message, "keep one", place=key.token.place)
+        elif in_labels:
+            message = f"kubectl reads key {written} as {quoted(str(key.path[-1]))}"
+            yield Finding(
+                Severity.ERROR, "not-a-string", message, f"quote it: {written}", place=key.token.place
+            )

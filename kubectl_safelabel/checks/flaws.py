@@ -1,0 +1,34 @@
+"""What the rules look at, and what they give back."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from kubectl_safelabel.core.document import Path
+from kubectl_safelabel.core.findings import Severity
+from kubectl_safelabel.core.syntax import Rule
+
+# {{ x }}, ${X}, $(X), $X, <x>, {x}, %X%, %s, __X__, @X@
+_PLACEHOLDER = re.compile(r"\{[{%]|\$[{(A-Za-z_]|<[\w .:/-]+>|\{[\w.-]*\}|%\w+%|%[sd(]|__\w+__|@[A-Z_]+@")
+
+
+class Flaw(NamedTuple):
+    path: Path
+    code: str
+    message: str
+    suggestion: str | None
+    of_key: bool = False
+    severity: Severity = Severity.ERROR
+    misnamed: tuple[str, Rule] | None = None  # Its suggestion must wait until all the other names are known.
+
+
+class Origin(NamedTuple):
+    """Where an object came from, which decides how literally to take it."""
+
+    written: Callable[[Path], str]  # A scalar's own spelling.
+    is_file: bool = True
+    is_patch: bool = False  # A kustomize patch: part of an object, in which null deletes a key.
+
+    def is_placeholder(self, text: str) -> bool:
+        """In a file it will be filled in. In a cluster it was not."""
+        return self.is_file and bool(_PLACEHOLDER.search(text))

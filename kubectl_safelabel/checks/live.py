@@ -1,0 +1,67 @@
+"""Rules for objects in a cluster, and for what only a cluster shows."""
+
+import functools
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from kubectl_safelabel.checks.flaws import Origin
+from kubectl_safelabel.checks.objects import check_object
+from kubectl_safelabel.core.document import Path
+from kubectl_safelabel.core.edits import Edit
+from kubectl_safelabel.core.findings import Finding, Severity
+from kubectl_safelabel.core.machines import NODE_LABELS
+from kubectl_safelabel.core.objects import Json, Ref, labels_at
+from kubectl_safelabel.core.selectors import own_selector
+from kubectl_safelabel.core.syntax import key_problem, value_problem
+from kubectl_safelabel.core.text import listed, quoted, shell_word
+
+
+def check_stored(body: Json) -> Iterator[Finding]:
+    ref = Ref.of(body)
+    origin = Origin(functools.partial(_spelling, body), is_file=False)
+    for flaw in check_object(body, (), origin):
+        if flaw.code != "invalid-name":  # The server took it, so its rule is not ours.
+            where = f"in {'.'.join(map(str, flaw.path[:-1]))}: " if len(flaw.path) > 2 else ""
+            yield Finding(flaw.severity, flaw.code, f"{ref}: {where}{flaw.message}", flaw.suggestion, ref)
+
+
+def _spelling(value: Any, path: Path) -> str:
+    return _spelling(value[path[0]], path[1:]) if path else json.dumps(value)
+
+
+def check_handed_over(machine: Json, node: Json) -> Iterator[Finding]:
+    """The controller copies all of a Machine's labels in one update, so one bad label blocks them all."""
+    wanted, has, ref = labels_at(machine, NODE_LABELS), labels_at(node), Ref.of(machine)
+    blockers = [key for key, value in wanted.items() if key_problem(key) or value_problem(str(value))]
+    missing = [quoted(key) for key, value in wanted.items() if has.get(key) != value and key not in blockers]
+    if not (missing or blockers):
+        return
+    message = f"{ref}: {Ref.of(node)} has not got {listed(missing, 10) or 'its labels'}"
+    if not blockers:
+        yield Finding(
+            Severity.WARNING, "not-on-node", message, "if this lasts, see the nodelink controller", ref
+        )
+        return
+    names = listed([quoted(f"{key}={wanted[key]}") for key in blockers], 10)
+    words = [
+        str(ref),
+        "-n",
+        str(ref.namespace),
+        "--for",
+        "nodes",
+        "--",
+        *(str(Edit(key, None)) for key in blockers),
+    ]
+    fix = f"overwrite it, or remove it: kubectl safelabel {' '.join(map(shell_word, words))}"
+    yield Finding(Severity.ERROR, "blocked-labels", f"{message}, blocked by the invalid {names}", fix, ref)
+
+
+def check_has_pool(config: Json, pools: list[Json]) -> Iterator[Finding]:
+    ref, selector = Ref.of(config), own_selector(config)
+    # An empty selector is a finding already.
+    if selector.terms and not any(selector.matches(labels_at(pool)) for pool in pools):
+        fix = "compare it with: kubectl safelabel machineconfigpools --all --list"
+        yield Finding(
+            Severity.ERROR, "no-pool", f"{ref}: its pool selector matches no MachineConfigPool", fix, ref
+        )

@@ -1,0 +1,88 @@
+"""All the rules for one object."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from kubectl_safelabel.checks.flaws import Flaw, Origin
+from kubectl_safelabel.checks.labels import check_site, not_a_string
+from kubectl_safelabel.checks.lookalikes import lookalikes
+from kubectl_safelabel.checks.openshift import CONFIG_BLOCKS, check_pool_config
+from kubectl_safelabel.core.document import Path
+from kubectl_safelabel.core.findings import Severity
+from kubectl_safelabel.core.kinds import CLUSTER_API, KINDS, MACHINE_CONFIG, TEMPLATE_LABELS, Kind, kind_of
+from kubectl_safelabel.core.names import name_problem
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig, labels_at
+from kubectl_safelabel.core.selectors import selector_at
+from kubectl_safelabel.core.sites import Form, Site, Sites
+from kubectl_safelabel.core.text import quoted
+
+_ANY_KIND = Sites(Site(OWN_LABELS))
+# Cluster API's webhooks add these to a template.
+_DEFAULTED = {f"{CLUSTER_API}/{name}-name" for name in ("cluster", "deployment", "set")}
+
+
+def is_object(data: Any) -> bool:
+    return isinstance(dig(data, "apiVersion"), str) and isinstance(dig(data, "kind"), str)
+
+
+def label_sites(body: Json, path: Path) -> Iterator[tuple[Site, Path, Any]]:
+    """The sites that we are certain of."""
+    kind = kind_of(Ref.of(body))
+    return (kind.sites if kind else _ANY_KIND).find(body, path)
+
+
+def check_object(body: Json, path: Path, origin: Origin) -> list[Flaw]:
+    flaws = [
+        flaw
+        for site, at, value in label_sites(body, path)
+        for flaw in check_site(site.form, value, at, origin)
+    ]
+    kind = kind_of(Ref.of(body))
+    if not kind:
+        return flaws + list(_check_lookalikes(body, path, origin))
+    if origin.is_patch:
+        return flaws
+    # Each cause is reported once: a mismatch may only be the echo of a misread label.
+    flaws = flaws or list(_check_own_selector(kind, body, path, origin))
+    if kind.group == MACHINE_CONFIG and kind.name in CONFIG_BLOCKS:
+        own = {flaw.path: flaw for flaw in check_pool_config(body, path)}
+        flaws = [flaw for flaw in flaws if flaw.path not in own] + list(own.values())
+    return flaws + list(_check_names(kind, body, path, origin))
+
+
+def _check_lookalikes(body: Json, path: Path, origin: Origin) -> Iterator[Flaw]:
+    for at, labels in lookalikes(body, path):
+        if at != (*path, "metadata", "labels"):
+            yield from (
+                f._replace(severity=Severity.WARNING) for f in check_site(Form.LABELS, labels, at, origin)
+            )
+
+
+def _check_names(kind: Kind, body: Json, path: Path, origin: Origin) -> Iterator[Flaw]:
+    for field, owner in (("name", kind), ("namespace", KINDS["", "Namespace"])):
+        name, at = dig(body, f"metadata.{field}"), (*path, "metadata", field)
+        if not isinstance(name, str | None):
+            yield not_a_string(f"metadata.{field}", name, at, origin)
+        elif name and (problem := name_problem(owner, name)) and not origin.is_placeholder(name):
+            # No server would take REPLACE_ME, and nobody meant it to.
+            severity = Severity.WARNING if name.isupper() and "-" not in name else Severity.ERROR
+            misnamed = (name, owner.names) if owner.names else None
+            yield Flaw(at, "invalid-name", problem, "choose another", severity=severity, misnamed=misnamed)
+
+
+def _check_own_selector(kind: Kind, body: Json, path: Path, origin: Origin) -> Iterator[Flaw]:
+    if not (kind.selector and kind.hands and isinstance(dig(body, "spec.template"), dict)):
+        return
+    selector, labels = selector_at(kind.selector, dig(body, kind.selector.path)), dig(body, TEMPLATE_LABELS)
+    if isinstance(labels, str):  # A placeholder.
+        return
+    labels = labels_at(body, TEMPLATE_LABELS)
+    for requirement in (r for term in selector.terms for r in term if not r.matches(labels)):
+        texts = (requirement.key, *requirement.values, labels.get(requirement.key, ""), *labels)
+        is_filled_in = requirement.key in _DEFAULTED and requirement.key not in labels
+        if not (is_filled_in or any(map(origin.is_placeholder, texts))):
+            message = (
+                f"the selector does not match this {kind.name}'s own template, on {quoted(requirement.key)}"
+            )
+            at = (*path, *kind.selector.path.split("."))
+            yield Flaw(at, "selector-mismatch", message, f"make it agree with {TEMPLATE_LABELS}", of_key=True)

@@ -1,0 +1,73 @@
+"""Rules for OpenShift files that are accepted when they are wrong."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from kubectl_safelabel.checks.flaws import Flaw, Origin
+from kubectl_safelabel.checks.labels import not_a_string
+from kubectl_safelabel.core.document import Path
+from kubectl_safelabel.core.objects import Json, dig
+from kubectl_safelabel.core.syntax import DNS_SUBDOMAIN, breach
+from kubectl_safelabel.core.text import quoted
+
+CONFIG_BLOCKS = {"KubeletConfig": "kubeletConfig", "ContainerRuntimeConfig": "containerRuntimeConfig"}
+POOL_SELECTOR = "machineConfigPoolSelector"
+
+_HOSTS = ("platform", "baremetal", "hosts")
+_OTHER_SETTINGS = ("autoSizingReserved", "logLevel", "tlsSecurityProfile")  # These need no block.
+
+
+def check_pool_config(body: Json, path: Path) -> Iterator[Flaw]:
+    """A KubeletConfig or a ContainerRuntimeConfig."""
+    block = CONFIG_BLOCKS[body["kind"]]
+    spec = body["spec"] if isinstance(body.get("spec"), dict) else {}
+    is_needed = _find(body, block) or not any(setting in spec for setting in _OTHER_SETTINGS)
+    if is_needed and not (isinstance(spec.get(block), dict) and spec[block]):
+        yield _absent(body, path, block, "config", "has no settings", "put them under it, indented")
+    selector = spec.get(POOL_SELECTOR)
+    if not selector or (isinstance(selector, dict) and not any(selector.values())):
+        fix = 'add matchLabels, such as pools.operator.machineconfiguration.openshift.io/worker: ""'
+        yield _absent(body, path, POOL_SELECTOR, "pool-selector", "selects no pool", fix)
+
+
+def _absent(body: Json, path: Path, key: str, topic: str, problem: str, fix: str) -> Flaw:
+    found = _find(body, key)
+    if found and found != ("spec", key):
+        message = f"{found[-1]} is misplaced or misspelt, and is dropped"
+        return Flaw((*path, *found), f"misplaced-{topic}", message, f"write it as spec.{key}", of_key=True)
+    if found:
+        return Flaw((*path, *found), f"empty-{topic}", f"spec.{key} {problem}", fix, of_key=True)
+    place = (*path, "spec" if "spec" in body else "kind")
+    message = f"spec.{key} is missing, so this {body['kind']} {problem}"
+    return Flaw(place, f"missing-{topic}", message, f"add spec.{key}", of_key=True)
+
+
+def _find(value: Any, wanted: str) -> Path:
+    """The path to a key, in any case, anywhere in nested maps."""
+    for key, member in value.items() if isinstance(value, dict) else ():
+        if key.lower() == wanted.lower():
+            return (key,)
+        if below := _find(member, wanted):
+            return (key, *below)
+    return ()
+
+
+def host_names(data: Any) -> list[tuple[Path, Any]]:
+    """Those of an install-config.yaml, a file with no kind."""
+    hosts = dig(data, ".".join(_HOSTS))
+    names = [dig(host, "name") for host in hosts] if isinstance(hosts, list) else []
+    return [((*_HOSTS, index, "name"), name) for index, name in enumerate(names) if name is not None]
+
+
+def check_hosts(hosts: list[tuple[Path, Any]], origin: Origin) -> Iterator[Flaw]:
+    """Each becomes an object's name, long after the installer has accepted it."""
+    seen = set()
+    for path, name in hosts:
+        if not isinstance(name, str):
+            yield not_a_string("the host's name", name, path, origin)
+        elif not origin.is_placeholder(name):
+            problem = breach(name, DNS_SUBDOMAIN) or (name in seen and "is used twice")
+            seen.add(name)
+            if problem:
+                message = f"host name {quoted(name)} {problem}"
+                yield Flaw(path, "invalid-name", message, None, misnamed=(name, DNS_SUBDOMAIN))

@@ -1,0 +1,41 @@
+"""Notes on what will, and will not, follow from an edit to an object that hands labels on."""
+
+from collections.abc import Iterable, Iterator
+
+from kubectl_safelabel.core.findings import Finding, Severity
+from kubectl_safelabel.core.kinds import MACHINE_API, NEW_PODS_ONLY, ROLLOUT, kind_of
+from kubectl_safelabel.core.objects import Ref, dig
+from kubectl_safelabel.core.plan import Change
+from kubectl_safelabel.core.text import listed
+
+
+def consequences(changes: Iterable[Change]) -> Iterator[Finding]:
+    changes = list(changes)
+    reaches_nodes = any(change.ref.kind == "Node" for change in changes)  # As --existing does.
+    said: dict[tuple[str, str], list[Ref]] = {}
+    for change in changes:
+        for note in _notes(change, reaches_nodes) if change.pending else ():
+            said.setdefault(note, []).append(change.ref)
+    for (code, text), refs in said.items():
+        yield Finding(Severity.NOTE, code, f"{listed([str(ref) for ref in refs])}: {text}", object=refs[0])
+
+
+def _notes(change: Change, reaches_nodes: bool) -> Iterator[tuple[str, str]]:
+    kind = kind_of(change.ref)
+    if not (kind and kind.hands):
+        return
+    if change.field != kind.hands.field:
+        yield (
+            "not-handed-on",
+            f"the {kind.hands.to} do not get this change; --for {kind.hands.to} edits theirs",
+        )
+    elif kind.group != MACHINE_API:
+        held = dig(change.body, "spec.paused") or dig(change.body, "spec.updateStrategy.type") == "OnDelete"
+        yield "handed-on", NEW_PODS_ONLY if held and kind.hands.follows == ROLLOUT else kind.hands.follows
+    elif not reaches_nodes:
+        yield "handed-on", kind.hands.follows
+        if any(row.requested is None for row in change.pending):
+            yield (
+                "stays-on-node",
+                "a removed label stays on a Node that has it, until it is removed there too",
+            )

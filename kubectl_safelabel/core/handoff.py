@@ -1,0 +1,38 @@
+"""Labels that an object hands on to its pods or nodes."""
+
+from kubectl_safelabel.core.edits import Edit, Problem
+from kubectl_safelabel.core.errors import Fault
+from kubectl_safelabel.core.kinds import KINDS, TEMPLATE_LABELS, Handoff, kind_of
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig
+from kubectl_safelabel.core.patch import edited
+from kubectl_safelabel.core.selectors import selector_at
+from kubectl_safelabel.core.text import listed
+
+
+def label_field(group: str, kind: str, hand_to: str | None) -> str:
+    """Where the labels lie that `--for` means."""
+    if hand_to is None:
+        return OWN_LABELS
+    known = KINDS.get((group, kind))
+    if known and known.hands and known.hands.to == hand_to:
+        return known.hands.field
+    kinds = sorted({kind.name for kind in KINDS.values() if kind.hands and kind.hands.to == hand_to})
+    fix = f"leave out --for, which with {hand_to} is for {listed(kinds, len(kinds))}"
+    raise Fault("bad-target", f"a {kind} hands no labels to {hand_to}", fix)
+
+
+def handoff_at(ref: Ref, field: str) -> Handoff | None:
+    kind = kind_of(ref)
+    return kind.hands if kind and kind.hands and kind.hands.field == field else None
+
+
+def selector_objection(ref: Ref, body: Json, field: str, edit: Edit) -> Problem | None:
+    """An object's selector must go on matching its own template."""
+    kind = kind_of(ref)
+    if not (field == TEMPLATE_LABELS and kind and kind.selector):
+        return None
+    selector = selector_at(kind.selector, dig(body, kind.selector.path))
+    after = edited({}, {edit.key: edit.value})
+    if all(r.matches(after) for term in selector.terms for r in term if r.key == edit.key):
+        return None
+    return Problem(f"the {ref.kind}'s own selector ({kind.selector.path}) would no longer match its template")

@@ -1,0 +1,51 @@
+"""`--check TYPE`: the same rules on a cluster's objects, and how they fit together."""
+
+from kubectl_safelabel.checks.live import check_handed_over, check_has_pool, check_stored
+from kubectl_safelabel.core.errors import Forbidden
+from kubectl_safelabel.core.findings import Finding, Severity
+from kubectl_safelabel.core.kinds import KINDS, MACHINE_CONFIG, Kind, kind_of
+from kubectl_safelabel.core.machines import MACHINE, MACHINE_SET, NODE, machines_of, with_nodes
+from kubectl_safelabel.core.objects import Json, Ref
+from kubectl_safelabel.core.targets import Order
+from kubectl_safelabel.workflows.listing import readable_subjects
+from kubectl_safelabel.workflows.run import Run
+
+_POOL = KINDS[MACHINE_CONFIG, "MachineConfigPool"]
+
+
+def check_live(run: Run, order: Order) -> None:
+    by_kind: dict[Kind | None, list[Json]] = {}
+    for subject in readable_subjects(run, order):
+        by_kind.setdefault(kind_of(subject.ref), []).append(subject.body)
+        run.report.add(check_stored(subject.body))
+        run.report.checked += 1
+    for machine, node in _machines_with_nodes(run, by_kind):
+        run.report.add(check_handed_over(machine, node))
+    picks_pools = [kind for kind in by_kind if kind and kind.selector and kind.selector.picks == _POOL.name]
+    if picks_pools and (pools := _read(run, _POOL)) is not None:
+        run.report.add(
+            f for kind in picks_pools for body in by_kind[kind] for f in check_has_pool(body, pools)
+        )
+
+
+def _machines_with_nodes(run: Run, by_kind: dict[Kind | None, list[Json]]) -> list[tuple[Json, Json]]:
+    """The pairs that a target is part of, or is the MachineSet of."""
+    machines, sets, nodes = (by_kind.get(kind, []) for kind in (MACHINE, MACHINE_SET, NODE))
+    namespaces = [None] if nodes else {Ref.of(machine_set).namespace for machine_set in sets}
+    others = [body for namespace in namespaces for body in _read(run, MACHINE, namespace) or ()]
+    machines = machines + [body for machine_set in sets for body in machines_of(machine_set, others)]
+    return with_nodes(others, nodes) + (with_nodes(machines, _read(run, NODE) or ()) if machines else [])
+
+
+def _read(run: Run, kind: Kind, namespace: str | None = None) -> list[Json] | None:
+    try:
+        return list(run.cluster.all_of(kind, namespace, whole=kind is MACHINE))
+    except Forbidden:
+        run.report.add(
+            [
+                Finding(
+                    Severity.NOTE, "not-checked", f"you may not list {kind.name}s, so they were not compared"
+                )
+            ]
+        )
+        return None

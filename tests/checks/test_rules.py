@@ -1,0 +1,163 @@
+import pytest
+
+from kubectl_safelabel.checks.files import FileCheck
+from kubectl_safelabel.manifests.objects import documents, opened
+
+AFFINITY = (
+    "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [%s]}}}"
+)
+EXPRESSION = "spec: {podSelector: {matchExpressions: [%s]}}"
+POOLS = "machineConfigPoolSelector: {matchLabels: {a: ''}}"
+API_VERSIONS = {
+    "apps/v1": ("Deployment", "StatefulSet"),
+    "batch/v1": ("CronJob", "Job"),
+    "cluster.x-k8s.io/v1beta1": ("MachineDeployment",),
+    "example.com/v1": ("Widget",),
+    "karpenter.sh/v1": ("NodePool",),
+    "machine.openshift.io/v1beta1": ("Machine", "MachineSet"),
+    "machineconfiguration.openshift.io/v1": ("KubeletConfig", "ContainerRuntimeConfig"),
+    "networking.k8s.io/v1": ("NetworkPolicy",),
+    "rbac.authorization.k8s.io/v1": ("ClusterRole",),
+}
+
+
+def manifest(kind, rest):
+    api_version = next((version for version, kinds in API_VERSIONS.items() if kind in kinds), "v1")
+    return f"apiVersion: {api_version}\nkind: {kind}\n{rest}\n"
+
+
+def check(text):
+    file_check = FileCheck(is_patch=False)
+    for document in documents(text, "f"):
+        file_check.add(document, opened(document.data))
+    return list(file_check.findings())
+
+
+@pytest.mark.parametrize(
+    ("kind", "marked", "code"),
+    [
+        ("Pod", "metadata: {labels: {a: ^b/c}}", "invalid-value"),
+        ("Pod", "metadata: {labels: {^A.com/b: c}}", "invalid-key"),
+        ("Pod", "metadata: {labels: {a: ^18072e8}}", "not-a-string"),
+        ("Pod", "metadata: {labels: {a: ^n}}", "not-a-string"),
+        ("Pod", "metadata: {labels: {a: ^~}}", "no-value"),
+        ("Pod", "metadata: {labels: {^on: a}}", "not-a-string"),
+        ("Pod", "metadata: {labels: {^1.10: a}}", "not-a-string"),
+        ("Pod", "metadata: {labels: {a: b, ^a: c}}", "duplicate-key"),
+        ("Pod", "metadata: {labels: {a: b}, ^labels: {c: d}}", "duplicate-key"),
+        ("Pod", "metadata: {labels: ^[a=b]}", "wrong-shape"),
+        ("Pod", "x: &x {a: ^1}\nmetadata: {labels: {<<: *x}}", "not-a-string"),
+        ("Pod", "metadata: {name: ^My_pod}", "invalid-name"),
+        ("Pod", "metadata: {name: ^123}", "not-a-string"),
+        ("Pod", "metadata: {name: a, namespace: ^a.b}", "invalid-name"),
+        ("Pod", "spec: {nodeSelector: {gpu: ^true}}", "not-a-string"),
+        (
+            "Pod",
+            "spec: {%s}" % (AFFINITY % "{matchExpressions: [{key: a, operator: Gt, values: [^4]}]}"),
+            "not-a-string",
+        ),
+        ("Pod", "spec: {%s}" % (AFFINITY % "{^matchLabels: {a: b}}"), "bad-selector"),
+        ("Service", "metadata: {name: ^a.b}", "invalid-name"),
+        ("Service", "spec: {selector: {^matchLabels: {a: b}}}", "not-a-string"),
+        ("NetworkPolicy", "spec: {podSelector: {^app: web}}", "bad-selector"),
+        ("NetworkPolicy", EXPRESSION % "{key: a, operator: ^in, values: [b]}", "bad-selector"),
+        ("NetworkPolicy", EXPRESSION % "{key: a, operator: ^In}", "bad-selector"),
+        ("NetworkPolicy", EXPRESSION % "^{key: a}", "bad-selector"),
+        (
+            "NetworkPolicy",
+            "spec: {egress: [{to: [{namespaceSelector: {matchLabels: {a: ^1}}}]}]}",
+            "not-a-string",
+        ),
+        (
+            "Deployment",
+            "spec: {^selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: c}}}}",
+            "selector-mismatch",
+        ),
+        ("MachineSet", "spec: {^selector: {matchLabels: {a: b}}, template: {spec: {}}}", "selector-mismatch"),
+        ("StatefulSet", "spec: {volumeClaimTemplates: [{metadata: {labels: {a: ^b c}}}]}", "invalid-value"),
+        ("CronJob", "spec: {jobTemplate: {metadata: {labels: {a: ^1}}}}", "not-a-string"),
+        ("CronJob", "spec: {jobTemplate: {spec: {template: {metadata: {labels: {a: ^1}}}}}}", "not-a-string"),
+        ("Machine", "spec: {metadata: {labels: {a: ^b/c}}}", "invalid-value"),
+        ("MachineDeployment", "spec: {template: {metadata: {labels: {a: ^b/c}}}}", "invalid-value"),
+        ("NodePool", "spec: {template: {metadata: {labels: {a: ^b/c}}}}", "invalid-value"),
+        ("Widget", "metadata: {labels: {a: ^b/c}}", "invalid-value"),
+        ("List", "items: [{apiVersion: v1, kind: Pod, metadata: {labels: {a: ^1}}}]", "not-a-string"),
+        ("KubeletConfig", f"^spec: {{{POOLS}}}", "missing-config"),
+        ("KubeletConfig", f"spec: {{{POOLS}, ^kubeletConfig: null, maxPods: 1}}", "empty-config"),
+        ("KubeletConfig", f"spec: {{{POOLS}}}\n^kubeletConfig: {{maxPods: 1}}", "misplaced-config"),
+        ("KubeletConfig", f"spec: {{{POOLS}, ^kubeletconfig: {{maxPods: 1}}}}", "misplaced-config"),
+        ("KubeletConfig", "^spec: {kubeletConfig: {maxPods: 1}}", "missing-pool-selector"),
+        (
+            "KubeletConfig",
+            "spec: {logLevel: 4, ^machineConfigPoolSelector: {matchLabels: {}}}",
+            "empty-pool-selector",
+        ),
+        ("KubeletConfig", "spec: {logLevel: 4, machineConfigPoolSelector: {^a: b}}", "bad-selector"),
+        ("KubeletConfig", "spec: {logLevel: 4, machineConfigPoolSelector: ^worker}", "wrong-shape"),
+        ("ContainerRuntimeConfig", f"^spec: {{{POOLS}}}", "missing-config"),
+    ],
+)
+def test_each_fault_is_one_error_at_the_mark(kind, marked, code):
+    lines = manifest(kind, marked).partition("^")[0].split("\n")
+    findings = check(manifest(kind, marked.replace("^", "")))
+    place = f"f:{len(lines)}:{len(lines[-1]) + 1}"
+    assert [(f.severity.value, f.code, str(f.place)) for f in findings] == [("error", code, place)]
+    assert findings[0].suggestion
+
+
+@pytest.mark.parametrize(
+    ("kind", "rest", "code"),
+    [
+        ("Widget", "spec: {selector: {matchLabels: {a: b/c}}}", "invalid-value"),
+        ("Widget", "spec: {pods: [{metadata: {labels: {a: 1}}}]}", "not-a-string"),
+        ("Pod", "metadata: {name: REPLACE_ME}", "invalid-name"),
+        ("Pod", "metadata: {labels: {a: b, a: b}}", "duplicate-key"),
+        ("Secret", "data: {a: s3cret, a: other}", "duplicate-key"),
+    ],
+)
+def test_what_is_not_certain_is_a_warning(kind, rest, code):
+    findings = check(manifest(kind, rest))
+    assert [(finding.severity.value, finding.code) for finding in findings] == [("warning", code)]
+    assert "s3cret" not in str(findings)
+
+
+@pytest.mark.parametrize(
+    ("kind", "rest"),
+    [
+        ("Pod", "metadata: {labels: {a: '1.10', b: 2024-01-01, c: '', d: !!str 1, 7: e}}"),
+        ("Pod", "metadata: {name: '${NAME}', labels: {a: '{{ .x }}', b: $(B), c: <your team>}}"),
+        ("Pod", "metadata: {labels: null}\nspec: {nodeSelector: {}, x: {on: 1}}"),
+        ("Pod", "x: &x {a: b}\nmetadata: {labels: {<<: *x, a: c}}"),
+        ("ClusterRole", "metadata: {name: 'system:Odd Name'}"),
+        ("Job", "spec: {template: {metadata: {labels: {a: b}}}}"),
+        (
+            "Deployment",
+            "spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b, c: d}}}}",
+        ),
+        (
+            "MachineDeployment",
+            "spec: {selector: {matchLabels: {cluster.x-k8s.io/cluster-name: c}}, template: {}}",
+        ),
+        ("KubeletConfig", f"spec: {{{POOLS}, autoSizingReserved: true}}"),
+        ("Widget", "metadata: {name: Any_Name}\nspec: {rules: [{labels: {a: b/c}}]}"),
+        ("Widget", "spec: {matchLabels: {'k8s:app': web, team: '*'}}"),
+    ],
+)
+def test_good_manifests_are_quiet(kind, rest):
+    assert check(manifest(kind, rest)) == []
+
+
+def test_json_has_positions_and_duplicates_too():
+    text = '{"apiVersion": "v1", "kind": "Pod", "metadata": {"labels": {\n\t"a": "b",\n\t"a": 1.10}}}'
+    assert [(f.code, str(f.place), f.suggestion) for f in check(text)] == [
+        ("duplicate-key", "f:3:2", "keep one"),
+        ("not-a-string", "f:3:7", 'quote it: "1.10"'),
+    ]
+
+
+def test_suggested_names_collide_with_nothing():
+    hosts = "platform: {baremetal: {hosts: [{name: A}, {name: a_}, {name: a}, {name: a-2}, {name: a}]}}"
+    assert [finding.suggestion for finding in check(hosts)] == ["try a-3", "try a-4", "try a-5"]
+    objects = [("Pod", "Web"), ("Service", "Web"), ("Pod", "web")]
+    text = "---\n".join(manifest(kind, f"metadata: {{name: {name}}}") for kind, name in objects)
+    assert [finding.suggestion for finding in check(text)] == ["try web-2", "try web-2"]
