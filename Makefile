@@ -8,7 +8,7 @@ READY := $(VENV)/.ready
 # Only kubernetes.aio uses these, and the archives leave it out.
 UNUSED := aiohappyeyeballs aiohttp aiohttp-retry aiosignal async-timeout attrs frozenlist multidict propcache yarl
 
-.PHONY: demo test lint dist krew-install lock venv clean
+.PHONY: demo test lint bench dist krew-install lock venv clean
 
 demo: $(READY)
 	@$(BIN)/python -m scripts.demo
@@ -22,6 +22,9 @@ lint: $(READY)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+bench: $(READY)
+	$(BIN)/python -m scripts.bench $(ARGS)
 
 dist: $(BIN)/uv
 	rm -rf dist

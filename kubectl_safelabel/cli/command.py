@@ -1,9 +1,10 @@
 """From raw flags to a command whose parts fit together."""
 
 from argparse import Namespace
-from enum import Enum, auto
+from enum import Enum
 from typing import NamedTuple
 
+from kubectl_safelabel.cli.flags import LAST_RUN
 from kubectl_safelabel.core.errors import UsageError
 from kubectl_safelabel.core.options import Connection, Options
 from kubectl_safelabel.core.plan import Policy
@@ -15,9 +16,13 @@ FORMATS = ("report", "json", "yaml", "name", *TEMPLATES)
 
 
 class Mode(Enum):
-    LABEL = auto()
-    LIST = auto()
-    CHECK = auto()
+    """Named after its flag."""
+
+    LABEL = "label"
+    LIST = "list"
+    CHECK = "check"
+    BATCH = "batch"
+    UNDO = "undo"
 
 
 class View(NamedTuple):
@@ -32,39 +37,57 @@ class View(NamedTuple):
 class Command(NamedTuple):
     mode: Mode
     order: Order
+    file: str | None  # The batch, or the report to undo.
     options: Options
     view: View
 
 
+_TARGET_FLAGS = ("all", "all-namespaces", "selector", "field-selector", "filename", "recursive", "kustomize")
 # Each flag on the left makes no sense beside those on the right.
 _CLASHES = {
     "list": ("check", "existing"),
     "check": ("for", "local"),
     "local": ("existing",),
+    "batch": ("list", "check", "local", "undo", *_TARGET_FLAGS),
+    "undo": ("list", "check", "local", "for", "existing", "namespace", *_TARGET_FLAGS),
 }
 
 
 def to_command(flags: Namespace) -> Command:
-    _check_together(flags)
-    mode = Mode.LIST if flags.list else Mode.CHECK if flags.check else Mode.LABEL
-    targets, view = to_targets(flags), _view(flags)
-    # A bare type means all its objects to --check, which changes nothing.
-    sweeps = (
-        mode is Mode.CHECK and len(flags.words) == 1 and "/" not in flags.words[0] and not targets.by_query
-    )
-    order = parse_order(flags.words, targets._replace(all=targets.all or sweeps), mode is Mode.LABEL)
-    if mode is not Mode.LABEL and order.edits:
-        raise UsageError(
-            f"--{mode.name.lower()} takes no edits, and {quoted(order.edits[0].key)} reads as one"
-        )
-    if mode is not Mode.LABEL and view.objects:
-        raise UsageError(f"--{mode.name.lower()} takes no -o but -o report")
-    options = _options(flags, order, view)
-    return Command(mode, order, options._replace(ignore_not_found=options.ignore_not_found or sweeps), view)
+    given = {name.replace("_", "-") for name, value in vars(flags).items() if value not in (None, False)}
+    _check_together(flags, given)
+    mode = next((mode for mode in Mode if mode.value in given), Mode.LABEL)
+    view, file = _view(flags), _file(mode, flags)
+    if mode in (Mode.LIST, Mode.CHECK) and view.objects:
+        raise UsageError(f"--{mode.value} takes no -o but -o report")
+    order = Order(to_targets(flags), ()) if mode in (Mode.BATCH, Mode.UNDO) else _order(mode, flags)
+    options = _options(flags, view, stdin_is_taken="-" in (file, *order.targets.files))
+    if mode is Mode.CHECK and order.targets.all:
+        options = options._replace(ignore_not_found=True)
+    return Command(mode, order, file, options, view)
 
 
-def _check_together(flags: Namespace) -> None:
-    given = {name.replace("_", "-") for name, value in vars(flags).items() if value}
+def _order(mode: Mode, flags: Namespace) -> Order:
+    targets = to_targets(flags)
+    if mode is Mode.CHECK and len(flags.words) == 1 and "/" not in flags.words[0] and not targets.by_query:
+        targets = targets._replace(all=True)  # Safe to assume where nothing is changed.
+    order = parse_order(flags.words, targets, wants_edits=mode is Mode.LABEL)
+    if order.edits and mode is not Mode.LABEL:
+        raise UsageError(f"--{mode.value} takes no edits, and {quoted(order.edits[0].key)} reads as one")
+    return order
+
+
+def _file(mode: Mode, flags: Namespace) -> str | None:
+    if mode not in (Mode.BATCH, Mode.UNDO):
+        return None
+    named = getattr(flags, mode.value)
+    files: list[str] = flags.words if named == LAST_RUN else [named, *flags.words]
+    if len(files) > 1 or "" in files:
+        raise UsageError(f"--{mode.value} takes the name of one file, and no targets or edits")
+    return files[0] if files else None
+
+
+def _check_together(flags: Namespace, given: set[str]) -> None:
     for flag, others in _CLASHES.items():
         if flag in given and (other := next((other for other in others if other in given), None)):
             raise UsageError(f"--{flag} cannot be used with --{other}")
@@ -109,7 +132,7 @@ def _view(flags: Namespace) -> View:
     )
 
 
-def _options(flags: Namespace, order: Order, view: View) -> Options:
+def _options(flags: Namespace, view: View, stdin_is_taken: bool) -> Options:
     return Options(
         connection=_connection(flags),
         policy=Policy(flags.overwrite, flags.resource_version),
@@ -119,13 +142,14 @@ def _options(flags: Namespace, order: Order, view: View) -> Options:
         existing=flags.existing,
         partial=flags.partial,
         preflight=not flags.no_preflight,
+        history=not flags.no_history,
         ignore_not_found=flags.ignore_not_found,
         warnings_as_errors=flags.warnings_as_errors,
         whole_objects=flags.check or bool(view.objects and view.objects.output != "name"),
         field_manager=flags.field_manager or "kubectl-safelabel",
         concurrency=flags.concurrency or 16,
         verbosity=flags.v or 0,
-        stdin_is_taken="-" in order.targets.files,
+        stdin_is_taken=stdin_is_taken,
     )
 
 

@@ -46,7 +46,7 @@ def complete(words: Sequence[str]) -> list[str]:
             return [
                 f"{word}\t{flag.help}" for word, flag in spellings.items() if word.startswith(current)
             ] + [_NO_FILES]
-        return _ask_kubectl(done, current)
+        return [_FILES] if "--undo" in done else _ask_kubectl(done, current)
     except (UsageError, Fault):
         return [_NO_FILES]
 
@@ -70,7 +70,7 @@ def _spelled(word: str) -> Flag | None:
 
 
 def _values(flag: Flag, prefix: str, done: list[str]) -> list[str]:
-    if flag.value in ("FILE", "DIR"):
+    if flag.value in ("FILE", "DIR", "REPORT"):
         return [_FILES]
     if flag.name in _FOR_KUBECTL:
         return _ask_kubectl(done, f"--{flag.name}", prefix)

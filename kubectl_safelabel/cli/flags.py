@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+LAST_RUN = "\0"  # No argument can hold it, so --undo=$UNSET is not mistaken for a bare --undo.
+
 
 class Flag(NamedTuple):
     name: str
@@ -37,6 +39,19 @@ GROUPS = {
         switch(
             "existing", "", "With --for nodes on a MachineSet: also its present Machines and their Nodes."
         ),
+        Flag(
+            "batch",
+            "",
+            "FILE",
+            "Make the edits in a file, or - for stdin: TARGETS EDITS [-n NS] on each line.",
+        ),
+        Flag(
+            "undo",
+            "",
+            "REPORT",
+            "Put back what a run changed. Alone, the last run that wrote to this cluster.",
+            bare=LAST_RUN,
+        ),
         switch("local", "", "Edit the objects from -f or -k in memory, with no cluster."),
         Flag(
             "dry-run",
@@ -50,6 +65,7 @@ GROUPS = {
         switch("overwrite", "", "Allow a label's value to be replaced."),
         switch("partial", "", "Drop the refused labels and objects, and write the rest."),
         switch("no-preflight", "", "Skip the rehearsal, and with it the server's warnings before the write."),
+        switch("no-history", "", "Keep no record of this run."),
         switch("warnings-as-errors", "", "Stop before writing if there is a warning."),
         Flag("resource-version", "", "VERSION", "Write only if the one object is still at this version."),
         Flag(

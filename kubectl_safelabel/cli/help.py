@@ -21,6 +21,9 @@ Examples:
   # Find faulty labels, selectors and names in a folder of manifests
   kubectl safelabel --check -Rf manifests
 
+  # Put back what the last run changed
+  kubectl safelabel --undo
+
   # Edit a manifest, with no cluster
   kubectl safelabel --local -f pod.yaml env=prod -o yaml
 """
@@ -32,6 +35,7 @@ Exit codes:
 Usage:
   kubectl safelabel TARGETS KEY=VALUE... KEY-... [options]
   kubectl safelabel TARGETS (--list | --check)
+  kubectl safelabel (--batch FILE | --undo [REPORT])
 
   TARGETS is TYPE NAME..., TYPE/NAME..., TYPE[,TYPE] with a selector or --all, -f FILE, or -k DIR.
 """

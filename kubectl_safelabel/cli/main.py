@@ -1,5 +1,6 @@
 """The entry point."""
 
+import gc
 import os
 import signal
 import sys
@@ -19,16 +20,20 @@ from kubectl_safelabel.core.text import escaped
 from kubectl_safelabel.output.console import Stream
 from kubectl_safelabel.output.messages import print_finding
 from kubectl_safelabel.output.objects import check_format
+from kubectl_safelabel.output.progress import Progress
 from kubectl_safelabel.workflows.check import check
 from kubectl_safelabel.workflows.label import label
 from kubectl_safelabel.workflows.listing import list_labels
 from kubectl_safelabel.workflows.run import Hooks, Run
 
 _REQUEST_LOG_LEVEL = 6
+# Imports and plans make many objects and little garbage. By default, Python would search them over and over.
+_GC_THRESHOLD = 500_000
 
 
 def entry_point() -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # No traceback, until the run has handlers of its own.
+    gc.set_threshold(_GC_THRESHOLD)
     # All output is flushed. A normal exit would only spend time, and trip over a closed pipe.
     os._exit(main(sys.argv[1:], Stream(sys.stdout), Stream(sys.stderr)))
 
@@ -69,7 +74,8 @@ def _execute(command: Command, out: Stream, err: Stream) -> int:
     if command.view.objects:
         check_format(command.view.objects)
     verbose = command.options.verbosity >= _REQUEST_LOG_LEVEL
-    run = Run(command.options, Hooks(log=err.line if verbose else lambda _: None))
+    progress = Progress(Stream(None) if verbose else err)
+    run = Run(command.options, Hooks(log=err.line if verbose else lambda _: None, progress=progress.show))
     signals = Signals(run)
     try:
         with signals:
@@ -78,6 +84,8 @@ def _execute(command: Command, out: Stream, err: Stream) -> int:
         run.report.fail(fault)
     except Interrupted:
         run.stop.set()
+    finally:
+        progress.clear()
     if signals.caught:
         run.report.fail(Fault("interrupted", f"stopped by {signal.Signals(signals.caught).name}"))
     show(run.report, command, out, err)
@@ -92,3 +100,11 @@ def _start(run: Run, command: Command) -> None:
             list_labels(run, command.order)
         case Mode.CHECK:
             check(run, command.order)
+        case Mode.BATCH:
+            from kubectl_safelabel.cli.batch import read_batch
+
+            label(run, read_batch(str(command.file), command.order.targets.namespace, run))
+        case Mode.UNDO:
+            from kubectl_safelabel.workflows.undo import undo
+
+            undo(run, command.file)

@@ -1,6 +1,7 @@
 """From a command line to raw flags, in every spelling that kubectl takes."""
 
 import argparse
+import functools
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NoReturn
@@ -17,19 +18,12 @@ _LONGEST_TIMEOUT = 24 * 3600
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     """The flags, with the other words as `words`."""
-    parser = _Parser(add_help=False, allow_abbrev=False)
-    for flag in FLAGS.values():
-        convert = _CONVERTERS.get(flag.name, str if flag.value else _boolean)
-        default = None if flag.value else flag.name == "allow-missing-template-keys"
-        parser.add_argument(
-            f"--{flag.name}", type=convert, default=default, action="append" if flag.repeats else "store"
-        )
     pairs = list(spelled_out(argv))
     if flag_without_value := next((flag for flag, value in pairs if flag and value == "--"), None):
         raise UsageError(f'--{flag_without_value.name} needs a value, and "--" is none')
     words = [value for flag, value in pairs if not flag]
     flags = [f"--{flag.name}={value}" for flag, value in pairs if flag]
-    return parser.parse_args(flags, argparse.Namespace(words=words))
+    return _parser().parse_args(flags, argparse.Namespace(words=words))
 
 
 def spelled_out(argv: Sequence[str]) -> Iterator[tuple[Flag | None, str]]:
@@ -49,6 +43,18 @@ def spelled_out(argv: Sequence[str]) -> Iterator[tuple[Flag | None, str]]:
             yield from _short_flags(word[1:], rest)
         else:
             yield None, word
+
+
+@functools.cache
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(add_help=False, allow_abbrev=False)
+    for flag in FLAGS.values():
+        convert = _CONVERTERS.get(flag.name, str if flag.value else _boolean)
+        default = None if flag.value else flag.name == "allow-missing-template-keys"
+        parser.add_argument(
+            f"--{flag.name}", type=convert, default=default, action="append" if flag.repeats else "store"
+        )
+    return parser
 
 
 def _short_flags(letters: str, rest: Iterator[str]) -> Iterator[tuple[Flag, str]]:

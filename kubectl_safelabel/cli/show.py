@@ -8,7 +8,7 @@ from kubectl_safelabel.core.report import Report
 from kubectl_safelabel.core.schema import to_json
 from kubectl_safelabel.output.console import Stream
 from kubectl_safelabel.output.listing import print_listing
-from kubectl_safelabel.output.messages import check_summary, print_finding, summary
+from kubectl_safelabel.output.messages import check_summary, print_finding, summary, undo_hint
 from kubectl_safelabel.output.objects import render
 
 
@@ -19,6 +19,8 @@ def show(report: Report, command: Command, out: Stream, err: Stream) -> None:
     for finding in list(report.findings):
         print_finding(finding, err)
     if command.mode is not Mode.LIST and not (command.view.quiet and report.as_asked):
+        if hint := undo_hint(report, command.options.connection):
+            err.line(hint)
         err.line(check_summary(report) if command.mode is Mode.CHECK else summary(report))
 
 

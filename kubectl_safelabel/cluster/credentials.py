@@ -118,19 +118,7 @@ def _oidc(flags: Connection) -> Credential:
     if expires <= time.time():
         from kubectl_safelabel.kubectl import run_kubectl
 
-        chosen = (
-            "kubeconfig",
-            "context",
-            "cluster",
-            "user",
-            "server",
-            "certificate_authority",
-            "tls_server_name",
-        )
-        words = [
-            f"--{name.replace('_', '-')}={getattr(flags, name)}" for name in chosen if getattr(flags, name)
-        ]
-        words += ["--insecure-skip-tls-verify"] if flags.insecure else []
+        words = flags.as_flags()
         try:
             run_kubectl(
                 "get", "--raw=/version", "--request-timeout=15s", *words, purpose="renewing the login"

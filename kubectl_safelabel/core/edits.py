@@ -12,11 +12,19 @@ class Problem(NamedTuple):
     suggestion: str | None = None  # One whole argument that would pass.
 
 
+class Expected(NamedTuple):
+    """What the run that is being undone left in a label."""
+
+    value: str | None
+
+
 class Edit(NamedTuple):
     key: str
     value: str | None  # None removes the label.
     problem: Problem | None = None
     if_stored: str | None = None  # The invalid key that this would remove, where an object has stored one.
+    line: int | None = None  # Of a batch.
+    expected: Expected | None = None
 
     def __str__(self) -> str:
         return f"{self.key}-" if self.value is None else f"{self.key}={self.value}"
@@ -51,6 +59,7 @@ def _one_of(rivals: list[Edit]) -> Edit:
     if other is None:
         return first
     reason = f"key {quoted(first.key)} is given twice, as {quoted(str(first))} and {quoted(str(other))}"
+    reason += f" on line {other.line}" if other.line != first.line else ""
     also = f"; {first.problem.reason}" if first.problem else ""
     return first._replace(problem=Problem(f"{reason}: keep one{also}"), if_stored=None)
 

@@ -32,3 +32,7 @@ class Finding(NamedTuple):
     suggestion: str | None = None
     object: Ref | None = None
     place: Place = NOWHERE
+
+    def at(self, place: Place) -> "Finding":
+        """Placed there, unless it knows a place of its own."""
+        return self if self.place.file else self._replace(place=place)

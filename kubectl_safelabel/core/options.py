@@ -1,5 +1,6 @@
 """What the command line asked for, once it has been checked."""
 
+import re
 from typing import NamedTuple
 
 from kubectl_safelabel.core.plan import Policy
@@ -24,6 +25,20 @@ class Connection(NamedTuple):
     insecure: bool = False
     timeout: float | None = None
 
+    def as_flags(self) -> list[str]:
+        """To reach the same cluster as the same user in another command. The token is left out."""
+        spellings = {"as_user": "as", "insecure": "insecure-skip-tls-verify"}
+        given = [
+            (spellings.get(name, name.replace("_", "-")), value) for name, value in self._asdict().items()
+        ]
+        given += [("as-group", group) for group in self.as_groups]
+        # A server's URL may hold a password too.
+        return [
+            f"--{name}={re.sub('//[^/]*@', '//', str(value))}"
+            for name, value in given
+            if value and name not in ("token", "timeout", "as-groups")
+        ]
+
 
 class Options(NamedTuple):
     """How to run the flow."""
@@ -36,6 +51,7 @@ class Options(NamedTuple):
     existing: bool
     partial: bool
     preflight: bool
+    history: bool
     ignore_not_found: bool
     warnings_as_errors: bool
     whole_objects: bool  # They are to be printed or checked, so their metadata will not do.

@@ -47,10 +47,15 @@ class Subject(NamedTuple):
 
 def unread_row(edit: Edit, field: str, target: str) -> Row:
     """The row of a run that ends before any object is read."""
-    row = Row(None, field, edit.key, None, edit.value, None, Result.SKIPPED, NOT_SENT, target=target)
+    row = _new_row(None, field, edit)
+    row.target = target
     if edit.problem:
         row.mark(Result.REJECTED, *edit.problem)
     return row
+
+
+def deleted(recreated: bool) -> str:
+    return "deleted meanwhile" + (", and another has its name" if recreated else "")
 
 
 class Change:
@@ -61,9 +66,7 @@ class Change:
     def __init__(self, subject: Subject, policy: Policy) -> None:
         self.subject, self.policy, self.ref, self.body = subject, policy, subject.ref, subject.body
         self.rehearsed: Json | None = None  # The server's answer, where a dry run needs it.
-        self.rows = [
-            Row(self.ref, self.field, e.key, None, e.value, None, Result.SKIPPED) for e in subject.edits
-        ]
+        self.rows = [_new_row(self.ref, self.field, edit) for edit in subject.edits]
         for edit, row in zip(subject.edits, self.rows, strict=True):
             self._decide(edit, row)
         if subject.unread:
@@ -115,8 +118,9 @@ class Change:
             row.mark(result, reason)
 
     def vanish(self, recreated: bool = False) -> None:
-        reason = "deleted meanwhile" + (", and another has its name" if recreated else "")
-        self._give_up(Unread(Result.SKIPPED if self.subject.may_vanish else Result.FAILED, reason))
+        self._give_up(
+            Unread(Result.SKIPPED if self.subject.may_vanish else Result.FAILED, deleted(recreated))
+        )
 
     def replan(self, fresh: Json, ours: bool) -> None:
         """Decide again for each label that has moved since it was read.
@@ -164,16 +168,21 @@ class Change:
         elif now != edit.value:
             row.mark(Result.SKIPPED, NOT_SENT)
         else:
-            row.mark(Result.NOT_FOUND if now is None else Result.UNCHANGED)
+            row.mark(Result.NOT_FOUND if now is None and not edit.expected else Result.UNCHANGED)
 
     def _objection(self, edit: Edit, now: str | None) -> Problem | None:
-        if edit.value == now:
+        if edit.value == now or self.subject.unread:
             return None
         if problem := selector_objection(self.ref, self.body, self.field, edit):
             return problem
-        if self.policy.overwrite or now is None or edit.value is None:
+        if self.policy.overwrite:
             return None
-        return Problem(f"already has the value {_shown(now)}; add --overwrite to replace it")
+        if edit.expected and now != edit.expected.value:
+            since = f"from {_shown(edit.expected.value)} to {_shown(now)}"
+            return Problem(f"has been changed since, {since}; add --overwrite to put it back anyway")
+        if not edit.expected and now is not None and edit.value is not None:
+            return Problem(f"already has the value {_shown(now)}; add --overwrite to replace it")
+        return None
 
     def _check_version(self) -> None:
         wanted, actual = self.policy.resource_version, dig(self.body, "metadata.resourceVersion")
@@ -187,7 +196,11 @@ def plan(subjects: list[Subject], policy: Policy) -> list[Change]:
     stored = {key for s in subjects if s.field != OWN_LABELS for key in labels_at(s.body, s.field)}
 
     def allowed(edit: Edit) -> Edit:
-        return Edit(edit.if_stored, None) if edit.if_stored is not None and edit.if_stored in stored else edit
+        return (
+            Edit(edit.if_stored, None, line=edit.line)
+            if edit.if_stored is not None and edit.if_stored in stored
+            else edit
+        )
 
     if stored:
         subjects = [subject._replace(edits=tuple(map(allowed, subject.edits))) for subject in subjects]
@@ -201,6 +214,10 @@ def stages(changes: Iterable[Change]) -> list[list[Change]]:
         handoff = handoff_at(change.ref, change.field)
         by_hops.setdefault(handoff.hops if handoff else 0, []).append(change)
     return [by_hops[hops] for hops in sorted(by_hops, reverse=True)]
+
+
+def _new_row(ref: Ref | None, field: str, edit: Edit) -> Row:
+    return Row(ref, field, edit.key, None, edit.value, None, Result.SKIPPED, NOT_SENT, line=edit.line)
 
 
 def _settle(row: Row, stored: str | None) -> None:

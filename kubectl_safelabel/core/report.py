@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from kubectl_safelabel.core.errors import Fault, Unreachable
-from kubectl_safelabel.core.findings import Finding, Severity
+from kubectl_safelabel.core.findings import NOWHERE, Finding, Place, Severity
 from kubectl_safelabel.core.objects import Json, Ref
 
 
@@ -40,6 +40,7 @@ class Row:
     reason: str | None = None
     suggestion: str | None = None
     target: str | None = None  # As typed, where no object was read.
+    line: int | None = None  # Of the batch.
     excused: bool = False  # Its object is gone, which is nobody's failure.
 
     @property
@@ -52,6 +53,8 @@ class Row:
         return self.before != self.after or self.result is Result.UNKNOWN
 
     def mark(self, result: Result, reason: str | None = None, suggestion: str | None = None) -> None:
+        if self.line and result in REFUSED:
+            reason = f"line {self.line}: {reason}"
         self.result, self.reason, self.suggestion = result, reason, suggestion
 
 
@@ -61,6 +64,7 @@ class Report:
     server: str | None = None
     rows: list[Row] = field(default_factory=list)
     findings: dict[Finding, None] = field(default_factory=dict)  # A set that keeps its order.
+    record: str | None = None  # Its file in the history.
     # These steer the output and the exit code, and are no part of the JSON.
     objects: list[Json] = field(default_factory=list)
     unreachable: bool = False
@@ -70,8 +74,8 @@ class Report:
     def add(self, findings: Iterable[Finding]) -> None:
         self.findings.update(dict.fromkeys(findings))
 
-    def fail(self, fault: Fault) -> None:
-        self.add([fault.finding])
+    def fail(self, fault: Fault, place: Place = NOWHERE) -> None:
+        self.add([fault.finding.at(place)])
         self.unreachable |= isinstance(fault, Unreachable)
 
     def count(self, severity: Severity) -> int:

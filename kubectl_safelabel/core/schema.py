@@ -7,6 +7,8 @@ from kubectl_safelabel.core.report import Report, Row
 API_VERSION = "safelabel/v1"
 KIND = "LabelReport"
 
+_REF_FIELDS = ("apiVersion", "kind", "namespace", "name", "uid")
+
 
 def to_json(report: Report) -> Json:
     return {
@@ -18,13 +20,19 @@ def to_json(report: Report) -> Json:
         "results": [_row(row) for row in report.rows],
         "findings": [_finding(finding) for finding in list(report.findings)],
         "summary": report.summary,
+        "record": report.record,
     }
+
+
+def ref_from_json(value: Json) -> Ref:
+    return Ref(*(value[field] for field in _REF_FIELDS))
 
 
 def _row(row: Row) -> Json:
     return {
         "object": _ref(row.object),
         "target": row.target,
+        "line": row.line,
         "field": row.field,
         "key": row.key,
         "before": row.before,
@@ -48,4 +56,4 @@ def _finding(finding: Finding) -> Json:
 
 
 def _ref(ref: Ref | None) -> Json | None:
-    return ref and dict(zip(("apiVersion", "kind", "namespace", "name", "uid"), ref, strict=True))
+    return ref and dict(zip(_REF_FIELDS, ref, strict=True))

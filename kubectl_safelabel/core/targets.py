@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kubectl_safelabel.core.edits import Edit, looks_like_edit, merged, parse_edit
 from kubectl_safelabel.core.errors import Fault, UsageError
-from kubectl_safelabel.core.findings import Finding
+from kubectl_safelabel.core.findings import NOWHERE, Finding, Place
 from kubectl_safelabel.core.kinds import KINDS, kind_called
 from kubectl_safelabel.core.names import name_problem, never_a_name
 from kubectl_safelabel.core.objects import Json, labels_at
@@ -25,6 +25,7 @@ class Targets(NamedTuple):
     kustomize: str | None = None
     namespace: str | None = None
     all_namespaces: bool = False
+    place: Place = NOWHERE  # The line of a batch.
 
     @property
     def in_files(self) -> bool:

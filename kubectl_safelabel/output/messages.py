@@ -1,8 +1,9 @@
 """Findings and the summary, as lines for a person."""
 
 from kubectl_safelabel.core.findings import Finding, Severity
+from kubectl_safelabel.core.options import Connection
 from kubectl_safelabel.core.report import Report
-from kubectl_safelabel.core.text import counted, escaped
+from kubectl_safelabel.core.text import counted, escaped, shell_word
 from kubectl_safelabel.output.console import Colour, Stream
 
 _COLOURS = {
@@ -36,3 +37,13 @@ def check_summary(report: Report) -> str:
     ]
     others = f", passed over {counted(report.passed_over, 'other file')}" if report.passed_over else ""
     return f"Checked {counted(report.checked, 'object')}{others}: {', '.join(counts) or 'no faults'}"
+
+
+def undo_hint(report: Report, connection: Connection) -> str | None:
+    """After a run that is hard to reverse by hand: one of several objects, or one that was partly done."""
+    objects = {row.object for row in report.rows if row.changed}
+    if not (report.record and objects and (len(objects) > 1 or not report.as_asked)):
+        return None
+    return "To undo: kubectl safelabel --undo " + " ".join(
+        map(shell_word, [report.record, *connection.as_flags()])
+    )

@@ -19,11 +19,13 @@ def objects_in_files(run: Run, targets: Targets) -> list[Json]:
         try:
             bodies += list(read_objects(source, need_names=not run.options.local))
         except Fault as fault:
-            run.report.fail(fault)
+            run.report.fail(fault, targets.place)
             readable = False
     if readable and not bodies and not run.options.ignore_not_found:
         where = ", ".join(targets.as_typed())
-        run.report.fail(Fault("no-match", f"found no object in {where}", "check -f; -R reads subfolders"))
+        run.report.fail(
+            Fault("no-match", f"found no object in {where}", "check -f; -R reads subfolders"), targets.place
+        )
     return bodies
 
 

@@ -1,4 +1,4 @@
-"""The flow: check, read, plan, rehearse, write."""
+"""The flow: check, read, plan, rehearse, record, write."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ from kubectl_safelabel.core.consequences import consequences
 from kubectl_safelabel.core.errors import Unreachable, UsageError
 from kubectl_safelabel.core.findings import Severity
 from kubectl_safelabel.core.objects import OWN_LABELS
-from kubectl_safelabel.core.plan import Subject, plan, unread_row
+from kubectl_safelabel.core.plan import Change, Subject, plan, unread_row
 from kubectl_safelabel.core.report import Result
 from kubectl_safelabel.core.targets import Order, misnamed_targets, target_faults
 from kubectl_safelabel.workflows.run import Run
@@ -58,18 +58,26 @@ def apply(run: Run, subjects: list[Subject]) -> None:
         for change in changes:
             change.settle(change.rehearsed or change.preview())
     elif any(change.pending for change in changes):
-        from kubectl_safelabel.workflows.write import write
-
-        write(run, changes)
-        run.stop_for_warnings()
+        _record_and_write(run, changes)
     report.objects = [change.body for change in changes if change.went_through]
+
+
+def _record_and_write(run: Run, changes: list[Change]) -> None:
+    from kubectl_safelabel.workflows.record import recorded
+    from kubectl_safelabel.workflows.write import write
+
+    run.is_writing = True
+    with recorded(run, changes):
+        run.stop_for_warnings()  # That the plan could not be saved.
+        write(run, changes)
+        run.stop_for_warnings()  # Those that came with the writes.
 
 
 def _arguments_pass(run: Run, orders: Sequence[Order]) -> bool:
     """Report every fault that shows without a cluster. These rows stand until the objects are read."""
     report = run.report
     for order in orders:
-        report.add([*target_faults(order.targets), *advice(order.edits)])
+        report.add(f.at(order.targets.place) for f in (*target_faults(order.targets), *advice(order.edits)))
         typed = order.targets.as_typed()
         report.rows += (unread_row(edit, OWN_LABELS, target) for target in typed for edit in order.edits)
     # Under --for, only the objects can tell whether an invalid key is there to be removed.
@@ -77,5 +85,5 @@ def _arguments_pass(run: Run, orders: Sequence[Order]) -> bool:
     hopeful = [not edit.problem or bool(run.options.hand_to and edit.if_stored is not None) for edit in edits]
     if (any(hopeful) if run.options.partial else all(hopeful)) and not report.count(Severity.ERROR):
         return True
-    report.add(finding for order in orders for finding in misnamed_targets(order.targets))
+    report.add(f.at(order.targets.place) for order in orders for f in misnamed_targets(order.targets))
     return False

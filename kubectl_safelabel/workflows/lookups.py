@@ -30,10 +30,10 @@ class Lookup(NamedTuple):
 def lookups_for(run: Run, targets: Targets, refs: list[Ref]) -> Iterator[Lookup]:
     """`refs` are the objects in the targets' files. A fault is reported, and does not hide the next."""
     for type_, name in (*targets.named, *((type_, None) for type_ in targets.types)):
-        with run.reporting_faults():
+        with run.reporting_faults(targets.place):
             yield from _for_word(run, targets, type_, name)
     for ref in refs:
-        with run.reporting_faults():
+        with run.reporting_faults(targets.place):
             yield _for_ref(run, targets, ref)
 
 

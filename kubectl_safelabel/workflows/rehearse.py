@@ -11,7 +11,9 @@ from kubectl_safelabel.workflows.sending import catch_up, failing_cleanly
 
 
 def rehearse(run: Run, changes: list[Change]) -> None:
-    run.each((change for change in changes if change.pending), functools.partial(_rehearse, run))
+    run.each(
+        "Rehearsing", (change for change in changes if change.pending), functools.partial(_rehearse, run)
+    )
 
 
 def _rehearse(run: Run, change: Change) -> None:

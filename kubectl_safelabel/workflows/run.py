@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from kubectl_safelabel.core.errors import Fault, Unreachable
-from kubectl_safelabel.core.findings import Finding, Severity
+from kubectl_safelabel.core.findings import NOWHERE, Finding, Place, Severity
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.report import Report
 
@@ -24,6 +24,7 @@ class Hooks(NamedTuple):
     """How the flow talks to the user before there is a report to show."""
 
     log: Callable[[str], None]
+    progress: Callable[[str, int, int], None]  # The step, how many are done, and of how many.
 
 
 class Run:
@@ -58,18 +59,19 @@ class Run:
             self.stop.set()
 
     @contextlib.contextmanager
-    def reporting_faults(self) -> Iterator[None]:
+    def reporting_faults(self, place: Place = NOWHERE) -> Iterator[None]:
         """Report a fault and carry on, to find the next. Without a cluster there is no carrying on."""
         try:
             yield
         except Unreachable:
             raise
         except Fault as fault:
-            self.report.fail(fault)
+            self.report.fail(fault, place)
 
-    def each(self, items: Iterable[Item], work: Callable[[Item], None]) -> None:
+    def each(self, step: str, items: Iterable[Item], work: Callable[[Item], None]) -> None:
         """Work on the items concurrently until they run out or the run stops. An exception stops the run."""
         queue, failures = deque(items), list[BaseException]()
+        total = len(queue)
 
         def drain() -> None:
             while not self.stop.is_set() and (taken := _take(queue)):
@@ -80,13 +82,15 @@ class Run:
                     self.stop.set()
 
         # Daemons, so that a signal before the first write need not wait for a slow request.
-        count = min(self.options.concurrency, len(queue))
+        count = min(self.options.concurrency, total)
         workers = [threading.Thread(target=drain, daemon=True) for _ in range(count)]
         for worker in workers:
             worker.start()
         for worker in workers:
             while worker.is_alive():
                 worker.join(_TICK)
+                in_flight = sum(other.is_alive() for other in workers)
+                self.hooks.progress(step, max(total - len(queue) - in_flight, 0), total)
         if failures:
             raise failures[0]
 

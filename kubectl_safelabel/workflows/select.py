@@ -2,9 +2,10 @@
 
 import contextlib
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from kubectl_safelabel.core.edits import merged
-from kubectl_safelabel.core.errors import Refusal
+from kubectl_safelabel.core.errors import Fault, Refusal
 from kubectl_safelabel.core.kinds import kind_of
 from kubectl_safelabel.core.names import name_problem
 from kubectl_safelabel.core.objects import Ref
@@ -17,30 +18,36 @@ from kubectl_safelabel.workflows.lookups import Lookup, lookups_for
 from kubectl_safelabel.workflows.run import Run
 
 
+class Found(NamedTuple):
+    subjects: list[Subject]  # As yet without edits.
+    refusal: Refusal | None = None  # Of a list. One object's is in its subject.
+
+
 def live_subjects(run: Run, orders: Sequence[Order]) -> list[Subject]:
     lookups = [list(lookups_for(run, order.targets, _refs(run, order))) for order in orders]
     found = fetch(run, (lookup for group in lookups for lookup in group))
     subjects: list[Subject] = []
-    for order, group in zip(orders, lookups, strict=True):
-        picked = [
-            s for lookup in group for s in found.get(lookup, ()) if s.unread or order.targets.picks(s.body)
-        ]
-        answered = group and all(lookup in found for lookup in group)
-        if answered and not picked and not run.options.ignore_not_found:
-            run.report.fail(no_match(order.targets, group[0].namespace))
-        subjects += (subject._replace(edits=order.edits) for subject in picked)
+    for (targets, edits), group in zip(orders, lookups, strict=True):
+        picked = [s for lookup in group for s in found[lookup].subjects if s.unread or targets.picks(s.body)]
+        faults: list[Fault] = [refusal for lookup in group if (refusal := found[lookup].refusal)]
+        if group and not (picked or faults or run.options.ignore_not_found):
+            faults.append(no_match(targets, group[0].namespace))
+        for fault in faults:
+            run.report.fail(fault, targets.place)
+        subjects += (subject._replace(edits=edits) for subject in picked)
     return once_each(subjects)
 
 
-def fetch(run: Run, lookups: Iterable[Lookup]) -> dict[Lookup, list[Subject]]:
-    """What each lookup finds, as yet without edits. A list that was refused is reported, and left out."""
-    found: dict[Lookup, list[Subject]] = {}
+def fetch(run: Run, lookups: Iterable[Lookup]) -> dict[Lookup, Found]:
+    found: dict[Lookup, Found] = {}
 
     def look_up(lookup: Lookup) -> None:
-        with run.reporting_faults():
-            found[lookup] = [_get(run, lookup)] if lookup.name else _list(run, lookup)
+        try:
+            found[lookup] = Found([_get(run, lookup)] if lookup.name else _list(run, lookup))
+        except Refusal as refusal:
+            found[lookup] = Found([], refusal)
 
-    run.each(dict.fromkeys(lookups), look_up)
+    run.each("Reading", dict.fromkeys(lookups), look_up)
     return found
 
 

@@ -14,10 +14,13 @@ from kubectl_safelabel.workflows.sending import catch_up, failing_cleanly, rerea
 
 
 def write(run: Run, changes: list[Change]) -> None:
-    run.is_writing = True
     for number, stage in enumerate(stages(changes)):
         # A controller may have passed an earlier stage's labels on already, and that counts as our doing.
-        run.each((change for change in stage if change.pending), functools.partial(_write, run, number > 0))
+        run.each(
+            "Writing",
+            (change for change in stage if change.pending),
+            functools.partial(_write, run, number > 0),
+        )
     for change in changes:
         change.refuse(Result.SKIPPED, "not written: the run stopped")
 

@@ -15,7 +15,7 @@ POD = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: p\n  labels:\n    app: web\
 def test_the_report(kube):
     node = kube.node("x", {"cluster": "green"})
     ref = {"apiVersion": "v1", "kind": "Node", "namespace": None, "name": "x"}
-    assert kube.report("node/x cluster=blue --overwrite").report == {
+    assert kube.report("node/x cluster=blue --overwrite --no-history").report == {
         "apiVersion": "safelabel/v1",
         "kind": "LabelReport",
         "server": kube.plane.url,
@@ -25,6 +25,7 @@ def test_the_report(kube):
             {
                 "object": ref | {"uid": kube.get(node)["metadata"]["uid"]},
                 "target": None,
+                "line": None,
                 "field": "metadata.labels",
                 "key": "cluster",
                 "before": "green",
@@ -37,6 +38,7 @@ def test_the_report(kube):
         ],
         "findings": [],
         "summary": {"modified": 1},
+        "record": None,
     }
 
 

@@ -1,0 +1,58 @@
+"""`--batch`: each line is a small command line of its own."""
+
+import re
+import shlex
+
+from kubectl_safelabel.cli.command import to_targets
+from kubectl_safelabel.cli.flags import GROUPS
+from kubectl_safelabel.cli.parser import parse, spelled_out
+from kubectl_safelabel.core.errors import Fault, UsageError
+from kubectl_safelabel.core.findings import Place
+from kubectl_safelabel.core.targets import Order, parse_order
+from kubectl_safelabel.manifests.sources import file_source
+from kubectl_safelabel.workflows.run import Run
+
+_LINE_FLAGS = {flag.name for flag in GROUPS["Targets"]} - {"ignore-not-found"}
+_LONGEST_LINE = 100_000
+# shlex would also end a line at the "#" of a=b#c, which a shell does not.
+_QUOTED_OR_COMMENT = re.compile(r"""\\.|'[^']*'|"(?:[^"\\]|\\.)*"|(?<![^ \t])(#.*)""")
+
+
+def read_batch(file: str, namespace: str | None, run: Run) -> list[Order]:
+    """A bad line is reported, and the next is read."""
+    source, orders = file_source(file), []
+    for number, line in enumerate(re.split(r"\r\n|\r|\n", source.read()), 1):
+        place = Place(source.name, number)
+        try:
+            if words := _words(line):
+                orders.append(_order(words, namespace, place))
+        except UsageError as error:
+            run.report.fail(Fault("bad-line", str(error), place=place))
+    if not (orders or run.report.refused or run.options.ignore_not_found):
+        raise Fault(
+            "no-match", "this batch has no edits", "add --ignore-not-found to allow that", Place(source.name)
+        )
+    return orders
+
+
+def _words(line: str) -> list[str]:
+    if len(line) > _LONGEST_LINE:
+        raise UsageError(f"this line is over the limit of {_LONGEST_LINE:,} characters: split it")
+    try:
+        return shlex.split(_QUOTED_OR_COMMENT.sub(lambda found: "" if found[1] else found[0], line).strip())
+    except ValueError:
+        raise UsageError(
+            "this line ends inside quotes, or in a backslash: keep each edit on one line"
+        ) from None
+
+
+def _order(words: list[str], namespace: str | None, place: Place) -> Order:
+    for flag, _ in spelled_out(words):
+        if flag and flag.name not in _LINE_FLAGS:
+            raise UsageError(f"--{flag.name} is for the whole run: move it to the command line")
+    flags = parse(words)
+    targets = to_targets(flags)
+    if "-" in targets.files:
+        raise UsageError("a line cannot read standard input: name a file")
+    order = parse_order(flags.words, targets._replace(namespace=targets.namespace or namespace, place=place))
+    return order._replace(edits=tuple(edit._replace(line=place.line) for edit in order.edits))

@@ -1,0 +1,47 @@
+"""The saved plans and reports of past runs: one file for each, named by its time."""
+
+import contextlib
+import datetime
+import json
+import os
+from pathlib import Path
+
+from kubectl_safelabel.core.objects import Json
+
+KEPT = 100
+
+_RECORDS = "[0-9]*T*Z-*.json"
+
+
+def folder() -> Path:
+    state = os.environ.get("XDG_STATE_HOME", "")
+    return Path(state if os.path.isabs(state) else os.path.expanduser("~/.local/state"), "kubectl-safelabel")
+
+
+def new_record() -> Path:
+    now = datetime.datetime.now(datetime.timezone.utc)
+    return folder() / f"{now:%Y%m%dT%H%M%S.%f}Z-{os.urandom(3).hex()}.json"
+
+
+def newest_first() -> list[Path]:
+    return sorted(folder().glob(_RECORDS), reverse=True)
+
+
+def save(record: Path, report: Json) -> None:
+    """Whoever reads it, and whenever we are killed, the file is whole."""
+    record.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    draft = record.with_suffix(".json.tmp")
+    with open(draft, "w", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+        file.write(json.dumps(report))
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(record)
+
+
+def prune() -> None:
+    """Drafts that a killed run left go with the records of their time."""
+    if too_old := newest_first()[KEPT:]:
+        for path in folder().glob(f"{_RECORDS}*"):
+            if path.name.removesuffix(".tmp") <= too_old[0].name:
+                with contextlib.suppress(OSError):  # Another run may be pruning too.
+                    path.unlink()
