@@ -64,7 +64,7 @@ class Bench:
         yield Work(
             "--local, one file", 21, 4.5, lambda v: [f"--local -f {tools.ROOT}/examples/pod.yaml a={v}"]
         )
-        yield Work("1,000 objects, loopback", 3, 0.9, on_all(1000))
+        yield Work("1,000 objects, loopback", 5, 0.9, on_all(1000))
         yield Work(
             "1,000 objects, 20 ms added to each request", 3, 0.25, on_all(1000, f"-s {self._slow_url}")
         )

@@ -1,5 +1,6 @@
 """Reading and patching objects of any type."""
 
+import functools
 import threading
 import urllib.parse
 from collections.abc import Callable, Iterator
@@ -102,6 +103,7 @@ def _slim(metadata: Json) -> None:
         metadata["annotations"] = {MACHINE_ANNOTATION: machine}
 
 
+@functools.lru_cache(maxsize=8)  # Every patch of a run has the same.
 def _query(**parameters: str | None) -> str:
     given = {name: value for name, value in parameters.items() if value}
     return "?" + urllib.parse.urlencode(given, errors="replace")

@@ -2,6 +2,7 @@
 
 import functools
 import ipaddress
+import json
 import ssl
 import threading
 import time
@@ -12,7 +13,6 @@ from typing import Any, NamedTuple
 
 import urllib3
 from kubernetes.client import Configuration
-from kubernetes.client.exceptions import ApiException
 from kubernetes.client.rest import RESTClientObject, should_bypass_proxies
 from urllib3 import exceptions
 
@@ -49,39 +49,47 @@ class Transport:
         self.server = _address(config.server, "the server's address")
         self._config, self._connections, self._log = config, connections, log
         self._proxy = _proxy_for(config)
+        # A proxy that is not tunnelled through must be told the whole URL.
+        is_forwarded = self._proxy and self.server.startswith("http://")
+        self._root = self.server if is_forwarded else urllib3.util.parse_url(self.server).path or ""
         self._headers = urllib3.HTTPHeaderDict(impersonation_headers(config.user))
         self._headers["User-Agent"] = f"kubectl-safelabel/{__version__}"
         if not config.cluster.get("disable-compression"):
             self._headers["Accept-Encoding"] = "gzip"
         self._lock = threading.Lock()
-        self._client_for = functools.cache(self._new_client)
+        self._pool_for = functools.cache(self._new_pool)
 
     def send(self, request: Request, credential: Credential, timeout: float) -> Response:
         headers = self._headers.copy()
         headers["Accept"] = request.accept
         if credential.authorization:
             headers["Authorization"] = credential.authorization
+        body = None
         if request.patch is not None:
+            body = json.dumps(request.patch).encode()
             headers["Content-Type"] = "application/json-patch+json"
         with self._lock:
-            client = self._client_for(credential.pair)
-        started, status, url = time.monotonic(), "no reply", self.server + request.path
+            pool = self._pool_for(credential.pair)
+        started, status = time.monotonic(), "no reply"
         try:
-            reply = client.request(request.method, url, headers, request.patch, None, timeout)
-            response = Response(reply.status, reply.headers, reply.read())
+            url = self._root + request.path
+            reply = pool.urlopen(
+                request.method, url, body, headers, redirect=False, assert_same_host=False, timeout=timeout
+            )
             status = str(reply.status)
-            return response
-        except (exceptions.HTTPError, ApiException, OSError) as error:
+            return Response(reply.status, reply.headers, reply.data)
+        except (exceptions.HTTPError, OSError) as error:
             raise self._explain(error, timeout) from None
         finally:
             self._log(
                 f"{request.method} {request.path} {status} in {1000 * (time.monotonic() - started):.0f} ms"
             )
 
-    def _new_client(self, pair: KeyPair | None) -> Any:
+    def _new_pool(self, pair: KeyPair | None) -> urllib3.HTTPConnectionPool:
+        """The client's own pool. Going through its `request` would cost a fifth more for each of ours."""
         settings = Configuration(
             host=self.server,
-            retries=False,  # We retry by our own rules, and credentials must not follow a redirect.
+            retries=False,  # We retry by our own rules.
             connection_pool_maxsize=self._connections,
             tls_server_name=self._config.cluster.get("tls-server-name"),
             verify_ssl=not self._config.cluster.get("insecure-skip-tls-verify"),
@@ -94,7 +102,7 @@ class Transport:
             # The package takes a key only as a file that lasts as long as the client does.
             client.pool_manager.connection_pool_kw["ssl_context"] = tls_context(self._config.cluster, pair)
         urllib3.disable_warnings(exceptions.InsecureRequestWarning)
-        return client
+        return client.pool_manager.connection_from_url(self.server)
 
     def _explain(self, error: BaseException, timeout: float) -> Unreachable:
         causes = [error]

@@ -6,7 +6,8 @@ import pytest
 def test_one_run_and_one_patch_for_each_object(kube, relay):
     other = kube.new_namespace()
     paths = [kube.configmap("a", {"x": "1"}), kube.configmap("b"), kube.configmap("a", namespace=other)]
-    lines = f"# fleet\ncm a team=pay  # why\n\ncm/b 'team=ops' empty=\ncm -l x=1 x- team=pay\n-n {other} cm a z=1\n"
+    lines = "# fleet\ncm a team=pay  # why\n\ncm/b 'team=ops' empty=\n"
+    lines += f"cm -l x=1 x- team=pay\n-n {other} cm a z=1\n"
     done = kube.report("--batch -", stdin=lines)
     assert (done.code, [row["line"] for row in done.rows]) == (0, [2, 5, 4, 4, 6])
     assert [kube.labels(path) for path in paths] == [

@@ -249,3 +249,10 @@ def test_an_inline_key_is_never_on_disk(kube, relay, number):
     assert finish(process).code in (128 + number, -signal.SIGKILL)
     release.set()
     assert os.listdir(kube.env["TMPDIR"]) == ["keep"]
+
+
+def test_a_server_may_live_under_a_path(kube, relay):
+    path = kube.configmap("c")
+    relay.rule = lambda request: relay.forward(request._replace(path=request.path.removeprefix("/k8s/c-1")))
+    assert (kube.run(f"cm c a=1 -s {relay.url}/k8s/c-1/").code, kube.labels(path)) == (0, {"a": "1"})
+    assert all(request.path.startswith("/k8s/c-1/api") for request in relay.requests)
