@@ -59,7 +59,9 @@ def load_config(flags: Connection) -> Config:
         )
         namespace = namespace or pod.namespace
     if not cluster.get("server"):
-        missing = "the kubeconfig has no current context" if entries["context"] else "there is no kubeconfig"
+        missing = (
+            "the kubeconfig has no current context" if entries["context"] else "no kubeconfig defines one"
+        )
         fix = "log in, set KUBECONFIG, or pass --kubeconfig, --context or --server"
         raise Unreachable(
             "no-config", f"no cluster to talk to: {'its entry has no server' if name else missing}", fix
@@ -111,7 +113,7 @@ def _section(config: Json, section: str, path: str) -> dict[str, Json]:
         isinstance(item, dict) and isinstance(item.get(section), dict | None) for item in items
     ):
         raise bad_config(f"in kubeconfig {path}, {section}s is not a list of name and {section}")
-    entries = {str(item.get("name")): _checked(item.get(section) or {}, path) for item in items}
+    entries = {str(item.get("name") or ""): _checked(item.get(section) or {}, path) for item in items}
     if len(entries) < len(items):
         raise bad_config(f"in kubeconfig {path}, two {section}s have the same name", "rename one")
     return entries
@@ -132,7 +134,11 @@ def _checked(entry: Json, path: str) -> Json:
 def _entry(entries: dict[str, dict[str, Json]], section: str, name: str | None) -> Json:
     known = entries[section]
     if name and name not in known:
-        fix = f"choose from {listed(sorted(known), 8)}" if known else "check KUBECONFIG"
+        fix = (
+            f"choose from {listed([quoted(other) for other in sorted(known)], 8)}"
+            if known
+            else "check KUBECONFIG"
+        )
         raise bad_config(f"the kubeconfig has no {section} {quoted(name)}", fix)
     return known[name] if name else {}
 

@@ -202,7 +202,7 @@ def test_with_no_configuration_no_address_is_tried(shell):
             "bad-config",
             "PEM pair",
         ),
-        ({}, "--context nope", "bad-config", "choose from throwaway"),
+        ({}, "--context nope", "bad-config", 'choose from "throwaway"'),
         ({}, "--as-group g", "bad-config", "add --as"),
         ({}, "--as 'a\r\nX: y'", "bad-config", "control character"),
         ({}, "--kubeconfig broken", "bad-config", "broken:2"),

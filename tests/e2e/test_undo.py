@@ -119,6 +119,7 @@ def test_undo_restores_handed_on_labels_in_stages_even_invalid_ones(kube, relay)
         ("LabelReport", "Pod", "no LabelReport"),
         ("metadata.labels", "data", "result 1 is malformed"),
         ('"before": null', '"before": []', "result 1 is malformed"),
+        ('"namespace": "', '"namespace": " ', "result 1 is malformed"),
         ('"name": "c"', '"name": ""', "result 1 is malformed"),
     ],
 )
