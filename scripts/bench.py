@@ -48,6 +48,9 @@ class Bench:
                 f"cm --all -n {bench_data.configmaps(self._plane, count)} a={v} --overwrite {flags}"
             ]
 
+        def on_pods(edit: str) -> Calls:
+            return lambda _: [f"pods --all -n {bench_data.pods_and_services(self._plane, 1000, 50)} {edit}"]
+
         def check(count: int) -> Work:
             def file() -> str:
                 return bench_data.manifests(self._plane.folder, count)
@@ -71,6 +74,8 @@ class Bench:
         yield Work(
             "A batch of 200 lines, against 200 calls", 3, 0.15, lambda v: self._lines(v, 200), self._batch
         )
+        # kubectl fills every Service, and we empty them all again: the most that impact has to work out.
+        yield Work("1,000 pods behind 50 Services", 5, None, on_pods("track=live"), on_pods("track- --yes"))
         yield check(1000)
         yield check(10_000)
         yield Work("10,000 objects, peak memory", 1, 0.5, on_all(10_000), measures="megabytes")

@@ -45,6 +45,26 @@ def configmaps(plane: ControlPlane, count: int) -> str:
 
 
 @functools.cache
+def pods_and_services(plane: ControlPlane, pods: int, services: int) -> str:
+    """Their namespace. The pods are ready, and each joins one Service when it gets track=live."""
+    spec = {"containers": [{"name": "main", "image": "pause"}]}
+    status = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
+    names = [f"p{n}" for n in range(pods)]
+    bodies = (
+        {"metadata": {"name": p, "labels": {"app": f"a{n % services}"}}, "spec": spec}
+        for n, p in enumerate(names)
+    )
+    namespace = _fill(plane, "pods", "pods", bodies)
+    for name in names:
+        plane.call("PATCH", f"/api/v1/namespaces/{namespace}/pods/{name}/status", {"status": status})
+    selectors = [{"app": f"a{n}", "track": "live"} for n in range(services)]
+    bodies = (
+        {"metadata": {"name": s["app"]}, "spec": {"selector": s, "ports": [{"port": 80}]}} for s in selectors
+    )
+    return _fill(plane, namespace, "services", bodies)
+
+
+@functools.cache
 def manifests(folder: Path, count: int) -> str:
     path = folder / f"manifests-{count}.yaml"
     path.write_text("---\n".join(_DEPLOYMENT.format(n=n) for n in range(count)))

@@ -82,7 +82,7 @@ class ControlPlane:
     @contextlib.contextmanager
     def program(self, name: str, *flags: str) -> Iterator[subprocess.Popen[bytes]]:
         with (self.folder / f"{name}.log").open("wb") as log:
-            process = subprocess.Popen([self.bin / name, *flags], stdout=log, stderr=log)
+            process = subprocess.Popen([tools.kubernetes(name) / name, *flags], stdout=log, stderr=log)
         try:
             yield process
         finally:

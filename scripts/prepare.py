@@ -3,7 +3,7 @@
 from scripts import dist, tools
 
 if __name__ == "__main__":
-    tools.kubernetes()
+    tools.kubernetes("kube-controller-manager")
     tools.krew_and_oc()
     tools.wheelhouse()
     for version in tools.BARE_PYTHONS:

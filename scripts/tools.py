@@ -41,9 +41,10 @@ def pip(*arguments: object) -> None:
     subprocess.run([sys.executable, "-m", "pip", "-qq", *map(str, arguments)], check=True)
 
 
-def kubernetes() -> Path:
-    """The folder with etcd, kube-apiserver and kubectl."""
-    if own := os.environ.get("KUBEBUILDER_ASSETS"):
+def kubernetes(program: str = "kubectl") -> Path:
+    """The folder with this program. envtest's has kubectl, etcd and kube-apiserver, and no controllers."""
+    own = os.environ.get("KUBEBUILDER_ASSETS")
+    if own and (program != "kube-controller-manager" or Path(own, program).exists()):
         return Path(own).resolve()
     return conda_forge("kubernetes", "kubernetes-server=1.34", "kubernetes-client=1.34", "etcd")
 

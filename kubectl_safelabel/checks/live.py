@@ -10,10 +10,9 @@ from kubectl_safelabel.checks.objects import check_object
 from kubectl_safelabel.core.document import Path
 from kubectl_safelabel.core.edits import Edit
 from kubectl_safelabel.core.findings import Finding, Severity
-from kubectl_safelabel.core.machines import NODE_LABELS
+from kubectl_safelabel.core.machines import NODE_LABELS, invalid_keys
 from kubectl_safelabel.core.objects import Json, Ref, labels_at
 from kubectl_safelabel.core.selectors import own_selector
-from kubectl_safelabel.core.syntax import key_problem, value_problem
 from kubectl_safelabel.core.text import listed, quoted, shell_word
 
 
@@ -31,9 +30,8 @@ def _spelling(value: Any, path: Path) -> str:
 
 
 def check_handed_over(machine: Json, node: Json) -> Iterator[Finding]:
-    """The controller copies all of a Machine's labels in one update, so one bad label blocks them all."""
     wanted, has, ref = labels_at(machine, NODE_LABELS), labels_at(node), Ref.of(machine)
-    blockers = [key for key, value in wanted.items() if key_problem(key) or value_problem(str(value))]
+    blockers = invalid_keys(wanted)
     missing = [quoted(key) for key, value in wanted.items() if has.get(key) != value and key not in blockers]
     if not (missing or blockers):
         return

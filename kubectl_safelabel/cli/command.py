@@ -142,6 +142,8 @@ def _options(flags: Namespace, view: View, stdin_is_taken: bool) -> Options:
         existing=flags.existing,
         partial=flags.partial,
         preflight=not flags.no_preflight,
+        impact=not flags.no_impact,
+        yes=flags.yes,
         history=not flags.no_history,
         ignore_not_found=flags.ignore_not_found,
         warnings_as_errors=flags.warnings_as_errors,

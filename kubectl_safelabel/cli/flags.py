@@ -64,6 +64,8 @@ GROUPS = {
     "Writing": (
         switch("overwrite", "", "Allow a label's value to be replaced."),
         switch("partial", "", "Drop the refused labels and objects, and write the rest."),
+        switch("yes", "y", "Go ahead with a disruptive change, without asking."),
+        switch("no-impact", "", "Skip the look at what selects these objects."),
         switch("no-preflight", "", "Skip the rehearsal, and with it the server's warnings before the write."),
         switch("no-history", "", "Keep no record of this run."),
         switch("warnings-as-errors", "", "Stop before writing if there is a warning."),

@@ -13,6 +13,7 @@ from kubectl_safelabel.cli import exit_codes
 from kubectl_safelabel.cli.command import Command, Mode, to_command
 from kubectl_safelabel.cli.help import help_text
 from kubectl_safelabel.cli.parser import parse
+from kubectl_safelabel.cli.prompt import Prompt
 from kubectl_safelabel.cli.show import show
 from kubectl_safelabel.cli.signals import Signals
 from kubectl_safelabel.core.errors import Fault, Interrupted, UsageError
@@ -75,7 +76,8 @@ def _execute(command: Command, out: Stream, err: Stream) -> int:
         check_format(command.view.objects)
     verbose = command.options.verbosity >= _REQUEST_LOG_LEVEL
     progress = Progress(Stream(None) if verbose else err)
-    run = Run(command.options, Hooks(log=err.line if verbose else lambda _: None, progress=progress.show))
+    prompt = Prompt(command.options, err, progress)
+    run = Run(command.options, Hooks(err.line if verbose else lambda _: None, progress.show, prompt.confirm))
     signals = Signals(run)
     try:
         with signals:
@@ -88,7 +90,7 @@ def _execute(command: Command, out: Stream, err: Stream) -> int:
         progress.clear()
     if signals.caught:
         run.report.fail(Fault("interrupted", f"stopped by {signal.Signals(signals.caught).name}"))
-    show(run.report, command, out, err)
+    show(run.report, command, out, err, prompt.shown)
     return exit_codes.exit_code(run.report, signals.caught)
 
 

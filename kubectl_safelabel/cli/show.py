@@ -4,20 +4,21 @@ import json
 
 from kubectl_safelabel.cli.command import Command, Mode
 from kubectl_safelabel.core.errors import Fault
+from kubectl_safelabel.core.findings import Finding
 from kubectl_safelabel.core.report import Report
 from kubectl_safelabel.core.schema import to_json
 from kubectl_safelabel.output.console import Stream
 from kubectl_safelabel.output.listing import print_listing
-from kubectl_safelabel.output.messages import check_summary, print_finding, summary, undo_hint
+from kubectl_safelabel.output.messages import check_summary, print_findings, summary, undo_hint
 from kubectl_safelabel.output.objects import render
 
 
-def show(report: Report, command: Command, out: Stream, err: Stream) -> None:
+def show(report: Report, command: Command, out: Stream, err: Stream, shown: set[Finding]) -> None:
     _show_results(report, command, out, err)
     if out.error:
         report.fail(Fault("output-failed", f"cannot write to standard output: {out.error.strerror}"))
-    for finding in list(report.findings):
-        print_finding(finding, err)
+    unseen = [finding for finding in list(report.findings) if finding not in shown]
+    print_findings(unseen, err, fold=command.mode is not Mode.CHECK)
     if command.mode is not Mode.LIST and not (command.view.quiet and report.as_asked):
         if hint := undo_hint(report, command.options.connection):
             err.line(hint)

@@ -1,6 +1,7 @@
 """Which types the cluster serves, and which of them a word means."""
 
 import functools
+import threading
 import urllib.parse
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -58,6 +59,7 @@ class Discovery:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._down: list[str] = []
+        self._asking = threading.Lock()
         self.resolve = functools.cache(self._resolve)
         self.find = functools.cache(self._find)
 
@@ -79,7 +81,8 @@ class Discovery:
         return found
 
     def _find(self, group: str, kind: str, version: str | None = None) -> Resource | None:
-        resources = self._all if group else self._core
+        with self._asking:  # Or each thread would ask the server for itself.
+            resources = self._all if group else self._core
         return next(
             (r for r in resources if (r.group, r.kind) == (group, kind) and version in (None, r.version)),
             None,

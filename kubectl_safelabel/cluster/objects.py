@@ -13,6 +13,7 @@ from kubectl_safelabel.cluster.transport import Request, Transport
 from kubectl_safelabel.core.errors import Refusal
 from kubectl_safelabel.core.kinds import Kind
 from kubectl_safelabel.core.machines import MACHINE_ANNOTATION
+from kubectl_safelabel.core.managers import rival_entries
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig
 from kubectl_safelabel.core.options import Options
 
@@ -38,7 +39,7 @@ class Cluster:
         """None if there is no such object."""
         request = Request("GET", self._path(ref), self._accept(field))
         try:
-            return self._typed(self.session.read(request, rereading).body, ref)
+            return self._typed(self.session.read(request, rereading).body, ref, field)
         except Refusal as refusal:
             if refusal.status != 404:
                 raise
@@ -58,24 +59,28 @@ class Cluster:
                 if not token or expiries > _MOST_EXPIRIES:
                     raise
                 continue
-            yield from (self._typed(item, resource) for item in page.get("items") or ())
+            yield from (self._typed(item, resource, field) for item in page.get("items") or ())
             if not (token := dig(page, "metadata.continue")):
                 return
 
-    def all_of(self, kind: Kind, namespace: str | None = None, whole: bool = False) -> Iterator[Json]:
+    def all_of(
+        self, kind: Kind, namespace: str | None = None, whole: bool = False, field_selector: str | None = None
+    ) -> Iterator[Json]:
         """Nothing, if the cluster does not have this kind."""
         if resource := self.types.find(kind.group, kind.name):
-            yield from self.each(resource, namespace, "spec" if whole else OWN_LABELS)
+            yield from self.each(
+                resource, namespace, "spec" if whole else OWN_LABELS, fieldSelector=field_selector
+            )
 
     def rehearse(self, ref: Ref, field: str, patch: list[Json]) -> Reply:
         # Exactly "dryRun=All": the server takes a misspelt name for a real write.
         reply = self.session.read(self._patch(ref, field, patch, dryRun="All"))
-        return reply._replace(body=self._typed(reply.body, ref))
+        return reply._replace(body=self._typed(reply.body, ref, field))
 
     def write(self, ref: Ref, field: str, patch: list[Json], cancel: threading.Event) -> Json | Setback:
         """The object as it was stored, or a setback after which that is not known."""
         outcome = self.session.write(self._patch(ref, field, patch), cancel)
-        return self._typed(outcome.body, ref) if isinstance(outcome, Reply) else outcome
+        return self._typed(outcome.body, ref, field) if isinstance(outcome, Reply) else outcome
 
     def _patch(self, ref: Ref, field: str, patch: list[Json], **query: str) -> Request:
         path = self._path(ref) + _query(fieldManager=self._options.field_manager, **query)
@@ -88,17 +93,18 @@ class Cluster:
         whole = self._options.whole_objects or not field.startswith("metadata.")
         return _WHOLE if whole else _METADATA.format(suffix)
 
-    def _typed(self, body: Json, like: Resource | Ref) -> Json:
+    def _typed(self, body: Json, like: Resource | Ref, field: str) -> Json:
         """Metadata and the items of a list come without their type."""
         body["apiVersion"], body["kind"] = like.api_version, like.kind
         if not self._options.whole_objects:
-            _slim(body.get("metadata") or {})
+            _slim(body, field)
         return body
 
 
-def _slim(metadata: Json) -> None:
+def _slim(body: Json, field: str) -> None:
     """Drop what is large and of no use to us. The last-applied annotation may even hold a Secret's data."""
-    metadata.pop("managedFields", None)
+    metadata = body.get("metadata") or {}
+    metadata["managedFields"] = rival_entries(body, field)
     if machine := (metadata.pop("annotations", None) or {}).get(MACHINE_ANNOTATION):
         metadata["annotations"] = {MACHINE_ANNOTATION: machine}
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from kubectl_safelabel.core.findings import Finding, Severity
+from kubectl_safelabel.core.handoff import rolls_out
 from kubectl_safelabel.core.kinds import MACHINE_API, NEW_PODS_ONLY, ROLLOUT, kind_of
-from kubectl_safelabel.core.objects import Ref, dig
+from kubectl_safelabel.core.objects import Ref
 from kubectl_safelabel.core.plan import Change
 from kubectl_safelabel.core.text import listed
 
@@ -30,8 +31,8 @@ def _notes(change: Change, reaches_nodes: bool) -> Iterator[tuple[str, str]]:
             f"the {kind.hands.to} do not get this change; --for {kind.hands.to} edits theirs",
         )
     elif kind.group != MACHINE_API:
-        held = dig(change.body, "spec.paused") or dig(change.body, "spec.updateStrategy.type") == "OnDelete"
-        yield "handed-on", NEW_PODS_ONLY if held and kind.hands.follows == ROLLOUT else kind.hands.follows
+        held = kind.hands.follows == ROLLOUT and not rolls_out(change.body)
+        yield "handed-on", NEW_PODS_ONLY if held else kind.hands.follows
     elif not reaches_nodes:
         yield "handed-on", kind.hands.follows
         if any(row.requested is None for row in change.pending):

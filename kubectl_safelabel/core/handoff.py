@@ -2,7 +2,7 @@
 
 from kubectl_safelabel.core.edits import Edit, Problem
 from kubectl_safelabel.core.errors import Fault
-from kubectl_safelabel.core.kinds import KINDS, TEMPLATE_LABELS, Handoff, kind_of
+from kubectl_safelabel.core.kinds import KINDS, ROLLOUT, TEMPLATE_LABELS, Handoff, kind_of
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig
 from kubectl_safelabel.core.patch import edited
 from kubectl_safelabel.core.selectors import selector_at
@@ -24,6 +24,13 @@ def label_field(group: str, kind: str, hand_to: str | None) -> str:
 def handoff_at(ref: Ref, field: str) -> Handoff | None:
     kind = kind_of(ref)
     return kind.hands if kind and kind.hands and kind.hands.field == field else None
+
+
+def rolls_out(body: Json) -> bool:
+    """Whether an edit to its pod template replaces the pods that are there."""
+    kind = kind_of(Ref.of(body))
+    held = dig(body, "spec.paused") or dig(body, "spec.updateStrategy.type") == "OnDelete"
+    return bool(kind and kind.hands and kind.hands.follows == ROLLOUT and not held)
 
 
 def selector_objection(ref: Ref, body: Json, field: str, edit: Edit) -> Problem | None:

@@ -1,6 +1,6 @@
 """What we know about each kind: its names, where its labels lie, and what it selects.
 
-`--for` and `--check` both read this table, so a new kind is a new row.
+`--for`, `--check` and the impact rules all read this table, so a new kind is a new row.
 """
 
 from typing import NamedTuple
@@ -36,6 +36,7 @@ class Kind(NamedTuple):
     sites: Sites
     hands: Handoff | None
     selector: Site | None  # Picks what it runs or configures, and must match its own template if it has one.
+    adopts: bool = False  # It owns its pods directly, and takes over any that match and have no owner.
 
 
 def _row(
@@ -97,10 +98,12 @@ def _workload(
     names: Rule = DNS_SUBDOMAIN,
     selector: Site | None = _PODS,
     template: str = "spec.template",
+    adopts: bool = False,
 ) -> Kind:
     pod_spec = (site.under(f"{template}.spec") for site in _POD_SPEC)
     hands = Handoff("pods", f"{template}.metadata.labels", follows)
-    return _row(group, name, *pod_spec, *sites, words=words, names=names, hands=hands, selector=selector)
+    row = _row(group, name, *pod_spec, *sites, words=words, names=names, hands=hands, selector=selector)
+    return row._replace(adopts=adopts)
 
 
 def _admission(name: str, matcher: str) -> Kind:
@@ -132,10 +135,10 @@ _ROWS = (
     _row("", "Service", words="svc", names=DNS_LABEL, selector=_PODS_BY_MAP),
     _row("", "ServiceAccount", words="sa"),
     _workload("", "PodTemplate", NEW_PODS_ONLY, selector=None, template="template"),
-    _workload("", "ReplicationController", NEW_PODS_ONLY, words="rc", selector=_PODS_BY_MAP),
-    _workload("apps", "DaemonSet", ROLLOUT, words="ds"),
+    _workload("", "ReplicationController", NEW_PODS_ONLY, words="rc", selector=_PODS_BY_MAP, adopts=True),
+    _workload("apps", "DaemonSet", ROLLOUT, words="ds", adopts=True),
     _workload("apps", "Deployment", ROLLOUT, words="deploy"),
-    _workload("apps", "ReplicaSet", NEW_PODS_ONLY, words="rs"),
+    _workload("apps", "ReplicaSet", NEW_PODS_ONLY, words="rs", adopts=True),
     _workload(
         "apps",
         "StatefulSet",
@@ -144,9 +147,10 @@ _ROWS = (
         _selector("spec.volumeClaimTemplates.*.spec.selector"),
         words="sts",
         names=DNS_LABEL,
+        adopts=True,
     ),
     _workload("apps.openshift.io", "DeploymentConfig", ROLLOUT, words="dc", selector=_PODS_BY_MAP),
-    _workload("batch", "Job", NEW_PODS_ONLY),
+    _workload("batch", "Job", NEW_PODS_ONLY, adopts=True),
     _workload(
         "batch",
         "CronJob",

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable
 
-from kubectl_safelabel.core.kinds import KINDS, MACHINE_API
-from kubectl_safelabel.core.objects import Json, Ref, controller_of, dig, labels_at
+from kubectl_safelabel.core.kinds import KINDS, MACHINE_API, MACHINE_CONFIG
+from kubectl_safelabel.core.objects import Json, Labels, Ref, controller_of, dig, labels_at
 from kubectl_safelabel.core.selectors import own_selector
+from kubectl_safelabel.core.syntax import key_problem, value_problem
 
 MACHINE = KINDS[MACHINE_API, "Machine"]
 MACHINE_SET = KINDS[MACHINE_API, "MachineSet"]
 NODE = KINDS["", "Node"]
+POOL = KINDS[MACHINE_CONFIG, "MachineConfigPool"]
 
 NODE_LABELS = "spec.metadata.labels"
 MACHINE_ANNOTATION = f"{MACHINE_API}/machine"
@@ -27,6 +29,11 @@ def machines_of(machine_set: Json, machines: Iterable[Json]) -> list[Json]:
             else selector.matches(labels_at(machine))
         )
     ]
+
+
+def invalid_keys(labels: Labels) -> list[str]:
+    """The controller copies all of a Machine's labels in one update, so one of these blocks them all."""
+    return [key for key, value in labels.items() if key_problem(key) or value_problem(str(value))]
 
 
 def with_nodes(machines: Iterable[Json], nodes: Iterable[Json]) -> list[tuple[Json, Json]]:

@@ -51,6 +51,8 @@ class Options(NamedTuple):
     existing: bool
     partial: bool
     preflight: bool
+    impact: bool
+    yes: bool
     history: bool
     ignore_not_found: bool
     warnings_as_errors: bool

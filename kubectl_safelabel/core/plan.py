@@ -61,11 +61,12 @@ def deleted(recreated: bool) -> str:
 class Change:
     """The edits to one object, each with its row. A row is `skipped` until the server has answered."""
 
-    __slots__ = ("body", "policy", "ref", "rehearsed", "rows", "subject")
+    __slots__ = ("body", "policy", "ref", "rehearsed", "rows", "subject", "warnings")
 
     def __init__(self, subject: Subject, policy: Policy) -> None:
         self.subject, self.policy, self.ref, self.body = subject, policy, subject.ref, subject.body
         self.rehearsed: Json | None = None  # The server's answer, where a dry run needs it.
+        self.warnings: list[str] | None = None  # Those of the rehearsal, if there was one.
         self.rows = [_new_row(self.ref, self.field, edit) for edit in subject.edits]
         for edit, row in zip(subject.edits, self.rows, strict=True):
             self._decide(edit, row)
@@ -114,6 +115,7 @@ class Change:
         )
 
     def refuse(self, result: Result, reason: str, rows: Iterable[Row] | None = None) -> None:
+        self.rehearsed = None  # It was of another patch.
         for row in self.pending if rows is None else rows:
             row.mark(result, reason)
 

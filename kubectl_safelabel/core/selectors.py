@@ -1,7 +1,7 @@
 """Label selectors, matched as the API server matches them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from kubectl_safelabel.core.errors import Fault
@@ -43,6 +43,10 @@ class Selector(NamedTuple):
     def matches(self, labels: Mapping[str, str]) -> bool:
         return any(all(requirement.matches(labels) for requirement in term) for term in self.terms)
 
+    @property
+    def keys(self) -> set[str]:
+        return {requirement.key for term in self.terms for requirement in term}
+
 
 EVERYTHING = Selector(((),))
 NOTHING = Selector(())
@@ -67,6 +71,26 @@ def own_selector(body: Json) -> Selector:
     """What the object runs, serves or configures."""
     kind = kind_of(Ref.of(body))
     return selector_at(kind.selector, dig(body, kind.selector.path)) if kind and kind.selector else NOTHING
+
+
+def node_selector(body: Json) -> Selector:
+    """Where a pod, or a workload's pods, may run: the node selector, and any one required affinity term."""
+    kind = kind_of(Ref.of(body))
+    found = (
+        [(site, value) for site, _, value in kind.sites.find(body) if site.picks == "Node"] if kind else []
+    )
+    always = tuple(
+        r
+        for site, value in found
+        if site.form is Form.MAP_SELECTOR
+        for r in selector_at(site, value).terms[0]
+    )
+    affinity = [selector_at(site, value) for site, value in found if site.form is Form.NODE_TERM]
+    return Selector(tuple(always + term for term in any_of(affinity or [EVERYTHING]).terms))
+
+
+def any_of(selectors: Iterable[Selector]) -> Selector:
+    return Selector(tuple(term for selector in selectors for term in selector.terms))
 
 
 def _expression(value: Any) -> Requirement:

@@ -1,5 +1,8 @@
 """Findings and the summary, as lines for a person."""
 
+from collections import Counter
+from collections.abc import Iterable
+
 from kubectl_safelabel.core.findings import Finding, Severity
 from kubectl_safelabel.core.options import Connection
 from kubectl_safelabel.core.report import Report
@@ -12,6 +15,22 @@ _COLOURS = {
     Severity.WARNING: Colour.YELLOW,
     Severity.NOTE: Colour.CYAN,
 }
+_MOST_OF_A_KIND = 5
+
+
+def print_findings(findings: Iterable[Finding], stream: Stream, fold: bool) -> None:
+    """With `fold`, a long run of like warnings or notes about objects ends in a count."""
+    seen: Counter[tuple[Severity, str]] = Counter()
+    for finding in findings:
+        if fold and finding.object and finding.severity in (Severity.WARNING, Severity.NOTE):
+            seen[finding.severity, finding.code] += 1
+            if seen[finding.severity, finding.code] > _MOST_OF_A_KIND:
+                continue
+        print_finding(finding, stream)
+    for (severity, code), count in seen.items():
+        if count > _MOST_OF_A_KIND:
+            message = f"and {count - _MOST_OF_A_KIND} more of the kind {code}, which the report lists"
+            print_finding(Finding(severity, code, message), stream)
 
 
 def print_finding(finding: Finding, stream: Stream) -> None:

@@ -3,14 +3,12 @@
 from kubectl_safelabel.checks.live import check_handed_over, check_has_pool, check_stored
 from kubectl_safelabel.core.errors import Forbidden
 from kubectl_safelabel.core.findings import Finding, Severity
-from kubectl_safelabel.core.kinds import KINDS, MACHINE_CONFIG, Kind, kind_of
-from kubectl_safelabel.core.machines import MACHINE, MACHINE_SET, NODE, machines_of, with_nodes
+from kubectl_safelabel.core.kinds import Kind, kind_of
+from kubectl_safelabel.core.machines import MACHINE, MACHINE_SET, NODE, POOL, machines_of, with_nodes
 from kubectl_safelabel.core.objects import Json, Ref
 from kubectl_safelabel.core.targets import Order
 from kubectl_safelabel.workflows.listing import readable_subjects
 from kubectl_safelabel.workflows.run import Run
-
-_POOL = KINDS[MACHINE_CONFIG, "MachineConfigPool"]
 
 
 def check_live(run: Run, order: Order) -> None:
@@ -21,8 +19,8 @@ def check_live(run: Run, order: Order) -> None:
         run.report.checked += 1
     for machine, node in _machines_with_nodes(run, by_kind):
         run.report.add(check_handed_over(machine, node))
-    picks_pools = [kind for kind in by_kind if kind and kind.selector and kind.selector.picks == _POOL.name]
-    if picks_pools and (pools := _read(run, _POOL)) is not None:
+    picks_pools = [kind for kind in by_kind if kind and kind.selector and kind.selector.picks == POOL.name]
+    if picks_pools and (pools := _read(run, POOL)) is not None:
         run.report.add(
             f for kind in picks_pools for body in by_kind[kind] for f in check_has_pool(body, pools)
         )

@@ -1,4 +1,4 @@
-"""The flow: check, read, plan, rehearse, record, write."""
+"""The flow: check, read, plan, vet, record, write."""
 
 from collections.abc import Sequence
 
@@ -46,10 +46,10 @@ def apply(run: Run, subjects: list[Subject]) -> None:
         raise UsageError(f"--resource-version is for one object, and these targets are {len(subjects)}")
     changes = plan(subjects, options.policy)
     report.rows = [row for change in changes for row in change.rows]
-    if run.may_go_on and (options.dry_run == "server" or (options.dry_run == "none" and options.preflight)):
-        from kubectl_safelabel.workflows.rehearse import rehearse
+    if not options.local:
+        from kubectl_safelabel.workflows.vet import vet
 
-        rehearse(run, changes)
+        vet(run, changes)
     run.stop_for_warnings()
     if not run.may_go_on:
         return

@@ -37,6 +37,7 @@ def _passes(run: Run, change: Change, attempt: int) -> bool:
     if not change.holds_in(reply.body):
         return False
     change.rehearsed = reply.body if run.options.dry_run == "server" else None
+    change.warnings = reply.warnings
     return True
 
 

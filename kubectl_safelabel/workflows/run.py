@@ -25,6 +25,7 @@ class Hooks(NamedTuple):
 
     log: Callable[[str], None]
     progress: Callable[[str, int, int], None]  # The step, how many are done, and of how many.
+    confirm: Callable[[list[Finding], str, str], bool]  # The findings, the context and the server.
 
 
 class Run:

@@ -1,10 +1,13 @@
 """Our verdicts, against those of the real API server."""
 
 import random
+from urllib.parse import quote
 
 from kubectl_safelabel.core.edits import parse_edit
 from kubectl_safelabel.core.kinds import KINDS
 from kubectl_safelabel.core.names import name_problem
+from kubectl_safelabel.core.selectors import own_selector, parse_selector
+from kubectl_safelabel.impact.moves import Crowd, Move
 from tests.support import generate
 
 
@@ -22,6 +25,25 @@ def test_keys_and_values_get_the_servers_verdict_and_every_suggestion_passes(kub
     suggested = [parse_edit(e.problem.suggestion) for e in edits if e.problem and e.problem.suggestion]
     assert 150 < len(suggested) < 450
     assert [edit for edit in suggested if not server_accepts(edit.key, edit.value)] == []
+
+
+def test_a_selector_matches_what_the_server_lists(kube):
+    rng, collection = random.Random(11), f"/api/v1/namespaces/{kube.namespace}/configmaps"
+    for number in range(40):
+        kube.configmap(f"c{number:02}", generate.labels(rng))
+    crowd = Crowd(
+        Move.none({"apiVersion": "v1", "kind": "ConfigMap", **c}) for c in kube.get(collection)["items"]
+    )
+    sizes = set()
+    for _ in range(400):
+        text, manifest = generate.selector(rng)
+        items = kube.get(f"{collection}?labelSelector={quote(text)}")["items"]
+        budget = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "spec": {"selector": manifest}}
+        for ours in (parse_selector(text), own_selector(budget)):
+            matched = [move.ref.name for move in crowd.near(ours) if ours.matches(move.before)]
+            assert matched == [item["metadata"]["name"] for item in items], text
+        sizes.add(len(items))
+    assert len(sizes) > 20
 
 
 def test_a_name_that_we_refuse_is_one_that_the_server_refuses(kube):

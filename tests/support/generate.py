@@ -1,4 +1,4 @@
-"""Seeded, awkward keys and values."""
+"""Seeded, awkward keys, values and selectors."""
 
 _PIECES = [
     *"aaabbzAZ0199--__..",
@@ -38,3 +38,36 @@ def key(rng):
         [None, None, "example.com", word(rng), f"{word(rng)}.{word(rng)}".lower(), long_prefix]
     )
     return word(rng) if prefix is None else f"{prefix}/{word(rng)}"
+
+
+_KEYS, _VALUES = ("a", "b", "x.io/c"), ("", "1", "01", "10", "v", "V")
+_SPELLINGS = {
+    "=": "{0}={1}",
+    "In": "{0} in ({1})",
+    "NotIn": "{0} notin ({1})",
+    "Exists": "{0}",
+    "DoesNotExist": "!{0}",
+    "Gt": "{0}>{1}",
+    "Lt": "{0}<{1}",
+}
+
+
+def labels(rng):
+    return {key: rng.choice(_VALUES) for key in _KEYS if rng.random() < 0.7}
+
+
+def selector(rng):
+    """One selector, as `-l` takes it and as a manifest holds it."""
+    parts, manifest = [], {"matchLabels": {}, "matchExpressions": []}
+    for key in rng.choices(_KEYS, k=rng.randint(1, 3)):
+        operator = rng.choice(list(_SPELLINGS))
+        values = rng.sample(
+            _VALUES, {"=": 1, "In": rng.randint(1, 2), "NotIn": rng.randint(1, 2)}.get(operator, 0)
+        )
+        values = [str(rng.randint(0, 10))] if operator in ("Gt", "Lt") else values
+        if operator != "=":
+            manifest["matchExpressions"].append({"key": key, "operator": operator, "values": values})
+        elif manifest["matchLabels"].setdefault(key, values[0]) != values[0]:
+            continue
+        parts.append(_SPELLINGS[operator].format(key, ",".join(values)))
+    return ",".join(parts), manifest

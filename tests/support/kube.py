@@ -35,6 +35,10 @@ class Done(NamedTuple):
     def findings(self):
         return [(finding["severity"], finding["code"]) for finding in self.report["findings"]]
 
+    @property
+    def said(self):
+        return [f"{finding['severity']}: {finding['message']}" for finding in self.report["findings"]]
+
 
 def split(words):
     return shlex.split(words) if isinstance(words, str) else [str(word) for word in words]
@@ -167,6 +171,14 @@ class Kube(Shell):
     def all_labels(self, resource="configmaps"):
         items = self.get(f"/api/v1/namespaces/{self.namespace}/{resource}")["items"]
         return {item["metadata"]["name"]: item["metadata"].get("labels", {}) for item in items}
+
+    def foresee(self, words):
+        """The findings of a server dry run, but for the usual notes on what is handed on."""
+        done = self.report(f"{words} --overwrite --dry-run=server")
+        assert done.code == any(line.startswith("disruptive") for line in done.said), done.text
+        return [
+            line for line, (_, code) in zip(done.said, done.findings, strict=True) if "handed-on" not in code
+        ]
 
     def clean_up(self):
         for path in reversed(self._created):

@@ -1,0 +1,33 @@
+"""Asking whether to go ahead with a disruptive change."""
+
+import sys
+
+from kubectl_safelabel.core.findings import Finding
+from kubectl_safelabel.core.options import Options
+from kubectl_safelabel.core.text import escaped, quoted
+from kubectl_safelabel.output.console import Stream
+from kubectl_safelabel.output.messages import print_findings
+from kubectl_safelabel.output.progress import Progress
+
+
+class Prompt:
+    def __init__(self, options: Options, err: Stream, progress: Progress) -> None:
+        self.shown: set[Finding] = set()
+        self._options, self._err, self._progress = options, err, progress
+
+    def confirm(self, findings: list[Finding], context: str, server: str) -> bool:
+        """Without a person at a terminal, the answer is no."""
+        if self._options.stdin_is_taken or not (self._err.is_terminal and sys.stdin and sys.stdin.isatty()):
+            return False
+        self._progress.clear()
+        self.shown.update(findings)
+        print_findings(findings, self._err, fold=True)
+        if self._options.partial:
+            self._err.line("With --partial, the labels that are not disruptive are written either way.")
+        where = f"in context {quoted(context)} ({escaped(server)})" if context else f"on {escaped(server)}"
+        self._err.write(f"Go ahead {where}? [y/N] ")
+        answer = sys.stdin.buffer.readline()
+        if not answer.endswith(b"\n"):  # The input ended.
+            self._err.line("")
+            return False
+        return answer.strip().lower() in (b"y", b"yes")

@@ -1,0 +1,1 @@
+"""What starts or stops selecting an object when its labels change. Pure."""

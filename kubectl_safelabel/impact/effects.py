@@ -1,0 +1,45 @@
+"""One consequence of a run, and the rows that bring it about."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from kubectl_safelabel.core.findings import Finding, Severity
+from kubectl_safelabel.core.objects import Json, Ref
+from kubectl_safelabel.core.text import listed
+from kubectl_safelabel.impact.moves import Cause, Shift, names
+
+
+class Effect(NamedTuple):
+    severity: Severity
+    code: str
+    objects: list[Ref]
+    text: str
+    causes: frozenset[Cause] = frozenset()  # A disruptive effect always has some.
+    suggestion: str | None = None
+
+    def finding(self, home: str | None) -> Finding:
+        """An object's namespace is named, unless it is `home`."""
+        shown = [str(r) if r.namespace in (None, home) else f"{r} in {r.namespace}" for r in self.objects]
+        message = f"{listed(shown)}: {self.text}"
+        return Finding(self.severity, self.code, message, self.suggestion, self.objects[0])
+
+
+def starts_and_stops(
+    body: Json, shift: Shift, code: str, doing: str, part: str = "", start: Severity = Severity.WARNING
+) -> Iterator[Effect]:
+    """`networkpolicy/x: [a part of it] stops applying to pod/a and pod/b`."""
+    for severity, verb, moves in ((Severity.WARNING, "stops", shift.lost), (start, "starts", shift.gained)):
+        if moves:
+            yield Effect(severity, code, [Ref.of(body)], f"{part} {verb} {doing} {names(moves)}".lstrip())
+
+
+def grouped(effects: Iterable[Effect]) -> Iterator[Effect]:
+    """One effect for all the objects to which the same thing happens."""
+    alike: dict[tuple[Severity, str, str], list[Effect]] = {}
+    for effect in effects:
+        alike.setdefault((effect.severity, effect.code, effect.text), []).append(effect)
+    for group in alike.values():
+        yield group[0]._replace(
+            objects=[ref for effect in group for ref in effect.objects],
+            causes=frozenset(cause for effect in group for cause in effect.causes),
+        )

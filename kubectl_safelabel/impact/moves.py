@@ -1,0 +1,121 @@
+"""Labels before and after a run, and what a selector makes of the difference."""
+
+import functools
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from kubectl_safelabel.core.kinds import Kind, kind_of
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Labels, Ref, labels_at
+from kubectl_safelabel.core.patch import edited
+from kubectl_safelabel.core.plan import Change
+from kubectl_safelabel.core.selectors import Selector
+from kubectl_safelabel.core.text import listed
+
+
+class Cause(NamedTuple):
+    """One row of the run."""
+
+    ref: Ref
+    key: str
+
+
+class Move(NamedTuple):
+    ref: Ref
+    body: Json
+    field: str
+    before: Labels
+    after: Labels
+    causes: tuple[Cause, ...] = ()
+    warnings: list[str] | None = None  # The server's, if the move was rehearsed.
+
+    @classmethod
+    def of(cls, change: Change) -> "Move":
+        wanted = {row.key: row.requested for row in change.pending}
+        before, causes = change.labels, tuple(Cause(change.ref, key) for key in wanted)
+        return cls(
+            change.ref, change.body, change.field, before, edited(before, wanted), causes, change.warnings
+        )
+
+    @classmethod
+    def none(cls, body: Json) -> "Move":
+        """For an object that the run does not edit."""
+        return cls(Ref.of(body), body, OWN_LABELS, labels_at(body), labels_at(body))
+
+    @property
+    def edits(self) -> dict[str, str | None]:
+        return {cause.key: self.after.get(cause.key) for cause in self.causes}
+
+    def __str__(self) -> str:
+        return str(self.ref) if self.field == OWN_LABELS else f"the new pods of {self.ref}"
+
+
+class Shift(NamedTuple):
+    """What one selector stops and starts matching."""
+
+    lost: list[Move]
+    gained: list[Move]
+
+    def __bool__(self) -> bool:
+        return bool(self.lost or self.gained)
+
+
+class Crowd:
+    """Moves, indexed by label, so that many selectors over many objects do not cost their product."""
+
+    def __init__(self, moves: Iterable[Move]) -> None:
+        self._moves = list(moves)
+        self._changed_keys = {
+            key for move in self._moves for key, _ in move.before.items() ^ move.after.items()
+        }
+
+    def __iter__(self) -> Iterator[Move]:
+        return iter(self._moves)
+
+    def __len__(self) -> int:
+        return len(self._moves)
+
+    def shift(self, selector: Selector) -> Shift:
+        shift = Shift([], [])
+        for move in self.near(selector) if selector.keys & self._changed_keys else ():
+            before, after = selector.matches(move.before), selector.matches(move.after)
+            if before != after:
+                (shift.lost if before else shift.gained).append(move)
+        return shift
+
+    def near(self, selector: Selector) -> list[Move]:
+        """At least those that the selector matches, before or after."""
+        positions: set[int] = set()
+        for term in selector.terms:
+            narrowed = [
+                [self._index.get((requirement.key, value), []) for value in requirement.values]
+                for requirement in term
+                if requirement.operator == "In"
+            ]
+            if not narrowed:
+                return self._moves
+            positions.update(*min(narrowed, key=lambda lists: sum(map(len, lists))))
+        return [self._moves[position] for position in sorted(positions)]
+
+    @functools.cached_property
+    def _index(self) -> dict[tuple[str, str], list[int]]:
+        index: dict[tuple[str, str], list[int]] = {}
+        for position, move in enumerate(self._moves):
+            for label in move.before.items() | move.after.items():
+                index.setdefault(label, []).append(position)
+        return index
+
+
+def of_kind(moves: Iterable[Move], kind: Kind, field: str = OWN_LABELS) -> list[Move]:
+    return [move for move in moves if move.field == field and kind_of(move.ref) is kind]
+
+
+def names(moves: Iterable[Move]) -> str:
+    return listed([str(move) for move in moves])
+
+
+def at_fault(moves: Iterable[Move], keys: Iterable[str]) -> frozenset[Cause]:
+    """The rows that edit one of these keys. A move that has none acts through its other rows."""
+    keys = set(keys)
+    return frozenset(
+        cause for move in moves for cause in [c for c in move.causes if c.key in keys] or move.causes
+    )

@@ -1,0 +1,17 @@
+"""Other managers of a label, which may undo an edit to it."""
+
+from collections.abc import Iterator
+
+from kubectl_safelabel.core.findings import Severity
+from kubectl_safelabel.core.managers import claims
+from kubectl_safelabel.core.text import listed, quoted
+from kubectl_safelabel.impact.effects import Effect
+from kubectl_safelabel.impact.moves import Move
+
+
+def owned_labels(move: Move, our_name: str) -> Iterator[Effect]:
+    for claim in claims(move.body, move.field):
+        if claim.manager != our_name and (keys := [quoted(key) for key in move.edits if key in claim.keys]):
+            then = "its next apply will conflict, or put it back" if claim.applies else "may put it back"
+            text = f"{quoted(claim.manager)} manages {listed(keys)}, and {then}"
+            yield Effect(Severity.WARNING, "owned-label", [move.ref], text, suggestion="change it there too")

@@ -1,0 +1,59 @@
+"""OpenShift's MachineConfigPools: which one a node is in, and what configures each."""
+
+from collections.abc import Iterator
+
+from kubectl_safelabel.core.findings import Severity
+from kubectl_safelabel.core.kinds import KINDS, MACHINE_CONFIG
+from kubectl_safelabel.core.machines import POOL
+from kubectl_safelabel.core.objects import Labels, Ref
+from kubectl_safelabel.core.selectors import Selector, own_selector
+from kubectl_safelabel.core.text import listed
+from kubectl_safelabel.impact.effects import Effect, grouped, starts_and_stops
+from kubectl_safelabel.impact.moves import Crowd, Move, at_fault
+from kubectl_safelabel.impact.world import World
+
+_SEVERITY_OF = {
+    KINDS[MACHINE_CONFIG, "KubeletConfig"]: Severity.DISRUPTIVE,
+    KINDS[MACHINE_CONFIG, "ContainerRuntimeConfig"]: Severity.WARNING,
+}
+
+Pools = dict[str, Selector]
+
+
+def pool_membership(nodes: Crowd, world: World) -> Iterator[Effect]:
+    pools = {Ref.of(pool).name: own_selector(pool) for pool in world.all(POOL)}
+    return grouped(effect for node in nodes for effect in _new_pool(node, pools))
+
+
+def pool_configs(pools: Crowd, world: World) -> Iterator[Effect]:
+    for kind, severity in _SEVERITY_OF.items():
+        for config in world.all(kind):
+            selector = own_selector(config)
+            shift = pools.shift(selector)
+            causes = at_fault([*shift.lost, *shift.gained], selector.keys)
+            for effect in starts_and_stops(config, shift, "pool-config", "configuring"):
+                text = f"{effect.text}, whose nodes are then drained and rebooted"
+                yield effect._replace(severity=severity, text=text, causes=causes)
+
+
+def _new_pool(node: Move, pools: Pools) -> Iterator[Effect]:
+    before, after = _pools_of(node.before, pools), _pools_of(node.after, pools)
+    if before == after:
+        return
+    if len(after) > 1:
+        text = f"in the custom pools {listed(after)} at once, which stalls the machine config operator"
+    elif after:
+        text = f"pool {listed(before) or '<none>'} -> {after[0]}, usually with a drain and a reboot"
+    else:
+        text = f"pool {listed(before)} -> <none>, so no more configuration or updates"
+    mends_a_stall = len(before) > 1 and set(after) < set(before) and after
+    keys = (key for name in {*before, *after} for key in pools[name].keys)
+    severity = Severity.WARNING if mends_a_stall else Severity.DISRUPTIVE
+    yield Effect(severity, "machine-pool", [node.ref], text, at_fault([node], keys))
+
+
+def _pools_of(labels: Labels, pools: Pools) -> list[str]:
+    """The one pool that the operator picks, or none, or the custom pools that it cannot choose between."""
+    matching = [name for name, selector in pools.items() if selector.matches(labels)]
+    custom = [name for name in matching if name not in ("master", "worker")]
+    return ["master"] if "master" in matching and len(custom) < 2 else custom or matching

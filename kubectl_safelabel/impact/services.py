@@ -1,0 +1,42 @@
+"""Services, and how many ready pods each is left with."""
+
+from collections.abc import Iterator
+
+from kubectl_safelabel.core.findings import Severity
+from kubectl_safelabel.core.kinds import KINDS
+from kubectl_safelabel.core.objects import Json, Ref, dig
+from kubectl_safelabel.core.selectors import own_selector
+from kubectl_safelabel.core.text import counted
+from kubectl_safelabel.impact.effects import Effect, starts_and_stops
+from kubectl_safelabel.impact.moves import at_fault
+from kubectl_safelabel.impact.pods import Pods, is_ready
+
+_SERVICE = KINDS["", "Service"]
+_CODE = "service-endpoints"
+
+
+def services(pods: Pods) -> Iterator[Effect]:
+    for service in pods.beside(_SERVICE):
+        if dig(service, "spec.type") != "ExternalName":  # Which ignores its selector.
+            yield from _endpoints(service, pods)
+
+
+def _endpoints(service: Json, pods: Pods) -> Iterator[Effect]:
+    selector = own_selector(service)
+    if not (shift := pods.moved.shift(selector)):
+        return
+    ready = [pod for pod in pods.live.near(selector) if _gets_traffic(pod.body, service)]
+    before = sum(selector.matches(pod.before) for pod in ready)
+    after = sum(selector.matches(pod.after) for pod in ready)
+    if before == after:
+        yield from starts_and_stops(service, shift, _CODE, "selecting", start=Severity.NOTE)
+        return
+    severity = Severity.NOTE if after > before else Severity.WARNING
+    if shift.lost and not after:
+        severity = Severity.DISRUPTIVE
+    text = f"{counted(before, 'ready pod')} -> {after}"
+    yield Effect(severity, _CODE, [Ref.of(service)], text, at_fault(shift.lost, selector.keys))
+
+
+def _gets_traffic(pod: Json, service: Json) -> bool:
+    return is_ready(pod) or bool(dig(service, "spec.publishNotReadyAddresses") and dig(pod, "status.podIP"))

@@ -1,0 +1,45 @@
+"""The safeguards between a plan and its first write: rehearse, look at the impact, confirm."""
+
+from kubectl_safelabel.core.findings import Finding, Severity
+from kubectl_safelabel.core.plan import Change
+from kubectl_safelabel.core.report import Result
+from kubectl_safelabel.impact.moves import Cause
+from kubectl_safelabel.workflows.impact import Impact
+from kubectl_safelabel.workflows.rehearse import rehearse
+from kubectl_safelabel.workflows.run import Run
+
+Findings = dict[Finding, frozenset[Cause]]
+
+
+def vet(run: Run, changes: list[Change]) -> None:
+    """What --partial leaves is another run, which may do another harm, so it is vetted in turn."""
+    options, impact = run.options, Impact(run, changes)
+    unrehearsed, may_ask = changes, options.dry_run == "none"
+    while run.may_go_on:
+        if options.dry_run == "server" or (options.dry_run == "none" and options.preflight):
+            rehearse(run, unrehearsed)
+        findings = impact.findings() if options.impact and run.may_go_on else {}
+        harms = {f: causes for f, causes in findings.items() if f.severity is Severity.DISRUPTIVE}
+        if not harms or options.yes or (may_ask and _confirmed(run, [*run.report.findings, *findings])):
+            run.report.add(findings)
+            return
+        run.report.add(harms if options.partial else findings)
+        unrehearsed, may_ask = _reject(changes, harms), False
+
+
+def _confirmed(run: Run, findings: list[Finding]) -> bool:
+    if run.options.warnings_as_errors and any(f.severity is Severity.WARNING for f in findings):
+        return False  # No answer would let this run go on.
+    return run.hooks.confirm(findings, run.cluster.context, run.cluster.server)
+
+
+def _reject(changes: list[Change], harms: Findings) -> list[Change]:
+    """Returns the changes that lost a row."""
+    harm_of = {cause: harm for harm, causes in reversed(harms.items()) for cause in causes}
+    cut: dict[Change, None] = {}
+    for change in changes:
+        for row in change.pending:
+            if harm := harm_of.get(Cause(change.ref, row.key)):
+                change.refuse(Result.REJECTED, f"disruptive ({harm.message}); add --yes to go ahead", [row])
+                cut[change] = None
+    return list(cut)

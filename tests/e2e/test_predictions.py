@@ -1,0 +1,106 @@
+"""What we predict, against what the real kube-controller-manager then does."""
+
+import pytest
+
+from scripts import controlplane
+from tests.support.kube import eventually
+from tests.support.workloads import deployment, service, set_state
+
+WEB = {"app": "web"}
+CONTROLLERS = "endpointslice,replicaset,deployment,daemonset"
+
+
+@pytest.fixture(scope="module")
+def plane():
+    """One of its own: controllers would meddle in other tests, and it has none of OpenShift's kinds."""
+    with controlplane.running() as plane:
+        flags = ("--secure-port=0", "--leader-elect=false", f"--controllers={CONTROLLERS}")
+        with plane.program("kube-controller-manager", f"--kubeconfig={plane.kubeconfig}", *flags):
+            yield plane
+
+
+def pods(kube):
+    items = kube.get(f"/api/v1/namespaces/{kube.namespace}/pods")["items"]
+    return {pod["metadata"]["name"]: pod for pod in items if "deletionTimestamp" not in pod["metadata"]}
+
+
+def start(kube, count):
+    """Wait for this many pods, and play scheduler and kubelet for those that are new."""
+    eventually(lambda: len(pods(kube)) == count)
+    for name, pod in pods(kube).items():
+        path = f"/api/v1/namespaces/{kube.namespace}/pods/{name}"
+        if "nodeName" not in pod["spec"]:
+            kube.plane.call("POST", f"{path}/binding", {"metadata": {"name": name}, "target": {"name": "x"}})
+            set_state(kube, path, "Ready")
+    return sorted(pods(kube))
+
+
+def ready_endpoints(kube):
+    slices = kube.get(f"/apis/discovery.k8s.io/v1/namespaces/{kube.namespace}/endpointslices")["items"]
+    return sum(endpoint["conditions"]["ready"] for item in slices for endpoint in item["endpoints"] or ())
+
+
+@pytest.fixture
+def web(kube):
+    kube.node("x")
+    service(kube, "checkout", WEB)
+    deployment(kube, "web", WEB, kind="ReplicaSet", replicas=2)
+    names = start(kube, 2)
+    eventually(lambda: ready_endpoints(kube) == 2)
+    return names
+
+
+@pytest.mark.parametrize(("leaving", "severity"), [(1, "warning"), (2, "disruptive")])
+def test_pods_leave_their_service_and_are_orphaned_and_replaced(kube, web, leaving, severity):
+    names = web[:leaving]
+    done = kube.report(["pod", *names, "app-", "--yes"])
+    assert done.said == [
+        f"{severity}: service/checkout: 2 ready pods -> {2 - leaving}",
+        f"warning: replicaset.apps/web: lets go of pod/{' and pod/'.join(names)}, and starts replacements",
+    ]
+    eventually(lambda: ready_endpoints(kube) == 2 - leaving and len(pods(kube)) == 2 + leaving)
+    assert [name for name, pod in pods(kube).items() if "ownerReferences" not in pod["metadata"]] == names
+
+
+def test_a_relabeled_orphan_is_adopted_and_a_pod_is_deleted(kube, web):
+    kube.run(f"pod {web[0]} app-")
+    before = start(kube, 3)
+    done = kube.report(f"pod {web[0]} app=web --yes")
+    assert f"disruptive: replicaset.apps/web: adopts pod/{web[0]}, and then deletes 1 pod" in done.said
+    eventually(lambda: len(pods(kube)) == 2)
+    assert set(pods(kube)) < set(before)
+
+
+def test_a_rollout_empties_the_service(kube):
+    kube.node("x")
+    service(kube, "front", {"tier": "front"})
+    strategy = {"rollingUpdate": {"maxUnavailable": 0}}
+    deployment(kube, "web", WEB, WEB | {"tier": "front"}, replicas=1, strategy=strategy)
+    start(kube, 1)
+    eventually(lambda: ready_endpoints(kube) == 1)
+    done = kube.report("deploy/web tier=back --for pods --overwrite --yes")
+    assert "disruptive: service/front: 1 ready pod -> 0" in done.said
+    start(kube, 2)
+    eventually(lambda: len(pods(kube)) == 1 and ready_endpoints(kube) == 0)
+
+
+def test_a_daemon_set_deletes_its_pod_on_the_node_that_it_loses(kube):
+    kube.patch(kube.node("x", {"role": "true"}), {"spec": {"taints": None}})  # It starts as not ready.
+    deployment(kube, "agent", WEB, None, "DaemonSet", {"nodeSelector": {"role": "true"}})
+    before = start(kube, 1)
+    assert kube.report("node x team=pay").said == []
+    assert (kube.report("node x role= --overwrite").code, sorted(pods(kube))) == (1, before)
+    done = kube.report("node x role= --overwrite --yes")
+    assert done.said == [f"disruptive: daemonset.apps/agent in {kube.namespace}: deletes its pod on node/x"]
+    eventually(lambda: not pods(kube))
+
+
+def test_a_deployments_own_label_reaches_no_pod(kube):
+    path = deployment(kube, "web", WEB)
+    eventually(lambda: pods(kube))
+    done = kube.report("deploy/web team=pay")
+    assert (done.findings, kube.labels(path)) == ([("note", "not-handed-on")], {"team": "pay"})
+    eventually(
+        lambda: kube.get(path)["status"]["observedGeneration"] == kube.get(path)["metadata"]["generation"]
+    )
+    assert ["team" in pod["metadata"]["labels"] for pod in pods(kube).values()] == [False]
