@@ -75,7 +75,7 @@ class Bench:
             "A batch of 200 lines, against 200 calls", 3, 0.15, lambda v: self._lines(v, 200), self._batch
         )
         # kubectl fills every Service, and we empty them all again: the most that impact has to work out.
-        yield Work("1,000 pods behind 50 Services", 5, None, on_pods("track=live"), on_pods("track- --yes"))
+        yield Work("1,000 pods behind 50 Services", 5, 1.3, on_pods("track=live"), on_pods("track- --yes"))
         yield check(1000)
         yield check(10_000)
         yield Work("10,000 objects, peak memory", 1, 0.5, on_all(10_000), measures="megabytes")

@@ -18,7 +18,8 @@ def consequences(changes: Iterable[Change]) -> Iterator[Finding]:
         for note in _notes(change, reaches_nodes) if change.pending else ():
             said.setdefault(note, []).append(change.ref)
     for (code, text), refs in said.items():
-        yield Finding(Severity.NOTE, code, f"{listed([str(ref) for ref in refs])}: {text}", object=refs[0])
+        message = f"{listed([str(ref) for ref in refs])}: {text}"
+        yield Finding(Severity.NOTE, code, message, object=refs[0], others=tuple(refs[1:]))
 
 
 def _notes(change: Change, reaches_nodes: bool) -> Iterator[tuple[str, str]]:

@@ -32,6 +32,7 @@ class Finding(NamedTuple):
     suggestion: str | None = None
     object: Ref | None = None
     place: Place = NOWHERE
+    others: tuple[Ref, ...] = ()  # Further objects of which the same is true.
 
     def at(self, place: Place) -> "Finding":
         """Placed there, unless it knows a place of its own."""

@@ -29,7 +29,15 @@ def handoff_at(ref: Ref, field: str) -> Handoff | None:
 def rolls_out(body: Json) -> bool:
     """Whether an edit to its pod template replaces the pods that are there."""
     kind = kind_of(Ref.of(body))
-    held = dig(body, "spec.paused") or dig(body, "spec.updateStrategy.type") == "OnDelete"
+    triggers = dig(body, "spec.triggers")  # A DeploymentConfig's.
+    held = (
+        dig(body, "spec.paused")
+        or dig(body, "spec.updateStrategy.type") == "OnDelete"
+        or (
+            isinstance(triggers, list)
+            and "ConfigChange" not in [dig(trigger, "type") for trigger in triggers]
+        )
+    )
     return bool(kind and kind.hands and kind.hands.follows == ROLLOUT and not held)
 
 

@@ -226,6 +226,7 @@ _ROWS = (
 )
 
 KINDS = {(kind.group, kind.name): kind for kind in _ROWS}
+NAMESPACE, NODE, POD = (KINDS["", name] for name in ("Namespace", "Node", "Pod"))
 
 
 def kind_of(ref: Ref) -> Kind | None:

@@ -9,7 +9,6 @@ from kubectl_safelabel.core.syntax import key_problem, value_problem
 
 MACHINE = KINDS[MACHINE_API, "Machine"]
 MACHINE_SET = KINDS[MACHINE_API, "MachineSet"]
-NODE = KINDS["", "Node"]
 POOL = KINDS[MACHINE_CONFIG, "MachineConfigPool"]
 
 NODE_LABELS = "spec.metadata.labels"

@@ -9,9 +9,13 @@ from kubectl_safelabel.core.objects import Json, dig, replaced
 
 _BY_HAND = re.compile(r"(kubectl|oc)(-.*)?")
 # Whoever creates an object is recorded too, so of those that do not apply, only a reconciler counts.
-_RECONCILERS = re.compile(r"controller|operator|^manager$|helm|argocd|flux|nfd|terraform|pulumi", re.I)
+_RECONCILERS = re.compile(
+    r"controller|operator|^manager$|helm|argocd|flux|kubelet|nfd|terraform|pulumi", re.I
+)
 # These set a label once. The nodelink controller copies a Machine's, which is looked at apart.
 _SETS_ONCE = re.compile(r"(kube|cloud|openshift)-controller-manager|(machineset|nodelink)-controller")
+# Of the labels that a kubelet registers its node with, it restores only these.
+_KUBELETS_OWN = frozenset(f"kubernetes.io/{name}" for name in ("arch", "hostname", "os"))
 
 
 class Claim(NamedTuple):
@@ -23,6 +27,7 @@ class Claim(NamedTuple):
 def claims(body: Json, field: str) -> Iterator[Claim]:
     for entry in rival_entries(body, field):
         keys = frozenset(key.removeprefix("f:") for key in dig(entry, _path(field)))
+        keys = keys & _KUBELETS_OWN if entry["manager"] == "kubelet" else keys
         yield Claim(entry["manager"], entry["operation"] == "Apply", keys)
 
 

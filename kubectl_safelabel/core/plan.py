@@ -61,12 +61,13 @@ def deleted(recreated: bool) -> str:
 class Change:
     """The edits to one object, each with its row. A row is `skipped` until the server has answered."""
 
-    __slots__ = ("body", "policy", "ref", "rehearsed", "rows", "subject", "warnings")
+    __slots__ = ("body", "goes_last", "policy", "ref", "rehearsed", "rows", "subject", "warnings")
 
     def __init__(self, subject: Subject, policy: Policy) -> None:
         self.subject, self.policy, self.ref, self.body = subject, policy, subject.ref, subject.body
         self.rehearsed: Json | None = None  # The server's answer, where a dry run needs it.
         self.warnings: list[str] | None = None  # Those of the rehearsal, if there was one.
+        self.goes_last = False
         self.rows = [_new_row(self.ref, self.field, edit) for edit in subject.edits]
         for edit, row in zip(subject.edits, self.rows, strict=True):
             self._decide(edit, row)
@@ -211,11 +212,11 @@ def plan(subjects: list[Subject], policy: Policy) -> list[Change]:
 
 def stages(changes: Iterable[Change]) -> list[list[Change]]:
     """What hands labels on is written before what receives them, or a controller would undo our work."""
-    by_hops: dict[int, list[Change]] = {}
+    by_turn: dict[tuple[int, bool], list[Change]] = {}
     for change in changes:
         handoff = handoff_at(change.ref, change.field)
-        by_hops.setdefault(handoff.hops if handoff else 0, []).append(change)
-    return [by_hops[hops] for hops in sorted(by_hops, reverse=True)]
+        by_turn.setdefault((-handoff.hops if handoff else 0, change.goes_last), []).append(change)
+    return [by_turn[turn] for turn in sorted(by_turn)]
 
 
 def _new_row(ref: Ref | None, field: str, edit: Edit) -> Row:

@@ -51,6 +51,7 @@ def _finding(finding: Finding) -> Json:
         "message": finding.message,
         "suggestion": finding.suggestion,
         "object": _ref(finding.object),
+        "otherObjects": [_ref(ref) for ref in finding.others],
         **finding.place._asdict(),
     }
 

@@ -8,7 +8,7 @@ from kubectl_safelabel.core.edits import Edit, Expected
 from kubectl_safelabel.core.errors import Fault
 from kubectl_safelabel.core.findings import Place
 from kubectl_safelabel.core.handoff import handoff_at
-from kubectl_safelabel.core.kinds import KINDS
+from kubectl_safelabel.core.kinds import NAMESPACE
 from kubectl_safelabel.core.names import name_problem, never_a_name
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref, dig
 from kubectl_safelabel.core.report import Result
@@ -72,7 +72,7 @@ def _add_reversal(past: PastRun, row: Any) -> None:
     if (
         not (field == OWN_LABELS or handoff_at(ref, field))
         or never_a_name(ref.name)
-        or (ref.namespace is not None and name_problem(KINDS["", "Namespace"], ref.namespace))
+        or (ref.namespace is not None and name_problem(NAMESPACE, ref.namespace))
     ):
         raise ValueError
     past.reversals.setdefault((ref, field), {})[key] = Edit(key, before, expected=Expected(left))

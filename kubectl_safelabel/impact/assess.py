@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from kubectl_safelabel.core.handoff import handoff_at
+from kubectl_safelabel.core.kinds import NAMESPACE, POD
 from kubectl_safelabel.core.machines import POOL
 from kubectl_safelabel.impact.controllers import controllers
 from kubectl_safelabel.impact.effects import Effect, grouped
@@ -10,14 +11,8 @@ from kubectl_safelabel.impact.machines import node_moves, replaced_nodes, set_by
 from kubectl_safelabel.impact.moves import Crowd, Move, of_kind
 from kubectl_safelabel.impact.owners import owned_labels
 from kubectl_safelabel.impact.pod_security import pod_security
-from kubectl_safelabel.impact.pods import POD, Pods
-from kubectl_safelabel.impact.policies import (
-    NAMESPACE,
-    admission,
-    budgets,
-    namespace_networking,
-    pod_networking,
-)
+from kubectl_safelabel.impact.pods import Pods
+from kubectl_safelabel.impact.policies import admission, budgets, namespace_networking, pod_networking
 from kubectl_safelabel.impact.pools import pool_configs, pool_membership
 from kubectl_safelabel.impact.scheduling import scheduling
 from kubectl_safelabel.impact.services import services
@@ -33,9 +28,9 @@ def assess(moves: list[Move], world: World, field_manager: str) -> Iterator[Effe
         (Crowd(of_kind(moves, NAMESPACE)), (pod_security, namespace_networking, admission)),
         (Crowd(of_kind(moves, POOL)), (pool_configs,)),
     ):
-        for rule in rules if crowd else ():
-            yield from rule(crowd, world)
-    yield from set_by_machines(moves, world)
+        if crowd:
+            yield from (effect for rule in rules for effect in rule(crowd, world))
+    yield from grouped(set_by_machines(moves, world))
     yield from replaced_nodes(moves, world)
     yield from grouped(effect for move in moves for effect in owned_labels(move, field_manager))
 

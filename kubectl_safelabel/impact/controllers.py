@@ -1,47 +1,54 @@
 """Controllers, which release a pod that stops matching, and adopt an ownerless one that starts to."""
 
-import re
 from collections.abc import Iterator
 
 from kubectl_safelabel.core.findings import Severity
 from kubectl_safelabel.core.kinds import KINDS
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, controller_of, dig
+from kubectl_safelabel.core.objects import Json, Ref, controller_of, dig
 from kubectl_safelabel.core.selectors import own_selector
 from kubectl_safelabel.core.text import counted
 from kubectl_safelabel.impact.effects import Effect
 from kubectl_safelabel.impact.moves import Crowd, Move, at_fault, names
-from kubectl_safelabel.impact.pods import Pods, node_of
+from kubectl_safelabel.impact.pods import Pods
+from kubectl_safelabel.impact.workloads import REVISION_KEYS, ordinal, outdated, owns, surplus
 
 _CONTROLLERS = [kind for kind in KINDS.values() if kind.adopts]
 
 
 def controllers(pods: Pods) -> Iterator[Effect]:
-    moved = [move for move in pods.moved if move.field == OWN_LABELS]
+    owner_kinds = {dig(controller_of(pod.body), "kind") for pod in pods.edited}
+    owners = [owner for kind in _CONTROLLERS if kind.name in owner_kinds for owner in pods.beside(kind)]
     released: set[Ref] = set()
-    for owner, lost in _releases(moved, pods):
-        released.update(pod.ref for pod in lost)
-        then = (
-            "cannot reuse a name that is taken" if owner["kind"] == "StatefulSet" else "starts replacements"
-        )
-        yield Effect(
-            Severity.WARNING, "pod-released", [Ref.of(owner)], f"lets go of {names(lost)}, and {then}"
-        )
-    if free := Crowd(move for move in moved if move.ref in released or not controller_of(move.body)):
+    for owner in owners:
+        if lost := [pod for pod in pods.shift(own_selector(owner)).lost if _is_edited_pod_of(owner, pod)]:
+            released.update(pod.ref for pod in lost)
+            yield _release(owner, lost)
+        if pods.edited.changed_keys & REVISION_KEYS:
+            yield from _replacement(owner, pods)
+    if free := Crowd(pod for pod in pods.edited if pod.ref in released or not controller_of(pod.body)):
         for kind in _CONTROLLERS:
             for controller in pods.beside(kind):
                 yield from _adoption(controller, free, released, pods)
 
 
-def _releases(moved: list[Move], pods: Pods) -> Iterator[tuple[Json, list[Move]]]:
-    owner_kinds = {dig(controller_of(move.body), "kind") for move in moved}
-    for kind in _CONTROLLERS:
-        for owner in pods.beside(kind) if kind.name in owner_kinds else ():
-            selector = own_selector(owner)
-            # Asked twice, so that the namespace's pods are listed only if the answer may be yes.
-            if any(_owns(owner, pod) for pod in pods.moved.shift(selector).lost) and (
-                lost := [pod for pod in pods.live.shift(selector).lost if pod.causes and _owns(owner, pod)]
-            ):
-                yield owner, lost
+def _is_edited_pod_of(owner: Json, pod: Move) -> bool:
+    return bool(pod.causes) and not pod.is_template and owns(owner, pod.body)
+
+
+def _release(owner: Json, lost: list[Move]) -> Effect:
+    then = "cannot reuse a name that is taken" if owner["kind"] == "StatefulSet" else "starts replacements"
+    return Effect(Severity.WARNING, "pod-released", [Ref.of(owner)], f"lets go of {names(lost)}, and {then}")
+
+
+def _replacement(owner: Json, pods: Pods) -> Iterator[Effect]:
+    selector = own_selector(owner)
+    owned = [pod for pod in pods.live.near(selector) if owns(owner, pod.body)]
+    staying = (pod for pod in owned if _is_edited_pod_of(owner, pod) and selector.matches(pod.after))
+    if doomed := outdated(owner, owned, [pod for pod in staying if pod.edits.keys() & REVISION_KEYS]):
+        text = f"deletes {names(doomed)}, which would no longer show its current revision"
+        yield Effect(
+            Severity.DISRUPTIVE, "pod-outdated", [Ref.of(owner)], text, at_fault(doomed, REVISION_KEYS)
+        )
 
 
 def _adoption(controller: Json, free: Crowd, released: set[Ref], pods: Pods) -> Iterator[Effect]:
@@ -51,44 +58,14 @@ def _adoption(controller: Json, free: Crowd, released: set[Ref], pods: Pods) -> 
         for pod in free.near(selector)
         if selector.matches(pod.after) and (pod.ref in released or not selector.matches(pod.before))
     }
+    if controller["kind"] == "StatefulSet":
+        newcomers = {ref for ref in newcomers if ordinal(controller, ref.name) is not None}
     if not newcomers or dig(controller, "metadata.deletionTimestamp"):
         return
     matching = [pod for pod in pods.live.near(selector) if selector.matches(pod.after)]
-    if controller["kind"] == "StatefulSet":
-        matching = [pod for pod in matching if _ordinal(controller, pod) is not None]
-    if not (adopted := [pod for pod in matching if pod.ref in newcomers]):
-        return
-    kept = [pod for pod in matching if _owns(controller, pod)]
-    effect = Effect(Severity.WARNING, "pod-adopted", [Ref.of(controller)], f"adopts {names(adopted)}")
-    if surplus := _surplus(controller, kept, adopted):
-        text = f"{effect.text}, and then deletes {counted(surplus, 'pod')}"
-        effect = effect._replace(
-            severity=Severity.DISRUPTIVE, text=text, causes=at_fault(adopted, selector.keys)
-        )
-    yield effect
-
-
-def _surplus(controller: Json, kept: list[Move], adopted: list[Move]) -> int:
-    """How many pods the adoption makes it delete."""
-    wanted: int = dig(controller, "spec.replicas") or dig(controller, "spec.parallelism") or 0
-    match controller["kind"]:
-        case "DaemonSet":  # It keeps one pod on a node, and updates one that it did not make.
-            taken = {node_of(pod.body) for pod in kept} - {""}
-            updates = dig(controller, "spec.updateStrategy.type") != "OnDelete"
-            return sum(
-                node_of(pod.body) in taken or (updates and "controller-revision-hash" not in pod.after)
-                for pod in adopted
-            )
-        case "StatefulSet":
-            first = dig(controller, "spec.ordinals.start") or 0
-            return sum(_ordinal(controller, pod) not in range(first, first + wanted) for pod in adopted)
-    return min(max(len(kept) + len(adopted) - wanted, 0), len(adopted))
-
-
-def _owns(controller: Json, pod: Move) -> bool:
-    return bool(dig(controller_of(pod.body), "uid") == dig(controller, "metadata.uid"))
-
-
-def _ordinal(stateful_set: Json, pod: Move) -> int | None:
-    found = re.fullmatch(rf"{re.escape(Ref.of(stateful_set).name)}-([0-9]+)", pod.ref.name)
-    return int(found[1]) if found else None
+    adopted = [pod for pod in matching if pod.ref in newcomers]
+    severity, text = Severity.WARNING, f"adopts {names(adopted)}"
+    if count := surplus(controller, [pod for pod in matching if owns(controller, pod.body)], adopted):
+        severity, text = Severity.DISRUPTIVE, f"{text}, and then deletes {counted(count, 'pod')}"
+    if adopted:
+        yield Effect(severity, "pod-adopted", [Ref.of(controller)], text, at_fault(adopted, selector.keys))

@@ -16,12 +16,13 @@ class Effect(NamedTuple):
     text: str
     causes: frozenset[Cause] = frozenset()  # A disruptive effect always has some.
     suggestion: str | None = None
+    go_last: frozenset[Ref] = frozenset()  # Objects to write after the others, or there would be a gap.
 
     def finding(self, home: str | None) -> Finding:
         """An object's namespace is named, unless it is `home`."""
         shown = [str(r) if r.namespace in (None, home) else f"{r} in {r.namespace}" for r in self.objects]
-        message = f"{listed(shown)}: {self.text}"
-        return Finding(self.severity, self.code, message, self.suggestion, self.objects[0])
+        message, (first, *others) = f"{listed(shown)}: {self.text}", self.objects
+        return Finding(self.severity, self.code, message, self.suggestion, first, others=tuple(others))
 
 
 def starts_and_stops(

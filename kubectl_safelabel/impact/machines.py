@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from kubectl_safelabel.core.findings import Severity
-from kubectl_safelabel.core.kinds import KINDS, TEMPLATE_LABELS
-from kubectl_safelabel.core.machines import MACHINE, NODE, NODE_LABELS, invalid_keys, with_nodes
+from kubectl_safelabel.core.kinds import KINDS, NODE, TEMPLATE_LABELS
+from kubectl_safelabel.core.machines import MACHINE, NODE_LABELS, invalid_keys, with_nodes
 from kubectl_safelabel.core.objects import Ref, labels_at
 from kubectl_safelabel.core.text import counted, listed, quoted
-from kubectl_safelabel.impact.effects import Effect, grouped
+from kubectl_safelabel.impact.effects import Effect
 from kubectl_safelabel.impact.moves import Crowd, Move, of_kind
 from kubectl_safelabel.impact.world import World
 
@@ -18,19 +18,26 @@ _NODE_POOL_LABEL = "karpenter.sh/nodepool"
 def node_moves(moves: list[Move], world: World) -> Crowd:
     """The Nodes that the run edits, and those to which a Machine will pass an edit."""
     nodes = {move.ref.name: move for move in of_kind(moves, NODE)}
-    machines = {m.ref: m for m in of_kind(moves, MACHINE, NODE_LABELS) if not invalid_keys(m.after)}
-    for body, node_body in (
-        with_nodes((m.body for m in machines.values()), world.all(NODE)) if machines else ()
-    ):
-        machine, node = machines[Ref.of(body)], nodes.get(Ref.of(node_body).name) or Move.none(node_body)
-        nodes[node.ref.name] = node._replace(
-            after=node.after | machine.after, causes=node.causes + machine.causes
-        )
+    if machines := {m.ref: m for m in of_kind(moves, MACHINE, NODE_LABELS) if not invalid_keys(m.after)}:
+        for body, node_body in with_nodes((machine.body for machine in machines.values()), world.all(NODE)):
+            machine, node = machines[Ref.of(body)], nodes.get(Ref.of(node_body).name) or Move.none(node_body)
+            after, causes = node.after | machine.after, node.causes + machine.causes
+            nodes[node.ref.name] = node._replace(after=after, causes=causes)
     return Crowd(nodes.values())
 
 
 def set_by_machines(moves: list[Move], world: World) -> Iterator[Effect]:
-    return grouped(_put_back(moves, world))
+    if not (nodes := {move.ref: move for move in of_kind(moves, NODE)}):
+        return
+    edited = {move.ref: move.after for move in of_kind(moves, MACHINE, NODE_LABELS)}
+    for machine, body in with_nodes(world.all(MACHINE), (node.body for node in nodes.values())):
+        node, theirs = nodes[Ref.of(body)], edited.get(Ref.of(machine), labels_at(machine, NODE_LABELS))
+        keys = [quoted(key) for key, value in node.edits.items() if theirs.get(key, value) != value]
+        if keys and not invalid_keys(theirs):
+            whose = str(Ref.of(machine)) if len(nodes) == 1 else "the Machine"
+            text = f"{whose} sets {listed(keys)}, and will put it back"
+            fix = "edit the Machine too, or its MachineSet with --for nodes --existing"
+            yield Effect(Severity.WARNING, "set-by-machine", [node.ref], text, suggestion=fix)
 
 
 def replaced_nodes(moves: list[Move], world: World) -> Iterator[Effect]:
@@ -38,15 +45,3 @@ def replaced_nodes(moves: list[Move], world: World) -> Iterator[Effect]:
         if count := sum(labels_at(node).get(_NODE_POOL_LABEL) == pool.ref.name for node in world.all(NODE)):
             text = f"Karpenter will replace its {counted(count, 'node')}"
             yield Effect(Severity.DISRUPTIVE, "nodes-replaced", [pool.ref], text, frozenset(pool.causes))
-
-
-def _put_back(moves: list[Move], world: World) -> Iterator[Effect]:
-    nodes = {move.ref: move for move in of_kind(moves, NODE)}
-    edited = {move.ref: move.after for move in of_kind(moves, MACHINE, NODE_LABELS)}
-    for machine, body in with_nodes(world.all(MACHINE), (n.body for n in nodes.values())) if nodes else ():
-        node, theirs = nodes[Ref.of(body)], edited.get(Ref.of(machine), labels_at(machine, NODE_LABELS))
-        if keys := [quoted(key) for key, value in node.edits.items() if theirs.get(key, value) != value]:
-            whose = str(Ref.of(machine)) if len(nodes) == 1 else "the Machine"
-            text = f"{whose} sets {listed(keys)}, and will put it back"
-            fix = "edit the Machine too, or its MachineSet with --for nodes --existing"
-            yield Effect(Severity.WARNING, "set-by-machine", [node.ref], text, suggestion=fix)

@@ -45,8 +45,12 @@ class Move(NamedTuple):
     def edits(self) -> dict[str, str | None]:
         return {cause.key: self.after.get(cause.key) for cause in self.causes}
 
+    @property
+    def is_template(self) -> bool:
+        return self.field != OWN_LABELS
+
     def __str__(self) -> str:
-        return str(self.ref) if self.field == OWN_LABELS else f"the new pods of {self.ref}"
+        return f"the new pods of {self.ref}" if self.is_template else str(self.ref)
 
 
 class Shift(NamedTuple):
@@ -64,7 +68,7 @@ class Crowd:
 
     def __init__(self, moves: Iterable[Move]) -> None:
         self._moves = list(moves)
-        self._changed_keys = {
+        self.changed_keys = {
             key for move in self._moves for key, _ in move.before.items() ^ move.after.items()
         }
 
@@ -76,7 +80,9 @@ class Crowd:
 
     def shift(self, selector: Selector) -> Shift:
         shift = Shift([], [])
-        for move in self.near(selector) if selector.keys & self._changed_keys else ():
+        if not selector.keys & self.changed_keys:
+            return shift
+        for move in self.near(selector):
             before, after = selector.matches(move.before), selector.matches(move.after)
             if before != after:
                 (shift.lost if before else shift.gained).append(move)
@@ -110,7 +116,7 @@ def of_kind(moves: Iterable[Move], kind: Kind, field: str = OWN_LABELS) -> list[
 
 
 def names(moves: Iterable[Move]) -> str:
-    return listed([str(move) for move in moves])
+    return listed(list(dict.fromkeys(map(str, moves))))
 
 
 def at_fault(moves: Iterable[Move], keys: Iterable[str]) -> frozenset[Cause]:

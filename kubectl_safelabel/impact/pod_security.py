@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 
 from kubectl_safelabel.core.findings import Severity
+from kubectl_safelabel.core.kinds import POD
 from kubectl_safelabel.core.objects import Ref
 from kubectl_safelabel.impact.effects import Effect, grouped
 from kubectl_safelabel.impact.moves import Crowd, Move, at_fault
-from kubectl_safelabel.impact.pods import POD, is_live
+from kubectl_safelabel.impact.pods import is_live
 from kubectl_safelabel.impact.world import World
 
 _LEVEL = "pod-security.kubernetes.io/enforce"

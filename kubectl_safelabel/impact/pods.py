@@ -1,17 +1,14 @@
 """The pods of one namespace, as they are and as a run will leave them."""
 
 import functools
-from collections.abc import Iterator
 
 from kubectl_safelabel.core.handoff import rolls_out
-from kubectl_safelabel.core.kinds import KINDS, Kind
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, controller_of, dig, labels_at, replaced
-from kubectl_safelabel.core.patch import edited
-from kubectl_safelabel.core.selectors import own_selector
-from kubectl_safelabel.impact.moves import Crowd, Move
+from kubectl_safelabel.core.kinds import POD, Kind
+from kubectl_safelabel.core.objects import Json, dig, replaced
+from kubectl_safelabel.core.selectors import Selector, own_selector
+from kubectl_safelabel.impact.moves import Crowd, Move, Shift
+from kubectl_safelabel.impact.workloads import is_run_by, is_updated_by, successor_labels
 from kubectl_safelabel.impact.world import World
-
-POD = KINDS["", "Pod"]
 
 _USED = (
     *("apiVersion", "kind", "metadata", "spec.nodeName", "spec.nodeSelector", "spec.affinity.nodeAffinity"),
@@ -22,27 +19,35 @@ _USED = (
 class Pods:
     def __init__(self, namespace: str | None, moves: list[Move], world: World) -> None:
         self.namespace, self.world = namespace, world
-        self.moved = Crowd(moves)  # Pods, and pod templates.
+        self.edited = Crowd(move for move in moves if not move.is_template)
+        self._templates = Crowd(move for move in moves if move.is_template)
+        self._rolling = [template for template in self._templates if rolls_out(template.body)]
 
     def beside(self, kind: Kind) -> list[Json]:
         return self.world.all(kind, self.namespace)
 
+    def shift(self, selector: Selector) -> Shift:
+        """Among live pods and templates. The pods are listed only if the answer may depend on them."""
+        future = self._templates.shift(selector)
+        if not (self._rolling or self.edited.shift(selector)):
+            return future
+        present = self.live.shift(selector)
+        return Shift(future.lost + present.lost, future.gained + present.gained)
+
     @functools.cached_property
     def live(self) -> Crowd:
-        """Every pod that has not ended, with the labels that it, or its successor in a rollout, will have."""
-        pods = {move.ref.uid: move for move in self.moved if move.field == OWN_LABELS}
-        for body in self.beside(POD):
-            uid = dig(body, "metadata.uid")
-            pods[uid] = pods[uid]._replace(body=body) if uid in pods else Move.none(body)
+        """Every pod that has not ended. One that a rollout replaces stands for its successor."""
+        # A status counts only if it comes from the list: the edited pods alone would make a false total.
+        pods = {pod.ref: pod._replace(body={"metadata": pod.body["metadata"]}) for pod in self.edited}
+        for listed in map(Move.none, self.beside(POD)):
+            pods[listed.ref] = pods.get(listed.ref, listed)._replace(body=listed.body)
         present = Crowd(pods.values())
-        for template in self._rolling():
+        for template in self._rolling:
             for pod in present.near(own_selector(template.body)):
-                if is_run_by(template.body, pod.body):
-                    pods[pod.ref.uid] = pod._replace(after=edited(pod.after, template.edits))
+                if is_run_by(template.body, pod.body) and is_updated_by(template.body, pod.ref.name):
+                    after = successor_labels(pod.before, template.after)
+                    pods[pod.ref] = template._replace(body=pod.body, before=pod.before, after=after)
         return Crowd(pod for pod in pods.values() if is_live(pod.body))
-
-    def _rolling(self) -> Iterator[Move]:
-        return (move for move in self.moved if move.field != OWN_LABELS and rolls_out(move.body))
 
 
 def slim_pod(pod: Json) -> Json:
@@ -63,15 +68,3 @@ def is_live(pod: Json) -> bool:
 def is_ready(pod: Json) -> bool:
     conditions = dig(pod, "status.conditions") or ()
     return any((condition["type"], condition["status"]) == ("Ready", "True") for condition in conditions)
-
-
-def is_run_by(workload: Json, pod: Json) -> bool:
-    """A Deployment runs its pods through ReplicaSets, which bear its name and a suffix."""
-    ref, owner = Ref.of(workload), controller_of(pod)
-    if owner and ref.name not in (owner["name"], owner["name"].rpartition("-")[0]):
-        return False
-    return dig(pod, "metadata.namespace") == ref.namespace and own_selector(workload).matches(labels_at(pod))
-
-
-def node_of(pod: Json) -> str:
-    return dig(pod, "spec.nodeName") or ""

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator
 
-from kubectl_safelabel.core.kinds import ADMISSION, KINDS, NETWORKING
+from kubectl_safelabel.core.kinds import ADMISSION, KINDS, NAMESPACE, NETWORKING
 from kubectl_safelabel.core.objects import Json, dig, labels_at
 from kubectl_safelabel.core.selectors import EVERYTHING, Selector, any_of, own_selector, selector_at
 from kubectl_safelabel.impact.effects import Effect, starts_and_stops
 from kubectl_safelabel.impact.moves import Crowd
 from kubectl_safelabel.impact.pods import Pods
 from kubectl_safelabel.impact.world import World
-
-NAMESPACE = KINDS["", "Namespace"]
 
 _BUDGET = KINDS["policy", "PodDisruptionBudget"]
 _NETWORK_POLICY = KINDS[NETWORKING, "NetworkPolicy"]
@@ -21,20 +19,18 @@ Peer = dict[str, Selector]  # By the kind that each of its halves picks.
 
 def budgets(pods: Pods) -> Iterator[Effect]:
     for budget in pods.beside(_BUDGET):
-        shift = pods.moved.shift(own_selector(budget))
+        shift = pods.shift(own_selector(budget))
         yield from starts_and_stops(budget, shift, "disruption-budget", "covering")
 
 
 def pod_networking(pods: Pods) -> Iterator[Effect]:
     for policy in pods.beside(_NETWORK_POLICY):
-        shift = pods.moved.shift(own_selector(policy))
+        shift = pods.shift(own_selector(policy))
         yield from starts_and_stops(policy, shift, "network-policy", "applying to")
         for rule, peers in _rules(policy):
-            if any(pods.moved.shift(peer["Pod"]) for peer in peers if "Pod" in peer):
+            if any(pods.shift(peer["Pod"]) for peer in peers if "Pod" in peer):
                 here = any_of(peer.get("Pod", EVERYTHING) for peer in peers if _reaches(peer, pods))
-                yield from starts_and_stops(
-                    policy, pods.moved.shift(here), "network-policy", "matching", rule
-                )
+                yield from starts_and_stops(policy, pods.shift(here), "network-policy", "matching", rule)
 
 
 def namespace_networking(namespaces: Crowd, world: World) -> Iterator[Effect]:

@@ -56,4 +56,6 @@ def _pools_of(labels: Labels, pools: Pools) -> list[str]:
     """The one pool that the operator picks, or none, or the custom pools that it cannot choose between."""
     matching = [name for name, selector in pools.items() if selector.matches(labels)]
     custom = [name for name in matching if name not in ("master", "worker")]
-    return ["master"] if "master" in matching and len(custom) < 2 else custom or matching
+    if "master" in matching and len(custom) < 2:
+        return ["master"]
+    return custom or matching

@@ -3,25 +3,33 @@
 from collections.abc import Iterator
 
 from kubectl_safelabel.core.findings import Severity
-from kubectl_safelabel.core.kinds import KINDS
+from kubectl_safelabel.core.kinds import KINDS, POD
 from kubectl_safelabel.core.objects import Json, Ref, controller_of, dig
 from kubectl_safelabel.core.selectors import node_selector
 from kubectl_safelabel.impact.effects import Effect, grouped, starts_and_stops
 from kubectl_safelabel.impact.moves import Crowd, Move, at_fault, names
-from kubectl_safelabel.impact.pods import POD, is_live, is_run_by, node_of
+from kubectl_safelabel.impact.pods import is_live
+from kubectl_safelabel.impact.workloads import is_run_by, node_of, owner_uid
 from kubectl_safelabel.impact.world import World
 
 _DAEMON_SET = KINDS["apps", "DaemonSet"]
 
 
 def scheduling(moves: Crowd, world: World) -> Iterator[Effect]:
-    nodes = Crowd(map(_with_name, moves))
+    by_name = {move.ref.name: _with_name(move) for move in moves}
     # The server can narrow a list to one node, but not to several.
-    narrowed = f"spec.nodeName={next(iter(nodes)).ref.name}" if len(nodes) == 1 else None
-    pods = [pod for pod in world.all(POD, field_selector=narrowed) if is_live(pod)]
+    narrowed = f"spec.nodeName={next(iter(by_name))}" if len(by_name) == 1 else None
+    pods = [
+        pod for pod in world.all(POD, field_selector=narrowed) if node_of(pod) in by_name and is_live(pod)
+    ]
+    by_owner: dict[str | None, list[Json]] = {}
+    for pod in pods:
+        by_owner.setdefault(owner_uid(pod), []).append(pod)
+    nodes = Crowd(by_name.values())
     for daemon_set in world.all(_DAEMON_SET):
-        yield from _daemon_set(daemon_set, nodes, pods)
-    yield from grouped(_stranded(pods, nodes))
+        candidates = by_owner.get(Ref.of(daemon_set).uid, []) + by_owner.get(None, [])
+        yield from _daemon_set(daemon_set, nodes, candidates)
+    yield from grouped(effect for pod in pods for effect in _stranded(pod, by_name[pod["spec"]["nodeName"]]))
 
 
 def _with_name(node: Move) -> Move:
@@ -32,8 +40,9 @@ def _with_name(node: Move) -> Move:
 
 def _daemon_set(daemon_set: Json, nodes: Crowd, pods: list[Json]) -> Iterator[Effect]:
     ref, selector = Ref.of(daemon_set), node_selector(daemon_set)
-    shift = nodes.shift(selector)
-    occupied = {node_of(pod) for pod in pods if is_run_by(daemon_set, pod)} if shift.lost else set()
+    if not (shift := nodes.shift(selector)):
+        return
+    occupied = {node_of(pod) for pod in pods if is_run_by(daemon_set, pod)}
     if emptied := [node for node in shift.lost if node.ref.name in occupied]:
         text = f"deletes its pod on {names(emptied)}"
         yield Effect(Severity.DISRUPTIVE, "daemonset-pod", [ref], text, at_fault(emptied, selector.keys))
@@ -41,12 +50,10 @@ def _daemon_set(daemon_set: Json, nodes: Crowd, pods: list[Json]) -> Iterator[Ef
     yield from starts_and_stops(daemon_set, rest, "daemonset-pod", "selecting", start=Severity.NOTE)
 
 
-def _stranded(pods: list[Json], nodes: Crowd) -> Iterator[Effect]:
-    by_name = {node.ref.name: node for node in nodes}
-    for pod in pods:
-        node = by_name.get(node_of(pod))
-        if node and dig(controller_of(pod), "kind") != _DAEMON_SET.name:
-            selector = node_selector(pod)
-            if selector.matches(node.before) and not selector.matches(node.after):
-                text = "left running on a node that no longer matches, and cannot be scheduled there again"
-                yield Effect(Severity.WARNING, "pod-placement", [Ref.of(pod)], text)
+def _stranded(pod: Json, node: Move) -> Iterator[Effect]:
+    if dig(controller_of(pod), "kind") == _DAEMON_SET.name:
+        return
+    selector = node_selector(pod)
+    if selector.matches(node.before) and not selector.matches(node.after):
+        text = "left running on a node that no longer matches, and cannot be scheduled there again"
+        yield Effect(Severity.WARNING, "pod-placement", [Ref.of(pod)], text)

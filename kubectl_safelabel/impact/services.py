@@ -8,7 +8,7 @@ from kubectl_safelabel.core.objects import Json, Ref, dig
 from kubectl_safelabel.core.selectors import own_selector
 from kubectl_safelabel.core.text import counted
 from kubectl_safelabel.impact.effects import Effect, starts_and_stops
-from kubectl_safelabel.impact.moves import at_fault
+from kubectl_safelabel.impact.moves import Shift, at_fault
 from kubectl_safelabel.impact.pods import Pods, is_ready
 
 _SERVICE = KINDS["", "Service"]
@@ -17,23 +17,22 @@ _CODE = "service-endpoints"
 
 def services(pods: Pods) -> Iterator[Effect]:
     for service in pods.beside(_SERVICE):
-        if dig(service, "spec.type") != "ExternalName":  # Which ignores its selector.
-            yield from _endpoints(service, pods)
+        # An ExternalName Service ignores its selector.
+        if dig(service, "spec.type") != "ExternalName" and (shift := pods.shift(own_selector(service))):
+            # In a swap, the newcomers go first, so that the Service is never empty on the way.
+            leavers = frozenset(pod.ref for pod in shift.lost if shift.gained)
+            yield from (effect._replace(go_last=leavers) for effect in _endpoints(service, shift, pods))
 
 
-def _endpoints(service: Json, pods: Pods) -> Iterator[Effect]:
+def _endpoints(service: Json, shift: Shift, pods: Pods) -> Iterator[Effect]:
     selector = own_selector(service)
-    if not (shift := pods.moved.shift(selector)):
-        return
     ready = [pod for pod in pods.live.near(selector) if _gets_traffic(pod.body, service)]
     before = sum(selector.matches(pod.before) for pod in ready)
     after = sum(selector.matches(pod.after) for pod in ready)
     if before == after:
         yield from starts_and_stops(service, shift, _CODE, "selecting", start=Severity.NOTE)
         return
-    severity = Severity.NOTE if after > before else Severity.WARNING
-    if shift.lost and not after:
-        severity = Severity.DISRUPTIVE
+    severity = Severity.NOTE if after > before else Severity.WARNING if after else Severity.DISRUPTIVE
     text = f"{counted(before, 'ready pod')} -> {after}"
     yield Effect(severity, _CODE, [Ref.of(service)], text, at_fault(shift.lost, selector.keys))
 

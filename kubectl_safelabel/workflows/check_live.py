@@ -3,8 +3,8 @@
 from kubectl_safelabel.checks.live import check_handed_over, check_has_pool, check_stored
 from kubectl_safelabel.core.errors import Forbidden
 from kubectl_safelabel.core.findings import Finding, Severity
-from kubectl_safelabel.core.kinds import Kind, kind_of
-from kubectl_safelabel.core.machines import MACHINE, MACHINE_SET, NODE, POOL, machines_of, with_nodes
+from kubectl_safelabel.core.kinds import NODE, Kind, kind_of
+from kubectl_safelabel.core.machines import MACHINE, MACHINE_SET, POOL, machines_of, with_nodes
 from kubectl_safelabel.core.objects import Json, Ref
 from kubectl_safelabel.core.targets import Order
 from kubectl_safelabel.workflows.listing import readable_subjects

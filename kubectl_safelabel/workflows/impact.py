@@ -1,17 +1,19 @@
 """Reading what the impact rules ask for, and running them."""
 
-from kubectl_safelabel.core.errors import Refusal, Unreachable
+from kubectl_safelabel.core.errors import Fault, Refusal
 from kubectl_safelabel.core.findings import Finding, Severity
+from kubectl_safelabel.core.kinds import NAMESPACE, NODE, POD
 from kubectl_safelabel.core.plan import Change
 from kubectl_safelabel.core.report import Result
 from kubectl_safelabel.core.text import listed
 from kubectl_safelabel.impact.assess import assess
+from kubectl_safelabel.impact.effects import Effect
 from kubectl_safelabel.impact.moves import Cause, Move
-from kubectl_safelabel.impact.pods import POD, slim_pod
+from kubectl_safelabel.impact.pods import slim_pod
 from kubectl_safelabel.impact.world import Need, World
 from kubectl_safelabel.workflows.run import Run
 
-_LABELS_WILL_DO = ("Namespace", "Node")
+Findings = dict[Finding, frozenset[Cause]]  # Each with the rows that bring it about.
 
 
 class Impact:
@@ -19,41 +21,46 @@ class Impact:
 
     def __init__(self, run: Run, changes: list[Change]) -> None:
         self._run, self._changes, self._world = run, changes, World()
-        self._unread: set[str] = set()
+        self._forbidden: set[str] = set()
         namespaces = {change.ref.namespace for change in changes}
         self._home = namespaces.pop() if len(namespaces) == 1 else None
 
-    def findings(self) -> dict[Finding, frozenset[Cause]]:
-        """What the rows that are still pending would do, and which of them would do it."""
-        moves = [Move.of(change) for change in self._changes if change.pending]
-        while True:
-            effects = list(assess(moves, self._world, self._run.options.field_manager))
-            if not self._world.wanted:
-                break
-            self._read_wanted()
-        found: dict[Finding, frozenset[Cause]] = {}
+    def findings(self) -> Findings:
+        """What the rows that are still pending would do. Marks the changes that should be written last."""
+        effects = self._effects()
+        last = {ref for effect in effects for ref in effect.go_last}
+        for change in self._changes:
+            change.goes_last = change.ref in last
+        found: Findings = {}
         for effect in effects:
             finding = effect.finding(self._home)
             found[finding] = found.get(finding, frozenset()) | effect.causes
-        if self._unread:
-            kinds = listed(sorted(self._unread), len(self._unread))
+        if self._forbidden:
+            kinds = listed(sorted(self._forbidden), len(self._forbidden))
             message = f"the effect on these kinds is not known, as you may not list them: {kinds}"
             found[Finding(Severity.NOTE, "not-checked", message)] = frozenset()
         return found
 
-    def _read_wanted(self) -> None:
-        try:
-            self._run.each("Looking at what selects these", self._world.wanted, self._read)
-        except Unreachable:
-            for change in self._changes:
-                change.refuse(Result.FAILED, "its impact could not be read; --no-impact skips that")
-            raise
+    def _effects(self) -> list[Effect]:
+        moves = [Move.of(change) for change in self._changes if change.pending]
+        while True:
+            effects = list(assess(moves, self._world, self._run.options.field_manager))
+            if not self._world.wanted:
+                return effects
+            try:
+                self._run.each("Looking at what selects these", self._world.wanted, self._read)
+            except Fault:
+                for change in self._changes:
+                    change.refuse(Result.FAILED, "its impact could not be read; --no-impact skips that")
+                raise
 
     def _read(self, need: Need) -> None:
-        whole = need.kind.name not in _LABELS_WILL_DO
+        whole = need.kind not in (NAMESPACE, NODE)  # Of these, the labels will do.
         bodies = self._run.cluster.all_of(need.kind, need.namespace, whole, need.field_selector)
         try:
             self._world.lists[need] = list(map(slim_pod, bodies) if need.kind is POD else bodies)
-        except Refusal:
+        except Refusal as refusal:
+            if refusal.status != 403:
+                raise
             self._world.lists[need] = []
-            self._unread.add(need.kind.name)
+            self._forbidden.add(need.kind.name)

@@ -1,33 +1,33 @@
 """The safeguards between a plan and its first write: rehearse, look at the impact, confirm."""
 
-from kubectl_safelabel.core.findings import Finding, Severity
+from kubectl_safelabel.core.consequences import consequences
+from kubectl_safelabel.core.findings import Severity
 from kubectl_safelabel.core.plan import Change
 from kubectl_safelabel.core.report import Result
 from kubectl_safelabel.impact.moves import Cause
-from kubectl_safelabel.workflows.impact import Impact
+from kubectl_safelabel.workflows.impact import Findings, Impact
 from kubectl_safelabel.workflows.rehearse import rehearse
 from kubectl_safelabel.workflows.run import Run
-
-Findings = dict[Finding, frozenset[Cause]]
 
 
 def vet(run: Run, changes: list[Change]) -> None:
     """What --partial leaves is another run, which may do another harm, so it is vetted in turn."""
     options, impact = run.options, Impact(run, changes)
-    unrehearsed, may_ask = changes, options.dry_run == "none"
+    unvetted, may_ask = changes, options.dry_run == "none"
     while run.may_go_on:
         if options.dry_run == "server" or (options.dry_run == "none" and options.preflight):
-            rehearse(run, unrehearsed)
+            rehearse(run, unvetted)
         findings = impact.findings() if options.impact and run.may_go_on else {}
         harms = {f: causes for f, causes in findings.items() if f.severity is Severity.DISRUPTIVE}
-        if not harms or options.yes or (may_ask and _confirmed(run, [*run.report.findings, *findings])):
+        if not harms or options.yes or (may_ask and _confirmed(run, changes, findings)):
             run.report.add(findings)
             return
         run.report.add(harms if options.partial else findings)
-        unrehearsed, may_ask = _reject(changes, harms), False
+        unvetted, may_ask = _reject(changes, harms), False
 
 
-def _confirmed(run: Run, findings: list[Finding]) -> bool:
+def _confirmed(run: Run, changes: list[Change], impact: Findings) -> bool:
+    findings = [*run.report.findings, *impact, *consequences(changes)]
     if run.options.warnings_as_errors and any(f.severity is Severity.WARNING for f in findings):
         return False  # No answer would let this run go on.
     return run.hooks.confirm(findings, run.cluster.context, run.cluster.server)
@@ -42,4 +42,5 @@ def _reject(changes: list[Change], harms: Findings) -> list[Change]:
             if harm := harm_of.get(Cause(change.ref, row.key)):
                 change.refuse(Result.REJECTED, f"disruptive ({harm.message}); add --yes to go ahead", [row])
                 cut[change] = None
+    assert cut, "a harm has no row that causes it"
     return list(cut)

@@ -16,11 +16,8 @@ from kubectl_safelabel.workflows.sending import catch_up, failing_cleanly, rerea
 def write(run: Run, changes: list[Change]) -> None:
     for number, stage in enumerate(stages(changes)):
         # A controller may have passed an earlier stage's labels on already, and that counts as our doing.
-        run.each(
-            "Writing",
-            (change for change in stage if change.pending),
-            functools.partial(_write, run, number > 0),
-        )
+        handed_on = number > 0 and not stage[0].goes_last
+        run.each("Writing", (c for c in stage if c.pending), functools.partial(_write, run, handed_on))
     for change in changes:
         change.refuse(Result.SKIPPED, "not written: the run stopped")
 

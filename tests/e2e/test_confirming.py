@@ -69,17 +69,21 @@ def test_what_may_not_be_read_is_one_note_and_never_blocks(kube, last_pod):
     assert all(kind in done.said[0] for kind in ("Service", "NetworkPolicy", "ReplicaSet"))
 
 
-def test_without_the_pods_a_service_is_still_named(kube, last_pod):
+@pytest.mark.parametrize("output", ["", "-o json"])  # The second reads the pod whole, with its status.
+def test_without_the_pods_a_service_is_still_named(kube, last_pod, output):
     kube.allow("alice", ["get", "patch"], ["pods"])
     kube.allow("alice", ["list"], ["services"])
-    done = kube.report("pod a app- --as alice")
-    assert (done.code, done.findings) == (0, [("warning", "service-endpoints"), ("note", "not-checked")])
+    done = kube.run(f"pod a app- --as alice {output}")
+    assert (done.code, "warning: service/checkout: stops selecting pod/a" in done.err) == (0, True)
 
 
-def test_a_list_that_keeps_failing_is_not_taken_for_an_empty_one(kube, last_pod, relay):
-    relay.rule = lambda request: status(500) if request.name == "services" else relay.forward(request)
+@pytest.mark.parametrize(("message", "code"), [("etcd is down", 3), ("conversion webhook failed", 1)])
+def test_a_list_that_fails_is_not_taken_for_an_empty_one(kube, last_pod, relay, message, code):
+    relay.rule = lambda request: (
+        status(500, message) if request.name == "services" else relay.forward(request)
+    )
     done = kube.report("pod a app-")
-    assert (done.code, done.results, kube.labels(last_pod)) == (3, ["failed"], WEB)
+    assert (done.code, done.results, kube.labels(last_pod)) == (code, ["failed"], WEB)
 
 
 def test_each_kind_is_listed_once_however_many_objects_there_are(kube, relay):

@@ -56,8 +56,11 @@ def test_many_objects_share_one_warning(kube):
     kube.kubectl(
         "create -f - --field-manager=helm", json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
     )
-    [said] = kube.foresee("cm --all a.io/team-")
-    assert said.startswith("warning: configmap/c0, configmap/c1, configmap/c2 and 5 more: ")
+    [finding] = kube.report("cm --all a.io/team-").report["findings"]
+    assert finding["message"].startswith("configmap/c0, configmap/c1, configmap/c2 and 5 more: ")
+    assert [ref["name"] for ref in (finding["object"], *finding["otherObjects"])] == [
+        f"c{n}" for n in range(8)
+    ]
 
 
 def test_a_templates_labels_have_their_own_managers(kube):

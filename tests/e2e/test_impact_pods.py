@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.relay import status
 from tests.support.workloads import deployment, match, network_policy, pod, service, template
 
 WEB = {"app": "web"}
@@ -52,6 +53,15 @@ def test_a_run_is_judged_as_a_whole(kube, checkout):
     pod(kube, "green", {})
     done = kube.report("--batch -", stdin="pod a b app-\npod green app=web\n")
     assert (done.code, done.said) == (0, ["warning: service/checkout: 2 ready pods -> 1"])
+
+
+def test_in_a_swap_the_newcomers_are_written_first_and_their_failure_holds_back_the_rest(
+    kube, checkout, relay
+):
+    green, swap = pod(kube, "green", {}), "pod a b app-\npod green app=web\n"
+    relay.rule = lambda r: status(403) if (r.step, r.name) == ("write", "green") else relay.forward(r)
+    assert kube.report("--batch -", stdin=swap).results == ["skipped", "skipped", "rejected"]
+    assert [kube.labels(path).get("app") for path in (*checkout, green)] == ["web", "web", None]
 
 
 def test_what_partial_leaves_is_judged_again(kube):
@@ -106,8 +116,9 @@ def test_a_controller_lets_go_of_a_pod_that_stops_matching(kube):
     ],
 )
 def test_an_adoption_is_disruptive_if_it_costs_a_pod(kube, kind, spec, name, node, deletes):
-    pod(kube, "web-0", WEB, owner=deployment(kube, "web", WEB, kind=kind, **spec), nodeName="x")
-    pod(kube, name, {"controller-revision-hash": "abc"}, nodeName=node)
+    revision, owner = {"controller-revision-hash": "abc"}, deployment(kube, "web", WEB, kind=kind, **spec)
+    pod(kube, "web-0", WEB | revision, owner=owner, nodeName="x")
+    pod(kube, name, revision, nodeName=node)
     adopts = f"{kind.lower()}.apps/web: adopts pod/{name}"
     expected = f"disruptive: {adopts}, and then deletes 1 pod" if deletes else f"warning: {adopts}"
     assert kube.foresee(f"pod {name} app=web") == [expected]

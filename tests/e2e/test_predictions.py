@@ -7,7 +7,7 @@ from tests.support.kube import eventually
 from tests.support.workloads import deployment, service, set_state
 
 WEB = {"app": "web"}
-CONTROLLERS = "endpointslice,replicaset,deployment,daemonset"
+CONTROLLERS = "endpointslice,replicaset,deployment,daemonset,statefulset"
 
 
 @pytest.fixture(scope="module")
@@ -92,6 +92,21 @@ def test_a_daemon_set_deletes_its_pod_on_the_node_that_it_loses(kube):
     assert (kube.report("node x role= --overwrite").code, sorted(pods(kube))) == (1, before)
     done = kube.report("node x role= --overwrite --yes")
     assert done.said == [f"disruptive: daemonset.apps/agent in {kube.namespace}: deletes its pod on node/x"]
+    eventually(lambda: not pods(kube))
+
+
+@pytest.mark.parametrize(
+    ("kind", "edits"),
+    [
+        ("StatefulSet", "controller-revision-hash-"),
+        ("DaemonSet", "controller-revision-hash- pod-template-generation-"),
+    ],
+)
+def test_a_pod_that_loses_its_revision_is_deleted(kube, kind, edits):
+    kube.patch(kube.node("x"), {"spec": {"taints": None}})
+    deployment(kube, "web", WEB, kind=kind)
+    [name] = start(kube, 1)
+    assert kube.report(f"pod {name} {edits} --yes").findings == [("disruptive", "pod-outdated")]
     eventually(lambda: not pods(kube))
 
 

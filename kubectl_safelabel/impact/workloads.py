@@ -1,0 +1,85 @@
+"""How each kind of workload tells its pods, updates them, and decides that it has too many."""
+
+import re
+
+from kubectl_safelabel.core.handoff import rolls_out
+from kubectl_safelabel.core.objects import Json, Labels, Ref, controller_of, dig, labels_at
+from kubectl_safelabel.core.selectors import own_selector
+from kubectl_safelabel.impact.moves import Move
+
+_HASH = "controller-revision-hash"
+REVISION_KEYS = {_HASH, "pod-template-generation", "pod-template-hash"}
+_IDENTITY_KEYS = {"statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-index", "deploymentconfig"}
+# These run their pods through another kind, whose objects bear their name and a suffix.
+_GO_BETWEEN = {"Deployment": "ReplicaSet", "DeploymentConfig": "ReplicationController"}
+
+
+def owner_uid(pod: Json) -> str | None:
+    owner = controller_of(pod)
+    return owner["uid"] if owner else None
+
+
+def owns(controller: Json, pod: Json) -> bool:
+    return bool(owner_uid(pod) == dig(controller, "metadata.uid"))
+
+
+def is_run_by(workload: Json, pod: Json) -> bool:
+    """A matching pod with no owner counts: it is about to be adopted, or is nothing to rely on."""
+    ref, owner = Ref.of(workload), controller_of(pod)
+    if not owner:
+        is_beside = dig(pod, "metadata.namespace") == ref.namespace
+        return is_beside and own_selector(workload).matches(labels_at(pod))
+    maker = (owner["kind"], owner["name"].rpartition("-")[0])
+    return owns(workload, pod) or maker == (_GO_BETWEEN.get(ref.kind), ref.name)
+
+
+def is_updated_by(workload: Json, pod_name: str) -> bool:
+    partition = dig(workload, "spec.updateStrategy.rollingUpdate.partition") or 0
+    return rolls_out(workload) and (ordinal(workload, pod_name) or 0) >= partition
+
+
+def successor_labels(pod: Labels, template: Labels) -> Labels:
+    """A label that was put on the pod by hand is lost, and its revision gets a value not yet known."""
+    identity = {key: value for key, value in pod.items() if key in _IDENTITY_KEYS}
+    return template | identity | dict.fromkeys(REVISION_KEYS & pod.keys(), "<next>")
+
+
+def ordinal(stateful_set: Json, pod_name: str) -> int | None:
+    found = re.fullmatch(rf"{re.escape(Ref.of(stateful_set).name)}-([0-9]+)", pod_name)
+    return int(found[1]) if found else None
+
+
+def node_of(pod: Json) -> str | None:
+    name: str | None = dig(pod, "spec.nodeName")
+    return name
+
+
+def outdated(controller: Json, owned: list[Move], pods: list[Move]) -> list[Move]:
+    """Those that a rolling update will replace, as their labels show no current revision."""
+    current = {label for pod in owned for label in pod.before.items() if label[0] in REVISION_KEYS}
+    if revision := dig(controller, "status.updateRevision"):
+        current = {(_HASH, revision)}
+    return [
+        pod
+        for pod in pods
+        if is_updated_by(controller, pod.ref.name)
+        and not (current & pod.after.items() if current else _HASH in pod.after)
+    ]
+
+
+def surplus(controller: Json, kept: list[Move], adopted: list[Move]) -> int:
+    """How many pods an adoption makes it delete."""
+    size: int = dig(controller, "spec.replicas") or dig(controller, "spec.parallelism") or 0
+    match controller["kind"]:
+        case "DaemonSet":
+            taken = {node_of(pod.body) for pod in kept} - {None}
+            extra = [pod for pod in adopted if node_of(pod.body) in taken]
+        case "StatefulSet":
+            first = dig(controller, "spec.ordinals.start") or 0
+            extra = [
+                pod for pod in adopted if ordinal(controller, pod.ref.name) not in range(first, first + size)
+            ]
+        case _:
+            room = 0 if dig(controller, "spec.suspend") else size - len(kept)
+            extra = adopted[max(room, 0) :]
+    return len({pod.ref for pod in (*extra, *outdated(controller, kept, adopted))})
