@@ -49,4 +49,5 @@ def help_text() -> str:
 def _entry(flag: Flag) -> str:
     short = f"-{flag.short}, " if flag.short else ""
     value = f"={flag.value}" if flag.value else ""
+    value = f"[{value}]" if value and flag.bare else value
     return f"    {short}--{flag.name}{value}:\n\t{flag.help}\n"

@@ -26,8 +26,14 @@ class Prompt:
             self._err.line("With --partial, the labels that are not disruptive are written either way.")
         where = f"in context {quoted(context)} ({escaped(server)})" if context else f"on {escaped(server)}"
         self._err.write(f"Go ahead {where}? [y/N] ")
-        answer = sys.stdin.buffer.readline()
-        if not answer.endswith(b"\n"):  # The input ended.
-            self._err.line("")
-            return False
-        return answer.strip().lower() in (b"y", b"yes")
+        return self._answer() in (b"y", b"yes")
+
+    def _answer(self) -> bytes:
+        line = b""
+        try:
+            line = sys.stdin.buffer.readline()
+        finally:
+            if not line.endswith(b"\n"):  # The input ended, or a signal came.
+                line = b""
+                self._err.line("")
+        return line.strip().lower()

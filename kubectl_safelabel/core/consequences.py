@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from kubectl_safelabel.core.findings import Finding, Severity
 from kubectl_safelabel.core.handoff import rolls_out
 from kubectl_safelabel.core.kinds import MACHINE_API, NEW_PODS_ONLY, ROLLOUT, kind_of
-from kubectl_safelabel.core.objects import Ref
+from kubectl_safelabel.core.objects import Json, Ref, controller_of, dig
 from kubectl_safelabel.core.plan import Change
 from kubectl_safelabel.core.text import listed
 
@@ -32,8 +32,7 @@ def _notes(change: Change, reaches_nodes: bool) -> Iterator[tuple[str, str]]:
             f"the {kind.hands.to} do not get this change; --for {kind.hands.to} edits theirs",
         )
     elif kind.group != MACHINE_API:
-        held = kind.hands.follows == ROLLOUT and not rolls_out(change.body)
-        yield "handed-on", NEW_PODS_ONLY if held else kind.hands.follows
+        yield "handed-on", _what_follows(change.body, kind.hands.follows)
     elif not reaches_nodes:
         yield "handed-on", kind.hands.follows
         if any(row.requested is None for row in change.pending):
@@ -41,3 +40,13 @@ def _notes(change: Change, reaches_nodes: bool) -> Iterator[tuple[str, str]]:
                 "stays-on-node",
                 "a removed label stays on a Node that has it, until it is removed there too",
             )
+
+
+def _what_follows(body: Json, usually: str) -> str:
+    if dig(controller_of(body), "kind") == "Deployment":
+        return (
+            "if this is its Deployment's current ReplicaSet, a rollout undoes the change; edit the Deployment"
+        )
+    if usually != ROLLOUT or rolls_out(body):
+        return usually
+    return f"it is paused; once it is resumed, {ROLLOUT}" if dig(body, "spec.paused") else NEW_PODS_ONLY

@@ -17,7 +17,7 @@ def label_field(group: str, kind: str, hand_to: str | None) -> str:
     if known and known.hands and known.hands.to == hand_to:
         return known.hands.field
     kinds = sorted({kind.name for kind in KINDS.values() if kind.hands and kind.hands.to == hand_to})
-    fix = f"leave out --for, which with {hand_to} is for {listed(kinds, len(kinds))}"
+    fix = f"leave out --for {hand_to}, which only these take: {listed(kinds, len(kinds))}"
     raise Fault("bad-target", f"a {kind} hands no labels to {hand_to}", fix)
 
 

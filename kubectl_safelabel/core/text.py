@@ -2,7 +2,7 @@
 
 import shlex
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 
 _LONGEST_QUOTE = 80
 _NAMED = {" ": "a space", "\t": "a tab", "\n": "a newline", "\r": "a carriage return"}
@@ -37,6 +37,10 @@ def shell_word(word: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def it_or_them(things: Sized) -> str:
+    return "it" if len(things) == 1 else "them"
 
 
 def listed(names: Sequence[str], most: int = 3) -> str:

@@ -6,7 +6,7 @@ from kubectl_safelabel.core.findings import Severity
 from kubectl_safelabel.core.kinds import KINDS
 from kubectl_safelabel.core.objects import Json, Ref, controller_of, dig
 from kubectl_safelabel.core.selectors import own_selector
-from kubectl_safelabel.core.text import counted
+from kubectl_safelabel.core.text import counted, it_or_them
 from kubectl_safelabel.impact.effects import Effect
 from kubectl_safelabel.impact.moves import Crowd, Move, at_fault, names
 from kubectl_safelabel.impact.pods import Pods
@@ -36,8 +36,10 @@ def _is_edited_pod_of(owner: Json, pod: Move) -> bool:
 
 
 def _release(owner: Json, lost: list[Move]) -> Effect:
-    then = "cannot reuse a name that is taken" if owner["kind"] == "StatefulSet" else "starts replacements"
-    return Effect(Severity.WARNING, "pod-released", [Ref.of(owner)], f"lets go of {names(lost)}, and {then}")
+    then = f"replaces {it_or_them(lost)}"
+    if owner["kind"] == "StatefulSet":  # A replacement would need the same name.
+        then += f" only once you delete {it_or_them(lost)}"
+    return Effect(Severity.WARNING, "pod-released", [Ref.of(owner)], f"orphans {names(lost)}, and {then}")
 
 
 def _replacement(owner: Json, pods: Pods) -> Iterator[Effect]:

@@ -6,7 +6,7 @@ from kubectl_safelabel.core.findings import Severity
 from kubectl_safelabel.core.kinds import KINDS, NODE, TEMPLATE_LABELS
 from kubectl_safelabel.core.machines import MACHINE, NODE_LABELS, invalid_keys, with_nodes
 from kubectl_safelabel.core.objects import Ref, labels_at
-from kubectl_safelabel.core.text import counted, listed, quoted
+from kubectl_safelabel.core.text import counted, it_or_them, listed, quoted
 from kubectl_safelabel.impact.effects import Effect
 from kubectl_safelabel.impact.moves import Crowd, Move, of_kind
 from kubectl_safelabel.impact.world import World
@@ -35,7 +35,7 @@ def set_by_machines(moves: list[Move], world: World) -> Iterator[Effect]:
         keys = [quoted(key) for key, value in node.edits.items() if theirs.get(key, value) != value]
         if keys and not invalid_keys(theirs):
             whose = str(Ref.of(machine)) if len(nodes) == 1 else "the Machine"
-            text = f"{whose} sets {listed(keys)}, and will put it back"
+            text = f"{whose} sets {listed(keys)}, and will put {it_or_them(keys)} back"
             fix = "edit the Machine too, or its MachineSet with --for nodes --existing"
             yield Effect(Severity.WARNING, "set-by-machine", [node.ref], text, suggestion=fix)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from kubectl_safelabel.core.findings import Severity
 from kubectl_safelabel.core.managers import claims
-from kubectl_safelabel.core.text import listed, quoted
+from kubectl_safelabel.core.text import it_or_them, listed, quoted
 from kubectl_safelabel.impact.effects import Effect
 from kubectl_safelabel.impact.moves import Move
 
@@ -12,6 +12,6 @@ from kubectl_safelabel.impact.moves import Move
 def owned_labels(move: Move, our_name: str) -> Iterator[Effect]:
     for claim in claims(move.body, move.field):
         if claim.manager != our_name and (keys := [quoted(key) for key in move.edits if key in claim.keys]):
-            then = "its next apply will conflict, or put it back" if claim.applies else "may put it back"
-            text = f"{quoted(claim.manager)} manages {listed(keys)}, and {then}"
-            yield Effect(Severity.WARNING, "owned-label", [move.ref], text, suggestion="change it there too")
+            then = "its next apply will conflict or" if claim.applies else "may"
+            text = f"{quoted(claim.manager)} manages {listed(keys)}, and {then} put {it_or_them(keys)} back"
+            yield Effect(Severity.WARNING, "owned-label", [move.ref], text, suggestion="edit its source too")

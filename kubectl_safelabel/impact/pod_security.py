@@ -28,7 +28,7 @@ def _new_level(move: Move, world: World) -> Iterator[Effect]:
         yield Effect(Severity.NOTE, "not-checked", [move.ref], text, suggestion="try --dry-run=server")
     for verdict in filter(None, map(_VERDICT.match, move.warnings or ())):
         if not _only_ended_pods_violate(move, world):
-            text = f"running pods violate Pod Security level {verdict[1]}, so no replacement can start"
+            text = f"running pods violate Pod Security level {verdict[1]}, and could not be created again"
             yield Effect(Severity.DISRUPTIVE, "pod-security", [move.ref], text, at_fault([move], _KEYS))
 
 

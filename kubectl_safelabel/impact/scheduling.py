@@ -44,7 +44,7 @@ def _daemon_set(daemon_set: Json, nodes: Crowd, pods: list[Json]) -> Iterator[Ef
         return
     occupied = {node_of(pod) for pod in pods if is_run_by(daemon_set, pod)}
     if emptied := [node for node in shift.lost if node.ref.name in occupied]:
-        text = f"deletes its pod on {names(emptied)}"
+        text = f"deletes its {'pod' if len(emptied) == 1 else 'pods'} on {names(emptied)}"
         yield Effect(Severity.DISRUPTIVE, "daemonset-pod", [ref], text, at_fault(emptied, selector.keys))
     rest = shift._replace(lost=[node for node in shift.lost if node.ref.name not in occupied])
     yield from starts_and_stops(daemon_set, rest, "daemonset-pod", "selecting", start=Severity.NOTE)

@@ -29,7 +29,7 @@ def print_findings(findings: Iterable[Finding], stream: Stream, fold: bool) -> N
         print_finding(finding, stream)
     for (severity, code), count in seen.items():
         if count > _MOST_OF_A_KIND:
-            message = f"and {count - _MOST_OF_A_KIND} more of the kind {code}, which the report lists"
+            message = f"and {count - _MOST_OF_A_KIND} more like these ({code}), which the report lists"
             print_finding(Finding(severity, code, message), stream)
 
 

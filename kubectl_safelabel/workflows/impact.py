@@ -32,7 +32,7 @@ class Impact:
         for change in self._changes:
             change.goes_last = change.ref in last
         found: Findings = {}
-        for effect in effects:
+        for effect in sorted(effects, key=lambda effect: list(Severity).index(effect.severity)):
             finding = effect.finding(self._home)
             found[finding] = found.get(finding, frozenset()) | effect.causes
         if self._forbidden:

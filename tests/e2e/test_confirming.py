@@ -51,6 +51,14 @@ def test_these_never_ask(kube, last_pod, words, code, labels):
     assert (HARM in done.out) == ("app-" in words and "--no-impact" not in words)
 
 
+def test_the_prompt_says_that_a_rollout_follows(kube):
+    labels = WEB | {"tier": "front"}
+    pod(kube, "web-0", labels, owner=deployment(kube, "web", WEB, labels, "StatefulSet"))
+    service(kube, "front", {"tier": "front"})
+    done = on_terminal(kube, "sts web tier- --for pods", "[y/N]", "n\n")
+    assert (done.code, "replaced in a rollout" in done.out.partition("[y/N]")[0]) == (1, True)
+
+
 def test_a_piped_yes_is_no_confirmation(kube, last_pod):
     assert (kube.run("pod a app-", stdin="y\n").code, kube.labels(last_pod)) == (1, WEB)
 

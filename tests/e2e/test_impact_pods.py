@@ -99,9 +99,7 @@ def test_a_controller_lets_go_of_a_pod_that_stops_matching(kube):
     pod(kube, "a", WEB | {"team": "pay"}, owner=owner)
     pod(kube, "ended", WEB, "Failed", owner=owner)
     assert kube.foresee("pod --all team-") == []
-    assert kube.foresee("pod --all app-") == [
-        "warning: replicaset.apps/web: lets go of pod/a, and starts replacements"
-    ]
+    assert kube.foresee("pod --all app-") == ["warning: replicaset.apps/web: orphans pod/a, and replaces it"]
 
 
 @pytest.mark.parametrize(
@@ -131,8 +129,8 @@ def test_a_pod_that_one_controller_lets_go_is_adopted_by_another(kube):
     kube.create("v1", "ReplicationController", "old", spec={"replicas": 0, "template": template(old)})
     deployment(kube, "db", old, kind="StatefulSet")  # Which adopts only pods that bear its name.
     assert kube.foresee("pod a app=old") == [
-        "warning: replicaset.apps/web: lets go of pod/a, and starts replacements",
         "disruptive: replicationcontroller/old: adopts pod/a, and then deletes 1 pod",
+        "warning: replicaset.apps/web: orphans pod/a, and replaces it",
     ]
 
 

@@ -52,11 +52,11 @@ def web(kube):
 
 @pytest.mark.parametrize(("leaving", "severity"), [(1, "warning"), (2, "disruptive")])
 def test_pods_leave_their_service_and_are_orphaned_and_replaced(kube, web, leaving, severity):
-    names = web[:leaving]
+    names, them = web[:leaving], "it" if leaving == 1 else "them"
     done = kube.report(["pod", *names, "app-", "--yes"])
     assert done.said == [
         f"{severity}: service/checkout: 2 ready pods -> {2 - leaving}",
-        f"warning: replicaset.apps/web: lets go of pod/{' and pod/'.join(names)}, and starts replacements",
+        f"warning: replicaset.apps/web: orphans pod/{' and pod/'.join(names)}, and replaces {them}",
     ]
     eventually(lambda: ready_endpoints(kube) == 2 - leaving and len(pods(kube)) == 2 + leaving)
     assert [name for name, pod in pods(kube).items() if "ownerReferences" not in pod["metadata"]] == names
@@ -119,3 +119,11 @@ def test_a_deployments_own_label_reaches_no_pod(kube):
         lambda: kube.get(path)["status"]["observedGeneration"] == kube.get(path)["metadata"]["generation"]
     )
     assert ["team" in pod["metadata"]["labels"] for pod in pods(kube).values()] == [False]
+
+
+def test_a_deployment_undoes_an_edit_to_its_replica_sets_template(kube):
+    deployment(kube, "web", WEB)
+    before = eventually(lambda: pods(kube))
+    assert "edit the Deployment" in kube.run("rs --all team=pay --for pods").err
+    [new] = eventually(lambda: [pod for name, pod in pods(kube).items() if name not in before])
+    assert "team" not in new["metadata"]["labels"]
