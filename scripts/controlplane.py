@@ -33,7 +33,7 @@ class ControlPlane:
         self.url = f"https://127.0.0.1:{self.port}"
         self.kubeconfig = self.write_kubeconfig(folder / "kubeconfig")
         self.http = urllib3.PoolManager(
-            ca_certs=str(self.authority.certificate), maxsize=32, retries=False, timeout=60
+            ssl_context=self.authority.trust(), maxsize=32, retries=False, timeout=60
         )
 
     def write_kubeconfig(

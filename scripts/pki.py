@@ -2,6 +2,7 @@
 
 import datetime
 import ipaddress
+import ssl
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,6 +29,12 @@ class Authority:
         self.certificate = self._sign(
             name, self._name, self._key, x509.BasicConstraints(True, None)
         ).certificate
+
+    def trust(self) -> ssl.SSLContext:
+        """A client's context that accepts these certificates on every Python."""
+        context = ssl.create_default_context(cafile=self.certificate)
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        return context
 
     def issue(self, name: str, group: str | None = None) -> Pair:
         """A certificate that serves 127.0.0.1, and logs in as the user `name`."""
