@@ -10,7 +10,8 @@ from kubectl_safelabel.checks.objects import check_object
 from kubectl_safelabel.core.document import Path
 from kubectl_safelabel.core.edits import Edit
 from kubectl_safelabel.core.findings import Finding, Severity
-from kubectl_safelabel.core.machines import NODE_LABELS, invalid_keys
+from kubectl_safelabel.core.kinds import NODE_LABELS
+from kubectl_safelabel.core.machines import invalid_keys
 from kubectl_safelabel.core.objects import Json, Ref, labels_at
 from kubectl_safelabel.core.selectors import own_selector
 from kubectl_safelabel.core.text import listed, quoted, shell_word

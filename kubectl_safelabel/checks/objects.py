@@ -9,7 +9,14 @@ from kubectl_safelabel.checks.lookalikes import lookalikes
 from kubectl_safelabel.checks.openshift import CONFIG_BLOCKS, check_pool_config
 from kubectl_safelabel.core.document import Path
 from kubectl_safelabel.core.findings import Severity
-from kubectl_safelabel.core.kinds import CLUSTER_API, KINDS, MACHINE_CONFIG, TEMPLATE_LABELS, Kind, kind_of
+from kubectl_safelabel.core.kinds import (
+    CLUSTER_API,
+    MACHINE_CONFIG,
+    NAMESPACE,
+    TEMPLATE_LABELS,
+    Kind,
+    kind_of,
+)
 from kubectl_safelabel.core.names import name_problem
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig, labels_at
 from kubectl_safelabel.core.selectors import selector_at
@@ -59,7 +66,7 @@ def _check_lookalikes(body: Json, path: Path, origin: Origin) -> Iterator[Flaw]:
 
 
 def _check_names(kind: Kind, body: Json, path: Path, origin: Origin) -> Iterator[Flaw]:
-    for field, owner in (("name", kind), ("namespace", KINDS["", "Namespace"])):
+    for field, owner in (("name", kind), ("namespace", NAMESPACE)):
         name, at = dig(body, f"metadata.{field}"), (*path, "metadata", field)
         if not isinstance(name, str | None):
             yield not_a_string(f"metadata.{field}", name, at, origin)

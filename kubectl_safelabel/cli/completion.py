@@ -60,13 +60,9 @@ def _flag_being_given(done: list[str], current: str) -> tuple[Flag | None, str]:
 
 
 def _spelled(word: str) -> Flag | None:
-    return (
-        FLAGS.get(word[2:])
-        if word.startswith("--")
-        else SHORT_FLAGS.get(word[1:])
-        if word[:1] == "-"
-        else None
-    )
+    if word.startswith("--"):
+        return FLAGS.get(word[2:])
+    return SHORT_FLAGS.get(word[1:]) if word.startswith("-") else None
 
 
 def _values(flag: Flag, prefix: str, done: list[str]) -> list[str]:

@@ -17,6 +17,7 @@ NETWORKING = "networking.k8s.io"
 RBAC = "rbac.authorization.k8s.io"
 
 TEMPLATE_LABELS = "spec.template.metadata.labels"
+NODE_LABELS = "spec.metadata.labels"  # Those that an OpenShift Machine hands on.
 
 
 class Handoff(NamedTuple):
@@ -186,7 +187,7 @@ _ROWS = (
     _row(
         MACHINE_API,
         "Machine",
-        hands=Handoff("nodes", "spec.metadata.labels", "the Machine's Node gets what is added or changed"),
+        hands=Handoff("nodes", NODE_LABELS, "the Machine's Node gets what is added or changed"),
     ),
     _row(
         MACHINE_API,

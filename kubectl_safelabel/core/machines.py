@@ -11,7 +11,6 @@ MACHINE = KINDS[MACHINE_API, "Machine"]
 MACHINE_SET = KINDS[MACHINE_API, "MachineSet"]
 POOL = KINDS[MACHINE_CONFIG, "MachineConfigPool"]
 
-NODE_LABELS = "spec.metadata.labels"
 MACHINE_ANNOTATION = f"{MACHINE_API}/machine"
 
 

@@ -86,6 +86,11 @@ class Change:
         return labels_at(self.body, self.field)
 
     @property
+    def planned(self) -> Labels:
+        """The labels as the patch should leave them."""
+        return edited(self.labels, {row.key: row.requested for row in self.pending})
+
+    @property
     def accepted(self) -> list[Row]:
         """The rows that the patch guards."""
         return [row for row in self.rows if row.result not in REFUSED and not row.excused]
@@ -109,11 +114,7 @@ class Change:
 
     def preview(self) -> Json:
         """The object as the patch should leave it."""
-        if not self.pending:
-            return self.body
-        return replaced(
-            self.body, self.field, edited(self.labels, {r.key: r.requested for r in self.pending})
-        )
+        return replaced(self.body, self.field, self.planned) if self.pending else self.body
 
     def refuse(self, result: Result, reason: str, rows: Iterable[Row] | None = None) -> None:
         self.rehearsed = None  # It was of another patch.

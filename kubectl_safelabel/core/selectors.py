@@ -1,5 +1,6 @@
 """Label selectors, matched as the API server matches them."""
 
+import functools
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
@@ -102,6 +103,7 @@ def _list(value: Any, key: str) -> list[Any]:
     return items if isinstance(items, list) else []
 
 
+@functools.cache  # With -f, it is asked for once for each object.
 def parse_selector(text: str) -> Selector:
     """The selector that `-l` takes."""
     return Selector((tuple(_requirement(p.strip(), text) for p in re.split(_COMMA_OUTSIDE_BRACKETS, text)),))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from kubectl_safelabel.core.edits import Edit, looks_like_edit, merged, parse_edit
 from kubectl_safelabel.core.errors import Fault, UsageError
 from kubectl_safelabel.core.findings import NOWHERE, Finding, Place
-from kubectl_safelabel.core.kinds import KINDS, kind_called
+from kubectl_safelabel.core.kinds import NAMESPACE, kind_called
 from kubectl_safelabel.core.names import name_problem, never_a_name
 from kubectl_safelabel.core.objects import Json, labels_at
 from kubectl_safelabel.core.selectors import parse_selector
@@ -72,8 +72,7 @@ def target_faults(targets: Targets) -> Iterator[Finding]:
     for type_, name in targets.named:
         if problem := never_a_name(name):
             yield Fault("invalid-name", f"{type_}: {problem}", "give the object's name").finding
-    namespace = KINDS["", "Namespace"]
-    if targets.namespace and (problem := name_problem(namespace, targets.namespace)):
+    if targets.namespace and (problem := name_problem(NAMESPACE, targets.namespace)):
         yield Fault("invalid-name", problem, "check -n").finding
     if targets.selector is not None:
         try:

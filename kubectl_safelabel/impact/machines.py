@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from kubectl_safelabel.core.findings import Severity
-from kubectl_safelabel.core.kinds import KINDS, NODE, TEMPLATE_LABELS
-from kubectl_safelabel.core.machines import MACHINE, NODE_LABELS, invalid_keys, with_nodes
+from kubectl_safelabel.core.kinds import KINDS, NODE, NODE_LABELS, TEMPLATE_LABELS
+from kubectl_safelabel.core.machines import MACHINE, invalid_keys, with_nodes
 from kubectl_safelabel.core.objects import Ref, labels_at
 from kubectl_safelabel.core.text import counted, it_or_them, listed, quoted
 from kubectl_safelabel.impact.effects import Effect

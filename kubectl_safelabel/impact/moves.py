@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from kubectl_safelabel.core.kinds import Kind, kind_of
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Labels, Ref, labels_at
-from kubectl_safelabel.core.patch import edited
 from kubectl_safelabel.core.plan import Change
 from kubectl_safelabel.core.selectors import Selector
 from kubectl_safelabel.core.text import listed
@@ -30,10 +29,9 @@ class Move(NamedTuple):
 
     @classmethod
     def of(cls, change: Change) -> "Move":
-        wanted = {row.key: row.requested for row in change.pending}
-        before, causes = change.labels, tuple(Cause(change.ref, key) for key in wanted)
+        causes = tuple(Cause(change.ref, row.key) for row in change.pending)
         return cls(
-            change.ref, change.body, change.field, before, edited(before, wanted), causes, change.warnings
+            change.ref, change.body, change.field, change.labels, change.planned, causes, change.warnings
         )
 
     @classmethod

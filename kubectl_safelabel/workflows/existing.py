@@ -1,8 +1,8 @@
 """`--existing`: a MachineSet's present Machines, and their Nodes."""
 
 from kubectl_safelabel.core.errors import Fault
-from kubectl_safelabel.core.kinds import NODE, kind_of
-from kubectl_safelabel.core.machines import MACHINE, MACHINE_SET, NODE_LABELS, machines_of, with_nodes
+from kubectl_safelabel.core.kinds import NODE, NODE_LABELS, kind_of
+from kubectl_safelabel.core.machines import MACHINE, MACHINE_SET, machines_of, with_nodes
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref
 from kubectl_safelabel.core.plan import Subject
 from kubectl_safelabel.workflows.run import Run
