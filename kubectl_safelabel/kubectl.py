@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 
-from kubectl_safelabel.core.errors import Fault
+from kubectl_safelabel.core.report.errors import Fault
 
 
 def run_kubectl(*arguments: str, stdin: bytes = b"", purpose: str) -> bytes:

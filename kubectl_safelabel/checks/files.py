@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from kubectl_safelabel.checks.flaws import Flaw, Origin
-from kubectl_safelabel.checks.objects import check_object, is_object, label_sites
 from kubectl_safelabel.checks.openshift import check_hosts, host_names
-from kubectl_safelabel.core.document import Document, OddKey, Path
-from kubectl_safelabel.core.findings import Finding, Place, Severity
-from kubectl_safelabel.core.objects import Json, Ref, dig
-from kubectl_safelabel.core.syntax import Rule, mended
+from kubectl_safelabel.checks.per_object import check_object, is_object, label_sites
+from kubectl_safelabel.core.document import Document, OddKey
+from kubectl_safelabel.core.labels.syntax import Rule, mended
+from kubectl_safelabel.core.objects import Json, Path, Ref, dig
+from kubectl_safelabel.core.report.findings import Finding, Place, Severity
 from kubectl_safelabel.core.text import quoted
 
 _TEMPLATE_LINE = re.compile(r"\{[{%]|^\s*\$[{(]|\[\[|<%|%[sd]\b")

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from kubectl_safelabel.core.document import Path
-from kubectl_safelabel.core.findings import Severity
-from kubectl_safelabel.core.syntax import Rule
+from kubectl_safelabel.core.labels.syntax import Rule
+from kubectl_safelabel.core.objects import Path
+from kubectl_safelabel.core.report.findings import Severity
 
 # {{ x }}, ${X}, $(X), $X, <x>, {x}, %X%, %s, __X__, @X@
 _PLACEHOLDER = re.compile(r"\{[{%]|\$[{(A-Za-z_]|<[\w .:/-]+>|\{[\w.-]*\}|%\w+%|%[sd(]|__\w+__|@[A-Z_]+@")

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from kubectl_safelabel.checks.flaws import Flaw, Origin
-from kubectl_safelabel.core import syntax
-from kubectl_safelabel.core.document import Path
-from kubectl_safelabel.core.sites import Form
+from kubectl_safelabel.core.kinds.sites import Form
+from kubectl_safelabel.core.labels import syntax
+from kubectl_safelabel.core.objects import Path
 from kubectl_safelabel.core.text import listed, quoted
 
 _SET_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")

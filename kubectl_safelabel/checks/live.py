@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from kubectl_safelabel.checks.flaws import Origin
-from kubectl_safelabel.checks.objects import check_object
-from kubectl_safelabel.core.document import Path
-from kubectl_safelabel.core.edits import Edit
-from kubectl_safelabel.core.findings import Finding, Severity
-from kubectl_safelabel.core.kinds import NODE_LABELS
-from kubectl_safelabel.core.machines import invalid_keys
-from kubectl_safelabel.core.objects import Json, Ref, labels_at
-from kubectl_safelabel.core.selectors import own_selector
+from kubectl_safelabel.checks.per_object import check_object
+from kubectl_safelabel.core.kinds.table import NODE_LABELS
+from kubectl_safelabel.core.labels.edits import Edit
+from kubectl_safelabel.core.objects import Json, Path, Ref, labels_at
+from kubectl_safelabel.core.report.findings import Finding, Severity
+from kubectl_safelabel.core.selection.machines import invalid_keys
+from kubectl_safelabel.core.selection.selectors import own_selector
 from kubectl_safelabel.core.text import listed, quoted, shell_word
 
 

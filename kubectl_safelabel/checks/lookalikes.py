@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from kubectl_safelabel.core.document import Path
+from kubectl_safelabel.core.objects import Path
 
 _NAMES = ("matchLabels", "nodeSelector", "podLabels")
 _SCHEMAS = ("properties", "openAPIV3Schema")

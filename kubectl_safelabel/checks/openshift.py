@@ -5,9 +5,8 @@ from typing import Any
 
 from kubectl_safelabel.checks.flaws import Flaw, Origin
 from kubectl_safelabel.checks.labels import not_a_string
-from kubectl_safelabel.core.document import Path
-from kubectl_safelabel.core.objects import Json, dig
-from kubectl_safelabel.core.syntax import DNS_SUBDOMAIN, breach
+from kubectl_safelabel.core.labels.syntax import DNS_SUBDOMAIN, breach
+from kubectl_safelabel.core.objects import Json, Path, dig
 from kubectl_safelabel.core.text import quoted
 
 CONFIG_BLOCKS = {"KubeletConfig": "kubeletConfig", "ContainerRuntimeConfig": "containerRuntimeConfig"}

@@ -6,9 +6,9 @@ import shlex
 from kubectl_safelabel.cli.command import to_targets
 from kubectl_safelabel.cli.flags import GROUPS
 from kubectl_safelabel.cli.parser import parse, spelled_out
-from kubectl_safelabel.core.errors import Fault, UsageError
-from kubectl_safelabel.core.findings import Place
-from kubectl_safelabel.core.targets import Order, parse_order
+from kubectl_safelabel.core.plan.targets import LabelRequest, parse_request
+from kubectl_safelabel.core.report.errors import Fault, UsageError
+from kubectl_safelabel.core.report.findings import Place
 from kubectl_safelabel.manifests.sources import file_source
 from kubectl_safelabel.workflows.run import Run
 
@@ -18,21 +18,21 @@ _LONGEST_LINE = 100_000
 _QUOTED_OR_COMMENT = re.compile(r"""\\.|'[^']*'|"(?:[^"\\]|\\.)*"|(?<![^ \t])(#.*)""")
 
 
-def read_batch(file: str, namespace: str | None, run: Run) -> list[Order]:
+def read_batch(file: str, namespace: str | None, run: Run) -> list[LabelRequest]:
     """A bad line is reported, and the next is read."""
-    source, orders = file_source(file), []
+    source, requests = file_source(file), []
     for number, line in enumerate(re.split(r"\r\n|\r|\n", source.read()), 1):
         place = Place(source.name, number)
         try:
             if words := _words(line):
-                orders.append(_order(words, namespace, place))
+                requests.append(_request(words, namespace, place))
         except UsageError as error:
             run.report.fail(Fault("bad-line", str(error), place=place))
-    if not (orders or run.report.refused or run.options.ignore_not_found):
+    if not (requests or run.report.refused or run.options.ignore_not_found):
         raise Fault(
             "no-match", "this batch has no edits", "add --ignore-not-found to allow that", Place(source.name)
         )
-    return orders
+    return requests
 
 
 def _words(line: str) -> list[str]:
@@ -46,7 +46,7 @@ def _words(line: str) -> list[str]:
         ) from None
 
 
-def _order(words: list[str], namespace: str | None, place: Place) -> Order:
+def _request(words: list[str], namespace: str | None, place: Place) -> LabelRequest:
     for flag, _ in spelled_out(words):
         if flag and flag.name not in _LINE_FLAGS:
             raise UsageError(f"--{flag.name} is for the whole run: move it to the command line")
@@ -54,5 +54,7 @@ def _order(words: list[str], namespace: str | None, place: Place) -> Order:
     targets = to_targets(flags)
     if "-" in targets.files:
         raise UsageError("a line cannot read standard input: name a file")
-    order = parse_order(flags.words, targets._replace(namespace=targets.namespace or namespace, place=place))
-    return order._replace(edits=tuple(edit._replace(line=place.line) for edit in order.edits))
+    request = parse_request(
+        flags.words, targets._replace(namespace=targets.namespace or namespace, place=place)
+    )
+    return request._replace(edits=tuple(edit._replace(line=place.line) for edit in request.edits))

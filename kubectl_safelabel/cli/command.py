@@ -5,12 +5,12 @@ from enum import Enum
 from typing import NamedTuple
 
 from kubectl_safelabel.cli.flags import LAST_RUN
-from kubectl_safelabel.core.errors import UsageError
 from kubectl_safelabel.core.options import Connection, Options
-from kubectl_safelabel.core.plan import Policy
-from kubectl_safelabel.core.targets import Order, Targets, parse_order
+from kubectl_safelabel.core.plan.changes import Policy
+from kubectl_safelabel.core.plan.targets import LabelRequest, Targets, parse_request
+from kubectl_safelabel.core.report.errors import UsageError
 from kubectl_safelabel.core.text import quoted
-from kubectl_safelabel.output.objects import TEMPLATES, ObjectFormat
+from kubectl_safelabel.output.formats import TEMPLATES, ObjectFormat
 
 FORMATS = ("report", "json", "yaml", "name", *TEMPLATES)
 
@@ -36,7 +36,7 @@ class View(NamedTuple):
 
 class Command(NamedTuple):
     mode: Mode
-    order: Order
+    request: LabelRequest
     file: str | None  # The batch, or the report to undo.
     options: Options
     view: View
@@ -60,21 +60,23 @@ def to_command(flags: Namespace) -> Command:
     view, file = _view(flags), _file(mode, flags)
     if mode in (Mode.LIST, Mode.CHECK) and view.objects:
         raise UsageError(f"--{mode.value} takes no -o but -o report")
-    order = Order(to_targets(flags), ()) if mode in (Mode.BATCH, Mode.UNDO) else _order(mode, flags)
-    options = _options(flags, view, stdin_is_taken="-" in (file, *order.targets.files))
-    if mode is Mode.CHECK and order.targets.all:
+    request = (
+        LabelRequest(to_targets(flags), ()) if mode in (Mode.BATCH, Mode.UNDO) else _request(mode, flags)
+    )
+    options = _options(flags, view, stdin_is_taken="-" in (file, *request.targets.files))
+    if mode is Mode.CHECK and request.targets.all:
         options = options._replace(ignore_not_found=True)
-    return Command(mode, order, file, options, view)
+    return Command(mode, request, file, options, view)
 
 
-def _order(mode: Mode, flags: Namespace) -> Order:
+def _request(mode: Mode, flags: Namespace) -> LabelRequest:
     targets = to_targets(flags)
     if mode is Mode.CHECK and len(flags.words) == 1 and "/" not in flags.words[0] and not targets.by_query:
         targets = targets._replace(all=True)  # Safe to assume where nothing is changed.
-    order = parse_order(flags.words, targets, wants_edits=mode is Mode.LABEL)
-    if order.edits and mode is not Mode.LABEL:
-        raise UsageError(f"--{mode.value} takes no edits, and {quoted(order.edits[0].key)} reads as one")
-    return order
+    request = parse_request(flags.words, targets, wants_edits=mode is Mode.LABEL)
+    if request.edits and mode is not Mode.LABEL:
+        raise UsageError(f"--{mode.value} takes no edits, and {quoted(request.edits[0].key)} reads as one")
+    return request
 
 
 def _file(mode: Mode, flags: Namespace) -> str | None:

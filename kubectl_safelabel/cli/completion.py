@@ -7,7 +7,7 @@ from pathlib import Path
 from kubectl_safelabel.cli.command import FORMATS
 from kubectl_safelabel.cli.flags import FLAGS, GROUPS, SHORT_FLAGS, Flag
 from kubectl_safelabel.cli.parser import spelled_out
-from kubectl_safelabel.core.errors import Fault, UsageError
+from kubectl_safelabel.core.report.errors import Fault, UsageError
 from kubectl_safelabel.kubectl import run_kubectl
 
 HELPERS = ("kubectl_complete-safelabel", "oc_complete-safelabel")

@@ -1,6 +1,6 @@
 """The exit code follows from the report."""
 
-from kubectl_safelabel.core.report import Report
+from kubectl_safelabel.core.report.report import Report
 
 AS_ASKED = 0
 REFUSED = 1

@@ -16,11 +16,11 @@ from kubectl_safelabel.cli.parser import parse
 from kubectl_safelabel.cli.prompt import Prompt
 from kubectl_safelabel.cli.show import show
 from kubectl_safelabel.cli.signals import Signals
-from kubectl_safelabel.core.errors import Fault, Interrupted, UsageError
+from kubectl_safelabel.core.report.errors import Fault, Interrupted, UsageError
 from kubectl_safelabel.core.text import escaped
 from kubectl_safelabel.output.console import Stream
+from kubectl_safelabel.output.formats import check_format
 from kubectl_safelabel.output.messages import print_finding
-from kubectl_safelabel.output.objects import check_format
 from kubectl_safelabel.output.progress import Progress
 from kubectl_safelabel.workflows.check import check
 from kubectl_safelabel.workflows.label import label
@@ -97,15 +97,15 @@ def _execute(command: Command, out: Stream, err: Stream) -> int:
 def _start(run: Run, command: Command) -> None:
     match command.mode:
         case Mode.LABEL:
-            label(run, [command.order])
+            label(run, [command.request])
         case Mode.LIST:
-            list_labels(run, command.order)
+            list_labels(run, command.request)
         case Mode.CHECK:
-            check(run, command.order)
+            check(run, command.request)
         case Mode.BATCH:
             from kubectl_safelabel.cli.batch import read_batch
 
-            label(run, read_batch(str(command.file), command.order.targets.namespace, run))
+            label(run, read_batch(str(command.file), command.request.targets.namespace, run))
         case Mode.UNDO:
             from kubectl_safelabel.workflows.undo import undo
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NoReturn
 
 from kubectl_safelabel.cli.flags import FLAGS, SHORT_FLAGS, Flag
-from kubectl_safelabel.core.errors import UsageError
+from kubectl_safelabel.core.report.errors import UsageError
 from kubectl_safelabel.core.text import quoted
 
 _TRUE, _FALSE = ("1", "t", "T", "true", "True", "TRUE"), ("0", "f", "F", "false", "False", "FALSE")

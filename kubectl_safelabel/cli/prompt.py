@@ -2,8 +2,8 @@
 
 import sys
 
-from kubectl_safelabel.core.findings import Finding
 from kubectl_safelabel.core.options import Options
+from kubectl_safelabel.core.report.findings import Finding
 from kubectl_safelabel.core.text import escaped, quoted
 from kubectl_safelabel.output.console import Stream
 from kubectl_safelabel.output.messages import print_findings

@@ -3,14 +3,14 @@
 import json
 
 from kubectl_safelabel.cli.command import Command, Mode
-from kubectl_safelabel.core.errors import Fault
-from kubectl_safelabel.core.findings import Finding
-from kubectl_safelabel.core.report import Report
-from kubectl_safelabel.core.schema import to_json
+from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.findings import Finding
+from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.core.report.saved import to_json
 from kubectl_safelabel.output.console import Stream
+from kubectl_safelabel.output.formats import render
 from kubectl_safelabel.output.listing import print_listing
 from kubectl_safelabel.output.messages import check_summary, print_findings, summary, undo_hint
-from kubectl_safelabel.output.objects import render
 
 
 def show(report: Report, command: Command, out: Stream, err: Stream, shown: set[Finding]) -> None:
@@ -26,7 +26,7 @@ def show(report: Report, command: Command, out: Stream, err: Stream, shown: set[
 
 
 def _show_results(report: Report, command: Command, out: Stream, err: Stream) -> None:
-    view, targets = command.view, command.order.targets
+    view, targets = command.view, command.request.targets
     if view.as_report:
         out.line(json.dumps(to_json(report), indent=2))
         return

@@ -2,7 +2,7 @@
 
 import signal
 
-from kubectl_safelabel.core.errors import Interrupted
+from kubectl_safelabel.core.report.errors import Interrupted
 from kubectl_safelabel.workflows.run import Run
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]

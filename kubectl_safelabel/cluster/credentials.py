@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 from kubectl_safelabel.cluster.kubeconfig import Config, bad_config, load_config
 from kubectl_safelabel.cluster.tls import KeyPair, pem
-from kubectl_safelabel.core.errors import Fault, Unreachable
 from kubectl_safelabel.core.objects import Json, dig
 from kubectl_safelabel.core.options import Connection
+from kubectl_safelabel.core.report.errors import Fault, Unreachable
 from kubectl_safelabel.core.text import quoted
 
 _TOKEN_FILE_LIFE = 60  # The kubelet rotates a service account's token in place.

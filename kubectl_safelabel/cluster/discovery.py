@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from kubectl_safelabel.cluster.session import Reply, Session
 from kubectl_safelabel.cluster.transport import Request
-from kubectl_safelabel.core.errors import Fault, Forbidden, Refusal, Unreachable
 from kubectl_safelabel.core.objects import Json, Ref, dig
+from kubectl_safelabel.core.report.errors import Fault, Forbidden, Refusal, Unreachable
 from kubectl_safelabel.core.text import listed, quoted
 
 _AGGREGATED = "application/json;g=apidiscovery.k8s.io;v={};as=APIGroupDiscoveryList"

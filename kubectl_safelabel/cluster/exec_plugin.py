@@ -11,8 +11,8 @@ from typing import Any
 
 from kubectl_safelabel.cluster.kubeconfig import Config, bad_config
 from kubectl_safelabel.cluster.tls import KeyPair, pem
-from kubectl_safelabel.core.errors import Unreachable
 from kubectl_safelabel.core.objects import Json, dig
+from kubectl_safelabel.core.report.errors import Unreachable
 
 _API_VERSIONS = ("client.authentication.k8s.io/v1", "client.authentication.k8s.io/v1beta1")
 _CLUSTER_FIELDS = (

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from kubectl_safelabel.core.errors import Unreachable
-from kubectl_safelabel.core.findings import Place
 from kubectl_safelabel.core.objects import Json, dig
 from kubectl_safelabel.core.options import Connection
+from kubectl_safelabel.core.report.errors import Unreachable
+from kubectl_safelabel.core.report.findings import Place
 from kubectl_safelabel.core.text import listed, quoted
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")

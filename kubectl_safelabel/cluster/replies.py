@@ -6,8 +6,8 @@ import re
 import time
 
 from kubectl_safelabel.cluster.transport import Response
-from kubectl_safelabel.core.errors import Forbidden, Refusal, ServerFailing, Stale, Unreachable
 from kubectl_safelabel.core.objects import Json, dig
+from kubectl_safelabel.core.report.errors import Forbidden, Refusal, ServerFailing, Stale, Unreachable
 
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
 _LONGEST_MESSAGE = 1000

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from kubectl_safelabel.cluster import replies
+from kubectl_safelabel.cluster.backoff import Backoff
 from kubectl_safelabel.cluster.credentials import Credential, Login
-from kubectl_safelabel.cluster.patience import Patience
 from kubectl_safelabel.cluster.transport import NoReply, Request, Response, Transport
-from kubectl_safelabel.core.errors import Cancelled, Refusal, Unreachable
 from kubectl_safelabel.core.objects import Json, dig
+from kubectl_safelabel.core.report.errors import Cancelled, Refusal, Unreachable
 
 DEFAULT_TIMEOUT = 15.0
 _REREAD_TIMEOUT = 5.0  # After a write has timed out, a dead server should not cost as much again.
@@ -22,7 +22,7 @@ class Reply(NamedTuple):
     warnings: list[str]
 
 
-class Setback(NamedTuple):
+class TransientFailure(NamedTuple):
     """A failure that another try may get past."""
 
     error: Unreachable | Refusal
@@ -44,7 +44,7 @@ class Session:
         self, transport: Transport, login: Login, timeout: float | None, warn: Callable[[str], None]
     ) -> None:
         self.server = transport.server
-        self.patience = Patience()
+        self.backoff = Backoff()
         self._transport, self._login, self._warn = transport, login, warn
         self._timeout = timeout or DEFAULT_TIMEOUT
         self._reread_timeout = timeout or _REREAD_TIMEOUT
@@ -52,12 +52,12 @@ class Session:
     def read(self, request: Request, rereading: bool = False) -> Reply:
         """For a request that changes nothing, and so can be sent as often as it takes."""
         attempts = itertools.count()
-        while isinstance(outcome := self.once(request, rereading), Setback):
+        while isinstance(outcome := self.once(request, rereading), TransientFailure):
             if not self.wait(outcome, next(attempts)):
                 raise outcome.error
         return outcome
 
-    def write(self, request: Request, cancel: threading.Event) -> Reply | Setback:
+    def write(self, request: Request, cancel: threading.Event) -> Reply | TransientFailure:
         """Sent again only while it is certain not to have been applied."""
         attempts = itertools.count()
         while not cancel.is_set():
@@ -68,24 +68,24 @@ class Session:
                 raise outcome.error
         raise Cancelled
 
-    def wait(self, setback: Setback, attempt: int, cancel: threading.Event | None = None) -> bool:
-        return self.patience.wait(setback.started, attempt, setback.retry_after, cancel)
+    def wait(self, failure: TransientFailure, attempt: int, cancel: threading.Event | None = None) -> bool:
+        return self.backoff.wait(failure.started, attempt, failure.retry_after, cancel)
 
-    def once(self, request: Request, rereading: bool = False) -> Reply | Setback:
+    def once(self, request: Request, rereading: bool = False) -> Reply | TransientFailure:
         credential = self._login.credential()  # Before the clock starts: it can take the user minutes.
         started = time.monotonic()
         try:
             response = self._send(request, credential, self._reread_timeout if rereading else self._timeout)
         except NoReply as error:
-            if not (error.sent or self.patience.has_succeeded):  # A wrong address does not get better.
+            if not (error.sent or self.backoff.has_succeeded):  # A wrong address does not get better.
                 raise
-            return Setback(error, started, error.sent)
+            return TransientFailure(error, started, error.sent)
         body = replies.body_of(response)
         if response.status == 429 or response.status >= 500 or (response.status < 300 and body is None):
             trouble = replies.error_of(response, self.server)
-            return Setback(trouble, started, response.status != 429, replies.retry_after(response))
+            return TransientFailure(trouble, started, response.status != 429, replies.retry_after(response))
         if not rereading:  # Or a write that always fails would be kept alive by its own re-reads.
-            self.patience.succeeded()
+            self.backoff.succeeded()
         warnings = replies.warnings_of(response)
         for warning in warnings:
             self._warn(warning)

@@ -20,7 +20,7 @@ from kubectl_safelabel import __version__
 from kubectl_safelabel.cluster.credentials import Credential, impersonation_headers
 from kubectl_safelabel.cluster.kubeconfig import Config, bad_config
 from kubectl_safelabel.cluster.tls import KeyPair, tls_context
-from kubectl_safelabel.core.errors import Unreachable
+from kubectl_safelabel.core.report.errors import Unreachable
 
 
 class Request(NamedTuple):

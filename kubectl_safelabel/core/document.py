@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from kubectl_safelabel.core.findings import Place
-
-Path = tuple[str | int, ...]
+from kubectl_safelabel.core.objects import Path
+from kubectl_safelabel.core.report.findings import Place
 
 
 class Token(NamedTuple):

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 Json = dict[str, Any]
 Labels = dict[str, str]
+Path = tuple[str | int, ...]
 
 OWN_LABELS = "metadata.labels"
 

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from kubectl_safelabel.core.plan import Policy
+from kubectl_safelabel.core.plan.changes import Policy
 
 
 class Connection(NamedTuple):

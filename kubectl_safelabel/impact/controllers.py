@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from kubectl_safelabel.core.findings import Severity
-from kubectl_safelabel.core.kinds import KINDS
+from kubectl_safelabel.core.kinds.table import KINDS
 from kubectl_safelabel.core.objects import Json, Ref, controller_of, dig
-from kubectl_safelabel.core.selectors import own_selector
+from kubectl_safelabel.core.report.findings import Severity
+from kubectl_safelabel.core.selection.selectors import own_selector
 from kubectl_safelabel.core.text import counted, it_or_them
 from kubectl_safelabel.impact.effects import Effect
-from kubectl_safelabel.impact.moves import Crowd, Move, at_fault, names
 from kubectl_safelabel.impact.pods import Pods
+from kubectl_safelabel.impact.relabels import LabelIndex, Relabel, at_fault, names
 from kubectl_safelabel.impact.workloads import REVISION_KEYS, ordinal, outdated, owns, surplus
 
 _CONTROLLERS = [kind for kind in KINDS.values() if kind.adopts]
@@ -25,17 +25,17 @@ def controllers(pods: Pods) -> Iterator[Effect]:
             yield _release(owner, lost)
         if pods.edited.changed_keys & REVISION_KEYS:
             yield from _replacement(owner, pods)
-    if free := Crowd(pod for pod in pods.edited if pod.ref in released or not controller_of(pod.body)):
+    if free := LabelIndex(pod for pod in pods.edited if pod.ref in released or not controller_of(pod.body)):
         for kind in _CONTROLLERS:
             for controller in pods.beside(kind):
                 yield from _adoption(controller, free, released, pods)
 
 
-def _is_edited_pod_of(owner: Json, pod: Move) -> bool:
+def _is_edited_pod_of(owner: Json, pod: Relabel) -> bool:
     return bool(pod.causes) and not pod.is_template and owns(owner, pod.body)
 
 
-def _release(owner: Json, lost: list[Move]) -> Effect:
+def _release(owner: Json, lost: list[Relabel]) -> Effect:
     then = f"replaces {it_or_them(lost)}"
     if owner["kind"] == "StatefulSet":  # A replacement would need the same name.
         then += f" only once you delete {it_or_them(lost)}"
@@ -53,7 +53,7 @@ def _replacement(owner: Json, pods: Pods) -> Iterator[Effect]:
         )
 
 
-def _adoption(controller: Json, free: Crowd, released: set[Ref], pods: Pods) -> Iterator[Effect]:
+def _adoption(controller: Json, free: LabelIndex, released: set[Ref], pods: Pods) -> Iterator[Effect]:
     selector = own_selector(controller)
     newcomers = {
         pod.ref

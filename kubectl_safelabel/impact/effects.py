@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from kubectl_safelabel.core.findings import Finding, Severity
 from kubectl_safelabel.core.objects import Json, Ref
+from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.text import listed
-from kubectl_safelabel.impact.moves import Cause, Shift, names
+from kubectl_safelabel.impact.relabels import Cause, MatchDiff, names
 
 
 class Effect(NamedTuple):
@@ -26,7 +26,7 @@ class Effect(NamedTuple):
 
 
 def starts_and_stops(
-    body: Json, shift: Shift, code: str, doing: str, part: str = "", start: Severity = Severity.WARNING
+    body: Json, shift: MatchDiff, code: str, doing: str, part: str = "", start: Severity = Severity.WARNING
 ) -> Iterator[Effect]:
     """`networkpolicy/x: [a part of it] stops applying to pod/a and pod/b`."""
     for severity, verb, moves in ((Severity.WARNING, "stops", shift.lost), (start, "starts", shift.gained)):

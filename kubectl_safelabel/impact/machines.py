@@ -2,31 +2,34 @@
 
 from collections.abc import Iterator
 
-from kubectl_safelabel.core.findings import Severity
-from kubectl_safelabel.core.kinds import KINDS, NODE, NODE_LABELS, TEMPLATE_LABELS
-from kubectl_safelabel.core.machines import MACHINE, invalid_keys, with_nodes
+from kubectl_safelabel.core.kinds.table import KINDS, NODE, NODE_LABELS, TEMPLATE_LABELS
 from kubectl_safelabel.core.objects import Ref, labels_at
+from kubectl_safelabel.core.report.findings import Severity
+from kubectl_safelabel.core.selection.machines import MACHINE, invalid_keys, with_nodes
 from kubectl_safelabel.core.text import counted, it_or_them, listed, quoted
 from kubectl_safelabel.impact.effects import Effect
-from kubectl_safelabel.impact.moves import Crowd, Move, of_kind
+from kubectl_safelabel.impact.relabels import LabelIndex, Relabel, of_kind
 from kubectl_safelabel.impact.world import World
 
 _NODE_POOL = KINDS["karpenter.sh", "NodePool"]
 _NODE_POOL_LABEL = "karpenter.sh/nodepool"
 
 
-def node_moves(moves: list[Move], world: World) -> Crowd:
+def node_moves(moves: list[Relabel], world: World) -> LabelIndex:
     """The Nodes that the run edits, and those to which a Machine will pass an edit."""
     nodes = {move.ref.name: move for move in of_kind(moves, NODE)}
     if machines := {m.ref: m for m in of_kind(moves, MACHINE, NODE_LABELS) if not invalid_keys(m.after)}:
         for body, node_body in with_nodes((machine.body for machine in machines.values()), world.all(NODE)):
-            machine, node = machines[Ref.of(body)], nodes.get(Ref.of(node_body).name) or Move.none(node_body)
+            machine, node = (
+                machines[Ref.of(body)],
+                nodes.get(Ref.of(node_body).name) or Relabel.none(node_body),
+            )
             after, causes = node.after | machine.after, node.causes + machine.causes
             nodes[node.ref.name] = node._replace(after=after, causes=causes)
-    return Crowd(nodes.values())
+    return LabelIndex(nodes.values())
 
 
-def set_by_machines(moves: list[Move], world: World) -> Iterator[Effect]:
+def set_by_machines(moves: list[Relabel], world: World) -> Iterator[Effect]:
     if not (nodes := {move.ref: move for move in of_kind(moves, NODE)}):
         return
     edited = {move.ref: move.after for move in of_kind(moves, MACHINE, NODE_LABELS)}
@@ -40,7 +43,7 @@ def set_by_machines(moves: list[Move], world: World) -> Iterator[Effect]:
             yield Effect(Severity.WARNING, "set-by-machine", [node.ref], text, suggestion=fix)
 
 
-def replaced_nodes(moves: list[Move], world: World) -> Iterator[Effect]:
+def replaced_nodes(moves: list[Relabel], world: World) -> Iterator[Effect]:
     for pool in of_kind(moves, _NODE_POOL, TEMPLATE_LABELS):
         if count := sum(labels_at(node).get(_NODE_POOL_LABEL) == pool.ref.name for node in world.all(NODE)):
             text = f"Karpenter will replace its {counted(count, 'node')}"

@@ -2,11 +2,11 @@
 
 import functools
 
-from kubectl_safelabel.core.handoff import rolls_out
-from kubectl_safelabel.core.kinds import POD, Kind
+from kubectl_safelabel.core.kinds.handoff import rolls_out
+from kubectl_safelabel.core.kinds.table import POD, Kind
 from kubectl_safelabel.core.objects import Json, dig, replaced
-from kubectl_safelabel.core.selectors import Selector, own_selector
-from kubectl_safelabel.impact.moves import Crowd, Move, Shift
+from kubectl_safelabel.core.selection.selectors import Selector, own_selector
+from kubectl_safelabel.impact.relabels import LabelIndex, MatchDiff, Relabel
 from kubectl_safelabel.impact.workloads import is_run_by, is_updated_by, successor_labels
 from kubectl_safelabel.impact.world import World
 
@@ -17,37 +17,37 @@ _USED = (
 
 
 class Pods:
-    def __init__(self, namespace: str | None, moves: list[Move], world: World) -> None:
+    def __init__(self, namespace: str | None, moves: list[Relabel], world: World) -> None:
         self.namespace, self.world = namespace, world
-        self.edited = Crowd(move for move in moves if not move.is_template)
-        self._templates = Crowd(move for move in moves if move.is_template)
+        self.edited = LabelIndex(move for move in moves if not move.is_template)
+        self._templates = LabelIndex(move for move in moves if move.is_template)
         self._rolling = [template for template in self._templates if rolls_out(template.body)]
 
     def beside(self, kind: Kind) -> list[Json]:
         return self.world.all(kind, self.namespace)
 
-    def shift(self, selector: Selector) -> Shift:
+    def shift(self, selector: Selector) -> MatchDiff:
         """Among live pods and templates. The pods are listed only if the answer may depend on them."""
         future = self._templates.shift(selector)
         if not (self._rolling or self.edited.shift(selector)):
             return future
         present = self.live.shift(selector)
-        return Shift(future.lost + present.lost, future.gained + present.gained)
+        return MatchDiff(future.lost + present.lost, future.gained + present.gained)
 
     @functools.cached_property
-    def live(self) -> Crowd:
+    def live(self) -> LabelIndex:
         """Every pod that has not ended. One that a rollout replaces stands for its successor."""
         # A status counts only if it comes from the list: the edited pods alone would make a false total.
         pods = {pod.ref: pod._replace(body={"metadata": pod.body["metadata"]}) for pod in self.edited}
-        for listed in map(Move.none, self.beside(POD)):
+        for listed in map(Relabel.none, self.beside(POD)):
             pods[listed.ref] = pods.get(listed.ref, listed)._replace(body=listed.body)
-        present = Crowd(pods.values())
+        present = LabelIndex(pods.values())
         for template in self._rolling:
             for pod in present.near(own_selector(template.body)):
                 if is_run_by(template.body, pod.body) and is_updated_by(template.body, pod.ref.name):
                     after = successor_labels(pod.before, template.after)
                     pods[pod.ref] = template._replace(body=pod.body, before=pod.before, after=after)
-        return Crowd(pod for pod in pods.values() if is_live(pod.body))
+        return LabelIndex(pod for pod in pods.values() if is_live(pod.body))
 
 
 def slim_pod(pod: Json) -> Json:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from kubectl_safelabel.core.kinds import ADMISSION, KINDS, NAMESPACE, NETWORKING
+from kubectl_safelabel.core.kinds.table import ADMISSION, KINDS, NAMESPACE, NETWORKING
 from kubectl_safelabel.core.objects import Json, dig, labels_at
-from kubectl_safelabel.core.selectors import EVERYTHING, Selector, any_of, own_selector, selector_at
+from kubectl_safelabel.core.selection.selectors import EVERYTHING, Selector, any_of, own_selector, selector_at
 from kubectl_safelabel.impact.effects import Effect, starts_and_stops
-from kubectl_safelabel.impact.moves import Crowd
 from kubectl_safelabel.impact.pods import Pods
+from kubectl_safelabel.impact.relabels import LabelIndex
 from kubectl_safelabel.impact.world import World
 
 _BUDGET = KINDS["policy", "PodDisruptionBudget"]
@@ -33,7 +33,7 @@ def pod_networking(pods: Pods) -> Iterator[Effect]:
                 yield from starts_and_stops(policy, pods.shift(here), "network-policy", "matching", rule)
 
 
-def namespace_networking(namespaces: Crowd, world: World) -> Iterator[Effect]:
+def namespace_networking(namespaces: LabelIndex, world: World) -> Iterator[Effect]:
     for policy in world.all(_NETWORK_POLICY):
         for rule, peers in _rules(policy):
             # Peers that pick the same pods stand in for each other.
@@ -45,7 +45,7 @@ def namespace_networking(namespaces: Crowd, world: World) -> Iterator[Effect]:
                 yield from starts_and_stops(policy, shift, "network-policy", "matching", rule)
 
 
-def admission(namespaces: Crowd, world: World) -> Iterator[Effect]:
+def admission(namespaces: LabelIndex, world: World) -> Iterator[Effect]:
     for kind in _ADMISSION_KINDS:
         for body in world.all(kind):
             for site, path, value in kind.sites.find(body):

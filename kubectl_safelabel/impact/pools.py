@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from kubectl_safelabel.core.findings import Severity
-from kubectl_safelabel.core.kinds import KINDS, MACHINE_CONFIG
-from kubectl_safelabel.core.machines import POOL
+from kubectl_safelabel.core.kinds.table import KINDS, MACHINE_CONFIG
 from kubectl_safelabel.core.objects import Labels, Ref
-from kubectl_safelabel.core.selectors import Selector, own_selector
+from kubectl_safelabel.core.report.findings import Severity
+from kubectl_safelabel.core.selection.machines import POOL
+from kubectl_safelabel.core.selection.selectors import Selector, own_selector
 from kubectl_safelabel.core.text import listed
 from kubectl_safelabel.impact.effects import Effect, grouped, starts_and_stops
-from kubectl_safelabel.impact.moves import Crowd, Move, at_fault
+from kubectl_safelabel.impact.relabels import LabelIndex, Relabel, at_fault
 from kubectl_safelabel.impact.world import World
 
 _SEVERITY_OF = {
@@ -20,12 +20,12 @@ _SEVERITY_OF = {
 Pools = dict[str, Selector]
 
 
-def pool_membership(nodes: Crowd, world: World) -> Iterator[Effect]:
+def pool_membership(nodes: LabelIndex, world: World) -> Iterator[Effect]:
     pools = {Ref.of(pool).name: own_selector(pool) for pool in world.all(POOL)}
     return grouped(effect for node in nodes for effect in _new_pool(node, pools))
 
 
-def pool_configs(pools: Crowd, world: World) -> Iterator[Effect]:
+def pool_configs(pools: LabelIndex, world: World) -> Iterator[Effect]:
     for kind, severity in _SEVERITY_OF.items():
         for config in world.all(kind):
             selector = own_selector(config)
@@ -36,7 +36,7 @@ def pool_configs(pools: Crowd, world: World) -> Iterator[Effect]:
                 yield effect._replace(severity=severity, text=text, causes=causes)
 
 
-def _new_pool(node: Move, pools: Pools) -> Iterator[Effect]:
+def _new_pool(node: Relabel, pools: Pools) -> Iterator[Effect]:
     before, after = _pools_of(node.before, pools), _pools_of(node.after, pools)
     if before == after:
         return

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from kubectl_safelabel.core.findings import Severity
-from kubectl_safelabel.core.kinds import KINDS
+from kubectl_safelabel.core.kinds.table import KINDS
 from kubectl_safelabel.core.objects import Json, Ref, dig
-from kubectl_safelabel.core.selectors import own_selector
+from kubectl_safelabel.core.report.findings import Severity
+from kubectl_safelabel.core.selection.selectors import own_selector
 from kubectl_safelabel.core.text import counted
 from kubectl_safelabel.impact.effects import Effect, starts_and_stops
-from kubectl_safelabel.impact.moves import Shift, at_fault
 from kubectl_safelabel.impact.pods import Pods, is_ready
+from kubectl_safelabel.impact.relabels import MatchDiff, at_fault
 
 _SERVICE = KINDS["", "Service"]
 _CODE = "service-endpoints"
@@ -24,7 +24,7 @@ def services(pods: Pods) -> Iterator[Effect]:
             yield from (effect._replace(go_last=leavers) for effect in _endpoints(service, shift, pods))
 
 
-def _endpoints(service: Json, shift: Shift, pods: Pods) -> Iterator[Effect]:
+def _endpoints(service: Json, shift: MatchDiff, pods: Pods) -> Iterator[Effect]:
     selector = own_selector(service)
     ready = [pod for pod in pods.live.near(selector) if _gets_traffic(pod.body, service)]
     before = sum(selector.matches(pod.before) for pod in ready)

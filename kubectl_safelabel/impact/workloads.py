@@ -2,10 +2,10 @@
 
 import re
 
-from kubectl_safelabel.core.handoff import rolls_out
+from kubectl_safelabel.core.kinds.handoff import rolls_out
 from kubectl_safelabel.core.objects import Json, Labels, Ref, controller_of, dig, labels_at
-from kubectl_safelabel.core.selectors import own_selector
-from kubectl_safelabel.impact.moves import Move
+from kubectl_safelabel.core.selection.selectors import own_selector
+from kubectl_safelabel.impact.relabels import Relabel
 
 _HASH = "controller-revision-hash"
 REVISION_KEYS = {_HASH, "pod-template-generation", "pod-template-hash"}
@@ -54,7 +54,7 @@ def node_of(pod: Json) -> str | None:
     return name
 
 
-def outdated(controller: Json, owned: list[Move], pods: list[Move]) -> list[Move]:
+def outdated(controller: Json, owned: list[Relabel], pods: list[Relabel]) -> list[Relabel]:
     """Those that a rolling update will replace, as their labels show no current revision."""
     current = {label for pod in owned for label in pod.before.items() if label[0] in REVISION_KEYS}
     if revision := dig(controller, "status.updateRevision"):
@@ -67,7 +67,7 @@ def outdated(controller: Json, owned: list[Move], pods: list[Move]) -> list[Move
     ]
 
 
-def surplus(controller: Json, kept: list[Move], adopted: list[Move]) -> int:
+def surplus(controller: Json, kept: list[Relabel], adopted: list[Relabel]) -> int:
     """How many pods an adoption makes it delete."""
     size: int = dig(controller, "spec.replicas") or dig(controller, "spec.parallelism") or 0
     match controller["kind"]:

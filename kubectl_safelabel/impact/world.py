@@ -6,7 +6,7 @@ caller can read all that is wanted at once and run the rules again. What no rule
 
 from typing import NamedTuple
 
-from kubectl_safelabel.core.kinds import Kind
+from kubectl_safelabel.core.kinds.table import Kind
 from kubectl_safelabel.core.objects import Json
 
 

@@ -7,9 +7,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from kubectl_safelabel.core.document import Document, OddKey, Path, Token
-from kubectl_safelabel.core.errors import Fault
-from kubectl_safelabel.core.findings import Place
+from kubectl_safelabel.core.document import Document, OddKey, Token
+from kubectl_safelabel.core.objects import Path
+from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.findings import Place
 from kubectl_safelabel.manifests import limits
 
 _FILLER = re.compile(r"[\s,:]*")

@@ -3,9 +3,9 @@
 import os
 from typing import Any
 
-from kubectl_safelabel.core.errors import Fault
 from kubectl_safelabel.core.objects import dig
-from kubectl_safelabel.manifests.objects import documents
+from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.manifests.reading import documents
 from kubectl_safelabel.manifests.sources import file_source
 
 _NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")

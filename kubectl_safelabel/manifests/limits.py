@@ -1,7 +1,7 @@
 """How much input we take."""
 
-from kubectl_safelabel.core.errors import Fault
-from kubectl_safelabel.core.findings import Place
+from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.findings import Place
 
 MOST_BYTES = 64 * 2**20
 MOST_DEPTH = 100

@@ -7,9 +7,9 @@ import os
 from collections.abc import Callable, Iterator
 from typing import IO, NamedTuple
 
-from kubectl_safelabel.core.errors import Fault
-from kubectl_safelabel.core.findings import Place
-from kubectl_safelabel.core.targets import Targets
+from kubectl_safelabel.core.plan.targets import Targets
+from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.findings import Place
 from kubectl_safelabel.manifests import limits
 
 _ENDINGS = (".json", ".yaml", ".yml")

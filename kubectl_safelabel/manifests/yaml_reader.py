@@ -7,9 +7,10 @@ from typing import Any
 import yaml
 from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
 
-from kubectl_safelabel.core.document import Document, OddKey, Path, Token
-from kubectl_safelabel.core.errors import Fault
-from kubectl_safelabel.core.findings import Place
+from kubectl_safelabel.core.document import Document, OddKey, Token
+from kubectl_safelabel.core.objects import Path
+from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.findings import Place
 from kubectl_safelabel.core.text import quoted
 from kubectl_safelabel.manifests import limits
 from kubectl_safelabel.manifests.scalars import as_key, resolve

@@ -1,7 +1,7 @@
 """`--list`, in kubectl's form."""
 
 from kubectl_safelabel.core.objects import Ref
-from kubectl_safelabel.core.report import Report
+from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.text import escaped
 from kubectl_safelabel.output.console import Stream
 

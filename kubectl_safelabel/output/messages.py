@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from kubectl_safelabel.core.findings import Finding, Severity
 from kubectl_safelabel.core.options import Connection
-from kubectl_safelabel.core.report import Report
+from kubectl_safelabel.core.report.findings import Finding, Severity
+from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.text import counted, escaped, shell_word
 from kubectl_safelabel.output.console import Colour, Stream
 

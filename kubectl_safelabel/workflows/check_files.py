@@ -1,11 +1,11 @@
 """`--check -f` and `--check -k`, offline."""
 
 from kubectl_safelabel.checks.files import FileCheck, is_no_manifest
-from kubectl_safelabel.core.errors import Fault
-from kubectl_safelabel.core.findings import Finding
-from kubectl_safelabel.core.targets import Targets
+from kubectl_safelabel.core.plan.targets import Targets
+from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.findings import Finding
 from kubectl_safelabel.manifests.kustomize import Patches
-from kubectl_safelabel.manifests.objects import documents, opened
+from kubectl_safelabel.manifests.reading import documents, opened
 from kubectl_safelabel.manifests.sources import Source, sources
 from kubectl_safelabel.workflows.run import Run
 

@@ -1,19 +1,19 @@
 """`--check TYPE`: the same rules on a cluster's objects, and how they fit together."""
 
 from kubectl_safelabel.checks.live import check_handed_over, check_has_pool, check_stored
-from kubectl_safelabel.core.errors import Forbidden
-from kubectl_safelabel.core.findings import Finding, Severity
-from kubectl_safelabel.core.kinds import NODE, Kind, kind_of
-from kubectl_safelabel.core.machines import MACHINE, MACHINE_SET, POOL, machines_of, with_nodes
+from kubectl_safelabel.core.kinds.table import NODE, Kind, kind_of
 from kubectl_safelabel.core.objects import Json, Ref
-from kubectl_safelabel.core.targets import Order
+from kubectl_safelabel.core.plan.targets import LabelRequest
+from kubectl_safelabel.core.report.errors import Forbidden
+from kubectl_safelabel.core.report.findings import Finding, Severity
+from kubectl_safelabel.core.selection.machines import MACHINE, MACHINE_SET, POOL, machines_of, with_nodes
 from kubectl_safelabel.workflows.listing import readable_subjects
 from kubectl_safelabel.workflows.run import Run
 
 
-def check_live(run: Run, order: Order) -> None:
+def check_live(run: Run, request: LabelRequest) -> None:
     by_kind: dict[Kind | None, list[Json]] = {}
-    for subject in readable_subjects(run, order):
+    for subject in readable_subjects(run, request):
         by_kind.setdefault(kind_of(subject.ref), []).append(subject.body)
         run.report.add(check_stored(subject.body))
         run.report.checked += 1

@@ -1,10 +1,10 @@
 """`--existing`: a MachineSet's present Machines, and their Nodes."""
 
-from kubectl_safelabel.core.errors import Fault
-from kubectl_safelabel.core.kinds import NODE, NODE_LABELS, kind_of
-from kubectl_safelabel.core.machines import MACHINE, MACHINE_SET, machines_of, with_nodes
+from kubectl_safelabel.core.kinds.table import NODE, NODE_LABELS, kind_of
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref
-from kubectl_safelabel.core.plan import Subject
+from kubectl_safelabel.core.plan.changes import Subject
+from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.selection.machines import MACHINE, MACHINE_SET, machines_of, with_nodes
 from kubectl_safelabel.workflows.run import Run
 from kubectl_safelabel.workflows.select import once_each
 

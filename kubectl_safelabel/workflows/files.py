@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from kubectl_safelabel.core.errors import Fault
-from kubectl_safelabel.core.handoff import label_field
+from kubectl_safelabel.core.kinds.handoff import label_field
 from kubectl_safelabel.core.objects import Json, Ref, replaced
-from kubectl_safelabel.core.plan import Subject
-from kubectl_safelabel.core.targets import Order, Targets, no_match
-from kubectl_safelabel.manifests.objects import read_objects
+from kubectl_safelabel.core.plan.changes import Subject
+from kubectl_safelabel.core.plan.targets import LabelRequest, Targets, no_match
+from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.manifests.reading import read_objects
 from kubectl_safelabel.manifests.sources import sources
 from kubectl_safelabel.workflows.run import Run
 
@@ -29,15 +29,15 @@ def objects_in_files(run: Run, targets: Targets) -> list[Json]:
     return bodies
 
 
-def local_subjects(run: Run, order: Order) -> Iterator[Subject]:
+def local_subjects(run: Run, request: LabelRequest) -> Iterator[Subject]:
     """With `--local`, the file is the object."""
-    bodies = objects_in_files(run, order.targets)
-    picked = [body for body in bodies if order.targets.picks(body)]
+    bodies = objects_in_files(run, request.targets)
+    picked = [body for body in bodies if request.targets.picks(body)]
     if bodies and not picked and not run.options.ignore_not_found:
-        run.report.fail(no_match(order.targets))
+        run.report.fail(no_match(request.targets))
     for body in picked:
         if version := run.options.policy.resource_version:
             body = replaced(body, "metadata.resourceVersion", version)
         ref = Ref.of(body)
         with run.reporting_faults():
-            yield Subject(ref, body, label_field(ref.group, ref.kind, run.options.hand_to), order.edits)
+            yield Subject(ref, body, label_field(ref.group, ref.kind, run.options.hand_to), request.edits)

@@ -1,15 +1,15 @@
 """Reading what the impact rules ask for, and running them."""
 
-from kubectl_safelabel.core.errors import Fault, Refusal
-from kubectl_safelabel.core.findings import Finding, Severity
-from kubectl_safelabel.core.kinds import NAMESPACE, NODE, POD
-from kubectl_safelabel.core.plan import Change
-from kubectl_safelabel.core.report import Result
+from kubectl_safelabel.core.kinds.table import NAMESPACE, NODE, POD
+from kubectl_safelabel.core.plan.changes import Change
+from kubectl_safelabel.core.report.errors import Fault, Refusal
+from kubectl_safelabel.core.report.findings import Finding, Severity
+from kubectl_safelabel.core.report.report import Result
 from kubectl_safelabel.core.text import listed
 from kubectl_safelabel.impact.assess import assess
 from kubectl_safelabel.impact.effects import Effect
-from kubectl_safelabel.impact.moves import Cause, Move
 from kubectl_safelabel.impact.pods import slim_pod
+from kubectl_safelabel.impact.relabels import Cause, Relabel
 from kubectl_safelabel.impact.world import Need, World
 from kubectl_safelabel.workflows.run import Run
 
@@ -42,7 +42,7 @@ class Impact:
         return found
 
     def _effects(self) -> list[Effect]:
-        moves = [Move.of(change) for change in self._changes if change.pending]
+        moves = [Relabel.of(change) for change in self._changes if change.pending]
         while True:
             effects = list(assess(moves, self._world, self._run.options.field_manager))
             if not self._world.wanted:

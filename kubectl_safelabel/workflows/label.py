@@ -2,22 +2,22 @@
 
 from collections.abc import Sequence
 
-from kubectl_safelabel.core.advice import advice
-from kubectl_safelabel.core.consequences import consequences
-from kubectl_safelabel.core.errors import Unreachable, UsageError
-from kubectl_safelabel.core.findings import Severity
+from kubectl_safelabel.core.labels.advice import advice
 from kubectl_safelabel.core.objects import OWN_LABELS
-from kubectl_safelabel.core.plan import Change, Subject, plan, unread_row
-from kubectl_safelabel.core.report import Result
-from kubectl_safelabel.core.targets import Order, misnamed_targets, target_faults
+from kubectl_safelabel.core.plan.changes import Change, Subject, plan, unread_row
+from kubectl_safelabel.core.plan.consequences import consequences
+from kubectl_safelabel.core.plan.targets import LabelRequest, misnamed_targets, target_faults
+from kubectl_safelabel.core.report.errors import Unreachable, UsageError
+from kubectl_safelabel.core.report.findings import Severity
+from kubectl_safelabel.core.report.report import Result
 from kubectl_safelabel.workflows.run import Run
 
 
-def label(run: Run, orders: Sequence[Order]) -> None:
-    if not _arguments_pass(run, orders):
+def label(run: Run, requests: Sequence[LabelRequest]) -> None:
+    if not _arguments_pass(run, requests):
         return
     try:
-        subjects = select(run, orders)
+        subjects = select(run, requests)
     except Unreachable:
         for row in run.report.rows:
             if row.result is Result.SKIPPED:
@@ -26,16 +26,16 @@ def label(run: Run, orders: Sequence[Order]) -> None:
     apply(run, subjects)
 
 
-def select(run: Run, orders: Sequence[Order]) -> list[Subject]:
+def select(run: Run, requests: Sequence[LabelRequest]) -> list[Subject]:
     # Each of the two loads a large library that the other may not need.
     if run.options.local:
         from kubectl_safelabel.workflows.files import local_subjects
 
-        return [subject for order in orders for subject in local_subjects(run, order)]
+        return [subject for request in requests for subject in local_subjects(run, request)]
     from kubectl_safelabel.workflows.existing import with_existing
     from kubectl_safelabel.workflows.select import live_subjects
 
-    subjects = live_subjects(run, orders)
+    subjects = live_subjects(run, requests)
     return with_existing(run, subjects) if run.options.existing else subjects
 
 
@@ -73,17 +73,19 @@ def _record_and_write(run: Run, changes: list[Change]) -> None:
         run.stop_for_warnings()  # Those that came with the writes.
 
 
-def _arguments_pass(run: Run, orders: Sequence[Order]) -> bool:
+def _arguments_pass(run: Run, requests: Sequence[LabelRequest]) -> bool:
     """Report every fault that shows without a cluster. These rows stand until the objects are read."""
     report = run.report
-    for order in orders:
-        report.add(f.at(order.targets.place) for f in (*target_faults(order.targets), *advice(order.edits)))
-        typed = order.targets.as_typed()
-        report.rows += (unread_row(edit, OWN_LABELS, target) for target in typed for edit in order.edits)
+    for request in requests:
+        report.add(
+            f.at(request.targets.place) for f in (*target_faults(request.targets), *advice(request.edits))
+        )
+        typed = request.targets.as_typed()
+        report.rows += (unread_row(edit, OWN_LABELS, target) for target in typed for edit in request.edits)
     # Under --for, only the objects can tell whether an invalid key is there to be removed.
-    edits = (edit for order in orders for edit in order.edits)
+    edits = (edit for request in requests for edit in request.edits)
     hopeful = [not edit.problem or bool(run.options.hand_to and edit.if_stored is not None) for edit in edits]
     if (any(hopeful) if run.options.partial else all(hopeful)) and not report.count(Severity.ERROR):
         return True
-    report.add(f.at(order.targets.place) for order in orders for f in misnamed_targets(order.targets))
+    report.add(f.at(request.targets.place) for request in requests for f in misnamed_targets(request.targets))
     return False

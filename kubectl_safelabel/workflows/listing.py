@@ -1,18 +1,18 @@
 """`--list`: the flow, as far as reading."""
 
-from kubectl_safelabel.core.advice import EMPTY_ROLE, ROLE_PREFIX
-from kubectl_safelabel.core.findings import Finding, Severity
+from kubectl_safelabel.core.labels.advice import EMPTY_ROLE, ROLE_PREFIX
 from kubectl_safelabel.core.objects import labels_at
-from kubectl_safelabel.core.plan import Subject
-from kubectl_safelabel.core.report import Result, Row
-from kubectl_safelabel.core.targets import Order, target_faults
+from kubectl_safelabel.core.plan.changes import Subject
+from kubectl_safelabel.core.plan.targets import LabelRequest, target_faults
+from kubectl_safelabel.core.report.findings import Finding, Severity
+from kubectl_safelabel.core.report.report import Result, Row
 from kubectl_safelabel.workflows.label import select
 from kubectl_safelabel.workflows.run import Run
 
 
-def list_labels(run: Run, order: Order) -> None:
+def list_labels(run: Run, request: LabelRequest) -> None:
     report = run.report
-    for subject in readable_subjects(run, order):
+    for subject in readable_subjects(run, request):
         report.objects.append(subject.body)
         for key, value in sorted(labels_at(subject.body, subject.field).items()):
             report.rows.append(Row(subject.ref, subject.field, key, value, value, value, Result.UNCHANGED))
@@ -20,10 +20,10 @@ def list_labels(run: Run, order: Order) -> None:
         report.add([EMPTY_ROLE])
 
 
-def readable_subjects(run: Run, order: Order) -> list[Subject]:
+def readable_subjects(run: Run, request: LabelRequest) -> list[Subject]:
     """With no edits there are no rows, so an object that cannot be read becomes a finding."""
-    run.report.add(target_faults(order.targets))
-    subjects = [] if run.report.refused else select(run, [order])
+    run.report.add(target_faults(request.targets))
+    subjects = [] if run.report.refused else select(run, [request])
     for subject in subjects:
         if subject.unread and subject.unread.result is not Result.SKIPPED:
             code = "forbidden" if subject.unread.result is Result.REJECTED else "no-such-object"

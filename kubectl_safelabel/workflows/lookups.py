@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kubectl_safelabel.cluster.discovery import Resource
-from kubectl_safelabel.core.errors import Fault
-from kubectl_safelabel.core.handoff import label_field
-from kubectl_safelabel.core.names import never_a_name
+from kubectl_safelabel.core.kinds.handoff import label_field
+from kubectl_safelabel.core.kinds.names import never_a_name
 from kubectl_safelabel.core.objects import Ref
-from kubectl_safelabel.core.targets import Targets
+from kubectl_safelabel.core.plan.targets import Targets
+from kubectl_safelabel.core.report.errors import Fault
 from kubectl_safelabel.workflows.run import Run
 
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from kubectl_safelabel import history
-from kubectl_safelabel.core.findings import Finding, Severity
-from kubectl_safelabel.core.plan import Change
-from kubectl_safelabel.core.report import Report, Result
-from kubectl_safelabel.core.schema import to_json
+from kubectl_safelabel.core.plan.changes import Change
+from kubectl_safelabel.core.report.findings import Finding, Severity
+from kubectl_safelabel.core.report.report import Report, Result
+from kubectl_safelabel.core.report.saved import to_json
 from kubectl_safelabel.workflows.run import Run
 
 

@@ -3,9 +3,9 @@
 import functools
 import itertools
 
-from kubectl_safelabel.core.errors import Forbidden, Refusal, Stale
-from kubectl_safelabel.core.plan import Change
-from kubectl_safelabel.core.report import Result, Row
+from kubectl_safelabel.core.plan.changes import Change
+from kubectl_safelabel.core.report.errors import Forbidden, Refusal, Stale
+from kubectl_safelabel.core.report.report import Result, Row
 from kubectl_safelabel.workflows.run import Run
 from kubectl_safelabel.workflows.sending import catch_up, failing_cleanly
 

@@ -7,13 +7,13 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from kubectl_safelabel.core.errors import Fault, Unreachable
-from kubectl_safelabel.core.findings import NOWHERE, Finding, Place, Severity
 from kubectl_safelabel.core.options import Options
-from kubectl_safelabel.core.report import Report
+from kubectl_safelabel.core.report.errors import Fault, Unreachable
+from kubectl_safelabel.core.report.findings import NOWHERE, Finding, Place, Severity
+from kubectl_safelabel.core.report.report import Report
 
 if TYPE_CHECKING:
-    from kubectl_safelabel.cluster.objects import Cluster
+    from kubectl_safelabel.cluster.client import Cluster
 
 Item = TypeVar("Item")
 
@@ -41,7 +41,7 @@ class Run:
 
         config = load_config(self.options.connection)
         # This loads the `kubernetes` package, which takes longer than all the rest of a small run.
-        from kubectl_safelabel.cluster.objects import Cluster
+        from kubectl_safelabel.cluster.client import Cluster
 
         cluster = Cluster(config, self.options, self.hooks.log, self._server_warning)
         self.report.server = cluster.server

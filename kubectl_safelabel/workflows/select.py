@@ -1,18 +1,18 @@
-"""Reading the objects that the orders mean, each of them once."""
+"""Reading the objects that the requests mean, each of them once."""
 
 import contextlib
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from kubectl_safelabel.core.edits import merged
-from kubectl_safelabel.core.errors import Fault, Refusal
-from kubectl_safelabel.core.kinds import kind_of
-from kubectl_safelabel.core.names import name_problem
+from kubectl_safelabel.core.kinds.names import name_problem
+from kubectl_safelabel.core.kinds.table import kind_of
+from kubectl_safelabel.core.labels.edits import merged
+from kubectl_safelabel.core.labels.syntax import DNS_SUBDOMAIN, mended
 from kubectl_safelabel.core.objects import Ref
-from kubectl_safelabel.core.plan import Subject, Unread
-from kubectl_safelabel.core.report import Result
-from kubectl_safelabel.core.syntax import DNS_SUBDOMAIN, mended
-from kubectl_safelabel.core.targets import Order, no_match
+from kubectl_safelabel.core.plan.changes import Subject, Unread
+from kubectl_safelabel.core.plan.targets import LabelRequest, no_match
+from kubectl_safelabel.core.report.errors import Fault, Refusal
+from kubectl_safelabel.core.report.report import Result
 from kubectl_safelabel.core.text import shell_word
 from kubectl_safelabel.workflows.lookups import Lookup, lookups_for
 from kubectl_safelabel.workflows.run import Run
@@ -23,11 +23,11 @@ class Found(NamedTuple):
     refusal: Refusal | None = None  # Of a list. One object's is in its subject.
 
 
-def live_subjects(run: Run, orders: Sequence[Order]) -> list[Subject]:
-    lookups = [list(lookups_for(run, order.targets, _refs(run, order))) for order in orders]
+def live_subjects(run: Run, requests: Sequence[LabelRequest]) -> list[Subject]:
+    lookups = [list(lookups_for(run, request.targets, _refs(run, request))) for request in requests]
     found = fetch(run, (lookup for group in lookups for lookup in group))
     subjects: list[Subject] = []
-    for (targets, edits), group in zip(orders, lookups, strict=True):
+    for (targets, edits), group in zip(requests, lookups, strict=True):
         picked = [s for lookup in group for s in found[lookup].subjects if s.unread or targets.picks(s.body)]
         faults: list[Fault] = [refusal for lookup in group if (refusal := found[lookup].refusal)]
         if group and not (picked or faults or run.options.ignore_not_found):
@@ -63,12 +63,12 @@ def once_each(subjects: Iterable[Subject]) -> list[Subject]:
     return list(unique.values())
 
 
-def _refs(run: Run, order: Order) -> list[Ref]:
-    if not order.targets.in_files:
+def _refs(run: Run, request: LabelRequest) -> list[Ref]:
+    if not request.targets.in_files:
         return []
     from kubectl_safelabel.workflows.files import objects_in_files
 
-    return [Ref.of(body) for body in objects_in_files(run, order.targets)]
+    return [Ref.of(body) for body in objects_in_files(run, request.targets)]
 
 
 def _list(run: Run, lookup: Lookup) -> list[Subject]:

@@ -3,10 +3,10 @@
 import contextlib
 from collections.abc import Iterator
 
-from kubectl_safelabel.core.errors import ServerFailing, Stale, Unreachable
 from kubectl_safelabel.core.objects import dig
-from kubectl_safelabel.core.plan import Change
-from kubectl_safelabel.core.report import Result
+from kubectl_safelabel.core.plan.changes import Change
+from kubectl_safelabel.core.report.errors import ServerFailing, Stale, Unreachable
+from kubectl_safelabel.core.report.report import Result
 from kubectl_safelabel.workflows.run import Run
 
 MOST_RACES = 20

@@ -1,13 +1,13 @@
 """`--undo`: a past run as the source of edits."""
 
 from kubectl_safelabel import history
-from kubectl_safelabel.core.errors import Fault
-from kubectl_safelabel.core.findings import Finding, Severity
 from kubectl_safelabel.core.objects import Ref
-from kubectl_safelabel.core.plan import Subject, Unread, deleted
-from kubectl_safelabel.core.report import Result
+from kubectl_safelabel.core.plan.changes import Subject, Unread, deleted
+from kubectl_safelabel.core.plan.replay import PastRun, check_undoable, read_past_run
+from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.findings import Finding, Severity
+from kubectl_safelabel.core.report.report import Result
 from kubectl_safelabel.core.text import counted
-from kubectl_safelabel.core.undo import PastRun, check_undoable, read_past_run
 from kubectl_safelabel.manifests.sources import file_source
 from kubectl_safelabel.workflows.label import apply
 from kubectl_safelabel.workflows.lookups import Lookup

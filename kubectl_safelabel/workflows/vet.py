@@ -1,10 +1,10 @@
 """The safeguards between a plan and its first write: rehearse, look at the impact, confirm."""
 
-from kubectl_safelabel.core.consequences import consequences
-from kubectl_safelabel.core.findings import Severity
-from kubectl_safelabel.core.plan import Change
-from kubectl_safelabel.core.report import Result
-from kubectl_safelabel.impact.moves import Cause
+from kubectl_safelabel.core.plan.changes import Change
+from kubectl_safelabel.core.plan.consequences import consequences
+from kubectl_safelabel.core.report.findings import Severity
+from kubectl_safelabel.core.report.report import Result
+from kubectl_safelabel.impact.relabels import Cause
 from kubectl_safelabel.workflows.impact import Findings, Impact
 from kubectl_safelabel.workflows.rehearse import rehearse
 from kubectl_safelabel.workflows.run import Run

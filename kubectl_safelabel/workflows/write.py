@@ -5,10 +5,10 @@ import functools
 import itertools
 from collections.abc import Iterator
 
-from kubectl_safelabel.cluster.session import Setback
-from kubectl_safelabel.core.errors import Cancelled, Fault, Refusal, Stale
-from kubectl_safelabel.core.plan import Change, stages
-from kubectl_safelabel.core.report import Result
+from kubectl_safelabel.cluster.session import TransientFailure
+from kubectl_safelabel.core.plan.changes import Change, stages
+from kubectl_safelabel.core.report.errors import Cancelled, Fault, Refusal, Stale
+from kubectl_safelabel.core.report.report import Result
 from kubectl_safelabel.workflows.run import Run
 from kubectl_safelabel.workflows.sending import catch_up, failing_cleanly, reread
 
@@ -34,7 +34,7 @@ def _write(run: Run, handed_on: bool, change: Change) -> None:
 
 def _until_settled(run: Run, change: Change, handed_on: bool) -> None:
     in_doubt = False  # An earlier patch of ours may have been applied, or may yet be.
-    races, setbacks = itertools.count(), itertools.count()
+    races, failures = itertools.count(), itertools.count()
     while change.pending and (run.options.partial or not change.refused):
         try:
             outcome = run.cluster.write(change.ref, change.field, change.patch(), run.stop)
@@ -42,22 +42,22 @@ def _until_settled(run: Run, change: Change, handed_on: bool) -> None:
             with _unknown_on_failure(change) if in_doubt else contextlib.nullcontext():
                 catch_up(run, change, stale, next(races), ours=in_doubt or handed_on)
             continue
-        if isinstance(outcome, Setback):
+        if isinstance(outcome, TransientFailure):
             in_doubt = True
-            _settle_by_reading(run, change, outcome, next(setbacks))
+            _settle_by_reading(run, change, outcome, next(failures))
         else:
             change.settle(outcome)
 
 
-def _settle_by_reading(run: Run, change: Change, setback: Setback, attempt: int) -> None:
+def _settle_by_reading(run: Run, change: Change, failure: TransientFailure, attempt: int) -> None:
     session = run.cluster.session
-    patient = session.wait(setback, attempt, run.stop)  # Before the read, so that a late write can land.
+    patient = session.wait(failure, attempt, run.stop)  # Before the read, so that a late write can land.
     with _unknown_on_failure(change):
         reread(run, change, ours=True)
     if not change.pending:
-        session.patience.succeeded()
+        session.backoff.succeeded()
     elif not patient and attempt:  # The read shows a live server, so even a slow failure earns a second try.
-        raise setback.error
+        raise failure.error
 
 
 @contextlib.contextmanager

@@ -1,7 +1,7 @@
 import pytest
 
 from kubectl_safelabel.checks.files import FileCheck
-from kubectl_safelabel.manifests.objects import documents, opened
+from kubectl_safelabel.manifests.reading import documents, opened
 
 AFFINITY = (
     "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [%s]}}}"

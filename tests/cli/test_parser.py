@@ -1,7 +1,7 @@
 import pytest
 
 from kubectl_safelabel.cli.parser import parse
-from kubectl_safelabel.core.errors import UsageError
+from kubectl_safelabel.core.report.errors import UsageError
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
-from kubectl_safelabel.core.advice import advice, near_miss
-from kubectl_safelabel.core.edits import Edit
+from kubectl_safelabel.core.labels.advice import advice, near_miss
+from kubectl_safelabel.core.labels.edits import Edit
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from kubectl_safelabel.core.edits import Edit, merged, parse_edit
+from kubectl_safelabel.core.labels.edits import Edit, merged, parse_edit
 from tests.support import generate
 
 ONLY = 'but may hold only letters, digits, "-", "_" and "."'

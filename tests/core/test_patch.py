@@ -1,6 +1,6 @@
 import pytest
 
-from kubectl_safelabel.core.patch import build_patch
+from kubectl_safelabel.core.plan.patch import build_patch
 
 UID = ("test", "/metadata/uid", "u")
 

@@ -1,8 +1,8 @@
 import pytest
 
-from kubectl_safelabel.core.edits import parse_edit
+from kubectl_safelabel.core.labels.edits import parse_edit
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref
-from kubectl_safelabel.core.plan import Change, Policy, Subject
+from kubectl_safelabel.core.plan.changes import Change, Policy, Subject
 
 
 def node(value, uid="u"):

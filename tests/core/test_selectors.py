@@ -1,7 +1,7 @@
 import pytest
 
 from kubectl_safelabel.core.objects import replaced
-from kubectl_safelabel.core.selectors import node_selector, own_selector
+from kubectl_safelabel.core.selection.selectors import node_selector, own_selector
 from tests.support.workloads import affinity
 
 MACHINE_CONFIG = "machineconfiguration.openshift.io/v1"

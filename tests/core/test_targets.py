@@ -1,7 +1,7 @@
 import pytest
 
-from kubectl_safelabel.core.errors import UsageError
-from kubectl_safelabel.core.targets import Targets, parse_order
+from kubectl_safelabel.core.plan.targets import Targets, parse_request
+from kubectl_safelabel.core.report.errors import UsageError
 
 
 @pytest.mark.parametrize(
@@ -19,7 +19,7 @@ from kubectl_safelabel.core.targets import Targets, parse_order
     ],
 )
 def test_targets_end_where_edits_begin(line, targets, keys):
-    order = parse_order(line.split(), Targets())
+    order = parse_request(line.split(), Targets())
     assert (order.targets.as_typed(), [edit.key for edit in order.edits]) == (targets, keys)
 
 
@@ -40,4 +40,4 @@ def test_targets_end_where_edits_begin(line, targets, keys):
 )
 def test_wrong_usage(line, flags, message):
     with pytest.raises(UsageError, match=message):
-        parse_order(line.split(), flags)
+        parse_request(line.split(), flags)

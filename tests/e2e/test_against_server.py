@@ -3,11 +3,11 @@
 import random
 from urllib.parse import quote
 
-from kubectl_safelabel.core.edits import parse_edit
-from kubectl_safelabel.core.kinds import KINDS
-from kubectl_safelabel.core.names import name_problem
-from kubectl_safelabel.core.selectors import own_selector, parse_selector
-from kubectl_safelabel.impact.moves import Crowd, Move
+from kubectl_safelabel.core.kinds.names import name_problem
+from kubectl_safelabel.core.kinds.table import KINDS
+from kubectl_safelabel.core.labels.edits import parse_edit
+from kubectl_safelabel.core.selection.selectors import own_selector, parse_selector
+from kubectl_safelabel.impact.relabels import LabelIndex, Relabel
 from tests.support import generate
 
 
@@ -31,8 +31,8 @@ def test_a_selector_matches_what_the_server_lists(kube):
     rng, collection = random.Random(11), f"/api/v1/namespaces/{kube.namespace}/configmaps"
     for number in range(40):
         kube.configmap(f"c{number:02}", generate.labels(rng))
-    crowd = Crowd(
-        Move.none({"apiVersion": "v1", "kind": "ConfigMap", **c}) for c in kube.get(collection)["items"]
+    crowd = LabelIndex(
+        Relabel.none({"apiVersion": "v1", "kind": "ConfigMap", **c}) for c in kube.get(collection)["items"]
     )
     sizes = set()
     for _ in range(400):

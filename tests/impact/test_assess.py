@@ -4,13 +4,13 @@ import random
 
 import pytest
 
-from kubectl_safelabel.core.edits import parse_edit
-from kubectl_safelabel.core.findings import Severity
-from kubectl_safelabel.core.kinds import TEMPLATE_LABELS, kind_of
+from kubectl_safelabel.core.kinds.table import TEMPLATE_LABELS, kind_of
+from kubectl_safelabel.core.labels.edits import parse_edit
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref, replaced
-from kubectl_safelabel.core.plan import Change, Policy, Subject
+from kubectl_safelabel.core.plan.changes import Change, Policy, Subject
+from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.impact.assess import assess
-from kubectl_safelabel.impact.moves import Move
+from kubectl_safelabel.impact.relabels import Relabel
 from kubectl_safelabel.impact.world import World
 from tests.support import generate
 from tests.support.workloads import match, template
@@ -42,7 +42,7 @@ def service(selector, name="s"):
 def move(target, words):
     field = OWN_LABELS if target["kind"] in ("Pod", "Node") else TEMPLATE_LABELS
     edits = tuple(map(parse_edit, words.split()))
-    return Move.of(Change(Subject(Ref.of(target), target, field, edits), Policy(overwrite=True)))
+    return Relabel.of(Change(Subject(Ref.of(target), target, field, edits), Policy(overwrite=True)))
 
 
 def effects(moves, cluster):

@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from kubectl_safelabel.core.errors import Fault
-from kubectl_safelabel.manifests.objects import documents, read_objects
+from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.manifests.reading import documents, read_objects
 from kubectl_safelabel.manifests.sources import Source
 from kubectl_safelabel.manifests.yaml_writer import to_yaml
 

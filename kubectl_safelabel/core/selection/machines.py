@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from kubectl_safelabel.core.kinds import KINDS, MACHINE_API, MACHINE_CONFIG
+from kubectl_safelabel.core.kinds.table import KINDS, MACHINE_API, MACHINE_CONFIG
+from kubectl_safelabel.core.labels.syntax import key_problem, value_problem
 from kubectl_safelabel.core.objects import Json, Labels, Ref, controller_of, dig, labels_at
-from kubectl_safelabel.core.selectors import own_selector
-from kubectl_safelabel.core.syntax import key_problem, value_problem
+from kubectl_safelabel.core.selection.selectors import own_selector
 
 MACHINE = KINDS[MACHINE_API, "Machine"]
 MACHINE_SET = KINDS[MACHINE_API, "MachineSet"]

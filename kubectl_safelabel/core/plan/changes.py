@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from kubectl_safelabel.core.edits import Edit, Problem
-from kubectl_safelabel.core.handoff import handoff_at, selector_objection
+from kubectl_safelabel.core.kinds.handoff import handoff_at
+from kubectl_safelabel.core.kinds.table import TEMPLATE_LABELS, kind_of
+from kubectl_safelabel.core.labels.edits import Edit, Problem
 from kubectl_safelabel.core.objects import (
     OWN_LABELS,
     Json,
@@ -15,8 +16,9 @@ from kubectl_safelabel.core.objects import (
     labels_at,
     replaced,
 )
-from kubectl_safelabel.core.patch import build_patch, edited
-from kubectl_safelabel.core.report import REFUSED, Result, Row
+from kubectl_safelabel.core.plan.patch import build_patch, edited
+from kubectl_safelabel.core.report.report import REFUSED, Result, Row
+from kubectl_safelabel.core.selection.selectors import selector_at
 from kubectl_safelabel.core.text import quoted
 
 NOT_SENT = "valid, not sent"
@@ -218,6 +220,18 @@ def stages(changes: Iterable[Change]) -> list[list[Change]]:
         handoff = handoff_at(change.ref, change.field)
         by_turn.setdefault((-handoff.hops if handoff else 0, change.goes_last), []).append(change)
     return [by_turn[turn] for turn in sorted(by_turn)]
+
+
+def selector_objection(ref: Ref, body: Json, field: str, edit: Edit) -> Problem | None:
+    """An object's selector must go on matching its own template."""
+    kind = kind_of(ref)
+    if not (field == TEMPLATE_LABELS and kind and kind.selector):
+        return None
+    selector = selector_at(kind.selector, dig(body, kind.selector.path))
+    after = edited({}, {edit.key: edit.value})
+    if all(r.matches(after) for term in selector.terms for r in term if r.key == edit.key):
+        return None
+    return Problem(f"the {ref.kind}'s own selector ({kind.selector.path}) would no longer match its template")
 
 
 def _new_row(ref: Ref | None, field: str, edit: Edit) -> Row:

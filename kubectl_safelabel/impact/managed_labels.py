@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from kubectl_safelabel.core.findings import Severity
-from kubectl_safelabel.core.managers import claims
+from kubectl_safelabel.core.labels.field_managers import claims
+from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.text import it_or_them, listed, quoted
 from kubectl_safelabel.impact.effects import Effect
-from kubectl_safelabel.impact.moves import Move
+from kubectl_safelabel.impact.relabels import Relabel
 
 
-def owned_labels(move: Move, our_name: str) -> Iterator[Effect]:
+def owned_labels(move: Relabel, our_name: str) -> Iterator[Effect]:
     for claim in claims(move.body, move.field):
         if claim.manager != our_name and (keys := [quoted(key) for key in move.edits if key in claim.keys]):
             then = "its next apply will conflict or" if claim.applies else "may"

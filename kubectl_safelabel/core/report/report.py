@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum
 
-from kubectl_safelabel.core.errors import Fault, Unreachable
-from kubectl_safelabel.core.findings import NOWHERE, Finding, Place, Severity
 from kubectl_safelabel.core.objects import Json, Ref
+from kubectl_safelabel.core.report.errors import Fault, Unreachable
+from kubectl_safelabel.core.report.findings import NOWHERE, Finding, Place, Severity
 
 
 class Result(Enum):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from kubectl_safelabel.core import syntax
+from kubectl_safelabel.core.labels import syntax
 from kubectl_safelabel.core.text import quoted, shell_word
 
 

@@ -8,14 +8,14 @@ from collections.abc import Callable, Iterator
 from kubectl_safelabel.cluster.credentials import login_for
 from kubectl_safelabel.cluster.discovery import Discovery, Resource
 from kubectl_safelabel.cluster.kubeconfig import Config
-from kubectl_safelabel.cluster.session import Expired, Reply, Session, Setback
+from kubectl_safelabel.cluster.session import Expired, Reply, Session, TransientFailure
 from kubectl_safelabel.cluster.transport import Request, Transport
-from kubectl_safelabel.core.errors import Refusal
-from kubectl_safelabel.core.kinds import Kind
-from kubectl_safelabel.core.machines import MACHINE_ANNOTATION
-from kubectl_safelabel.core.managers import rival_entries
+from kubectl_safelabel.core.kinds.table import Kind
+from kubectl_safelabel.core.labels.field_managers import rival_entries
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig
 from kubectl_safelabel.core.options import Options
+from kubectl_safelabel.core.report.errors import Refusal
+from kubectl_safelabel.core.selection.machines import MACHINE_ANNOTATION
 
 PAGE_SIZE = 500
 
@@ -77,8 +77,10 @@ class Cluster:
         reply = self.session.read(self._patch(ref, field, patch, dryRun="All"))
         return reply._replace(body=self._typed(reply.body, ref, field))
 
-    def write(self, ref: Ref, field: str, patch: list[Json], cancel: threading.Event) -> Json | Setback:
-        """The object as it was stored, or a setback after which that is not known."""
+    def write(
+        self, ref: Ref, field: str, patch: list[Json], cancel: threading.Event
+    ) -> Json | TransientFailure:
+        """The object as it was stored, or a failure after which that is not known."""
         outcome = self.session.write(self._patch(ref, field, patch), cancel)
         return self._typed(outcome.body, ref, field) if isinstance(outcome, Reply) else outcome
 

@@ -4,10 +4,10 @@ import functools
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from kubectl_safelabel.core.kinds import Kind, kind_of
+from kubectl_safelabel.core.kinds.table import Kind, kind_of
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Labels, Ref, labels_at
-from kubectl_safelabel.core.plan import Change
-from kubectl_safelabel.core.selectors import Selector
+from kubectl_safelabel.core.plan.changes import Change
+from kubectl_safelabel.core.selection.selectors import Selector
 from kubectl_safelabel.core.text import listed
 
 
@@ -18,7 +18,7 @@ class Cause(NamedTuple):
     key: str
 
 
-class Move(NamedTuple):
+class Relabel(NamedTuple):
     ref: Ref
     body: Json
     field: str
@@ -28,14 +28,14 @@ class Move(NamedTuple):
     warnings: list[str] | None = None  # The server's, if the move was rehearsed.
 
     @classmethod
-    def of(cls, change: Change) -> "Move":
+    def of(cls, change: Change) -> "Relabel":
         causes = tuple(Cause(change.ref, row.key) for row in change.pending)
         return cls(
             change.ref, change.body, change.field, change.labels, change.planned, causes, change.warnings
         )
 
     @classmethod
-    def none(cls, body: Json) -> "Move":
+    def none(cls, body: Json) -> "Relabel":
         """For an object that the run does not edit."""
         return cls(Ref.of(body), body, OWN_LABELS, labels_at(body), labels_at(body))
 
@@ -51,33 +51,33 @@ class Move(NamedTuple):
         return f"the new pods of {self.ref}" if self.is_template else str(self.ref)
 
 
-class Shift(NamedTuple):
+class MatchDiff(NamedTuple):
     """What one selector stops and starts matching."""
 
-    lost: list[Move]
-    gained: list[Move]
+    lost: list[Relabel]
+    gained: list[Relabel]
 
     def __bool__(self) -> bool:
         return bool(self.lost or self.gained)
 
 
-class Crowd:
+class LabelIndex:
     """Moves, indexed by label, so that many selectors over many objects do not cost their product."""
 
-    def __init__(self, moves: Iterable[Move]) -> None:
+    def __init__(self, moves: Iterable[Relabel]) -> None:
         self._moves = list(moves)
         self.changed_keys = {
             key for move in self._moves for key, _ in move.before.items() ^ move.after.items()
         }
 
-    def __iter__(self) -> Iterator[Move]:
+    def __iter__(self) -> Iterator[Relabel]:
         return iter(self._moves)
 
     def __len__(self) -> int:
         return len(self._moves)
 
-    def shift(self, selector: Selector) -> Shift:
-        shift = Shift([], [])
+    def shift(self, selector: Selector) -> MatchDiff:
+        shift = MatchDiff([], [])
         if not selector.keys & self.changed_keys:
             return shift
         for move in self.near(selector):
@@ -86,7 +86,7 @@ class Crowd:
                 (shift.lost if before else shift.gained).append(move)
         return shift
 
-    def near(self, selector: Selector) -> list[Move]:
+    def near(self, selector: Selector) -> list[Relabel]:
         """At least those that the selector matches, before or after."""
         positions: set[int] = set()
         for term in selector.terms:
@@ -109,15 +109,15 @@ class Crowd:
         return index
 
 
-def of_kind(moves: Iterable[Move], kind: Kind, field: str = OWN_LABELS) -> list[Move]:
+def of_kind(moves: Iterable[Relabel], kind: Kind, field: str = OWN_LABELS) -> list[Relabel]:
     return [move for move in moves if move.field == field and kind_of(move.ref) is kind]
 
 
-def names(moves: Iterable[Move]) -> str:
+def names(moves: Iterable[Relabel]) -> str:
     return listed(list(dict.fromkeys(map(str, moves))))
 
 
-def at_fault(moves: Iterable[Move], keys: Iterable[str]) -> frozenset[Cause]:
+def at_fault(moves: Iterable[Relabel], keys: Iterable[str]) -> frozenset[Cause]:
     """The rows that edit one of these keys. A move that has none acts through its other rows."""
     keys = set(keys)
     return frozenset(

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from kubectl_safelabel.core.errors import Fault
-from kubectl_safelabel.core.kinds import kind_of
+from kubectl_safelabel.core.kinds.sites import Blank, Form, Site
+from kubectl_safelabel.core.kinds.table import kind_of
+from kubectl_safelabel.core.labels.syntax import key_problem, value_problem
 from kubectl_safelabel.core.objects import Json, Ref, dig, labels_at
-from kubectl_safelabel.core.sites import Blank, Form, Site
-from kubectl_safelabel.core.syntax import key_problem, value_problem
+from kubectl_safelabel.core.report.errors import Fault
 from kubectl_safelabel.core.text import quoted
 
 

@@ -7,9 +7,9 @@ from kubectl_safelabel.checks.flaws import Flaw, Origin
 from kubectl_safelabel.checks.labels import check_site, not_a_string
 from kubectl_safelabel.checks.lookalikes import lookalikes
 from kubectl_safelabel.checks.openshift import CONFIG_BLOCKS, check_pool_config
-from kubectl_safelabel.core.document import Path
-from kubectl_safelabel.core.findings import Severity
-from kubectl_safelabel.core.kinds import (
+from kubectl_safelabel.core.kinds.names import name_problem
+from kubectl_safelabel.core.kinds.sites import Form, Site, Sites
+from kubectl_safelabel.core.kinds.table import (
     CLUSTER_API,
     MACHINE_CONFIG,
     NAMESPACE,
@@ -17,10 +17,9 @@ from kubectl_safelabel.core.kinds import (
     Kind,
     kind_of,
 )
-from kubectl_safelabel.core.names import name_problem
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig, labels_at
-from kubectl_safelabel.core.selectors import selector_at
-from kubectl_safelabel.core.sites import Form, Site, Sites
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Path, Ref, dig, labels_at
+from kubectl_safelabel.core.report.findings import Severity
+from kubectl_safelabel.core.selection.selectors import selector_at
 from kubectl_safelabel.core.text import quoted
 
 _ANY_KIND = Sites(Site(OWN_LABELS))

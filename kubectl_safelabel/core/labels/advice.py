@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from kubectl_safelabel.core.edits import Edit
-from kubectl_safelabel.core.findings import Finding, Severity
+from kubectl_safelabel.core.labels.edits import Edit
+from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.text import quoted
 
 ROLE_PREFIX = "node-role.kubernetes.io/"

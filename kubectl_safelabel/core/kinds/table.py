@@ -5,9 +5,9 @@
 
 from typing import NamedTuple
 
+from kubectl_safelabel.core.kinds.sites import Blank, Form, Site, Sites
+from kubectl_safelabel.core.labels.syntax import DNS_LABEL, DNS_SUBDOMAIN, Rule
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref
-from kubectl_safelabel.core.sites import Blank, Form, Site, Sites
-from kubectl_safelabel.core.syntax import DNS_LABEL, DNS_SUBDOMAIN, Rule
 
 ADMISSION = "admissionregistration.k8s.io"
 CLUSTER_API = "cluster.x-k8s.io"

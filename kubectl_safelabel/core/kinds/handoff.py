@@ -1,11 +1,8 @@
 """Labels that an object hands on to its pods or nodes."""
 
-from kubectl_safelabel.core.edits import Edit, Problem
-from kubectl_safelabel.core.errors import Fault
-from kubectl_safelabel.core.kinds import KINDS, ROLLOUT, TEMPLATE_LABELS, Handoff, kind_of
+from kubectl_safelabel.core.kinds.table import KINDS, ROLLOUT, Handoff, kind_of
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig
-from kubectl_safelabel.core.patch import edited
-from kubectl_safelabel.core.selectors import selector_at
+from kubectl_safelabel.core.report.errors import Fault
 from kubectl_safelabel.core.text import listed
 
 
@@ -39,15 +36,3 @@ def rolls_out(body: Json) -> bool:
         )
     )
     return bool(kind and kind.hands and kind.hands.follows == ROLLOUT and not held)
-
-
-def selector_objection(ref: Ref, body: Json, field: str, edit: Edit) -> Problem | None:
-    """An object's selector must go on matching its own template."""
-    kind = kind_of(ref)
-    if not (field == TEMPLATE_LABELS and kind and kind.selector):
-        return None
-    selector = selector_at(kind.selector, dig(body, kind.selector.path))
-    after = edited({}, {edit.key: edit.value})
-    if all(r.matches(after) for term in selector.terms for r in term if r.key == edit.key):
-        return None
-    return Problem(f"the {ref.kind}'s own selector ({kind.selector.path}) would no longer match its template")

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from kubectl_safelabel.core.document import Path
-from kubectl_safelabel.core.objects import Json
+from kubectl_safelabel.core.objects import Json, Path
 
 
 class Form(Enum):

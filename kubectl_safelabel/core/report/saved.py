@@ -1,8 +1,8 @@
 """The report as JSON. Scripts rely on it: fields may be added, and never renamed or dropped."""
 
-from kubectl_safelabel.core.findings import Finding
 from kubectl_safelabel.core.objects import Json, Ref
-from kubectl_safelabel.core.report import Report, Row
+from kubectl_safelabel.core.report.findings import Finding
+from kubectl_safelabel.core.report.report import Report, Row
 
 API_VERSION = "safelabel/v1"
 KIND = "LabelReport"

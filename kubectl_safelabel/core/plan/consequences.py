@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
-from kubectl_safelabel.core.findings import Finding, Severity
-from kubectl_safelabel.core.handoff import rolls_out
-from kubectl_safelabel.core.kinds import MACHINE_API, NEW_PODS_ONLY, ROLLOUT, kind_of
+from kubectl_safelabel.core.kinds.handoff import rolls_out
+from kubectl_safelabel.core.kinds.table import MACHINE_API, NEW_PODS_ONLY, ROLLOUT, kind_of
 from kubectl_safelabel.core.objects import Json, Ref, controller_of, dig
-from kubectl_safelabel.core.plan import Change
+from kubectl_safelabel.core.plan.changes import Change
+from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.text import listed
 
 

@@ -3,15 +3,15 @@
 import json
 from typing import Any, NamedTuple
 
-from kubectl_safelabel.core import schema
-from kubectl_safelabel.core.edits import Edit, Expected
-from kubectl_safelabel.core.errors import Fault
-from kubectl_safelabel.core.findings import Place
-from kubectl_safelabel.core.handoff import handoff_at
-from kubectl_safelabel.core.kinds import NAMESPACE
-from kubectl_safelabel.core.names import name_problem, never_a_name
+from kubectl_safelabel.core.kinds.handoff import handoff_at
+from kubectl_safelabel.core.kinds.names import name_problem, never_a_name
+from kubectl_safelabel.core.kinds.table import NAMESPACE
+from kubectl_safelabel.core.labels.edits import Edit, Expected
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref, dig
-from kubectl_safelabel.core.report import Result
+from kubectl_safelabel.core.report import saved
+from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.findings import Place
+from kubectl_safelabel.core.report.report import Result
 from kubectl_safelabel.core.text import quoted
 
 _RESULTS = [result.value for result in Result]
@@ -30,9 +30,9 @@ def read_past_run(text: str, file: str) -> PastRun:
     except (ValueError, RecursionError):
         raise _damaged(file, "it is not JSON, or is cut short") from None
     version = dig(report, "apiVersion")
-    if dig(report, "kind") != schema.KIND or not str(version).startswith("safelabel/"):
-        raise _damaged(file, f"it is no {schema.KIND}")
-    if version != schema.API_VERSION:
+    if dig(report, "kind") != saved.KIND or not str(version).startswith("safelabel/"):
+        raise _damaged(file, f"it is no {saved.KIND}")
+    if version != saved.API_VERSION:
         message = f"this report is {quoted(version)}, from a newer kubectl safelabel"
         raise Fault("bad-report", message, "upgrade to undo it", Place(file))
     if not (isinstance(report.get("results"), list) and isinstance(report.get("dryRun"), str)):
@@ -62,7 +62,7 @@ def _add_reversal(past: PastRun, row: Any) -> None:
     before, left = row["before"], row["requested" if row["result"] == Result.UNKNOWN.value else "after"]
     if before == left:
         return
-    ref, field, key = schema.ref_from_json(row["object"]), row["field"], row["key"]
+    ref, field, key = saved.ref_from_json(row["object"]), row["field"], row["key"]
     texts = (ref.api_version, ref.kind, ref.name, ref.uid, field, key)
     if not all(isinstance(t, str) for t in texts) or not all(
         isinstance(t, str | None) for t in (ref.namespace, before, left)

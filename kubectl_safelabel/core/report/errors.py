@@ -1,6 +1,6 @@
 """The ways in which a run ends early."""
 
-from kubectl_safelabel.core.findings import NOWHERE, Finding, Place, Severity
+from kubectl_safelabel.core.report.findings import NOWHERE, Finding, Place, Severity
 
 
 class UsageError(Exception):

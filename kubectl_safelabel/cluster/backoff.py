@@ -4,10 +4,10 @@ import random
 import threading
 import time
 
-PATIENCE = 10.0
+RETRY_SECONDS = 10.0
 
 
-class Patience:
+class Backoff:
     def __init__(self) -> None:
         self.has_succeeded = False
         self._last_success = 0.0
@@ -20,7 +20,7 @@ class Patience:
         """Back off after the failure of a request begun at `started`. False means: give up."""
         since = self._failing_since or max(started, self._last_success)
         self._failing_since = since
-        left = since + max(PATIENCE, retry_after) - time.monotonic()
+        left = since + max(RETRY_SECONDS, retry_after) - time.monotonic()
         if left <= 0:
             return False
         backoff = min(0.05 * 2 ** min(attempt, 5) * random.uniform(1, 1.5), left)

@@ -1,7 +1,7 @@
 """What an object may be called."""
 
-from kubectl_safelabel.core.kinds import Kind
-from kubectl_safelabel.core.syntax import breach
+from kubectl_safelabel.core.kinds.table import Kind
+from kubectl_safelabel.core.labels.syntax import breach
 from kubectl_safelabel.core.text import quoted
 
 

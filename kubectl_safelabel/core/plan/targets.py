@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from kubectl_safelabel.core.edits import Edit, looks_like_edit, merged, parse_edit
-from kubectl_safelabel.core.errors import Fault, UsageError
-from kubectl_safelabel.core.findings import NOWHERE, Finding, Place
-from kubectl_safelabel.core.kinds import NAMESPACE, kind_called
-from kubectl_safelabel.core.names import name_problem, never_a_name
+from kubectl_safelabel.core.kinds.names import name_problem, never_a_name
+from kubectl_safelabel.core.kinds.table import NAMESPACE, kind_called
+from kubectl_safelabel.core.labels.edits import Edit, looks_like_edit, merged, parse_edit
+from kubectl_safelabel.core.labels.syntax import mended
 from kubectl_safelabel.core.objects import Json, labels_at
-from kubectl_safelabel.core.selectors import parse_selector
-from kubectl_safelabel.core.syntax import mended
+from kubectl_safelabel.core.report.errors import Fault, UsageError
+from kubectl_safelabel.core.report.findings import NOWHERE, Finding, Place
+from kubectl_safelabel.core.selection.selectors import parse_selector
 from kubectl_safelabel.core.text import quoted, shell_word
 
 
@@ -45,14 +45,14 @@ class Targets(NamedTuple):
         return list(dict.fromkeys([*named, *self.types, *self.files, *filter(None, [self.kustomize])]))
 
 
-class Order(NamedTuple):
+class LabelRequest(NamedTuple):
     """Edits, and the objects to make them on."""
 
     targets: Targets
     edits: tuple[Edit, ...]
 
 
-def parse_order(words: Sequence[str], flags: Targets, wants_edits: bool = True) -> Order:
+def parse_request(words: Sequence[str], flags: Targets, wants_edits: bool = True) -> LabelRequest:
     """Tell targets from edits. `flags` holds what the flags say about the targets."""
     _check_flags(flags)
     count = 0 if flags.in_files else _count_targets(words)
@@ -64,7 +64,7 @@ def parse_order(words: Sequence[str], flags: Targets, wants_edits: bool = True) 
         raise UsageError(
             "no label given: add KEY=VALUE to set one, KEY- to remove one, or --list to see them"
         )
-    return Order(targets, edits)
+    return LabelRequest(targets, edits)
 
 
 def target_faults(targets: Targets) -> Iterator[Finding]:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from kubectl_safelabel.core.document import Document, Path
-from kubectl_safelabel.core.errors import Fault
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, dig, replaced
+from kubectl_safelabel.core.document import Document
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Path, dig, replaced
+from kubectl_safelabel.core.report.errors import Fault
 from kubectl_safelabel.core.text import quoted
 from kubectl_safelabel.manifests.json_reader import read_json
 from kubectl_safelabel.manifests.sources import Source

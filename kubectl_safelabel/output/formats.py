@@ -3,8 +3,8 @@
 import json
 from typing import NamedTuple
 
-from kubectl_safelabel.core.errors import Fault, UsageError
 from kubectl_safelabel.core.objects import Json, Ref, dig
+from kubectl_safelabel.core.report.errors import Fault, UsageError
 from kubectl_safelabel.core.text import escaped
 
 TEMPLATES = (

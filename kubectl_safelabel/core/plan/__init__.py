@@ -1,0 +1,1 @@
+"""From targets and edits to one change for each object."""
