@@ -8,7 +8,7 @@ READY := $(VENV)/.ready
 # Only kubernetes.aio uses these, and the archives leave it out.
 UNUSED := aiohappyeyeballs aiohttp aiohttp-retry aiosignal async-timeout attrs frozenlist multidict propcache yarl
 
-.PHONY: demo test lint bench dist krew-install lock venv clean
+.PHONY: demo test faults lint bench dist krew-install lock venv clean
 
 demo: $(READY)
 	@$(BIN)/python -m scripts.demo
@@ -16,6 +16,9 @@ demo: $(READY)
 test: $(READY) $(BIN)/uv
 	$(BIN)/python -m scripts.prepare
 	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
+
+faults:
+	FAULT_SEEDS=300 $(MAKE) test ARGS=tests/e2e/test_fault_seeds.py
 
 lint: $(READY)
 	$(BIN)/ruff check

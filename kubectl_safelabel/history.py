@@ -3,10 +3,12 @@
 import contextlib
 import datetime
 import json
+import mmap
 import os
 from pathlib import Path
 
 from kubectl_safelabel.core.objects import Json
+from kubectl_safelabel.core.plan.replay import check_head, damaged
 
 KEPT = 100
 
@@ -25,6 +27,18 @@ def new_record() -> Path:
 
 def newest_first() -> list[Path]:
     return sorted(folder().glob(_RECORDS), reverse=True)
+
+
+def head(record: Path) -> Json:
+    """The fields before the rows and after the findings. What lies between is not read."""
+    try:
+        with open(record, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+            rows, summary = text.find(b'"results":'), text.rfind(b'"summary":')
+            data = json.loads(text[:rows] + (text[summary:] if 0 < rows < summary else b""))
+    except (OSError, ValueError, RecursionError):
+        raise damaged(str(record), "it cannot be read, is not JSON, or is cut short") from None
+    check_head(data, str(record))
+    return dict(data)
 
 
 def save(record: Path, report: Json) -> None:

@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -8,6 +9,15 @@ from scripts import controlplane, tools
 from tests.support import extensions
 from tests.support.kube import Kube, Shell
 from tests.support.relay import Relay, serving
+
+
+@pytest.fixture(scope="session", autouse=True)
+def usual_signals():
+    """A child inherits an ignored signal, as under `nohup` or in the background, but never a handler."""
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
 
 
 @pytest.fixture(scope="session")
@@ -30,6 +40,7 @@ def relay(kube):
     relay = Relay(kube.plane)
     with serving(relay.answer, kube.plane.serving) as relay.url:
         kube.connect(relay.url)
+        kube.env |= {"PYTHONPATH": str(tools.ROOT / "tests/support/impatient"), "TEST_RETRY_SECONDS": "2"}
         yield relay
 
 

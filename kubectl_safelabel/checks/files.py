@@ -1,7 +1,6 @@
 """Checking one file: its objects, and what shows only in how it is written."""
 
 import itertools
-import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -11,11 +10,8 @@ from kubectl_safelabel.checks.per_object import check_object, is_object, label_s
 from kubectl_safelabel.core.document import Document, OddKey
 from kubectl_safelabel.core.labels.syntax import Rule, mended
 from kubectl_safelabel.core.objects import Json, Path, Ref, dig
-from kubectl_safelabel.core.report.findings import Finding, Place, Severity
+from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.text import quoted
-
-_TEMPLATE_LINE = re.compile(r"\{[{%]|^\s*\$[{(]|\[\[|<%|%[sd]\b")
-_HELM = re.compile(r"\{\{-|\{\{[^}\n]*\.(Values|Release)\b")
 
 
 class FileCheck:
@@ -66,14 +62,6 @@ class FileCheck:
         unused = next(other for other in itertools.chain([name], numbered) if other not in self._names)
         self._names.add(unused)
         return unused
-
-
-def is_no_manifest(text: str, fault: Place) -> bool:
-    """Whether a file that does not parse was never meant to: a template, or some other JSON dialect."""
-    line = fault.line or 1
-    nearby = text.split("\n", line + 1)[max(line - 2, 0) : line + 1]
-    is_template = _HELM.search(text) or any(map(_TEMPLATE_LINE.search, nearby))
-    return bool(is_template) or (str(fault.file).endswith(".json") and "apiVersion" not in text)
 
 
 def _ref(body: Json) -> Ref:

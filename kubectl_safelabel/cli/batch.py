@@ -6,11 +6,12 @@ import shlex
 from kubectl_safelabel.cli.command import to_targets
 from kubectl_safelabel.cli.flags import GROUPS
 from kubectl_safelabel.cli.parser import parse, spelled_out
+from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.targets import LabelRequest, parse_request
 from kubectl_safelabel.core.report.errors import Fault, UsageError
 from kubectl_safelabel.core.report.findings import Place
+from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.manifests.sources import file_source
-from kubectl_safelabel.workflows.run import Run
 
 _LINE_FLAGS = {flag.name for flag in GROUPS["Targets"]} - {"ignore-not-found"}
 _LONGEST_LINE = 100_000
@@ -18,17 +19,25 @@ _LONGEST_LINE = 100_000
 _QUOTED_OR_COMMENT = re.compile(r"""\\.|'[^']*'|"(?:[^"\\]|\\.)*"|(?<![^ \t])(#.*)""")
 
 
-def read_batch(file: str, namespace: str | None, run: Run) -> list[LabelRequest]:
+def read_batch(file: str, namespace: str | None, options: Options, report: Report) -> list[LabelRequest]:
     """A bad line is reported, and the next is read."""
     source, requests = file_source(file), []
-    for number, line in enumerate(re.split(r"\r\n|\r|\n", source.read()), 1):
+    text = source.read()
+    if text.lstrip().startswith("{"):
+        raise Fault(
+            "bad-line",
+            "this is JSON, and no batch",
+            "to carry out a dry run's report, use --apply",
+            Place(source.name),
+        )
+    for number, line in enumerate(re.split(r"\r\n|\r|\n", text), 1):
         place = Place(source.name, number)
         try:
             if words := _words(line):
                 requests.append(_request(words, namespace, place))
         except UsageError as error:
-            run.report.fail(Fault("bad-line", str(error), place=place))
-    if not (requests or run.report.refused or run.options.ignore_not_found):
+            report.fail(Fault("bad-line", str(error), place=place))
+    if not (requests or report.refused or options.ignore_not_found):
         raise Fault(
             "no-match", "this batch has no edits", "add --ignore-not-found to allow that", Place(source.name)
         )

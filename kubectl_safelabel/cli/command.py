@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from kubectl_safelabel.cli.flags import LAST_RUN
 from kubectl_safelabel.core.options import Connection, Options
-from kubectl_safelabel.core.plan.changes import Policy
+from kubectl_safelabel.core.plan.objections import Policy
 from kubectl_safelabel.core.plan.targets import LabelRequest, Targets, parse_request
 from kubectl_safelabel.core.report.errors import UsageError
+from kubectl_safelabel.core.report.gates import Gates
 from kubectl_safelabel.core.text import quoted
 from kubectl_safelabel.output.formats import TEMPLATES, ObjectFormat
 
@@ -144,11 +145,11 @@ def _options(flags: Namespace, view: View, stdin_is_taken: bool) -> Options:
         existing=flags.existing,
         partial=flags.partial,
         preflight=not flags.no_preflight,
-        impact=not flags.no_impact,
+        impact=not (flags.no_impact or flags.local),
         yes=flags.yes,
         history=not flags.no_history,
         ignore_not_found=flags.ignore_not_found,
-        warnings_as_errors=flags.warnings_as_errors,
+        gates=Gates(flags.warnings_as_errors),
         whole_objects=flags.check or bool(view.objects and view.objects.output != "name"),
         field_manager=flags.field_manager or "kubectl-safelabel",
         concurrency=flags.concurrency or 16,

@@ -10,22 +10,22 @@ from typing import NoReturn
 
 from kubectl_safelabel import __version__
 from kubectl_safelabel.cli import exit_codes
-from kubectl_safelabel.cli.command import Command, Mode, to_command
+from kubectl_safelabel.cli.command import Command, to_command
+from kubectl_safelabel.cli.completion import HELPERS, complete, install_helpers
 from kubectl_safelabel.cli.help import help_text
+from kubectl_safelabel.cli.modes import Modes
 from kubectl_safelabel.cli.parser import parse
 from kubectl_safelabel.cli.prompt import Prompt
 from kubectl_safelabel.cli.show import show
 from kubectl_safelabel.cli.signals import Signals
 from kubectl_safelabel.core.report.errors import Fault, Interrupted, UsageError
+from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.text import escaped
 from kubectl_safelabel.output.console import Stream
 from kubectl_safelabel.output.formats import check_format
 from kubectl_safelabel.output.messages import print_finding
 from kubectl_safelabel.output.progress import Progress
-from kubectl_safelabel.workflows.check import check
-from kubectl_safelabel.workflows.label import label
-from kubectl_safelabel.workflows.listing import list_labels
-from kubectl_safelabel.workflows.run import Hooks, Run
+from kubectl_safelabel.stores.workers import Workers
 
 _REQUEST_LOG_LEVEL = 6
 # Imports and plans make many objects and little garbage. By default, Python would search them over and over.
@@ -42,8 +42,6 @@ def entry_point() -> NoReturn:
 def main(argv: Sequence[str], out: Stream, err: Stream) -> int:
     try:
         if argv and argv[0] == "--complete":  # Called by the completion helpers, on a half-typed line.
-            from kubectl_safelabel.cli.completion import complete
-
             out.line("\n".join(complete(argv[1:])))
             return exit_codes.AS_ASKED
         flags = parse(argv)
@@ -65,8 +63,6 @@ def _about_the_plugin(flags: Namespace) -> str | None:
     if flags.version:
         return f"kubectl-safelabel {__version__}"
     if flags.install_completion:
-        from kubectl_safelabel.cli.completion import HELPERS, install_helpers
-
         return f"Wrote {' and '.join(HELPERS)} to {install_helpers()}"
     return None
 
@@ -77,36 +73,21 @@ def _execute(command: Command, out: Stream, err: Stream) -> int:
     verbose = command.options.verbosity >= _REQUEST_LOG_LEVEL
     progress = Progress(Stream(None) if verbose else err)
     prompt = Prompt(command.options, err, progress)
-    run = Run(command.options, Hooks(err.line if verbose else lambda _: None, progress.show, prompt.confirm))
-    signals = Signals(run)
+    report = Report(command.options.dry_run)
+    workers = Workers(command.options.concurrency, report.stop, progress.show)
+    signals = Signals(report)
     try:
         with signals:
-            _start(run, command)
+            Modes(command, report, workers, err.line if verbose else lambda _: None, prompt.confirm).run()
     except Fault as fault:
-        run.report.fail(fault)
+        report.fail(fault)
     except Interrupted:
-        run.stop.set()
+        report.stop.set()
     finally:
         progress.clear()
+    if not report.is_writing and not any(row.changed for row in report.rows):
+        report.also_changed = []  # Foretold, of a patch that was never sent.
     if signals.caught:
-        run.report.fail(Fault("interrupted", f"stopped by {signal.Signals(signals.caught).name}"))
-    show(run.report, command, out, err, prompt.shown)
-    return exit_codes.exit_code(run.report, signals.caught)
-
-
-def _start(run: Run, command: Command) -> None:
-    match command.mode:
-        case Mode.LABEL:
-            label(run, [command.request])
-        case Mode.LIST:
-            list_labels(run, command.request)
-        case Mode.CHECK:
-            check(run, command.request)
-        case Mode.BATCH:
-            from kubectl_safelabel.cli.batch import read_batch
-
-            label(run, read_batch(str(command.file), command.request.targets.namespace, run))
-        case Mode.UNDO:
-            from kubectl_safelabel.workflows.undo import undo
-
-            undo(run, command.file)
+        report.fail(Fault("interrupted", f"stopped by {signal.Signals(signals.caught).name}"))
+    show(report, command, out, err, prompt.shown)
+    return exit_codes.exit_code(report, signals.caught)

@@ -4,7 +4,6 @@ import sys
 
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.report.findings import Finding
-from kubectl_safelabel.core.text import escaped, quoted
 from kubectl_safelabel.output.console import Stream
 from kubectl_safelabel.output.messages import print_findings
 from kubectl_safelabel.output.progress import Progress
@@ -15,7 +14,7 @@ class Prompt:
         self.shown: set[Finding] = set()
         self._options, self._err, self._progress = options, err, progress
 
-    def confirm(self, findings: list[Finding], context: str, server: str) -> bool:
+    def confirm(self, findings: list[Finding], where: str) -> bool:
         """Without a person at a terminal, the answer is no."""
         if self._options.stdin_is_taken or not (self._err.is_terminal and sys.stdin and sys.stdin.isatty()):
             return False
@@ -24,7 +23,6 @@ class Prompt:
         print_findings(findings, self._err, fold=True)
         if self._options.partial:
             self._err.line("With --partial, the labels that are not disruptive are written either way.")
-        where = f"in context {quoted(context)} ({escaped(server)})" if context else f"on {escaped(server)}"
         self._err.write(f"Go ahead {where}? [y/N] ")
         return self._answer() in (b"y", b"yes")
 

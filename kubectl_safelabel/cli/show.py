@@ -4,7 +4,7 @@ import json
 
 from kubectl_safelabel.cli.command import Command, Mode
 from kubectl_safelabel.core.report.errors import Fault
-from kubectl_safelabel.core.report.findings import Finding
+from kubectl_safelabel.core.report.findings import Finding, Place, Severity
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.saved import to_json
 from kubectl_safelabel.output.console import Stream
@@ -14,10 +14,15 @@ from kubectl_safelabel.output.messages import check_summary, print_findings, sum
 
 
 def show(report: Report, command: Command, out: Stream, err: Stream, shown: set[Finding]) -> None:
+    if command.options.verbosity:
+        text = "passed over, as it holds no manifest"
+        report.add(
+            Finding(Severity.NOTE, "passed-over", text, place=Place(file)) for file in report.passed_over
+        )
     _show_results(report, command, out, err)
     if out.error:
         report.fail(Fault("output-failed", f"cannot write to standard output: {out.error.strerror}"))
-    unseen = [finding for finding in list(report.findings) if finding not in shown]
+    unseen = [finding for finding in report.findings if finding not in shown]
     print_findings(unseen, err, fold=command.mode is not Mode.CHECK)
     if command.mode is not Mode.LIST and not (command.view.quiet and report.as_asked):
         if hint := undo_hint(report, command.options.connection):

@@ -3,15 +3,15 @@
 import signal
 
 from kubectl_safelabel.core.report.errors import Interrupted
-from kubectl_safelabel.workflows.run import Run
+from kubectl_safelabel.core.report.report import Report
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 class Signals:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, report: Report) -> None:
         self.caught: int | None = None
-        self._run = run
+        self._report = report
 
     def __enter__(self) -> None:
         # What `nohup` has switched off stays off.
@@ -20,7 +20,7 @@ class Signals:
             signal.signal(number, self._handle)
 
     def __exit__(self, *_: object) -> None:
-        if not self._run.is_writing:  # Otherwise the report is owed, whatever comes.
+        if not self._report.is_writing:  # Otherwise the report is owed, whatever comes.
             for number in self._numbers:
                 signal.signal(number, signal.SIG_DFL)
 
@@ -28,6 +28,6 @@ class Signals:
         if self.caught:
             return
         self.caught = number
-        if not self._run.is_writing:
+        if not self._report.is_writing:
             raise Interrupted
-        self._run.stop.set()
+        self._report.stop.set()

@@ -1,6 +1,8 @@
 """Reading and patching objects of any type."""
 
+import contextlib
 import functools
+import re
 import threading
 import urllib.parse
 from collections.abc import Callable, Iterator
@@ -8,13 +10,13 @@ from collections.abc import Callable, Iterator
 from kubectl_safelabel.cluster.credentials import login_for
 from kubectl_safelabel.cluster.discovery import Discovery, Resource
 from kubectl_safelabel.cluster.kubeconfig import Config
-from kubectl_safelabel.cluster.session import Expired, Reply, Session, TransientFailure
+from kubectl_safelabel.cluster.session import Expired, Reply, Session, TransientFailure, Warn
 from kubectl_safelabel.cluster.transport import Request, Transport
 from kubectl_safelabel.core.kinds.table import Kind
-from kubectl_safelabel.core.labels.field_managers import rival_entries
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig
+from kubectl_safelabel.core.labels.field_managers import label_entries
+from kubectl_safelabel.core.objects import Json, Ref, dig
 from kubectl_safelabel.core.options import Options
-from kubectl_safelabel.core.report.errors import Refusal
+from kubectl_safelabel.core.report.errors import Forbidden, Refusal
 from kubectl_safelabel.core.selection.machines import MACHINE_ANNOTATION
 
 PAGE_SIZE = 500
@@ -23,43 +25,56 @@ _WHOLE = "application/json"
 _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,application/json"
 _MOST_EXPIRIES = 10
 
-Listener = Callable[[str], None]
-
 
 class Cluster:
-    def __init__(self, config: Config, options: Options, log: Listener, warn: Listener) -> None:
+    def __init__(self, config: Config, options: Options, log: Callable[[str], None], warn: Warn) -> None:
         transport = Transport(config, options.concurrency, log)
         login = login_for(config, options.connection, options.stdin_is_taken)
         self.session = Session(transport, login, options.connection.timeout, warn)
         self.types = Discovery(self.session)
         self.server, self.context, self.namespace = transport.server, config.context, config.namespace
         self._options = options
+        self._listed_only: set[tuple[Resource, str | None]] = set()
 
-    def get(self, ref: Ref, field: str = OWN_LABELS, rereading: bool = False) -> Json | None:
-        """None if there is no such object."""
-        request = Request("GET", self._path(ref), self._accept(field))
+    def get(self, ref: Ref, whole: bool = False, rereading: bool = False) -> Json | None:
+        """None if there is no such object. Unless it is wanted `whole`, its metadata will do."""
+        request = Request("GET", self._path(ref), self._accept(whole))
         try:
-            return self._typed(self.session.read(request, rereading).body, ref, field)
+            return self._typed(self.session.read(request, rereading).body, ref, whole)
         except Refusal as refusal:
             if refusal.status != 404:
                 raise
             return None
 
+    def find(self, ref: Ref, whole: bool, rereading: bool = False) -> Json | None:
+        """For an object that a list may have found: whoever may list it need not be allowed to get it."""
+        resource = self.types.of(ref)
+        if (resource, ref.namespace) not in self._listed_only:
+            with contextlib.suppress(Forbidden):
+                return self.get(ref, whole, rereading)
+        by_name = "metadata.name=" + re.sub(r"[\\,=]", r"\\\g<0>", ref.name)
+        path = resource.path(ref.namespace) + _query(fieldSelector=by_name)
+        items = self.session.read(Request("GET", path, self._accept(whole, "List")), rereading).body.get(
+            "items"
+        )
+        self._listed_only.add((resource, ref.namespace))
+        return self._typed(items[0], ref, whole) if items else None
+
     def each(
-        self, resource: Resource, namespace: str | None, field: str = OWN_LABELS, **selectors: str | None
+        self, resource: Resource, namespace: str | None, whole: bool = False, **selectors: str | None
     ) -> Iterator[Json]:
-        """The objects of one type, a page at a time. `field` is the part of each that is needed."""
+        """The objects of one type, a page at a time."""
         token, expiries = None, 0
         while True:
             path = resource.path(namespace) + _query(limit=str(PAGE_SIZE), **selectors, **{"continue": token})
             try:
-                page = self.session.read(Request("GET", path, self._accept(field, "List"))).body
+                page = self.session.read(Request("GET", path, self._accept(whole, "List"))).body
             except Expired as expired:
                 token, expiries = expired.token, expiries + 1
                 if not token or expiries > _MOST_EXPIRIES:
                     raise
                 continue
-            yield from (self._typed(item, resource, field) for item in page.get("items") or ())
+            yield from (self._typed(item, resource, whole) for item in page.get("items") or ())
             if not (token := dig(page, "metadata.continue")):
                 return
 
@@ -68,45 +83,43 @@ class Cluster:
     ) -> Iterator[Json]:
         """Nothing, if the cluster does not have this kind."""
         if resource := self.types.find(kind.group, kind.name):
-            yield from self.each(
-                resource, namespace, "spec" if whole else OWN_LABELS, fieldSelector=field_selector
-            )
+            yield from self.each(resource, namespace, whole, fieldSelector=field_selector)
 
-    def rehearse(self, ref: Ref, field: str, patch: list[Json]) -> Reply:
+    def rehearse(self, ref: Ref, whole: bool, patch: list[Json]) -> Reply:
         # Exactly "dryRun=All": the server takes a misspelt name for a real write.
-        reply = self.session.read(self._patch(ref, field, patch, dryRun="All"))
-        return reply._replace(body=self._typed(reply.body, ref, field))
+        reply = self.session.read(self._patch(ref, whole, patch, dryRun="All"))
+        return reply._replace(body=self._typed(reply.body, ref, whole))
 
     def write(
-        self, ref: Ref, field: str, patch: list[Json], cancel: threading.Event
+        self, ref: Ref, whole: bool, patch: list[Json], cancel: threading.Event
     ) -> Json | TransientFailure:
         """The object as it was stored, or a failure after which that is not known."""
-        outcome = self.session.write(self._patch(ref, field, patch), cancel)
-        return self._typed(outcome.body, ref, field) if isinstance(outcome, Reply) else outcome
+        outcome = self.session.write(self._patch(ref, whole, patch), cancel)
+        return self._typed(outcome.body, ref, whole) if isinstance(outcome, Reply) else outcome
 
-    def _patch(self, ref: Ref, field: str, patch: list[Json], **query: str) -> Request:
+    def _patch(self, ref: Ref, whole: bool, patch: list[Json], **query: str) -> Request:
         path = self._path(ref) + _query(fieldManager=self._options.field_manager, **query)
-        return Request("PATCH", path, self._accept(field), patch)
+        return Request("PATCH", path, self._accept(whole), patch, ref)
 
     def _path(self, ref: Ref) -> str:
         return self.types.of(ref).path(ref.namespace, ref.name)
 
-    def _accept(self, field: str, suffix: str = "") -> str:
-        whole = self._options.whole_objects or not field.startswith("metadata.")
-        return _WHOLE if whole else _METADATA.format(suffix)
+    def _accept(self, whole: bool, suffix: str = "") -> str:
+        return _WHOLE if whole or self._options.whole_objects else _METADATA.format(suffix)
 
-    def _typed(self, body: Json, like: Resource | Ref, field: str) -> Json:
+    def _typed(self, body: Json, like: Resource | Ref, whole: bool) -> Json:
         """Metadata and the items of a list come without their type."""
         body["apiVersion"], body["kind"] = like.api_version, like.kind
         if not self._options.whole_objects:
-            _slim(body, field)
+            _slim(body, whole)
         return body
 
 
-def _slim(body: Json, field: str) -> None:
+def _slim(body: Json, whole: bool) -> None:
     """Drop what is large and of no use to us. The last-applied annotation may even hold a Secret's data."""
     metadata = body.get("metadata") or {}
-    metadata["managedFields"] = rival_entries(body, field)
+    if not whole:
+        metadata["managedFields"] = label_entries(body)
     if machine := (metadata.pop("annotations", None) or {}).get(MACHINE_ANNOTATION):
         metadata["annotations"] = {MACHINE_ANNOTATION: machine}
 

@@ -11,12 +11,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from kubectl_safelabel.cluster.exec_plugin import run_plugin
 from kubectl_safelabel.cluster.kubeconfig import Config, bad_config, load_config
 from kubectl_safelabel.cluster.tls import KeyPair, pem
 from kubectl_safelabel.core.objects import Json, dig
 from kubectl_safelabel.core.options import Connection
 from kubectl_safelabel.core.report.errors import Fault, Unreachable
 from kubectl_safelabel.core.text import quoted
+from kubectl_safelabel.kubectl import run_kubectl
 
 _TOKEN_FILE_LIFE = 60  # The kubelet rotates a service account's token in place.
 _OIDC_MARGIN = 10  # kubectl renews an ID token this many seconds before it expires.
@@ -106,8 +108,6 @@ def _token_from(path: str) -> str:
 
 
 def _from_plugin(config: Config, stdin_is_taken: bool) -> Credential:
-    from kubectl_safelabel.cluster.exec_plugin import run_plugin
-
     token, pair, expires = run_plugin(config, stdin_is_taken)
     return Credential(token and _bearer(token), pair, expires)
 
@@ -116,8 +116,6 @@ def _oidc(flags: Connection) -> Credential:
     """kubectl renews an expired ID token, since it can also save the single-use refresh token safely."""
     token, expires = _id_token(flags)
     if expires <= time.time():
-        from kubectl_safelabel.kubectl import run_kubectl
-
         words = flags.as_flags()
         try:
             run_kubectl(

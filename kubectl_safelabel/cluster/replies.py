@@ -40,6 +40,16 @@ def retry_after(response: Response) -> float:
     return min(max(email.utils.mktime_tz(date) - time.time(), 0), _LONGEST_WAIT) if date else 0
 
 
+def is_final(response: Response) -> bool:
+    """Whether the API server itself has finished with a request.
+
+    A gateway's error, or a timeout, leaves that open.
+    """
+    status = body_of(response) or {}
+    gave_up_waiting = re.search(r"time(d ?)?out|deadline|cancel", str(status), re.I)
+    return response.status in (429, 500) and status.get("kind") == "Status" and not gave_up_waiting
+
+
 def error_of(response: Response, server: str) -> Refusal | Unreachable:
     body = body_of(response) or {}
     status, message = response.status, _message(body)

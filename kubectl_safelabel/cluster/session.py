@@ -10,11 +10,14 @@ from kubectl_safelabel.cluster import replies
 from kubectl_safelabel.cluster.backoff import Backoff
 from kubectl_safelabel.cluster.credentials import Credential, Login
 from kubectl_safelabel.cluster.transport import NoReply, Request, Response, Transport
-from kubectl_safelabel.core.objects import Json, dig
+from kubectl_safelabel.core.objects import Json, Ref, dig
 from kubectl_safelabel.core.report.errors import Cancelled, Refusal, Unreachable
 
 DEFAULT_TIMEOUT = 15.0
 _REREAD_TIMEOUT = 5.0  # After a write has timed out, a dead server should not cost as much again.
+
+
+Warn = Callable[[str, Ref | None], None]
 
 
 class Reply(NamedTuple):
@@ -28,6 +31,7 @@ class TransientFailure(NamedTuple):
     error: Unreachable | Refusal
     started: float
     maybe_applied: bool
+    may_yet_land: bool  # Even after a re-read that shows nothing.
     retry_after: float = 0
 
 
@@ -40,9 +44,7 @@ class Expired(Refusal):
 
 
 class Session:
-    def __init__(
-        self, transport: Transport, login: Login, timeout: float | None, warn: Callable[[str], None]
-    ) -> None:
+    def __init__(self, transport: Transport, login: Login, timeout: float | None, warn: Warn) -> None:
         self.server = transport.server
         self.backoff = Backoff()
         self._transport, self._login, self._warn = transport, login, warn
@@ -79,16 +81,22 @@ class Session:
         except NoReply as error:
             if not (error.sent or self.backoff.has_succeeded):  # A wrong address does not get better.
                 raise
-            return TransientFailure(error, started, error.sent)
+            return TransientFailure(error, started, error.sent, error.sent)
         body = replies.body_of(response)
         if response.status == 429 or response.status >= 500 or (response.status < 300 and body is None):
             trouble = replies.error_of(response, self.server)
-            return TransientFailure(trouble, started, response.status != 429, replies.retry_after(response))
+            return TransientFailure(
+                trouble,
+                started,
+                response.status != 429,
+                not replies.is_final(response),
+                replies.retry_after(response),
+            )
         if not rereading:  # Or a write that always fails would be kept alive by its own re-reads.
             self.backoff.succeeded()
         warnings = replies.warnings_of(response)
         for warning in warnings:
-            self._warn(warning)
+            self._warn(warning, request.about)
         if response.status == 410:
             raise Expired(dig(body, "metadata.continue"))
         if response.status >= 300 or body is None:

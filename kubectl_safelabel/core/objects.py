@@ -1,5 +1,6 @@
 """Kubernetes objects, as plain JSON, and how to point at one."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 Json = dict[str, Any]
@@ -37,6 +38,16 @@ def dig(value: Any, path: str) -> Any:
             return None
         value = value.get(key)
     return value
+
+
+def version_of(body: Json) -> str | None:
+    version: str | None = dig(body, "metadata.resourceVersion")
+    return version
+
+
+def needs_whole(fields: Iterable[str]) -> bool:
+    """For its own labels, an object's metadata will do."""
+    return any(field != OWN_LABELS for field in fields)
 
 
 def labels_at(body: Json, field: str = OWN_LABELS) -> Labels:

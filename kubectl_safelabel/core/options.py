@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from kubectl_safelabel.core.plan.changes import Policy
+from kubectl_safelabel.core.plan.objections import Policy
+from kubectl_safelabel.core.report.gates import Gates
 
 
 class Connection(NamedTuple):
@@ -55,9 +56,13 @@ class Options(NamedTuple):
     yes: bool
     history: bool
     ignore_not_found: bool
-    warnings_as_errors: bool
+    gates: Gates
     whole_objects: bool  # They are to be printed or checked, so their metadata will not do.
     field_manager: str
     concurrency: int
     verbosity: int
     stdin_is_taken: bool
+
+    @property
+    def rehearses(self) -> bool:
+        return self.dry_run == "server" or (self.dry_run == "none" and self.preflight)

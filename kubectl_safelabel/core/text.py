@@ -20,6 +20,10 @@ def quoted(text: str) -> str:
     return '"' + escaped(shown.replace("\\", "\\\\").replace('"', '\\"')) + '"'
 
 
+def shown(value: str | None) -> str:
+    return "no such label" if value is None else quoted(str(value))
+
+
 def character(char: str) -> str:
     """Name a character so that it can be found, even if it is invisible or looks like another."""
     if char in _NAMED:
@@ -35,8 +39,15 @@ def shell_word(word: str) -> str:
     return shlex.quote(escaped(word))
 
 
+def plural(noun: str) -> str:
+    noun = noun.lower()
+    if noun.endswith("y") and noun[-2:-1] not in "aeiou":
+        return f"{noun[:-1]}ies"
+    return f"{noun}es" if noun.endswith(("s", "x", "ch", "sh")) else f"{noun}s"
+
+
 def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+    return f"{count} {noun}" if count == 1 else f"{count} {plural(noun)}"
 
 
 def it_or_them(things: Sized) -> str:

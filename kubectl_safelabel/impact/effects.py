@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from kubectl_safelabel.core.objects import Json, Ref
-from kubectl_safelabel.core.report.findings import Finding, Severity
-from kubectl_safelabel.core.text import listed
+from kubectl_safelabel.core.report.findings import Finding, Severity, about
 from kubectl_safelabel.impact.relabels import Cause, MatchDiff, names
 
 
@@ -19,10 +18,7 @@ class Effect(NamedTuple):
     go_last: frozenset[Ref] = frozenset()  # Objects to write after the others, or there would be a gap.
 
     def finding(self, home: str | None) -> Finding:
-        """An object's namespace is named, unless it is `home`."""
-        shown = [str(r) if r.namespace in (None, home) else f"{r} in {r.namespace}" for r in self.objects]
-        message, (first, *others) = f"{listed(shown)}: {self.text}", self.objects
-        return Finding(self.severity, self.code, message, self.suggestion, first, others=tuple(others))
+        return about(self.objects, home, self.severity, self.code, self.text, self.suggestion)
 
 
 def starts_and_stops(

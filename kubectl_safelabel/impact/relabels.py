@@ -7,6 +7,7 @@ from typing import NamedTuple
 from kubectl_safelabel.core.kinds.table import Kind, kind_of
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Labels, Ref, labels_at
 from kubectl_safelabel.core.plan.changes import Change
+from kubectl_safelabel.core.report.rows import Row
 from kubectl_safelabel.core.selection.selectors import Selector
 from kubectl_safelabel.core.text import listed
 
@@ -14,8 +15,8 @@ from kubectl_safelabel.core.text import listed
 class Cause(NamedTuple):
     """One row of the run."""
 
-    ref: Ref
-    key: str
+    row: Row
+    key: str  # The label that it moves.
 
 
 class Relabel(NamedTuple):
@@ -26,13 +27,6 @@ class Relabel(NamedTuple):
     after: Labels
     causes: tuple[Cause, ...] = ()
     warnings: list[str] | None = None  # The server's, if the move was rehearsed.
-
-    @classmethod
-    def of(cls, change: Change) -> "Relabel":
-        causes = tuple(Cause(change.ref, row.key) for row in change.pending)
-        return cls(
-            change.ref, change.body, change.field, change.labels, change.planned, causes, change.warnings
-        )
 
     @classmethod
     def none(cls, body: Json) -> "Relabel":
@@ -107,6 +101,23 @@ class LabelIndex:
             for label in move.before.items() | move.after.items():
                 index.setdefault(label, []).append(position)
         return index
+
+
+def relabels_of(change: Change) -> Iterator[Relabel]:
+    """One for each field that changes. What admission adds is brought about by all the rows."""
+    after, rows = change.preview(), change.pending
+    for field in dict.fromkeys([*(row.field for row in rows), *(other.field for other in change.also)]):
+        causes = [Cause(row, row.key) for row in rows if row.field == field]
+        causes += [Cause(row, other.key) for other in change.also if other.field == field for row in rows]
+        yield Relabel(
+            change.ref,
+            change.body,
+            field,
+            labels_at(change.body, field),
+            labels_at(after, field),
+            tuple(causes),
+            change.warnings,
+        )
 
 
 def of_kind(moves: Iterable[Relabel], kind: Kind, field: str = OWN_LABELS) -> list[Relabel]:

@@ -19,6 +19,7 @@ class Need(NamedTuple):
 class World:
     def __init__(self) -> None:
         self.lists: dict[Need, list[Json]] = {}
+        self.unread: dict[Need, str] = {}  # Why each could not be read.
         self._asked: dict[Need, None] = {}  # A set that keeps its order.
 
     def all(self, kind: Kind, namespace: str | None = None, field_selector: str | None = None) -> list[Json]:

@@ -15,11 +15,15 @@ from kubectl_safelabel.manifests import limits
 
 _FILLER = re.compile(r"[\s,:]*")
 _NON_SPACE = re.compile(r"\S")
+# An escaped backslash, a surrogate pair, or half of one.
+_SURROGATE = re.compile(r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f][0-9a-f]{2})", re.I)
 
 Member = tuple[str | int, int, int]  # Its key or index, where that starts, and where its value starts.
 
 
 def read_json(text: str, file: str) -> Iterator[Document]:
+    # As kubectl does. Both are six characters long, so no position moves.
+    text = _SURROGATE.sub(lambda found: r"\ufffd" if found[1] else found[0], text)
     positions = _Positions(text, file)
     duplicates = 0
 

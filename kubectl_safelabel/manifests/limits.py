@@ -4,12 +4,14 @@ from kubectl_safelabel.core.report.errors import Fault
 from kubectl_safelabel.core.report.findings import Place
 
 MOST_BYTES = 64 * 2**20
+MOST_PIPED_REPORT_BYTES = 2**30
 MOST_DEPTH = 100
 MOST_ALIASED_NODES = 1_000_000
+CHARACTERS_PER_NODE = 32  # A long string counts as several.
 
 
-def too_large(place: Place) -> Fault:
-    return Fault("too-large", f"the file is over the limit of {MOST_BYTES // 2**20} MiB", "split it", place)
+def too_large(place: Place, most: int) -> Fault:
+    return Fault("too-large", f"the file is over the limit of {most // 2**20} MiB", "split it", place)
 
 
 def too_deep(place: Place) -> Fault:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from kubectl_safelabel.core.document import Document
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, Path, dig, replaced
+from kubectl_safelabel.core.kinds.table import kind_of
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Path, Ref, dig, labels_at, replaced
 from kubectl_safelabel.core.report.errors import Fault
 from kubectl_safelabel.core.text import quoted
 from kubectl_safelabel.manifests.json_reader import read_json
@@ -42,12 +43,15 @@ def opened(data: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
         yield from opened(item, (*path, "items", index))
 
 
-def read_objects(source: Source, need_names: bool) -> Iterator[Json]:
+def read_objects(source: Source, need_names: bool, handed_on: bool = False) -> Iterator[Json]:
     """Objects to be labeled. Anything else in the source is a fault."""
     for document in documents(source.read(), source.name):
         for path, body in opened(document.data):
             if body is not None:
                 _check_identity(document, path, body, need_names)
+                kind = kind_of(Ref.of(body))
+                if handed_on and kind and kind.hands and kind.hands.field != OWN_LABELS:
+                    _check_texts(document, path, body, kind.hands.field)
                 yield _with_text_labels(document, path, body)
 
 
@@ -73,14 +77,17 @@ def _missing(document: Document, path: Path, body: Any, field: str) -> Fault:
     return Fault("bad-manifest", f"this document has no {field}", "add it, or leave the file out", place)
 
 
+def _check_texts(document: Document, path: Path, body: Json, field: str) -> None:
+    for key, value in labels_at(body, field).items():
+        if not isinstance(value, str) and (value is not None or field != OWN_LABELS):
+            place = document.token((*path, *field.split("."), key), False).place
+            fix = 'write "" for an empty value' if value is None else "quote it"
+            raise Fault("not-a-string", f"the value of label {quoted(key)} is not a string", fix, place)
+
+
 def _with_text_labels(document: Document, path: Path, body: Json) -> Json:
+    _check_texts(document, path, body, OWN_LABELS)
     labels = dig(body, OWN_LABELS) or {}
-    for key, value in labels.items():
-        if not isinstance(value, str | None):
-            place = document.token((*path, "metadata", "labels", key), False).place
-            raise Fault(
-                "not-a-string", f"the value of label {quoted(key)} is not a string", "quote it", place
-            )
     if None in labels.values():  # `kubectl label --local` reads a missing value as an empty one.
         return replaced(body, OWN_LABELS, {key: value or "" for key, value in labels.items()})
     return body

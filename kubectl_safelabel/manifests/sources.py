@@ -4,29 +4,37 @@ import functools
 import glob
 import json
 import os
+import re
 from collections.abc import Callable, Iterator
 from typing import IO, NamedTuple
 
 from kubectl_safelabel.core.plan.targets import Targets
 from kubectl_safelabel.core.report.errors import Fault
 from kubectl_safelabel.core.report.findings import Place
+from kubectl_safelabel.kubectl import run_kubectl
 from kubectl_safelabel.manifests import limits
+
+STDIN = "<stdin>"
 
 _ENDINGS = (".json", ".yaml", ".yml")
 _URL_TIMEOUT = 30
+# Files that Windows saved, joined with `cat`, have a byte order mark where each one began.
+_INNER_BOM = re.compile(r"(?<=[\n}])\ufeff")
 
 
 class Source(NamedTuple):
     name: str
     fetch: Callable[[], bytes]
+    most: int | None = limits.MOST_BYTES
 
     def read(self) -> str:
         place = Place(self.name)
         try:
             data = self.fetch()
-            if len(data) > limits.MOST_BYTES:
-                raise limits.too_large(place)
-            return data.decode(json.detect_encoding(data))
+            if self.most is not None and len(data) > self.most:
+                raise limits.too_large(place, self.most)
+            text = data.decode(json.detect_encoding(data))
+            return _INNER_BOM.sub("", text) if "\ufeff" in text else text
         except OSError as error:
             raise _unreadable(error, place) from None
         except UnicodeDecodeError as error:
@@ -50,12 +58,15 @@ def sources(targets: Targets) -> Iterator[Source]:
             )
 
 
-def file_source(path: str) -> Source:
+def file_source(path: str, limited: bool = True) -> Source:
+    """A report may be as large as a run made it. Only a stream, which may be endless, has a limit then."""
+    most = limits.MOST_BYTES if limited else None if os.path.isfile(path) else limits.MOST_PIPED_REPORT_BYTES
+
     def fetch() -> bytes:
         with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
-            return _take(file)
+            return _take(file, most)
 
-    return Source("<stdin>" if path == "-" else path, fetch)
+    return Source(STDIN if path == "-" else path, fetch, most)
 
 
 def _folder_sources(folder: str, recursive: bool) -> Iterator[Source]:
@@ -101,14 +112,12 @@ def _download(url: str, login: str) -> bytes:
 
 
 def _kustomize(folder: str) -> bytes:
-    from kubectl_safelabel.kubectl import run_kubectl
-
     return run_kubectl("kustomize", "--", folder, purpose=f"building {folder}")
 
 
-def _take(stream: IO[bytes]) -> bytes:
+def _take(stream: IO[bytes], most: int | None = limits.MOST_BYTES) -> bytes:
     """One byte more than the limit, to tell a file that is over it."""
-    return stream.read(limits.MOST_BYTES + 1)
+    return stream.read(-1 if most is None else most + 1)
 
 
 def _unreadable(error: OSError, place: Place) -> Fault:

@@ -11,7 +11,6 @@ from kubectl_safelabel.core.document import Document, OddKey, Token
 from kubectl_safelabel.core.objects import Path
 from kubectl_safelabel.core.report.errors import Fault
 from kubectl_safelabel.core.report.findings import Place
-from kubectl_safelabel.core.text import quoted
 from kubectl_safelabel.manifests import limits
 from kubectl_safelabel.manifests.scalars import as_key, resolve
 
@@ -124,7 +123,9 @@ class _Reader:
 
     def _alias(self, event: Event, depth: int) -> Any:
         if event.anchor not in self._anchors:
-            message = f"not valid YAML: alias {quoted(event.anchor)} has no complete anchor above it"
+            message = (
+                "not valid YAML: this alias has no complete anchor above it"  # Its name may be a password.
+            )
             raise Fault(
                 "syntax", message, 'put quotes around a value that starts with "*"', self._place(event)
             )
@@ -139,10 +140,11 @@ class _Reader:
     def _extent(self, value: Any) -> tuple[Any, int, int]:
         """The value, which keeps its id from being reused, with the size and height that it expands to."""
         if not isinstance(value, dict | list):
-            return value, 1, 0
+            return value, 1 + len(str(value)) // limits.CHARACTERS_PER_NODE, 0
         if id(value) not in self._extents:
             parts = [self._extent(part) for part in (value.values() if isinstance(value, dict) else value)]
             size, height = sum(part[1] for part in parts), max((part[2] for part in parts), default=0)
+            size += sum(map(len, value)) // limits.CHARACTERS_PER_NODE if isinstance(value, dict) else 0
             self._extents[id(value)] = (value, size + 1, height + 1)
         return self._extents[id(value)]
 

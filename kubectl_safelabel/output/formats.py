@@ -6,6 +6,8 @@ from typing import NamedTuple
 from kubectl_safelabel.core.objects import Json, Ref, dig
 from kubectl_safelabel.core.report.errors import Fault, UsageError
 from kubectl_safelabel.core.text import escaped
+from kubectl_safelabel.kubectl import run_kubectl
+from kubectl_safelabel.manifests.yaml_writer import to_yaml
 
 TEMPLATES = (
     *("go-template", "go-template-file", "template", "templatefile"),
@@ -44,8 +46,6 @@ def render(bodies: list[Json], format_: ObjectFormat) -> str:
         bodies = [_without_managed_fields(body) for body in bodies]
     if format_.output == "json":
         return "".join(json.dumps(body, indent=4, sort_keys=True) + "\n" for body in bodies)
-    from kubectl_safelabel.manifests.yaml_writer import to_yaml
-
     return "---\n".join(map(to_yaml, bodies))
 
 
@@ -58,8 +58,6 @@ def _without_managed_fields(body: Json) -> Json:
 
 
 def _through_kubectl(bodies: list[Json], format_: ObjectFormat) -> str:
-    from kubectl_safelabel.kubectl import run_kubectl
-
     flags = [f"--output={format_.output}", f"--allow-missing-template-keys={format_.allow_missing_keys}"]
     flags += [f"--template={format_.template}"] if format_.template else []
     empty_patch = ("patch", "--local", "--filename=-", "--type=merge", "--patch={}")

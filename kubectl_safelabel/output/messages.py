@@ -54,7 +54,7 @@ def check_summary(report: Report) -> str:
     counts = [
         counted(report.count(s), s.value) for s in (Severity.ERROR, Severity.WARNING) if report.count(s)
     ]
-    others = f", passed over {counted(report.passed_over, 'other file')}" if report.passed_over else ""
+    others = f", passed over {counted(len(report.passed_over), 'other file')}" if report.passed_over else ""
     return f"Checked {counted(report.checked, 'object')}{others}: {', '.join(counts) or 'no faults'}"
 
 

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from tabulate import simple_separated_format, tabulate
 
-from kubectl_safelabel.core.report.report import REFUSED, STORED, Report, Result, Row
+from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.core.report.rows import REFUSED, STORED, Result, Row
 from kubectl_safelabel.core.text import escaped, quoted
 from kubectl_safelabel.output.console import Colour, Stream
 

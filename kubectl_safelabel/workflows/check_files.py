@@ -1,33 +1,40 @@
 """`--check -f` and `--check -k`, offline."""
 
-from kubectl_safelabel.checks.files import FileCheck, is_no_manifest
+from kubectl_safelabel.checks.files import FileCheck
 from kubectl_safelabel.core.plan.targets import Targets
 from kubectl_safelabel.core.report.errors import Fault
-from kubectl_safelabel.core.report.findings import Finding
+from kubectl_safelabel.core.report.findings import Finding, Severity
+from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.manifests.kustomize import Patches
 from kubectl_safelabel.manifests.reading import documents, opened
-from kubectl_safelabel.manifests.sources import Source, sources
-from kubectl_safelabel.workflows.run import Run
+from kubectl_safelabel.manifests.sources import STDIN, Source, sources
+from kubectl_safelabel.manifests.templates import is_no_manifest
 
 
-def check_files(run: Run, targets: Targets) -> None:
+def check_files(targets: Targets, report: Report) -> None:
     patches = Patches()
     for source in sources(targets):
-        with run.reporting_faults():
-            findings = _check(run, source, source.name in patches)
-            run.report.add(map(_with_its_object, findings) if targets.kustomize else findings)
+        with report.catching():
+            findings = _check(source, source.name in patches, report)
+            report.add(map(_with_its_object, findings) if targets.kustomize else findings)
 
 
-def _check(run: Run, source: Source, is_patch: bool) -> list[Finding]:
+def _check(source: Source, is_patch: bool, report: Report) -> list[Finding]:
     text, check, faults = source.read(), FileCheck(is_patch), []
+    if source.name == STDIN and not text.strip():
+        raise Fault("no-match", "standard input is empty", "see whether the command before the pipe failed")
     try:
         for document in documents(text, source.name):
             check.add(document, opened(document.data))
     except Fault as fault:
         if fault.finding.code != "syntax" or not is_no_manifest(text, fault.finding.place):
             faults.append(fault.finding)
-    run.report.checked += check.objects
-    run.report.passed_over += not (check.objects or faults)
+        elif check.objects:
+            message = "this is a template from here on, and the rest was not read"
+            faults.append(Finding(Severity.NOTE, "not-checked", message, place=fault.finding.place))
+    report.checked += check.objects
+    if not (check.objects or faults):
+        report.passed_over.append(source.name)
     return [*check.findings(), *faults]
 
 

@@ -2,31 +2,35 @@
 
 from kubectl_safelabel.core.labels.advice import EMPTY_ROLE, ROLE_PREFIX
 from kubectl_safelabel.core.objects import labels_at
-from kubectl_safelabel.core.plan.changes import Subject
+from kubectl_safelabel.core.plan.subjects import Subject
 from kubectl_safelabel.core.plan.targets import LabelRequest, target_faults
 from kubectl_safelabel.core.report.findings import Finding, Severity
-from kubectl_safelabel.core.report.report import Result, Row
-from kubectl_safelabel.workflows.label import select
-from kubectl_safelabel.workflows.run import Run
+from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.core.report.rows import Result, Row, State
+from kubectl_safelabel.stores.store import Store
 
 
-def list_labels(run: Run, request: LabelRequest) -> None:
-    report = run.report
-    for subject in readable_subjects(run, request):
-        report.objects.append(subject.body)
-        for key, value in sorted(labels_at(subject.body, subject.field).items()):
-            report.rows.append(Row(subject.ref, subject.field, key, value, value, value, Result.UNCHANGED))
+def list_labels(request: LabelRequest, store: Store, report: Report) -> None:
+    for subject in readable_subjects(request, store, report):
+        rows = [
+            Row(subject.ref, field, key, value, value, value, State.SETTLED)
+            for field in subject.fields
+            for key, value in sorted(labels_at(subject.body, field).items())
+        ]
+        report.rows += rows
+        report.listed.append((subject.ref, rows))
     if any(row.key.startswith(ROLE_PREFIX) and row.after == "" for row in report.rows):
         report.add([EMPTY_ROLE])
 
 
-def readable_subjects(run: Run, request: LabelRequest) -> list[Subject]:
+def readable_subjects(request: LabelRequest, store: Store, report: Report) -> list[Subject]:
     """With no edits there are no rows, so an object that cannot be read becomes a finding."""
-    run.report.add(target_faults(request.targets))
-    subjects = [] if run.report.refused else select(run, [request])
+    report.add(target_faults(request.targets))
+    subjects = [] if report.refused else store.read([request])
     for subject in subjects:
-        if subject.unread and subject.unread.result is not Result.SKIPPED:
+        if subject.unread and not subject.unread.excused:
             code = "forbidden" if subject.unread.result is Result.REJECTED else "no-such-object"
-            message = f"{subject.ref}: {subject.unread.reason}"
-            run.report.add([Finding(Severity.ERROR, code, message, object=subject.ref)])
+            report.add(
+                [Finding(Severity.ERROR, code, f"{subject.ref}: {subject.unread.reason}", object=subject.ref)]
+            )
     return [subject for subject in subjects if not subject.unread]

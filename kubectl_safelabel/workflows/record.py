@@ -6,43 +6,37 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from kubectl_safelabel import history
-from kubectl_safelabel.core.plan.changes import Change
 from kubectl_safelabel.core.report.findings import Finding, Severity
-from kubectl_safelabel.core.report.report import Report, Result
+from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.core.report.rows import State
 from kubectl_safelabel.core.report.saved import to_json
-from kubectl_safelabel.workflows.run import Run
 
 
 @contextlib.contextmanager
-def recorded(run: Run, changes: list[Change]) -> Iterator[None]:
+def recorded(report: Report) -> Iterator[None]:
     record = history.new_record()
-    if run.options.history and _save(run, record, _as_if_killed(run.report, changes)):
-        run.report.record = str(record)
+    if _save(record, _as_if_killed(report), report):
+        report.record = str(record)
     try:
         yield
     finally:
-        if run.report.record:
-            _save(run, record, run.report)
+        if report.record:
+            _save(record, report, report)
             history.prune()
 
 
-def _as_if_killed(report: Report, changes: list[Change]) -> Report:
+def _as_if_killed(report: Report) -> Report:
     """The plan, as the report that will be true if we never get to write another."""
-    pending = {row for change in changes for row in change.pending}
-    reason = "planned; the run did not get to record what became of it"
-    rows = [
-        dataclasses.replace(row, result=Result.UNKNOWN, after=None, reason=reason) if row in pending else row
-        for row in report.rows
-    ]
+    rows = [dataclasses.replace(row, state=State.SENT) if row.pending else row for row in report.rows]
     return dataclasses.replace(report, rows=rows)
 
 
-def _save(run: Run, record: Path, report: Report) -> bool:
+def _save(record: Path, content: Report, report: Report) -> bool:
     try:
-        history.save(record, to_json(report))
+        history.save(record, to_json(content))
     except OSError as error:
         message = f"cannot keep this run's record in {record.parent}: {error.strerror}"
         fix = "a plain --undo may not find it; set XDG_STATE_HOME, or pass --no-history"
-        run.report.add([Finding(Severity.WARNING, "history-failed", message, fix)])
+        report.add([Finding(Severity.WARNING, "history-failed", message, fix)])
         return False
     return True

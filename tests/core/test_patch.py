@@ -47,4 +47,7 @@ UID = ("test", "/metadata/uid", "u")
     ],
 )
 def test_patches(body, field, wanted, operations):
-    assert [tuple(operation.values()) for operation in build_patch(body, field, wanted)] == operations
+    assert [
+        tuple(operation.values())
+        for operation in build_patch(body, {(field, key): value for key, value in wanted.items()})
+    ] == operations

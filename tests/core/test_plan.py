@@ -1,18 +1,27 @@
 import pytest
 
 from kubectl_safelabel.core.labels.edits import parse_edit
-from kubectl_safelabel.core.objects import OWN_LABELS, Ref
-from kubectl_safelabel.core.plan.changes import Change, Policy, Subject
+from kubectl_safelabel.core.objects import Ref
+from kubectl_safelabel.core.plan.changes import Change
+from kubectl_safelabel.core.plan.objections import Policy
+from kubectl_safelabel.core.plan.subjects import Subject
+from kubectl_safelabel.core.report.rows import Result, State, Verdict
 
 
-def node(value, uid="u"):
-    labels = {} if value is None else {"a": value}
-    return {"apiVersion": "v1", "kind": "Node", "metadata": {"name": "x", "uid": uid, "labels": labels}}
+def node(value, owner=None, uid="u"):
+    labels = {"x": "1"} | ({} if value is None else {"a": value})
+    fields = {"f:metadata": {"f:labels": {"f:a": {}}}}
+    managed = [{"manager": owner, "fieldsV1": fields}] if owner else []
+    return {
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {"name": "x", "uid": uid, "labels": labels, "managedFields": managed},
+    }
 
 
 def plan(before, word, overwrite=False):
     body = node(before)
-    return Change(Subject(Ref.of(body), body, OWN_LABELS, (parse_edit(word),)), Policy(overwrite))
+    return Change(Subject(Ref.of(body), body, (parse_edit(word),)), Policy(overwrite))
 
 
 def outcome(change):
@@ -40,17 +49,30 @@ def test_the_result_comes_from_what_was_stored(before, word, overwrite, stored, 
 
 
 @pytest.mark.parametrize(
-    ("fresh", "ours", "expected"),
+    ("state", "fresh", "expected"),
     [
-        (node("2"), False, ("rejected", "2", "2")),
-        (node("2"), True, ("rejected", "2", "2")),
-        (node("1"), False, ("unchanged", "1", "1")),
-        (node("1"), True, ("added", None, "1")),
-        (node(None), True, ("skipped", None, None)),
-        (node(None, uid="other"), False, ("failed", None, None)),
+        (State.REHEARSED, node("2", "them"), ("rejected", "2", "2")),
+        (State.REHEARSED, node("1", "us"), ("unchanged", "1", "1")),
+        (State.REHEARSED, node(None), ("skipped", None, None)),
+        (State.SENT, node("2", "them"), ("rejected", "2", "2")),
+        (State.SENT, node("1", "them"), ("unchanged", "1", "1")),
+        (State.SENT, node("2", "us"), ("overridden", None, "2")),
+        (State.SENT, node("1", "us"), ("added", None, "1")),
+        (State.SENT, node("1"), ("added", None, "1")),
+        (State.SENT, node(None), ("unknown", None, None)),
+        (State.SENT, node(None, uid="other"), ("failed", None, None)),
     ],
 )
-def test_planning_again(fresh, ours, expected):
+def test_planning_again(state, fresh, expected):
     change = plan(None, "a=1")
-    change.replan(fresh, ours)
+    change.advance(state)
+    change.replan(fresh, "us")
     assert outcome(change) == expected
+
+
+@pytest.mark.parametrize("result", [Result.SKIPPED, Result.REJECTED, Result.FAILED])
+def test_no_verdict_calls_back_a_patch_that_was_sent(result):
+    change = plan(None, "a=1")
+    change.advance(State.SENT)
+    change.refuse(Verdict(result, "why"))
+    assert (outcome(change)[0], change.rows[0].changed) == ("unknown", True)

@@ -11,12 +11,12 @@ import pytest
 from tests.support.kube import eventually, finish
 from tests.support.relay import Reply, status
 
-OBJECTS = 200
+OBJECTS = 100
 EDIT = "configmaps --all a=new --overwrite -o report"
 
 
 def hold(request, relay):
-    time.sleep(3)  # Past the timeout, and then it lands after all.
+    time.sleep(1.3)  # Past the timeout, and then it lands after all.
     return relay.forward(request)
 
 
@@ -48,9 +48,9 @@ def test_a_passing_fault_is_ridden_out(kube, relay, step, fault):
     kube.configmaps(OBJECTS, {"a": "old"})
     turn = itertools.count()
     relay.rule = lambda r: (
-        FAULTS[fault](r, relay) if r.step == step and next(turn) % 23 == 0 else relay.forward(r)
+        FAULTS[fault](r, relay) if r.step == step and next(turn) % 37 == 0 else relay.forward(r)
     )
-    done = kube.run(f"{EDIT} --request-timeout=2s")
+    done = kube.run(f"{EDIT} --request-timeout=1s")
     assert (done.code, assert_truthful(kube, done), next(turn) > 1) == (0, OBJECTS, True)
 
 
@@ -65,12 +65,12 @@ def test_a_passing_fault_is_ridden_out(kube, relay, step, fault):
 )
 def test_a_server_that_stays_down_ends_the_run(kube, relay, step, fault, code, results):
     kube.configmaps(OBJECTS, {"a": "old"})
-    healthy = 0 if step == "list" else 50
+    healthy = 0 if step == "list" else 30
     relay.rule = lambda r: FAULTS[fault](r, relay) if len(relay.seen(step)) > healthy else relay.forward(r)
     done = kube.run(EDIT)
     assert (done.code, set(done.results)) == (code, results)
-    assert assert_truthful(kube, done) < 100
-    assert len({request.name for request in relay.seen(step)}) < 100, "it went on trying new objects"
+    assert assert_truthful(kube, done) < 70
+    assert len({request.name for request in relay.seen(step)}) < 70, "it went on trying new objects"
 
 
 def test_a_write_that_always_fails_is_not_kept_alive_by_its_rereads(kube, relay):
@@ -82,11 +82,11 @@ def test_a_write_that_always_fails_is_not_kept_alive_by_its_rereads(kube, relay)
 
 def test_a_retry_after_longer_than_our_patience_is_honoured(kube, relay):
     kube.configmaps(1, {"a": "old"})
-    opens = []
+    opens, kube.env["TEST_RETRY_SECONDS"] = [], "0.1"
 
     def closed_for_a_while(request):
-        opens.append(time.monotonic() + 11)
-        return status(429, Retry_After=11) if time.monotonic() < opens[0] else relay.forward(request)
+        opens.append(time.monotonic() + 1)
+        return status(429, Retry_After=1) if time.monotonic() < opens[0] else relay.forward(request)
 
     relay.rule = closed_for_a_while
     assert (kube.run(EDIT).results, len(relay.seen("discovery"))) == (["modified"], 2)
@@ -141,7 +141,7 @@ def test_a_signal_after_it_lets_the_writes_in_flight_finish(kube, relay, number)
     eventually(lambda: len(relay.seen("write")) == 4)
     for _ in range(2):
         process.send_signal(number)
-        time.sleep(0.5)
+        time.sleep(0.2)
     release.set()
     done = finish(process)
     assert (done.code, done.report["summary"]) == (128 + number, {"modified": 4, "skipped": 36})

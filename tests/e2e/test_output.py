@@ -36,6 +36,7 @@ def test_the_report(kube):
                 "suggestion": None,
             }
         ],
+        "alsoChanged": [],
         "findings": [],
         "summary": {"modified": 1},
         "record": None,

@@ -10,6 +10,7 @@ import pytest
 
 from tests.support import openshift
 from tests.support.kube import eventually, finish
+from tests.support.relay import status
 from tests.support.terminal import on_terminal
 
 
@@ -159,3 +160,28 @@ def test_progress_shows_on_a_terminal_and_not_in_a_pipe(kube, relay):
     assert "Writing 3/4" in screen
     assert screen.rpartition("\r\x1b[K")[2].startswith("OBJECT")
     assert kube.run("cm --all b=1 --concurrency=1 --no-history").err == "4 added\n"
+
+
+@pytest.mark.parametrize("failing", [{"c0001"}, {"c0000", "c0001", "c0002"}])
+def test_undo_again_finishes_an_undo_and_then_redoes_all_of_it(kube, relay, failing):
+    kube.configmaps(3, {"a": "old"})
+    kube.run("cm --all a=new --overwrite")
+    relay.rule = lambda r: status(403) if r.step == "write" and r.name in failing else relay.forward(r)
+    assert kube.run("--undo --concurrency=1").code == (4 if len(failing) == 1 else 1)
+    relay.rule = relay.forward
+    for value in ("old", "new"):
+        assert (kube.run("--undo").code, list(kube.all_labels().values())) == (0, [{"a": value}] * 3)
+
+
+def test_a_run_that_was_refused_at_its_first_write_is_not_the_last(kube):
+    path = kube.configmap("c")
+    kube.run("cm c a=1")
+    assert kube.run("cm c banned=1 --no-preflight").code == 1
+    assert (kube.run("--undo").code, kube.labels(path)) == (0, {})
+
+
+def test_whoever_may_list_and_patch_may_undo(kube):
+    kube.configmaps(2)
+    kube.allow("alice", ["list", "patch"])
+    assert kube.run("cm --all a=1 --as alice").code == 0
+    assert (kube.run("--undo --as alice").code, list(kube.all_labels().values())) == (0, [{}, {}])

@@ -7,10 +7,12 @@ import pytest
 from kubectl_safelabel.core.kinds.table import TEMPLATE_LABELS, kind_of
 from kubectl_safelabel.core.labels.edits import parse_edit
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref, replaced
-from kubectl_safelabel.core.plan.changes import Change, Policy, Subject
+from kubectl_safelabel.core.plan.changes import Change
+from kubectl_safelabel.core.plan.objections import Policy
+from kubectl_safelabel.core.plan.subjects import Subject
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.impact.assess import assess
-from kubectl_safelabel.impact.relabels import Relabel
+from kubectl_safelabel.impact.relabels import Relabel, relabels_of
 from kubectl_safelabel.impact.world import World
 from tests.support import generate
 from tests.support.workloads import match, template
@@ -42,7 +44,8 @@ def service(selector, name="s"):
 def move(target, words):
     field = OWN_LABELS if target["kind"] in ("Pod", "Node") else TEMPLATE_LABELS
     edits = tuple(map(parse_edit, words.split()))
-    return Relabel.of(Change(Subject(Ref.of(target), target, field, edits), Policy(overwrite=True)))
+    change = Change(Subject(Ref.of(target), target).asked(edits, [field]), Policy(overwrite=True))
+    return next(relabels_of(change), Relabel.none(target))
 
 
 def effects(moves, cluster):

@@ -9,6 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 from urllib.parse import quote
 
+from kubectl_safelabel.core.report.codes import CODES
+from kubectl_safelabel.core.report.findings import Severity
+
 
 class Done(NamedTuple):
     code: int
@@ -21,7 +24,10 @@ class Done(NamedTuple):
 
     @property
     def report(self):
-        return json.loads(self.out)
+        report = json.loads(self.out)
+        for finding in report["findings"]:
+            assert Severity(finding["severity"]) in CODES[finding["code"]].severities, finding
+        return report
 
     @property
     def rows(self):

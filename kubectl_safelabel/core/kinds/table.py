@@ -8,6 +8,7 @@ from typing import NamedTuple
 from kubectl_safelabel.core.kinds.sites import Blank, Form, Site, Sites
 from kubectl_safelabel.core.labels.syntax import DNS_LABEL, DNS_SUBDOMAIN, Rule
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref
+from kubectl_safelabel.core.text import plural
 
 ADMISSION = "admissionregistration.k8s.io"
 CLUSTER_API = "cluster.x-k8s.io"
@@ -32,7 +33,7 @@ class Handoff(NamedTuple):
 class Kind(NamedTuple):
     group: str
     name: str
-    words: str  # What else kubectl calls it, beside its name and that name with an "s".
+    words: str  # What else kubectl calls it, beside its name in the singular and in the plural.
     names: Rule | None  # None takes anything that fits in a URL, capitals included.
     sites: Sites
     hands: Handoff | None
@@ -238,7 +239,7 @@ def kind_called(word: str) -> Kind | None:
     """The kind that a typed word most likely means, for when there is no cluster to ask."""
     name, _, group = word.lower().partition(".")
     for kind in _ROWS:
-        words = (kind.name.lower(), f"{kind.name.lower()}s", *kind.words.split())
+        words = (kind.name.lower(), plural(kind.name), *kind.words.split())
         if name in words and kind.group.startswith(group):
             return kind
     return None

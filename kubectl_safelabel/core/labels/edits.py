@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from kubectl_safelabel.core.labels import syntax
+from kubectl_safelabel.core.objects import OWN_LABELS
+from kubectl_safelabel.core.report.rows import Expected
 from kubectl_safelabel.core.text import quoted, shell_word
 
 
@@ -12,19 +14,15 @@ class Problem(NamedTuple):
     suggestion: str | None = None  # One whole argument that would pass.
 
 
-class Expected(NamedTuple):
-    """What the run that is being undone left in a label."""
-
-    value: str | None
-
-
 class Edit(NamedTuple):
     key: str
     value: str | None  # None removes the label.
     problem: Problem | None = None
     if_stored: str | None = None  # The invalid key that this would remove, where an object has stored one.
     line: int | None = None  # Of a batch.
+    field: str = OWN_LABELS
     expected: Expected | None = None
+    optional: bool = False  # Nobody asked for it, so its refusal holds nothing up.
 
     def __str__(self) -> str:
         return f"{self.key}-" if self.value is None else f"{self.key}={self.value}"
@@ -47,9 +45,9 @@ def parse_edit(word: str) -> Edit:
 
 def merged(edits: Iterable[Edit]) -> tuple[Edit, ...]:
     """One edit for each key. A repeat is dropped, and a contradiction is a problem."""
-    by_key: dict[str, list[Edit]] = {}
+    by_key: dict[tuple[str, str], list[Edit]] = {}
     for edit in edits:
-        by_key.setdefault(edit.if_stored or edit.key, []).append(edit)
+        by_key.setdefault((edit.field, edit.if_stored or edit.key), []).append(edit)
     return tuple(_one_of(rivals) for rivals in by_key.values())
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kubectl_safelabel.core.objects import Json, dig, replaced
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, dig, replaced
 
 _BY_HAND = re.compile(r"(kubectl|oc)(-.*)?")
 # Whoever creates an object is recorded too, so of those that do not apply, only a reconciler counts.
@@ -25,19 +25,40 @@ class Claim(NamedTuple):
 
 
 def claims(body: Json, field: str) -> Iterator[Claim]:
-    for entry in rival_entries(body, field):
-        keys = frozenset(key.removeprefix("f:") for key in dig(entry, _path(field)))
-        keys = keys & _KUBELETS_OWN if entry["manager"] == "kubelet" else keys
-        yield Claim(entry["manager"], entry["operation"] == "Apply", keys)
+    """Those of the managers that are likely to insist."""
+    for entry in _entries(body):
+        if _insists(entry.get("manager"), entry.get("operation")):
+            keys = frozenset(key.removeprefix("f:") for key in dig(entry, _path(field)) or ())
+            keys = keys & _KUBELETS_OWN if entry["manager"] == "kubelet" else keys
+            yield Claim(entry["manager"], entry["operation"] == "Apply", keys)
 
 
-def rival_entries(body: Json, field: str) -> list[Json]:
-    """The entries of the managers that are likely to insist, each cut down to the labels in `field`."""
+def owners(body: Json, field: str, key: str) -> set[str] | None:
+    """Who set a label. None if the server keeps no record: of this object, or of a selector's single keys."""
+    if not (_entries(body) and field.endswith(".labels")):
+        return None
+    return {
+        entry.get("manager", "") for entry in _entries(body) if f"f:{key}" in (dig(entry, _path(field)) or ())
+    }
+
+
+def other_entries(body: Json, manager: str) -> dict[object, object]:
+    """When each of the other managers last wrote."""
+    others = (entry for entry in _entries(body) if entry.get("manager") != manager)
+    return {(entry.get("manager"), entry.get("operation")): entry.get("time") for entry in others}
+
+
+def label_entries(body: Json) -> list[Json]:
+    """The managedFields, cut down to the object's own labels."""
+    path = _path(OWN_LABELS)
     return [
-        replaced({"manager": entry["manager"], "operation": entry["operation"]}, _path(field), labels)
-        for entry in dig(body, "metadata.managedFields") or ()
-        if _insists(entry.get("manager"), entry.get("operation")) and (labels := dig(entry, _path(field)))
+        replaced({name: entry.get(name) for name in ("manager", "operation", "time")}, path, dig(entry, path))
+        for entry in _entries(body)
     ]
+
+
+def _entries(body: Json) -> list[Json]:
+    return dig(body, "metadata.managedFields") or []
 
 
 @functools.cache

@@ -4,38 +4,36 @@ from collections.abc import Iterable, Iterator
 
 from kubectl_safelabel.core.kinds.handoff import rolls_out
 from kubectl_safelabel.core.kinds.table import MACHINE_API, NEW_PODS_ONLY, ROLLOUT, kind_of
-from kubectl_safelabel.core.objects import Json, Ref, controller_of, dig
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, controller_of, dig
 from kubectl_safelabel.core.plan.changes import Change
-from kubectl_safelabel.core.report.findings import Finding, Severity
-from kubectl_safelabel.core.text import listed
+from kubectl_safelabel.core.report.findings import Finding, Severity, about
 
 
-def consequences(changes: Iterable[Change]) -> Iterator[Finding]:
+def consequences(changes: Iterable[Change], home: str | None) -> Iterator[Finding]:
     changes = list(changes)
     reaches_nodes = any(change.ref.kind == "Node" for change in changes)  # As --existing does.
     said: dict[tuple[str, str], list[Ref]] = {}
     for change in changes:
         for note in _notes(change, reaches_nodes) if change.pending else ():
             said.setdefault(note, []).append(change.ref)
-    for (code, text), refs in said.items():
-        message = f"{listed([str(ref) for ref in refs])}: {text}"
-        yield Finding(Severity.NOTE, code, message, object=refs[0], others=tuple(refs[1:]))
+    return (about(refs, home, Severity.NOTE, code, text) for (code, text), refs in said.items())
 
 
 def _notes(change: Change, reaches_nodes: bool) -> Iterator[tuple[str, str]]:
     kind = kind_of(change.ref)
     if not (kind and kind.hands):
         return
-    if change.field != kind.hands.field:
+    handed = [row for row in change.pending if row.field == kind.hands.field]
+    if change.fields == [OWN_LABELS] and not handed:
         yield (
             "not-handed-on",
             f"the {kind.hands.to} do not get this change; --for {kind.hands.to} edits theirs",
         )
-    elif kind.group != MACHINE_API:
+    elif handed and kind.group != MACHINE_API:
         yield "handed-on", _what_follows(change.body, kind.hands.follows)
-    elif not reaches_nodes:
+    elif handed and not reaches_nodes:
         yield "handed-on", kind.hands.follows
-        if any(row.requested is None for row in change.pending):
+        if any(row.requested is None for row in handed):
             yield (
                 "stays-on-node",
                 "a removed label stays on a Node that has it, until it is removed there too",

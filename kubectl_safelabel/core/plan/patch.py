@@ -5,39 +5,72 @@ and so never get through to an object that is updated many times a second.
 """
 
 from collections.abc import Mapping
+from typing import Any
 
 from kubectl_safelabel.core.objects import Json, Labels, dig, labels_at, replaced
 
-Wanted = Mapping[str, str | None]
+Wanted = Mapping[tuple[str, str], str | None]  # By field and key.
 
 
-def edited(labels: Labels, wanted: Wanted) -> Labels:
+def edited(labels: Labels, wanted: Mapping[str, str | None]) -> Labels:
     return {key: value for key, value in {**labels, **wanted}.items() if value is not None}
 
 
-def build_patch(body: Json, field: str, wanted: Wanted, version: str | None = None) -> list[Json]:
+def patched(body: Json, wanted: Wanted) -> Json:
+    """The object as the patch leaves it."""
+    for field, labels in _by_field(wanted).items():
+        body = replaced(body, field, edited(labels_at(body, field), labels))
+    return body
+
+
+def build_patch(body: Json, wanted: Wanted, version: str | None = None) -> list[Json]:
     """Empty when the object needs no change."""
-    labels = labels_at(body, field)
-    writes = {key: value for key, value in wanted.items() if labels.get(key) != value}
-    if not writes:
-        return []
     identity = {"uid": dig(body, "metadata.uid"), "resourceVersion": version}
     guard = [_test(f"/metadata/{name}", value) for name, value in identity.items() if value]
-    if dig(body, field) is None:
-        return guard + _create_map(body, field, edited({}, writes))
-    # Testing against null goes beyond RFC 6902: the API server passes it only if the key is absent.
-    guard += [_test(_pointer(field, key), labels.get(key)) for key in wanted]
-    return guard + [_write(_pointer(field, key), value) for key, value in writes.items()]
+    writes: list[Json] = []
+    for field, asked in _by_field(wanted).items():
+        labels = labels_at(body, field)
+        changes = {key: value for key, value in asked.items() if labels.get(key) != value}
+        if dig(body, field) is not None:
+            # Testing against null goes beyond RFC 6902: the API server passes it only if the key is absent.
+            guard += [_test(_pointer(field, key), labels.get(key)) for key in asked]
+            writes += [_write(_pointer(field, key), value) for key, value in changes.items()]
+        elif changes:
+            path, value = _missing_parent(body, field, edited({}, changes))
+            guard.append(_test(_pointer(path), None))
+            writes.append(_write(_pointer(path), value))
+    return guard + writes if writes else []
 
 
-def _create_map(body: Json, field: str, labels: Labels) -> list[Json]:
+def passes(patch: list[Json], body: Json) -> bool:
+    """Whether the object would pass the patch's guard."""
+    return all(_follow(body, step["path"]) == step["value"] for step in patch if step["op"] == "test")
+
+
+def _by_field(wanted: Wanted) -> dict[str, dict[str, str | None]]:
+    fields: dict[str, dict[str, str | None]] = {}
+    for (field, key), value in wanted.items():
+        fields.setdefault(field, {})[key] = value
+    return fields
+
+
+def _missing_parent(body: Json, field: str, labels: Labels) -> tuple[str, Json]:
     """A key cannot be added to a map that is not there, so add the topmost missing parent, whole."""
     path, value = field, labels
     parent, _, name = path.rpartition(".")
     while parent and dig(body, parent) is None:
         path, value = parent, replaced(None, name, value)
         parent, _, name = path.rpartition(".")
-    return [_test(_pointer(path), None), _write(_pointer(path), value)]
+    return path, value
+
+
+def _follow(value: Any, pointer: str) -> Any:
+    for step in pointer.split("/")[1:]:
+        if isinstance(value, list):
+            value = dict(enumerate(value)).get(int(step))
+        else:
+            value = value.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(value, dict) else None
+    return value
 
 
 def _test(pointer: str, value: str | None) -> Json:

@@ -1,87 +1,116 @@
-"""From a saved report to the edits that reverse it."""
+"""A saved report as a source of edits: rows with an expected value, read backwards or forwards."""
 
 import json
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from kubectl_safelabel.core.kinds.handoff import handoff_at
 from kubectl_safelabel.core.kinds.names import name_problem, never_a_name
 from kubectl_safelabel.core.kinds.table import NAMESPACE
-from kubectl_safelabel.core.labels.edits import Edit, Expected
+from kubectl_safelabel.core.labels.edits import Edit
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref, dig
+from kubectl_safelabel.core.plan.objections import CHANGED_SINCE
 from kubectl_safelabel.core.report import saved
 from kubectl_safelabel.core.report.errors import Fault
 from kubectl_safelabel.core.report.findings import Place
-from kubectl_safelabel.core.report.report import Result
+from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.core.report.rows import Expected, State
 from kubectl_safelabel.core.text import quoted
 
-_RESULTS = [result.value for result in Result]
+Edits = dict[Ref, dict[tuple[str, str], Edit]]  # For each object, by field and key.
 
 
 class PastRun(NamedTuple):
     file: str
-    server: str | None
-    dry_run: str
-    reversals: dict[tuple[Ref, str], dict[str, Edit]]  # For each object and field, by key.
+    report: Report
+    is_undo: bool
+
+    @property
+    def is_unfinished_undo(self) -> bool:
+        return self.is_undo and bool(leftovers(self))
 
 
 def read_past_run(text: str, file: str) -> PastRun:
     try:
-        report = json.loads(text)
+        data = json.loads(text)
     except (ValueError, RecursionError):
-        raise _damaged(file, "it is not JSON, or is cut short") from None
-    version = dig(report, "apiVersion")
-    if dig(report, "kind") != saved.KIND or not str(version).startswith("safelabel/"):
-        raise _damaged(file, f"it is no {saved.KIND}")
+        raise damaged(file, "it is not JSON, or is cut short") from None
+    check_head(data, file)
+    try:
+        report = saved.from_json(data)
+    except saved.Malformed as error:
+        raise damaged(file, str(error)) from None
+    return PastRun(file, report, any(finding.code == "undoing" for finding in report.findings))
+
+
+def check_head(data: Any, file: str) -> None:
+    version = dig(data, "apiVersion")
+    if dig(data, "kind") != saved.KIND or not str(version).startswith("safelabel/"):
+        raise damaged(file, f"it is no {saved.KIND}")
     if version != saved.API_VERSION:
         message = f"this report is {quoted(version)}, from a newer kubectl safelabel"
-        raise Fault("bad-report", message, "upgrade to undo it", Place(file))
-    if not (isinstance(report.get("results"), list) and isinstance(report.get("dryRun"), str)):
-        raise _damaged(file, "it lacks results or dryRun")
-    past = PastRun(file, report.get("server"), report["dryRun"], {})
-    for number, row in enumerate(report["results"] if past.dry_run == "none" else (), 1):
-        try:
-            _add_reversal(past, row)
-        except (KeyError, TypeError, ValueError):
-            raise _damaged(file, f"result {number} is malformed") from None
-    return past
+        raise Fault("bad-report", message, "upgrade to use it", Place(file))
 
 
-def check_undoable(past: PastRun, server: str) -> None:
-    place = Place(past.file)
-    if past.dry_run != "none":
-        raise Fault("bad-report", "this is a dry run's report, so there is nothing to undo", None, place)
-    if past.server != server:
-        message = f"this run was on {past.server or 'no cluster'}, and the current cluster is {server}"
-        raise Fault("bad-report", message, "choose its cluster with --context", place)
+def check_cluster(past: PastRun, server: str) -> None:
+    if past.report.server != server:
+        message = f"this run was on {past.report.server or 'no cluster'}, and the current cluster is {server}"
+        raise Fault("bad-report", message, "choose its cluster with --context", Place(past.file))
 
 
-def _add_reversal(past: PastRun, row: Any) -> None:
-    if row["result"] not in _RESULTS:
-        raise ValueError
-    # An unknown write, which is all that a killed run leaves, either had its effect or had none.
-    before, left = row["before"], row["requested" if row["result"] == Result.UNKNOWN.value else "after"]
-    if before == left:
-        return
-    ref, field, key = saved.ref_from_json(row["object"]), row["field"], row["key"]
-    texts = (ref.api_version, ref.kind, ref.name, ref.uid, field, key)
-    if not all(isinstance(t, str) for t in texts) or not all(
-        isinstance(t, str | None) for t in (ref.namespace, before, left)
-    ):
-        raise TypeError
-    # Only ever labels, whatever a file may say.
-    if (
-        not (field == OWN_LABELS or handoff_at(ref, field))
-        or never_a_name(ref.name)
-        or (ref.namespace is not None and name_problem(NAMESPACE, ref.namespace))
-    ):
-        raise ValueError
-    past.reversals.setdefault((ref, field), {})[key] = Edit(key, before, expected=Expected(left))
+def reversals(runs: Iterable[PastRun]) -> Edits:
+    """What puts back the labels of these runs, which are given newest first."""
+    edits: Edits = {}
+    for past in runs:
+        for number, row in enumerate(past.report.rows, 1):
+            # An unknown write, which is all that a killed run leaves, either had its effect or had none.
+            left = row.requested if row.state is State.SENT else row.stored
+            if row.before != left:
+                edit = Edit(row.key, row.before, field=row.field, expected=Expected(left))
+                _add(edits, row.object, edit, past, f"result {number}")
+        for ref, field, key, before, after in past.report.also_changed:
+            edit = Edit(key, before, field=field, expected=Expected(after), optional=True)
+            _add(edits, ref, edit, past, "alsoChanged")
+    return edits
 
 
-def _damaged(file: str, why: str) -> Fault:
-    return Fault(
-        "bad-report",
-        f"this report cannot be used: {why}",
-        "give one that -o report or a run saved",
-        Place(file),
+def leftovers(past: PastRun) -> Edits:
+    """What an undo set out to do, and did not."""
+    edits: Edits = {}
+    for number, row in enumerate(past.report.rows, 1):
+        # A row that lacks what it expected found it, unless it says otherwise.
+        if not row.as_asked and (row.expected or CHANGED_SINCE not in (row.reason or "")):
+            expected = row.expected or Expected(row.before)
+            edit = Edit(
+                row.key,
+                row.requested,
+                field=row.field,
+                expected=Expected(row.stored)
+                if row.before != row.stored and row.state is State.SETTLED
+                else expected,
+            )
+            _add(edits, row.object, edit, past, f"result {number}")
+    return edits
+
+
+def damaged(file: str, why: str) -> Fault:
+    fix = "give one that -o report or a run saved"
+    return Fault("bad-report", f"this report cannot be used: {why}", fix, Place(file))
+
+
+def _add(edits: Edits, ref: Ref | None, edit: Edit, past: PastRun, where: str) -> None:
+    if not (ref and _is_label_of(ref, edit.field)):
+        raise damaged(past.file, f"{where} is malformed")
+    own = edits.setdefault(ref, {})
+    newer = own.get((edit.field, edit.key))
+    own[edit.field, edit.key] = newer._replace(value=edit.value) if newer else edit
+
+
+def _is_label_of(ref: Ref, field: str) -> bool:
+    """We only ever write labels, whatever a file may say."""
+    is_object = (
+        ref.uid
+        and not never_a_name(ref.name)
+        and not (ref.namespace is not None and name_problem(NAMESPACE, ref.namespace))
     )
+    return bool(is_object and (field == OWN_LABELS or handoff_at(ref, field)))

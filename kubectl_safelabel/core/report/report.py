@@ -1,61 +1,16 @@
-"""What became of each label. The table, the JSON and the exit code all come from here."""
+"""What a run has to say. The table, the JSON and the exit code all come from here."""
 
+import contextlib
+import threading
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from enum import Enum
 
 from kubectl_safelabel.core.objects import Json, Ref
 from kubectl_safelabel.core.report.errors import Fault, Unreachable
-from kubectl_safelabel.core.report.findings import NOWHERE, Finding, Place, Severity
-
-
-class Result(Enum):
-    ADDED = "added"
-    MODIFIED = "modified"
-    REMOVED = "removed"
-    UNCHANGED = "unchanged"
-    NOT_FOUND = "not found"
-    REJECTED = "rejected"
-    OVERRIDDEN = "overridden"
-    FAILED = "failed"
-    UNKNOWN = "unknown"
-    SKIPPED = "skipped"
-
-
-STORED = (Result.ADDED, Result.MODIFIED, Result.REMOVED)
-AS_ASKED = (*STORED, Result.UNCHANGED, Result.NOT_FOUND)
-REFUSED = (Result.REJECTED, Result.OVERRIDDEN, Result.FAILED, Result.UNKNOWN)
-
-
-@dataclass(slots=True, eq=False)
-class Row:
-    object: Ref | None
-    field: str
-    key: str
-    before: str | None
-    requested: str | None
-    after: str | None
-    result: Result
-    reason: str | None = None
-    suggestion: str | None = None
-    target: str | None = None  # As typed, where no object was read.
-    line: int | None = None  # Of the batch.
-    excused: bool = False  # Its object is gone, which is nobody's failure.
-
-    @property
-    def as_asked(self) -> bool:
-        return self.excused or self.result in AS_ASKED
-
-    @property
-    def changed(self) -> bool:
-        """Written, or possibly so."""
-        return self.before != self.after or self.result is Result.UNKNOWN
-
-    def mark(self, result: Result, reason: str | None = None, suggestion: str | None = None) -> None:
-        if self.line and result in REFUSED:
-            reason = f"line {self.line}: {reason}"
-        self.result, self.reason, self.suggestion = result, reason, suggestion
+from kubectl_safelabel.core.report.findings import NOWHERE, Finding, Place, Severity, about
+from kubectl_safelabel.core.report.rows import REFUSED, AlsoChanged, Result, Row
+from kubectl_safelabel.core.text import quoted, shown
 
 
 @dataclass(eq=False)
@@ -63,27 +18,56 @@ class Report:
     dry_run: str = "none"
     server: str | None = None
     rows: list[Row] = field(default_factory=list)
-    findings: dict[Finding, None] = field(default_factory=dict)  # A set that keeps its order.
+    also_changed: list[AlsoChanged] = field(default_factory=list)
     record: str | None = None  # Its file in the history.
-    # These steer the output and the exit code, and are no part of the JSON.
-    objects: list[Json] = field(default_factory=list)
+    finishes: str | None = None  # The record of the unfinished undo that this run goes on with.
+    # These steer the run, the output and the exit code, and are no part of the JSON.
+    stop: threading.Event = field(default_factory=threading.Event)  # Once set, no new work starts.
+    is_writing: bool = False  # From then on, a signal must let the requests in flight finish.
     unreachable: bool = False
+    objects: list[Json] = field(default_factory=list)
+    listed: list[tuple[Ref, list[Row]]] = field(default_factory=list)
     checked: int = 0  # Objects, by --check.
-    passed_over: int = 0  # Files that hold no manifest.
+    passed_over: list[str] = field(default_factory=list)  # Files that hold no manifest.
+    _findings: dict[Finding, None] = field(default_factory=dict)  # A set that keeps its order.
+    _server_warnings: dict[str, dict[Ref | None, None]] = field(default_factory=dict)
 
     def add(self, findings: Iterable[Finding]) -> None:
-        self.findings.update(dict.fromkeys(findings))
+        self._findings.update(dict.fromkeys(findings))
 
     def fail(self, fault: Fault, place: Place = NOWHERE) -> None:
         self.add([fault.finding.at(place)])
         self.unreachable |= isinstance(fault, Unreachable)
 
+    def server_warns(self, text: str, ref: Ref | None) -> None:
+        self._server_warnings.setdefault(text, {})[ref] = None
+
+    @contextlib.contextmanager
+    def catching(self, place: Place = NOWHERE) -> Iterator[None]:
+        """Report a fault and carry on, to find the next. Without a cluster there is no carrying on."""
+        try:
+            yield
+        except Unreachable:
+            raise
+        except Fault as fault:
+            self.fail(fault, place)
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [*self._as_warnings(), *self._findings]
+
+    @property
+    def home(self) -> str | None:
+        """The one namespace of the run's objects, which findings need not name."""
+        namespaces = {row.object.namespace for row in self.rows if row.object}
+        return namespaces.pop() if len(namespaces) == 1 else None
+
     def count(self, severity: Severity) -> int:
-        return sum(finding.severity is severity for finding in list(self.findings))
+        return sum(finding.severity is severity for finding in self.findings)
 
     @property
     def changed(self) -> bool:
-        return any(row.changed for row in self.rows)
+        return bool(self.also_changed) or any(row.changed for row in self.rows)
 
     @property
     def refused(self) -> bool:
@@ -97,3 +81,26 @@ class Report:
     def summary(self) -> dict[str, int]:
         counts = Counter(row.result for row in self.rows)
         return {result.value: counts[result] for result in Result if counts[result]}
+
+    def may_go_on(self, partial: bool) -> bool:
+        """All or nothing, unless the user opted out."""
+        return not self.stop.is_set() and (partial or not self.refused)
+
+    def _as_warnings(self) -> Iterator[Finding]:
+        """What the server said or did, once for all the objects of which it is true."""
+        said = {
+            ("server-warning", text): [ref for ref in list(refs) if ref]
+            for text, refs in list(self._server_warnings.items())
+        }
+        for ref, _, key, before, after in self.also_changed:
+            text = f"admission also changes {quoted(key)}, from {shown(before)} to {shown(after)}"
+            said.setdefault(("also-changed", text), []).append(ref)
+        home = self.home if said else None
+        for (code, text), refs in said.items():
+            yield about(
+                sorted(refs, key=lambda ref: (ref.namespace or "", ref.name)),
+                home,
+                Severity.WARNING,
+                code,
+                text,
+            )

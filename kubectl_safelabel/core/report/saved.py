@@ -1,31 +1,65 @@
-"""The report as JSON. Scripts rely on it: fields may be added, and never renamed or dropped."""
+"""The report as JSON, and back. Scripts rely on it: fields may be added, and never renamed or dropped."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from kubectl_safelabel.core.objects import Json, Ref
-from kubectl_safelabel.core.report.findings import Finding
-from kubectl_safelabel.core.report.report import Report, Row
+from kubectl_safelabel.core.report.findings import Finding, Severity
+from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.core.report.rows import (
+    AS_ASKED,
+    NOT_SENT,
+    STOPPED,
+    AlsoChanged,
+    Expected,
+    Result,
+    Row,
+    State,
+    Verdict,
+)
 
 API_VERSION = "safelabel/v1"
 KIND = "LabelReport"
 
 _REF_FIELDS = ("apiVersion", "kind", "namespace", "name", "uid")
 
+Item = TypeVar("Item")
+
+
+class Malformed(Exception):
+    """Says which part of a saved report is."""
+
 
 def to_json(report: Report) -> Json:
+    """What the history lists comes before the rows and after the findings, so that neither need be read."""
     return {
         "apiVersion": API_VERSION,
         "kind": KIND,
         "server": report.server,
         "dryRun": report.dry_run,
         "changed": report.changed,
+        **_given(finishes=report.finishes),
         "results": [_row(row) for row in report.rows],
-        "findings": [_finding(finding) for finding in list(report.findings)],
+        "alsoChanged": [other._asdict() | {"object": _ref(other.object)} for other in report.also_changed],
+        "findings": [_finding(finding) for finding in report.findings],
         "summary": report.summary,
         "record": report.record,
     }
 
 
-def ref_from_json(value: Json) -> Ref:
-    return Ref(*(value[field] for field in _REF_FIELDS))
+def from_json(data: Json) -> Report:
+    if not (isinstance(data.get("results"), list) and isinstance(data.get("dryRun"), str)):
+        raise Malformed("it lacks results or dryRun")
+    report = Report(data["dryRun"], data.get("server"), _each(data["results"], _read_row, "result"))
+    report.also_changed = _each(data.get("alsoChanged") or [], _read_also_changed, "alsoChanged")
+    report.finishes = str(data.get("finishes") or "") or None
+    findings = _each(data.get("findings") or [], _read_finding, "finding")
+    report.add(finding for finding in findings if finding.code != "also-changed")
+    return report
+
+
+def _given(**fields: Any) -> Json:
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _row(row: Row) -> Json:
@@ -41,6 +75,7 @@ def _row(row: Row) -> Json:
         "result": row.result.value,
         "reason": row.reason,
         "suggestion": row.suggestion,
+        **({"expected": row.expected.value} if row.expected else {}),
     }
 
 
@@ -58,3 +93,52 @@ def _finding(finding: Finding) -> Json:
 
 def _ref(ref: Ref | None) -> Json | None:
     return ref and dict(zip(_REF_FIELDS, ref, strict=True))
+
+
+def _each(items: Any, read: Callable[[Json], Item], what: str) -> list[Item]:
+    done: list[Item] = []
+    try:
+        for item in items:
+            done.append(read(item))
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise Malformed(f"{what} {len(done) + 1} is malformed") from None
+    return done
+
+
+def _texts(data: Json, *names: str, nullable: bool = False) -> list[Any]:
+    values = [data[name] for name in names]
+    if not all(isinstance(value, str) or (nullable and value is None) for value in values):
+        raise TypeError
+    return values
+
+
+def _read_ref(data: Json) -> Ref:
+    _texts(data, "apiVersion", "kind", "name")
+    return Ref(*_texts(data, *_REF_FIELDS, nullable=True))
+
+
+def _read_row(data: Json) -> Row:
+    ref, result = data["object"] and _read_ref(data["object"]), Result(data["result"])
+    field, key = _texts(data, "field", "key")
+    requested, before, after = _texts(data, "requested", "before", "after", nullable=True)
+    row = Row(ref, field, key, requested, before, after, State.SETTLED, target=data.get("target"))
+    if "expected" in data:
+        row.expected = Expected(*_texts(data, "expected", nullable=True))
+    if result is Result.UNKNOWN:
+        row.state, row.stored = State.SENT, before
+    elif result not in AS_ASKED:
+        reason = str(data.get("reason") or "")
+        # Of the skipped rows, only those that the run never came to were still to be done.
+        excused = result is Result.SKIPPED and reason not in (NOT_SENT, STOPPED)
+        row.verdict = Verdict(result, reason, data.get("suggestion"), excused)
+    return row
+
+
+def _read_also_changed(data: Json) -> AlsoChanged:
+    values = (*_texts(data, "field", "key"), *_texts(data, "before", "after", nullable=True))
+    return AlsoChanged(_read_ref(data["object"]), *values)
+
+
+def _read_finding(data: Json) -> Finding:
+    code, message = _texts(data, "code", "message")
+    return Finding(Severity(data["severity"]), code, message, str(data.get("suggestion") or "") or None)

@@ -1,15 +1,14 @@
 """`--existing`: a MachineSet's present Machines, and their Nodes."""
 
+from kubectl_safelabel.cluster.client import Cluster
 from kubectl_safelabel.core.kinds.table import NODE, NODE_LABELS, kind_of
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref
-from kubectl_safelabel.core.plan.changes import Subject
+from kubectl_safelabel.core.plan.subjects import Subject, once_each
 from kubectl_safelabel.core.report.errors import Fault
 from kubectl_safelabel.core.selection.machines import MACHINE, MACHINE_SET, machines_of, with_nodes
-from kubectl_safelabel.workflows.run import Run
-from kubectl_safelabel.workflows.select import once_each
 
 
-def with_existing(run: Run, subjects: list[Subject]) -> list[Subject]:
+def with_existing(cluster: Cluster, subjects: list[Subject]) -> list[Subject]:
     if other := next((s.ref for s in subjects if kind_of(s.ref) is not MACHINE_SET), None):
         raise Fault(
             "bad-target", f"--existing is for OpenShift MachineSets, and {other} is none", "leave it out"
@@ -17,14 +16,14 @@ def with_existing(run: Run, subjects: list[Subject]) -> list[Subject]:
     sets = [subject for subject in subjects if not subject.unread]
     namespaces = {subject.ref.namespace for subject in sets}
     all_machines = [
-        body for namespace in namespaces for body in run.cluster.all_of(MACHINE, namespace, whole=True)
+        body for namespace in namespaces for body in cluster.all_of(MACHINE, namespace, whole=True)
     ]
-    all_nodes = list(run.cluster.all_of(NODE)) if all_machines else []
+    all_nodes = list(cluster.all_of(NODE)) if all_machines else []
     machines: list[Subject] = []
     nodes: list[Subject] = []
     for machine_set in sets:
         own, edits = machines_of(machine_set.body, all_machines), machine_set.edits
-        machines += (Subject(Ref.of(body), body, NODE_LABELS, edits, may_vanish=True) for body in own)
+        machines += (Subject(Ref.of(body), body, may_vanish=True).asked(edits, [NODE_LABELS]) for body in own)
         linked = (node for _, node in with_nodes(own, all_nodes))
-        nodes += (Subject(Ref.of(body), body, OWN_LABELS, edits, may_vanish=True) for body in linked)
+        nodes += (Subject(Ref.of(body), body, may_vanish=True).asked(edits, [OWN_LABELS]) for body in linked)
     return once_each([*subjects, *machines, *nodes])

@@ -1,0 +1,75 @@
+"""Which workflow each mode runs, and on which store."""
+
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from kubectl_safelabel.cli.batch import read_batch
+from kubectl_safelabel.cli.command import Command, Mode
+from kubectl_safelabel.core.plan.targets import LabelRequest
+from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.stores.files import FileStore
+from kubectl_safelabel.stores.store import Store
+from kubectl_safelabel.stores.workers import Workers
+from kubectl_safelabel.workflows.arguments import arguments_pass, requested_subjects
+from kubectl_safelabel.workflows.check_files import check_files
+from kubectl_safelabel.workflows.label import Confirm, label
+from kubectl_safelabel.workflows.listing import list_labels
+from kubectl_safelabel.workflows.undo import undo_edits
+
+if TYPE_CHECKING:
+    from kubectl_safelabel.stores.live.store import LiveStore
+
+
+class Modes:
+    def __init__(
+        self, command: Command, report: Report, workers: Workers, log: Callable[[str], None], confirm: Confirm
+    ) -> None:
+        self._command, self._options, self._report = command, command.options, report
+        self._workers, self._log, self._confirm = workers, log, confirm
+
+    def run(self) -> None:
+        request, options, report = self._command.request, self._options, self._report
+        match self._command.mode:
+            case Mode.LABEL:
+                self._label([request])
+            case Mode.BATCH:
+                self._label(read_batch(str(self._command.file), request.targets.namespace, options, report))
+            case Mode.UNDO:
+                edits = undo_edits(self._command.file, self._live.cluster.server, report)
+                label(
+                    self._live.reader.replayed(edits, may_vanish=True),
+                    self._live,
+                    options,
+                    report,
+                    self._confirm,
+                )
+            case Mode.LIST:
+                list_labels(request, self._store, report)
+            case Mode.CHECK:
+                self._check(request)
+
+    def _label(self, requests: list[LabelRequest]) -> None:
+        if arguments_pass(requests, self._options, self._report):
+            subjects = requested_subjects(requests, self._store, self._report)
+            label(subjects, self._store, self._options, self._report, self._confirm)
+
+    def _check(self, request: LabelRequest) -> None:
+        if request.targets.in_files:
+            check_files(request.targets, self._report)
+        else:
+            from kubectl_safelabel.workflows.check_live import check_live
+
+            check_live(request, self._live, self._report)
+        self._options.gates.enforce(self._report)
+
+    @functools.cached_property
+    def _store(self) -> Store:
+        return FileStore(self._options, self._report) if self._options.local else self._live
+
+    @functools.cached_property
+    def _live(self) -> "LiveStore":
+        # This loads the `kubernetes` package, which takes longer than all the rest of a small run.
+        from kubectl_safelabel.stores.live.store import LiveStore
+
+        return LiveStore(self._options, self._report, self._workers, self._log)

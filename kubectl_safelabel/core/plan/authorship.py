@@ -1,0 +1,38 @@
+"""Telling what our patch did from what another writer did meanwhile.
+
+The server records who set each label before admission runs, so a label that admission changed has no new
+owner.
+"""
+
+from collections.abc import Sequence
+
+from kubectl_safelabel.core.labels.field_managers import other_entries, owners
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, labels_at
+from kubectl_safelabel.core.report.rows import AlsoChanged, Row
+
+
+def is_our_doing(row: Row, fresh: Json, manager: str) -> bool:
+    """Whether a label that has moved since a patch was sent, and its reply lost, was moved by that patch."""
+    now, names = labels_at(fresh, row.field).get(row.key), owners(fresh, row.field, row.key)
+    if names is None:
+        return now is not None or row.requested is None
+    return not names if row.requested is None else manager in names
+
+
+def differences(ref: Ref, old: Json, new: Json, rows: Sequence[Row]) -> list[AlsoChanged]:
+    """The labels that differ, of those that no row asks for."""
+    asked, found = {(row.field, row.key) for row in rows}, list[AlsoChanged]()
+    for field in dict.fromkeys([OWN_LABELS, *(row.field for row in rows if row.field.endswith(".labels"))]):
+        before, after = labels_at(old, field), labels_at(new, field)
+        keys = sorted({key for key, _ in before.items() ^ after.items() if (field, key) not in asked})
+        found += (AlsoChanged(ref, field, key, before.get(key), after.get(key)) for key in keys)
+    return found
+
+
+def is_admissions(other: AlsoChanged, old: Json, new: Json, manager: str) -> bool:
+    """For a label that differs after our write, and that no rehearsal foretold."""
+    names = owners(new, other.field, other.key)
+    if names is None or bool(names) == (other.after is not None):
+        return False
+    # Admission may as well have acted on another's write.
+    return other_entries(new, manager).items() <= other_entries(old, manager).items()

@@ -1,0 +1,59 @@
+"""Objects as they were read, with the edits that are meant for them."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from kubectl_safelabel.core.labels.edits import Edit, merged
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, labels_at
+from kubectl_safelabel.core.report.rows import Result, Verdict
+
+
+class Subject(NamedTuple):
+    ref: Ref
+    body: Json
+    edits: tuple[Edit, ...] = ()
+    fields: tuple[str, ...] = (OWN_LABELS,)  # What --for means in this object.
+    may_vanish: bool = False  # Nobody asked for it by name.
+    unread: Verdict | None = None  # Why it could not be read.
+
+    def asked(self, edits: Iterable[Edit], fields: Sequence[str]) -> "Subject":
+        bound = tuple(edit._replace(field=field) for field in fields for edit in edits)
+        return self._replace(edits=bound, fields=tuple(fields))
+
+
+def gone(excused: bool, recreated: bool) -> Verdict:
+    reason = "deleted meanwhile" + (", and another has its name" if recreated else "")
+    return Verdict(Result.SKIPPED if excused else Result.FAILED, reason, excused=excused)
+
+
+def once_each(subjects: Iterable[Subject]) -> list[Subject]:
+    """An object that is named twice gets one patch, with all its edits."""
+    unique: dict[object, Subject] = {}
+    for subject in subjects:
+        identity = (subject.ref.kind, subject.ref.uid or subject.ref)
+        if first := unique.get(identity):
+            edits = merged([*first.edits, *subject.edits])
+            # If one read took the metadata alone, the other has what both need.
+            fuller = subject if len(subject.body) > len(first.body) else first
+            subject = fuller._replace(edits=edits, may_vanish=first.may_vanish and subject.may_vanish)
+        unique[identity] = subject
+    return list(unique.values())
+
+
+def with_stored_keys(subjects: list[Subject]) -> list[Subject]:
+    """An invalid key may be removed if one of the objects has stored it, as a template's labels can."""
+    stored = {
+        edit.if_stored
+        for subject in subjects
+        for edit in subject.edits
+        if edit.if_stored is not None
+        and edit.field != OWN_LABELS
+        and edit.if_stored in labels_at(subject.body, edit.field)
+    }
+
+    def allowed(edit: Edit) -> Edit:
+        if edit.if_stored is None or edit.if_stored not in stored:
+            return edit
+        return Edit(edit.if_stored, None, field=edit.field, line=edit.line)
+
+    return [s._replace(edits=tuple(map(allowed, s.edits))) for s in subjects] if stored else subjects

@@ -1,0 +1,1 @@
+"""Where objects are read, rehearsed and written: a cluster, or files."""

@@ -1,0 +1,65 @@
+"""Files as the store. With `--local`, the file is the object."""
+
+from collections.abc import Iterator, Sequence
+
+from kubectl_safelabel.core.kinds.handoff import label_field
+from kubectl_safelabel.core.objects import Json, Ref, replaced
+from kubectl_safelabel.core.options import Options
+from kubectl_safelabel.core.plan.changes import Change
+from kubectl_safelabel.core.plan.subjects import Subject
+from kubectl_safelabel.core.plan.targets import LabelRequest, Targets, no_match
+from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.impact.world import World
+from kubectl_safelabel.manifests.reading import read_objects
+from kubectl_safelabel.manifests.sources import sources
+
+
+class FileStore:
+    where = "in these files"
+
+    def __init__(self, options: Options, report: Report) -> None:
+        self._options, self._report = options, report
+
+    def read(self, requests: Sequence[LabelRequest]) -> list[Subject]:
+        return [subject for request in requests for subject in self._subjects(request)]
+
+    def rehearse(self, changes: list[Change]) -> None:
+        """There is no server to ask."""
+
+    def fill(self, world: World) -> None:
+        world.lists |= {need: [] for need in world.wanted}
+
+    def write(self, changes: list[Change]) -> None:
+        """`--local` is a dry run."""
+
+    def _subjects(self, request: LabelRequest) -> Iterator[Subject]:
+        bodies = objects_in_files(request.targets, self._options, self._report)
+        picked = [body for body in bodies if request.targets.picks(body)]
+        if bodies and not picked and not self._options.ignore_not_found:
+            self._report.fail(no_match(request.targets))
+        for body in picked:
+            if version := self._options.policy.resource_version:
+                body = replaced(body, "metadata.resourceVersion", version)
+            ref = Ref.of(body)
+            with self._report.catching():
+                yield Subject(ref, body).asked(
+                    request.edits, [label_field(ref.group, ref.kind, self._options.hand_to)]
+                )
+
+
+def objects_in_files(targets: Targets, options: Options, report: Report) -> list[Json]:
+    bodies: list[Json] = []
+    readable = True
+    for source in sources(targets):
+        try:
+            bodies += list(read_objects(source, not options.local, bool(options.local and options.hand_to)))
+        except Fault as fault:
+            report.fail(fault, targets.place)
+            readable = False
+    if readable and not bodies and not options.ignore_not_found:
+        where = ", ".join(targets.as_typed())
+        report.fail(
+            Fault("no-match", f"found no object in {where}", "check -f; -R reads subfolders"), targets.place
+        )
+    return bodies

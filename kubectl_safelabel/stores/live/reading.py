@@ -1,0 +1,123 @@
+"""Reading the objects that a run means, each of them once."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from kubectl_safelabel.cluster.client import Cluster
+from kubectl_safelabel.core.kinds.names import name_problem
+from kubectl_safelabel.core.kinds.table import kind_of
+from kubectl_safelabel.core.labels.syntax import DNS_SUBDOMAIN, mended
+from kubectl_safelabel.core.objects import Ref, needs_whole
+from kubectl_safelabel.core.options import Options
+from kubectl_safelabel.core.plan.replay import Edits
+from kubectl_safelabel.core.plan.subjects import Subject, gone, once_each
+from kubectl_safelabel.core.plan.targets import LabelRequest, no_match
+from kubectl_safelabel.core.report.errors import Fault, Refusal
+from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.core.report.rows import Result, Verdict
+from kubectl_safelabel.core.text import shell_word
+from kubectl_safelabel.stores.files import objects_in_files
+from kubectl_safelabel.stores.live.lookups import Lookup, lookups_for
+from kubectl_safelabel.stores.workers import Workers
+
+
+class Found(NamedTuple):
+    subjects: list[Subject]  # As yet without edits.
+    refusal: Refusal | None = None  # Of a list. One object's is in its subject.
+
+
+class Reader(NamedTuple):
+    cluster: Cluster
+    workers: Workers
+    options: Options
+    report: Report
+
+    def requested(self, requests: Sequence[LabelRequest]) -> list[Subject]:
+        lookups = [self._lookups(request) for request in requests]
+        found = self._fetch((lookup for group in lookups for lookup in group), self._look_up)
+        subjects: list[Subject] = []
+        for request, group in zip(requests, lookups, strict=True):
+            picked = [
+                subject.asked(request.edits, [lookup.field])
+                for lookup in group
+                for subject in found[lookup].subjects
+                if subject.unread or request.targets.picks(subject.body)
+            ]
+            faults: list[Fault] = [refusal for lookup in group if (refusal := found[lookup].refusal)]
+            if group and not (picked or faults or self.options.ignore_not_found):
+                faults.append(no_match(request.targets, group[0].namespace))
+            for fault in faults:
+                self.report.fail(fault, request.targets.place)
+            subjects += picked
+        return once_each(subjects)
+
+    def replayed(self, edits: Edits, may_vanish: bool) -> list[Subject]:
+        """The very objects that a saved report names. Another of the same name is not one of them."""
+        subjects = {
+            ref: Subject(ref, {}, tuple(own.values()), may_vanish=may_vanish) for ref, own in edits.items()
+        }
+
+        def read(ref: Ref) -> None:
+            subject = subjects[ref]
+            try:
+                body = self.cluster.find(ref, needs_whole(edit.field for edit in subject.edits))
+            except Refusal as refusal:
+                subjects[ref] = subject._replace(unread=Verdict(Result.REJECTED, str(refusal)))
+                return
+            is_same = body and Ref.of(body).uid == ref.uid
+            subjects[ref] = (
+                subject._replace(body=body)
+                if body and is_same
+                else subject._replace(unread=gone(may_vanish, bool(body)))
+            )
+
+        self.workers.each("Reading", edits, read)
+        return list(subjects.values())
+
+    def _fetch(self, lookups: Iterable[Lookup], read: Callable[[Lookup], Found]) -> dict[Lookup, Found]:
+        found: dict[Lookup, Found] = {}
+        self.workers.each(
+            "Reading", dict.fromkeys(lookups), lambda lookup: found.update({lookup: read(lookup)})
+        )
+        return found
+
+    def _lookups(self, request: LabelRequest) -> list[Lookup]:
+        targets = request.targets
+        bodies = objects_in_files(targets, self.options, self.report) if targets.in_files else []
+        return list(
+            lookups_for(self.cluster, targets, list(map(Ref.of, bodies)), self.options.hand_to, self.report)
+        )
+
+    def _look_up(self, lookup: Lookup) -> Found:
+        if lookup.name:
+            return Found([self._get(lookup)])
+        selectors = {"labelSelector": lookup.selector, "fieldSelector": lookup.field_selector}
+        try:
+            bodies = self.cluster.each(lookup.resource, lookup.namespace, lookup.whole, **selectors)
+            return Found([Subject(Ref.of(body), body, may_vanish=True) for body in bodies])
+        except Refusal as refusal:
+            return Found([], refusal)
+
+    def _get(self, lookup: Lookup) -> Subject:
+        try:
+            body = self.cluster.get(lookup.ref, lookup.whole)
+        except Refusal as refusal:
+            return Subject(lookup.ref, {}, unread=Verdict(Result.REJECTED, str(refusal)))
+        if body is None:
+            return Subject(lookup.ref, {}, unread=self._why_missing(lookup.ref))
+        return Subject(Ref.of(body), body, may_vanish=self.options.ignore_not_found)
+
+    def _why_missing(self, ref: Ref) -> Verdict:
+        kind = kind_of(ref)
+        problem = kind and name_problem(kind, ref.name)
+        reason = problem or "no such object" + (f" in namespace {ref.namespace}" if ref.namespace else "")
+        if self.options.ignore_not_found and not problem:
+            return Verdict(Result.SKIPPED, reason, excused=True)
+        rule = kind.names if kind else DNS_SUBDOMAIN  # Which is the rule for every custom resource.
+        if rule and (name := mended(ref.name, rule)) and name != ref.name:
+            likely = ref._replace(name=name)
+            with contextlib.suppress(Refusal):
+                exists = self.cluster.get(likely)
+                reason += f"; try {shell_word(str(likely))}" if exists else f"; there is no {likely} either"
+        return Verdict(Result.FAILED, reason)

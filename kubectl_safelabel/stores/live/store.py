@@ -1,0 +1,80 @@
+"""The cluster, as the flow sees it."""
+
+import functools
+from collections.abc import Callable, Sequence
+
+from kubectl_safelabel.cluster.client import Cluster
+from kubectl_safelabel.cluster.kubeconfig import load_config
+from kubectl_safelabel.core.kinds.table import NAMESPACE, NODE, POD
+from kubectl_safelabel.core.options import Options
+from kubectl_safelabel.core.plan.changes import Change, stages
+from kubectl_safelabel.core.plan.subjects import Subject
+from kubectl_safelabel.core.plan.targets import LabelRequest
+from kubectl_safelabel.core.report.errors import Forbidden
+from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.core.text import escaped, quoted
+from kubectl_safelabel.impact.pods import slim_pod
+from kubectl_safelabel.impact.world import Need, World
+from kubectl_safelabel.stores.live.existing import with_existing
+from kubectl_safelabel.stores.live.reading import Reader
+from kubectl_safelabel.stores.live.rehearsing import rehearse
+from kubectl_safelabel.stores.live.sending import Sender
+from kubectl_safelabel.stores.live.writing import write
+from kubectl_safelabel.stores.workers import Workers
+
+
+class LiveStore:
+    def __init__(
+        self, options: Options, report: Report, workers: Workers, log: Callable[[str], None]
+    ) -> None:
+        self._options, self._report, self._workers, self._log = options, report, workers, log
+
+    @functools.cached_property
+    def cluster(self) -> Cluster:
+        """Connects when it is first needed, so that a fault in the arguments is reported with no cluster."""
+        cluster = Cluster(
+            load_config(self._options.connection), self._options, self._log, self._report.server_warns
+        )
+        self._report.server = cluster.server
+        return cluster
+
+    @property
+    def where(self) -> str:
+        context, server = self.cluster.context, escaped(self.cluster.server)
+        return f"in context {quoted(context)} ({server})" if context else f"on {server}"
+
+    @property
+    def reader(self) -> Reader:
+        return Reader(self.cluster, self._workers, self._options, self._report)
+
+    def read(self, requests: Sequence[LabelRequest]) -> list[Subject]:
+        subjects = self.reader.requested(requests) if requests else []
+        return with_existing(self.cluster, subjects) if self._options.existing else subjects
+
+    def rehearse(self, changes: list[Change]) -> None:
+        work = functools.partial(rehearse, self._sender, self._options.dry_run == "server")
+        self._workers.each("Rehearsing", (change for change in changes if change.pending), work)
+
+    def fill(self, world: World) -> None:
+        self._workers.each(
+            "Looking at what selects these", world.wanted, functools.partial(self._list, world)
+        )
+
+    def write(self, changes: list[Change]) -> None:
+        for number, stage in enumerate(stages(changes)):
+            handed_on = number > 0 and not stage[0].goes_last
+            work = functools.partial(write, self._sender, handed_on)
+            self._workers.each("Writing", (change for change in stage if change.pending), work)
+
+    @property
+    def _sender(self) -> Sender:
+        return Sender(self.cluster, self._report, self._options.partial, self._options.field_manager)
+
+    def _list(self, world: World, need: Need) -> None:
+        bodies = self.cluster.all_of(
+            need.kind, need.namespace, need.kind not in (NAMESPACE, NODE), need.field_selector
+        )
+        try:
+            world.lists[need] = list(map(slim_pod, bodies) if need.kind is POD else bodies)
+        except Forbidden:
+            world.lists[need], world.unread[need] = [], "you may not list them"

@@ -1,0 +1,27 @@
+"""What the flow asks of the place where the objects are kept."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from kubectl_safelabel.core.plan.changes import Change
+from kubectl_safelabel.core.plan.subjects import Subject
+from kubectl_safelabel.core.plan.targets import LabelRequest
+from kubectl_safelabel.impact.world import World
+
+
+class Store(Protocol):
+    @property
+    def where(self) -> str:
+        """For the question before a disruptive change: `in context "prod" (https://...)`."""
+
+    def read(self, requests: Sequence[LabelRequest]) -> list[Subject]:
+        """The objects that the requests mean, each with its edits."""
+
+    def rehearse(self, changes: list[Change]) -> None:
+        """Refuse the rows that could not be written as asked, and change nothing."""
+
+    def fill(self, world: World) -> None:
+        """Read all that the world wants."""
+
+    def write(self, changes: list[Change]) -> None:
+        """Write the pending rows, and settle each from what was stored."""

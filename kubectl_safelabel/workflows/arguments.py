@@ -1,0 +1,48 @@
+"""The usual source of edits: the command line, or a batch."""
+
+from collections.abc import Sequence
+
+from kubectl_safelabel.core.labels.advice import advice
+from kubectl_safelabel.core.labels.edits import Edit
+from kubectl_safelabel.core.options import Options
+from kubectl_safelabel.core.plan.changes import new_row
+from kubectl_safelabel.core.plan.subjects import Subject
+from kubectl_safelabel.core.plan.targets import LabelRequest, misnamed_targets, target_faults
+from kubectl_safelabel.core.report.errors import Unreachable
+from kubectl_safelabel.core.report.findings import Severity
+from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.core.report.rows import Result, Row, Verdict
+from kubectl_safelabel.stores.store import Store
+
+
+def arguments_pass(requests: Sequence[LabelRequest], options: Options, report: Report) -> bool:
+    """Report every fault that shows without a cluster. These rows stand until the objects are read."""
+    for request in requests:
+        targets = request.targets
+        report.add(f.at(targets.place) for f in (*target_faults(targets), *advice(request.edits)))
+        report.rows += (_unread_row(edit, target) for target in targets.as_typed() for edit in request.edits)
+    # Under --for, only the objects can tell whether an invalid key is there to be removed.
+    edits = (edit for request in requests for edit in request.edits)
+    hopeful = [not edit.problem or bool(options.hand_to and edit.if_stored is not None) for edit in edits]
+    if (any(hopeful) if options.partial else all(hopeful)) and not report.count(Severity.ERROR):
+        return True
+    report.add(f.at(request.targets.place) for request in requests for f in misnamed_targets(request.targets))
+    return False
+
+
+def requested_subjects(requests: Sequence[LabelRequest], store: Store, report: Report) -> list[Subject]:
+    try:
+        return store.read(requests)
+    except Unreachable:
+        for row in report.rows:
+            if row.pending:
+                row.refuse(Verdict(Result.FAILED, "no connection to the cluster"))
+        raise
+
+
+def _unread_row(edit: Edit, target: str) -> Row:
+    row = new_row(None, edit)
+    row.target = target
+    if edit.problem:
+        row.refuse(Verdict(Result.REJECTED, *edit.problem))
+    return row

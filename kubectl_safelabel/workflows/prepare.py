@@ -1,0 +1,97 @@
+"""The first half of the flow, which changes nothing: rehearse, and judge the impact."""
+
+from typing import NamedTuple
+
+from kubectl_safelabel.core.options import Options
+from kubectl_safelabel.core.plan.changes import Change
+from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.findings import Finding, Severity
+from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.core.report.rows import Result, Verdict
+from kubectl_safelabel.core.text import listed
+from kubectl_safelabel.impact.assess import assess
+from kubectl_safelabel.impact.effects import Effect
+from kubectl_safelabel.impact.relabels import Cause, relabels_of
+from kubectl_safelabel.impact.world import World
+from kubectl_safelabel.stores.store import Store
+
+
+class Plan(NamedTuple):
+    changes: list[Change]
+    findings: list[Finding]  # Of the impact.
+    harms: dict[
+        Finding, frozenset[Cause]
+    ]  # Those that need confirming, each with the rows that bring it about.
+
+
+class Preparation:
+    """Reads each list once, however often it plans."""
+
+    def __init__(self, changes: list[Change], store: Store, options: Options, report: Report) -> None:
+        self._changes, self._store, self._options, self._report = changes, store, options, report
+        self._world = World()
+
+    def plan(self, unrehearsed: list[Change]) -> Plan:
+        options, report = self._options, self._report
+        if options.rehearses and report.may_go_on(options.partial):
+            self._store.rehearse(unrehearsed)
+            report.also_changed = [
+                other for change in self._changes if change.pending for other in change.also
+            ]
+        found = self._judge() if options.impact and report.may_go_on(options.partial) else {}
+        harms = {
+            finding: causes for finding, causes in found.items() if finding.severity is Severity.DISRUPTIVE
+        }
+        return Plan(self._changes, list(found), harms)
+
+    def without_harms(self, plan: Plan) -> Plan:
+        """What --partial leaves is another run, which may do another harm, so it is judged in turn."""
+        while plan.harms:
+            self._report.add(plan.harms if self._options.partial else plan.findings)
+            plan = self.plan(_reject(plan))
+        return plan
+
+    def _judge(self) -> dict[Finding, frozenset[Cause]]:
+        """What the rows that are still pending would do. Marks the changes that should be written last."""
+        effects, home = self._effects(), self._report.home
+        last = {ref for effect in effects for ref in effect.go_last}
+        for change in self._changes:
+            change.goes_last = change.ref in last
+        found: dict[Finding, frozenset[Cause]] = {}
+        for effect in sorted(effects, key=lambda effect: list(Severity).index(effect.severity)):
+            finding = effect.finding(home)
+            found[finding] = found.get(finding, frozenset()) | effect.causes
+        if kinds := sorted({need.kind.name for need in self._world.unread}):
+            message = f"not looked at, as you may not list them: {listed(kinds, len(kinds))}"
+            found[Finding(Severity.NOTE, "not-checked", message)] = frozenset()
+        return found
+
+    def _effects(self) -> list[Effect]:
+        relabels = [relabel for change in self._changes if change.pending for relabel in relabels_of(change)]
+        while True:
+            effects = list(assess(relabels, self._world, self._options.field_manager))
+            if not self._world.wanted or self._report.stop.is_set():
+                return effects
+            try:
+                self._store.fill(self._world)
+            except Fault:
+                for change in self._changes:
+                    change.refuse(
+                        Verdict(Result.FAILED, "its impact could not be read; --no-impact skips that")
+                    )
+                raise
+
+
+def _reject(plan: Plan) -> list[Change]:
+    """Returns the changes that lost a row."""
+    harm_of = {cause.row: harm for harm, causes in reversed(plan.harms.items()) for cause in causes}
+    cut: dict[Change, None] = {}
+    for change in plan.changes:
+        for row in change.pending:
+            if harm := harm_of.get(row):
+                change.refuse(
+                    Verdict(Result.REJECTED, f"disruptive ({harm.message}); add --yes to go ahead"), [row]
+                )
+                cut[change] = None
+    assert cut, "a harm has no row that causes it"
+    return list(cut)

@@ -1,0 +1,58 @@
+"""What earlier releases saved, and what is large or damaged."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+SAVED = Path(__file__).parent.parent / "data/v1"
+START = {"a": "old", "b": ""}
+
+
+def adopt(kube, name):
+    """The saved report, about new objects that are as its run left them."""
+    report = json.loads((SAVED / f"{name}.json").read_text()) | {"server": kube.plane.url}
+    for object_name in dict.fromkeys(row["object"]["name"] for row in report["results"]):
+        rows = [row for row in report["results"] if row["object"]["name"] == object_name]
+        side = "before" if name == "plan" else "after"
+        labels = {row["key"]: row["requested" if row["result"] == "unknown" else side] for row in rows}
+        metadata = kube.get(kube.configmap(object_name, {k: v for k, v in labels.items() if v is not None}))[
+            "metadata"
+        ]
+        for row in rows:
+            row["object"] |= {"namespace": kube.namespace, "uid": metadata["uid"]}
+    return report
+
+
+def in_history(kube, content, stamp="20260101T000000.000000Z-abcdef"):
+    return kube.write(f"state/kubectl-safelabel/{stamp}.json", content)
+
+
+@pytest.mark.parametrize("run", ["clean", "partial", "interrupted", "killed"])
+def test_a_record_of_the_first_release_is_undone_whole(kube, run):
+    in_history(kube, adopt(kube, f"{run}-record"))
+    assert (kube.run("--undo").code, list(kube.all_labels().values())) == (0, [START] * 3)
+
+
+@pytest.mark.parametrize("run", ["clean", "partial", "interrupted"])
+def test_so_is_a_report(kube, run):
+    done = kube.run("--undo -", stdin=json.dumps(adopt(kube, f"{run}-report"), indent=2))
+    assert (done.code, list(kube.all_labels().values())) == (0, [START] * 3)
+
+
+def test_a_record_of_any_size_opens(kube):
+    report = adopt(kube, "clean-record")
+    report["results"][0]["reason"] = "x" * 70 * 2**20
+    in_history(kube, report)
+    assert (kube.run("--undo").code, list(kube.all_labels().values())) == (0, [START] * 3)
+
+
+@pytest.mark.parametrize(
+    "damage", ["", "{", '{"apiVersion": "safelabel/v1", "kind": "LabelReport", "results": [{']
+)
+def test_a_damaged_record_is_named_and_blocks_no_other(kube, damage):
+    path = kube.configmap("c")
+    kube.run("cm c a=1")
+    damaged = in_history(kube, damage, "29990101T000000.000000Z-abcdef")
+    done = kube.run("--undo")
+    assert (done.code, kube.labels(path), f"{damaged}: warning" in done.err) == (0, {}, True)
