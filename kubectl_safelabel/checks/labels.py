@@ -5,16 +5,18 @@ from collections.abc import Iterator
 from typing import Any
 
 from kubectl_safelabel.checks.flaws import Flaw, Origin
-from kubectl_safelabel.core.kinds.sites import Form
 from kubectl_safelabel.core.labels import syntax
 from kubectl_safelabel.core.objects import Path
+from kubectl_safelabel.core.selection.readers import Form
 from kubectl_safelabel.core.text import listed, quoted
+
+CHECKED_FORMS = (Form.MAP, Form.SELECTOR, Form.NODE_TERM, Form.REQUIREMENTS)
 
 _SET_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
 _OPERATORS = {
     Form.SELECTOR: _SET_OPERATORS,
     Form.NODE_TERM: (*_SET_OPERATORS, "Gt", "Lt"),
-    Form.REQUIREMENT: (*_SET_OPERATORS, "Gt", "Lt", "Gte", "Lte"),
+    Form.REQUIREMENTS: (*_SET_OPERATORS, "Gt", "Lt", "Gte", "Lte"),
 }
 _FIELDS = {
     Form.SELECTOR: ("matchLabels", "matchExpressions"),
@@ -27,10 +29,10 @@ _value_problem = functools.lru_cache(maxsize=2**12)(syntax.value_problem)
 
 
 def check_site(form: Form, value: Any, path: Path, origin: Origin) -> Iterator[Flaw]:
-    if not isinstance(value, dict):
+    if form is Form.REQUIREMENTS:
+        yield from _check_requirements(form, value, path, origin)
+    elif not isinstance(value, dict):
         yield from _wrong_shape(value, path, origin, "a map of key: value")
-    elif form is Form.REQUIREMENT:
-        yield from _check_requirement(form, value, path, origin)
     elif form in _FIELDS:
         yield from _check_selector(form, value, path, origin)
     else:
@@ -89,12 +91,19 @@ def _check_selector(form: Form, selector: dict[str, Any], path: Path, origin: Or
                 here, "bad-selector", f"{quoted(field)} is not a field of this selector", fix, of_key=True
             )
         elif field == "matchLabels":
-            yield from check_site(Form.LABELS, value, here, origin)
-        elif field == "matchExpressions" and not isinstance(value, list):
-            yield from _wrong_shape(value, here, origin, "a list of requirements")
+            yield from check_site(Form.MAP, value, here, origin)
         elif field == "matchExpressions":
-            for index, requirement in enumerate(value):
-                yield from _check_requirement(form, requirement, (*here, index), origin)
+            yield from _check_requirements(form, value, here, origin)
+
+
+def _check_requirements(form: Form, value: Any, path: Path, origin: Origin) -> Iterator[Flaw]:
+    if not isinstance(value, list):
+        yield from _wrong_shape(value, path, origin, "a list of requirements")
+        return
+    for index, requirement in enumerate(value):
+        if path[-1] == "matchLabelExpressions" and isinstance(requirement, dict):  # These have no operator.
+            requirement = requirement | {"operator": "In"}
+        yield from _check_requirement(form, requirement, (*path, index), origin)
 
 
 def _check_requirement(form: Form, requirement: Any, path: Path, origin: Origin) -> Iterator[Flaw]:

@@ -12,7 +12,7 @@ from kubectl_safelabel.core.labels.edits import Edit
 from kubectl_safelabel.core.objects import Json, Path, Ref, labels_at
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.selection.machines import invalid_keys
-from kubectl_safelabel.core.selection.selectors import own_selector
+from kubectl_safelabel.core.selection.selections import own_selector
 from kubectl_safelabel.core.text import listed, quoted, shell_word
 
 

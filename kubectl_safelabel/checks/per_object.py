@@ -1,28 +1,30 @@
 """All the rules for one object."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
 from kubectl_safelabel.checks.flaws import Flaw, Origin
-from kubectl_safelabel.checks.labels import check_site, not_a_string
+from kubectl_safelabel.checks.labels import CHECKED_FORMS, check_site, not_a_string
 from kubectl_safelabel.checks.lookalikes import lookalikes
 from kubectl_safelabel.checks.openshift import CONFIG_BLOCKS, check_pool_config
 from kubectl_safelabel.core.kinds.names import name_problem
-from kubectl_safelabel.core.kinds.sites import Form, Site, Sites
+from kubectl_safelabel.core.kinds.sites import Sites, spelled
 from kubectl_safelabel.core.kinds.table import (
     CLUSTER_API,
+    KINDS,
     MACHINE_CONFIG,
     NAMESPACE,
     TEMPLATE_LABELS,
     Kind,
     kind_of,
 )
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, Path, Ref, dig, labels_at
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Path, Ref, at, dig, labels_at
 from kubectl_safelabel.core.report.findings import Severity
-from kubectl_safelabel.core.selection.selectors import selector_at
+from kubectl_safelabel.core.selection.readers import Form
+from kubectl_safelabel.core.selection.selections import own_reader, own_selector, readers_of
 from kubectl_safelabel.core.text import quoted
 
-_ANY_KIND = Sites(Site(OWN_LABELS))
 # Cluster API's webhooks add these to a template.
 _DEFAULTED = {f"{CLUSTER_API}/{name}-name" for name in ("cluster", "deployment", "set")}
 
@@ -31,17 +33,28 @@ def is_object(data: Any) -> bool:
     return isinstance(dig(data, "apiVersion"), str) and isinstance(dig(data, "kind"), str)
 
 
-def label_sites(body: Json, path: Path) -> Iterator[tuple[Site, Path, Any]]:
-    """The sites that we are certain of."""
-    kind = kind_of(Ref.of(body))
-    return (kind.sites if kind else _ANY_KIND).find(body, path)
+def label_sites(body: Json, path: Path) -> Iterator[tuple[Form, Path, Any]]:
+    """The label maps and selectors that we are certain of."""
+    for form, where, holder in _sites(Ref.of(body).type).find(body):
+        if isinstance(where[-1], int) or where[-1] in holder:
+            yield form, (*path, *where), at(body, where)
+
+
+@functools.cache
+def _sites(type_: str) -> Sites[Form]:
+    kind = KINDS.get(type_)
+    readers = [reader for reader in readers_of(type_) if kind and reader.form in CHECKED_FORMS]
+    selectors = {where: reader.form for reader in readers for where in spelled(reader.path)}
+    return Sites(
+        [*((where, Form.MAP) for where in (kind.label_paths if kind else [OWN_LABELS])), *selectors.items()]
+    )
 
 
 def check_object(body: Json, path: Path, origin: Origin) -> list[Flaw]:
     flaws = [
         flaw
-        for site, at, value in label_sites(body, path)
-        for flaw in check_site(site.form, value, at, origin)
+        for form, where, value in label_sites(body, path)
+        for flaw in check_site(form, value, where, origin)
     ]
     kind = kind_of(Ref.of(body))
     if not kind:
@@ -57,30 +70,31 @@ def check_object(body: Json, path: Path, origin: Origin) -> list[Flaw]:
 
 
 def _check_lookalikes(body: Json, path: Path, origin: Origin) -> Iterator[Flaw]:
-    for at, labels in lookalikes(body, path):
-        if at != (*path, "metadata", "labels"):
+    for where, labels in lookalikes(body, path):
+        if where != (*path, "metadata", "labels"):
             yield from (
-                f._replace(severity=Severity.WARNING) for f in check_site(Form.LABELS, labels, at, origin)
+                f._replace(severity=Severity.WARNING) for f in check_site(Form.MAP, labels, where, origin)
             )
 
 
 def _check_names(kind: Kind, body: Json, path: Path, origin: Origin) -> Iterator[Flaw]:
     for field, owner in (("name", kind), ("namespace", NAMESPACE)):
-        name, at = dig(body, f"metadata.{field}"), (*path, "metadata", field)
+        name, where = dig(body, f"metadata.{field}"), (*path, "metadata", field)
         if not isinstance(name, str | None):
-            yield not_a_string(f"metadata.{field}", name, at, origin)
+            yield not_a_string(f"metadata.{field}", name, where, origin)
         elif name and (problem := name_problem(owner, name)) and not origin.is_placeholder(name):
             # No server would take REPLACE_ME, and nobody meant it to.
             severity = Severity.WARNING if name.isupper() and "-" not in name else Severity.ERROR
             misnamed = (name, owner.names) if owner.names else None
-            yield Flaw(at, "invalid-name", problem, "choose another", severity=severity, misnamed=misnamed)
+            yield Flaw(where, "invalid-name", problem, "choose another", severity=severity, misnamed=misnamed)
 
 
 def _check_own_selector(kind: Kind, body: Json, path: Path, origin: Origin) -> Iterator[Flaw]:
-    if not (kind.selector and kind.hands and isinstance(dig(body, "spec.template"), dict)):
+    reader = own_reader(kind.type)
+    if not (reader and kind.hands and isinstance(dig(body, "spec.template"), dict)):
         return
-    selector, labels = selector_at(kind.selector, dig(body, kind.selector.path)), dig(body, TEMPLATE_LABELS)
-    if isinstance(labels, str):  # A placeholder.
+    selector, labels = own_selector(body), dig(body, TEMPLATE_LABELS)
+    if isinstance(labels, str) or isinstance(dig(body, reader.path), str):  # A placeholder.
         return
     labels = labels_at(body, TEMPLATE_LABELS)
     for requirement in (r for term in selector.terms for r in term if not r.matches(labels)):
@@ -90,5 +104,7 @@ def _check_own_selector(kind: Kind, body: Json, path: Path, origin: Origin) -> I
             message = (
                 f"the selector does not match this {kind.name}'s own template, on {quoted(requirement.key)}"
             )
-            at = (*path, *kind.selector.path.split("."))
-            yield Flaw(at, "selector-mismatch", message, f"make it agree with {TEMPLATE_LABELS}", of_key=True)
+            where = (*path, *reader.path.split("."))
+            yield Flaw(
+                where, "selector-mismatch", message, f"make it agree with {TEMPLATE_LABELS}", of_key=True
+            )

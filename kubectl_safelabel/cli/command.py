@@ -10,6 +10,7 @@ from kubectl_safelabel.core.plan.objections import Policy
 from kubectl_safelabel.core.plan.targets import LabelRequest, Targets, parse_request
 from kubectl_safelabel.core.report.errors import UsageError
 from kubectl_safelabel.core.report.gates import Gates
+from kubectl_safelabel.core.selection.uses import Query, parse_query
 from kubectl_safelabel.core.text import quoted
 from kubectl_safelabel.output.formats import TEMPLATES, ObjectFormat
 
@@ -22,6 +23,7 @@ class Mode(Enum):
     LABEL = "label"
     LIST = "list"
     CHECK = "check"
+    USES = "uses"
     BATCH = "batch"
     UNDO = "undo"
 
@@ -41,6 +43,7 @@ class Command(NamedTuple):
     file: str | None  # The batch, or the report to undo.
     options: Options
     view: View
+    query: Query | None  # --uses
 
 
 _TARGET_FLAGS = ("all", "all-namespaces", "selector", "field-selector", "filename", "recursive", "kustomize")
@@ -49,6 +52,7 @@ _CLASHES = {
     "list": ("check", "existing"),
     "check": ("for", "local"),
     "local": ("existing",),
+    "uses": ("list", "check", "batch", "undo", "for", "all", "selector", "field-selector"),
     "batch": ("list", "check", "local", "undo", *_TARGET_FLAGS),
     "undo": ("list", "check", "local", "for", "existing", "namespace", *_TARGET_FLAGS),
 }
@@ -59,15 +63,19 @@ def to_command(flags: Namespace) -> Command:
     _check_together(flags, given)
     mode = next((mode for mode in Mode if mode.value in given), Mode.LABEL)
     view, file = _view(flags), _file(mode, flags)
-    if mode in (Mode.LIST, Mode.CHECK) and view.objects:
+    if mode in (Mode.LIST, Mode.CHECK, Mode.USES) and view.objects:
         raise UsageError(f"--{mode.value} takes no -o but -o report")
     request = (
-        LabelRequest(to_targets(flags), ()) if mode in (Mode.BATCH, Mode.UNDO) else _request(mode, flags)
+        LabelRequest(to_targets(flags), ())
+        if mode in (Mode.BATCH, Mode.UNDO, Mode.USES)
+        else _request(mode, flags)
     )
     options = _options(flags, view, stdin_is_taken="-" in (file, *request.targets.files))
     if mode is Mode.CHECK and request.targets.all:
         options = options._replace(ignore_not_found=True)
-    return Command(mode, request, file, options, view)
+    if mode is Mode.USES and flags.words:
+        raise UsageError(f"--uses takes one key, and no targets or edits such as {quoted(flags.words[0])}")
+    return Command(mode, request, file, options, view, parse_query(flags.uses) if mode is Mode.USES else None)
 
 
 def _request(mode: Mode, flags: Namespace) -> LabelRequest:
@@ -149,13 +157,22 @@ def _options(flags: Namespace, view: View, stdin_is_taken: bool) -> Options:
         yes=flags.yes,
         history=not flags.no_history,
         ignore_not_found=flags.ignore_not_found,
-        gates=Gates(flags.warnings_as_errors),
+        gates=_gates(flags),
         whole_objects=flags.check or bool(view.objects and view.objects.output != "name"),
         field_manager=flags.field_manager or "kubectl-safelabel",
         concurrency=flags.concurrency or 16,
         verbosity=flags.v or 0,
         stdin_is_taken=stdin_is_taken,
     )
+
+
+def _gates(flags: Namespace) -> Gates:
+    fail_on, allow = (
+        frozenset(code for codes in given or () for code in codes) for given in (flags.fail_on, flags.allow)
+    )
+    if both := fail_on & allow:
+        raise UsageError(f"--fail-on and --allow both name {min(both)}: keep one")
+    return Gates(flags.warnings_as_errors, fail_on, allow)
 
 
 def _connection(flags: Namespace) -> Connection:

@@ -35,6 +35,9 @@ GROUPS = {
     "Modes": (
         switch("list", "", "Print the labels, sorted, and change nothing."),
         switch("check", "", "Report faulty labels, selectors and names. With -f or -k it needs no cluster."),
+        Flag(
+            "uses", "", "KEY[=VALUE]", "List what reads a key, or 'PREFIX/*': in the cluster, or in -f or -k."
+        ),
         Flag("for", "", "pods|nodes", "Edit or list the labels that the object hands on, not its own."),
         switch(
             "existing", "", "With --for nodes on a MachineSet: also its present Machines and their Nodes."
@@ -69,6 +72,10 @@ GROUPS = {
         switch("no-preflight", "", "Skip the rehearsal, and with it the server's warnings before the write."),
         switch("no-history", "", "Keep no record of this run."),
         switch("warnings-as-errors", "", "Stop before writing if there is a warning."),
+        Flag(
+            "fail-on", "", "CODE[,CODE]", "Stop before writing, or fail a --check, on these findings.", True
+        ),
+        Flag("allow", "", "CODE[,CODE]", "These findings need no confirming, and fail no --check.", True),
         Flag("resource-version", "", "VERSION", "Write only if the one object is still at this version."),
         Flag(
             "field-manager", "", "NAME", "Who to record as the labels' manager (default kubectl-safelabel)."

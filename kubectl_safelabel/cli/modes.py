@@ -16,6 +16,7 @@ from kubectl_safelabel.workflows.check_files import check_files
 from kubectl_safelabel.workflows.label import Confirm, label
 from kubectl_safelabel.workflows.listing import list_labels
 from kubectl_safelabel.workflows.undo import undo_edits
+from kubectl_safelabel.workflows.uses import list_uses
 
 if TYPE_CHECKING:
     from kubectl_safelabel.stores.live.store import LiveStore
@@ -46,6 +47,11 @@ class Modes:
                 )
             case Mode.LIST:
                 list_labels(request, self._store, report)
+            case Mode.USES if query := self._command.query:
+                targets = request.targets
+                store = FileStore(options, report).loaded(targets) if targets.in_files else self._live
+                list_uses(query, None if targets.all_namespaces else targets.namespace, store, report)
+                options.gates.enforce(report)
             case Mode.CHECK:
                 self._check(request)
 
@@ -55,6 +61,7 @@ class Modes:
             label(subjects, self._store, self._options, self._report, self._confirm)
 
     def _check(self, request: LabelRequest) -> None:
+        self._report.allowed = self._options.gates.allow - {"interrupted", "fail-on", "warnings-as-errors"}
         if request.targets.in_files:
             check_files(request.targets, self._report)
         else:

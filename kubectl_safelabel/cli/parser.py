@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NoReturn
 
 from kubectl_safelabel.cli.flags import FLAGS, SHORT_FLAGS, Flag
+from kubectl_safelabel.core.report.codes import CODES
 from kubectl_safelabel.core.report.errors import UsageError
-from kubectl_safelabel.core.text import quoted
+from kubectl_safelabel.core.text import nearest, quoted
 
 _TRUE, _FALSE = ("1", "t", "T", "true", "True", "TRUE"), ("0", "f", "F", "false", "False", "FALSE")
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
@@ -75,10 +76,8 @@ def _lone_value(flag: Flag, rest: Iterator[str]) -> str:
 
 
 def _unknown(spelling: str) -> NoReturn:
-    import difflib
-
-    likely = difflib.get_close_matches(spelling[2:], FLAGS, 1)
-    raise UsageError(f"unknown flag {spelling}" + (f"; did you mean --{likely[0]}?" if likely else ""))
+    likely = nearest(spelling[2:], FLAGS)
+    raise UsageError(f"unknown flag {spelling}" + (f"; did you mean --{likely}?" if likely else ""))
 
 
 class _Parser(argparse.ArgumentParser):
@@ -127,6 +126,15 @@ def _duration(text: str) -> float:
     return min(sum(float(n) * _SECONDS[unit] for n, unit in re.findall(part, with_unit)), _LONGEST_TIMEOUT)
 
 
+def _codes(text: str) -> list[str]:
+    for code in text.split(","):
+        if code not in CODES:
+            raise argparse.ArgumentTypeError(
+                f"no finding has the code {quoted(code)}; did you mean {nearest(code, CODES, 0)}?"
+            )
+    return text.split(",")
+
+
 def _resource_version(text: str) -> str:
     if not text.strip("0 "):  # The server would take either for "any version".
         raise _expected("the object's metadata.resourceVersion", text)
@@ -134,6 +142,8 @@ def _resource_version(text: str) -> str:
 
 
 _CONVERTERS: dict[str, Callable[[str], object]] = {
+    "allow": _codes,
+    "fail-on": _codes,
     "concurrency": _number(1, _MOST_CONCURRENCY),
     "dry-run": _dry_run,
     "for": _one_of("pods", "nodes"),

@@ -11,6 +11,8 @@ from kubectl_safelabel.output.console import Stream
 from kubectl_safelabel.output.formats import render
 from kubectl_safelabel.output.listing import print_listing
 from kubectl_safelabel.output.messages import check_summary, print_findings, summary, undo_hint
+from kubectl_safelabel.output.table import print_table
+from kubectl_safelabel.output.uses import print_uses
 
 
 def show(report: Report, command: Command, out: Stream, err: Stream, shown: set[Finding]) -> None:
@@ -24,7 +26,9 @@ def show(report: Report, command: Command, out: Stream, err: Stream, shown: set[
         report.fail(Fault("output-failed", f"cannot write to standard output: {out.error.strerror}"))
     unseen = [finding for finding in report.findings if finding not in shown]
     print_findings(unseen, err, fold=command.mode is not Mode.CHECK)
-    if command.mode is not Mode.LIST and not (command.view.quiet and report.as_asked):
+    if command.mode is Mode.USES and report.uses == [] and report.as_asked:
+        err.line("Nothing that was looked at reads it")
+    if command.mode not in (Mode.LIST, Mode.USES) and not (command.view.quiet and report.as_asked):
         if hint := undo_hint(report, command.options.connection):
             err.line(hint)
         err.line(check_summary(report) if command.mode is Mode.CHECK else summary(report))
@@ -38,10 +42,10 @@ def _show_results(report: Report, command: Command, out: Stream, err: Stream) ->
     if command.mode is Mode.LIST:
         print_listing(report, out, by_query=bool(targets.types))
         return
+    if report.uses:
+        print_uses(report.uses, out, view.headers)
     if not report.rows:
         return
-    from kubectl_safelabel.output.table import print_table
-
     print_table(report, err if view.objects else out, view.headers, view.quiet, targets.all_namespaces)
     if view.objects and (report.as_asked or report.changed):
         try:

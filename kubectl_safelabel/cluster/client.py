@@ -12,7 +12,7 @@ from kubectl_safelabel.cluster.discovery import Discovery, Resource
 from kubectl_safelabel.cluster.kubeconfig import Config
 from kubectl_safelabel.cluster.session import Expired, Reply, Session, TransientFailure, Warn
 from kubectl_safelabel.cluster.transport import Request, Transport
-from kubectl_safelabel.core.kinds.table import Kind
+from kubectl_safelabel.core.labels.active import HELM_RELEASE
 from kubectl_safelabel.core.labels.field_managers import label_entries
 from kubectl_safelabel.core.objects import Json, Ref, dig
 from kubectl_safelabel.core.options import Options
@@ -24,6 +24,7 @@ PAGE_SIZE = 500
 _WHOLE = "application/json"
 _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,application/json"
 _MOST_EXPIRIES = 10
+_ANNOTATIONS = (MACHINE_ANNOTATION, HELM_RELEASE)  # All that the rules read.
 
 
 class Cluster:
@@ -61,14 +62,20 @@ class Cluster:
         return self._typed(items[0], ref, whole) if items else None
 
     def each(
-        self, resource: Resource, namespace: str | None, whole: bool = False, **selectors: str | None
+        self,
+        resource: Resource,
+        namespace: str | None,
+        whole: bool = False,
+        patient: bool = True,
+        **selectors: str | None,
     ) -> Iterator[Json]:
         """The objects of one type, a page at a time."""
+        read = self.session.read if patient else self.session.try_read
         token, expiries = None, 0
         while True:
             path = resource.path(namespace) + _query(limit=str(PAGE_SIZE), **selectors, **{"continue": token})
             try:
-                page = self.session.read(Request("GET", path, self._accept(whole, "List"))).body
+                page = read(Request("GET", path, self._accept(whole, "List"))).body
             except Expired as expired:
                 token, expiries = expired.token, expiries + 1
                 if not token or expiries > _MOST_EXPIRIES:
@@ -78,12 +85,10 @@ class Cluster:
             if not (token := dig(page, "metadata.continue")):
                 return
 
-    def all_of(
-        self, kind: Kind, namespace: str | None = None, whole: bool = False, field_selector: str | None = None
-    ) -> Iterator[Json]:
-        """Nothing, if the cluster does not have this kind."""
-        if resource := self.types.find(kind.group, kind.name):
-            yield from self.each(resource, namespace, whole, fieldSelector=field_selector)
+    def all_of(self, type_: str, namespace: str | None = None, whole: bool = False) -> Iterator[Json]:
+        """Nothing, if the cluster does not have this type."""
+        if resource := self.types.listable().get(type_):
+            yield from self.each(resource, namespace, whole)
 
     def rehearse(self, ref: Ref, whole: bool, patch: list[Json]) -> Reply:
         # Exactly "dryRun=All": the server takes a misspelt name for a real write.
@@ -120,8 +125,10 @@ def _slim(body: Json, whole: bool) -> None:
     metadata = body.get("metadata") or {}
     if not whole:
         metadata["managedFields"] = label_entries(body)
-    if machine := (metadata.pop("annotations", None) or {}).get(MACHINE_ANNOTATION):
-        metadata["annotations"] = {MACHINE_ANNOTATION: machine}
+    if kept := {
+        key: value for key, value in (metadata.pop("annotations", None) or {}).items() if key in _ANNOTATIONS
+    }:
+        metadata["annotations"] = kept
 
 
 @functools.lru_cache(maxsize=8)  # Every patch of a run has the same.

@@ -8,20 +8,13 @@ from typing import NamedTuple
 
 from kubectl_safelabel.cluster.session import Reply, Session
 from kubectl_safelabel.cluster.transport import Request
+from kubectl_safelabel.core.kinds.table import is_built_in
 from kubectl_safelabel.core.objects import Json, Ref, dig
 from kubectl_safelabel.core.report.errors import Fault, Forbidden, Refusal, Unreachable
-from kubectl_safelabel.core.text import listed, quoted
+from kubectl_safelabel.core.text import listed, nearest, quoted
 
 _AGGREGATED = "application/json;g=apidiscovery.k8s.io;v={};as=APIGroupDiscoveryList"
 _ACCEPT = f"{_AGGREGATED.format('v2')},{_AGGREGATED.format('v2beta1')},application/json"
-_BUILT_IN = {
-    f"{name}.k8s.io"
-    for name in (
-        *("admissionregistration", "apiextensions", "apiregistration", "certificates", "coordination"),
-        *("discovery", "events", "flowcontrol.apiserver", "networking", "node", "rbac.authorization"),
-        *("resource", "scheduling", "storage"),
-    )
-}
 _TRIES_PER_GROUP = 3
 
 
@@ -34,6 +27,7 @@ class Resource(NamedTuple):
     singular: str
     short_names: tuple[str, ...]
     categories: tuple[str, ...]
+    verbs: tuple[str, ...]
 
     @property
     def api_version(self) -> str:
@@ -41,7 +35,11 @@ class Resource(NamedTuple):
 
     @property
     def built_in(self) -> bool:
-        return "." not in self.group or self.group in _BUILT_IN
+        return is_built_in(self.group)
+
+    @property
+    def type(self) -> str:
+        return f"{self.kind}.{self.group}".rstrip(".")
 
     def path(self, namespace: str | None, name: str | None = None) -> str:
         scope = ["namespaces", namespace] if self.namespaced and namespace else []
@@ -58,10 +56,15 @@ class Discovery:
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._down: list[str] = []
+        self.down: list[str] = []
         self._asking = threading.Lock()
         self.resolve = functools.cache(self._resolve)
+        self.listable = functools.cache(self._listable)
         self.find = functools.cache(self._find)
+
+    def _listable(self) -> dict[str, Resource]:
+        """By type, each in the version that the server prefers."""
+        return {resource.type: resource for resource in _preferred(self._all) if "list" in resource.verbs}
 
     def _resolve(self, word: str) -> list[Resource]:
         """The type, or the types of the category, that a command line's word means."""
@@ -98,13 +101,11 @@ class Discovery:
         )
 
     def _no_such_type(self, word: str) -> Fault:
-        import difflib
-
         names = {name for resource in self._all for name in (resource.plural, resource.singular)}
-        likely = difflib.get_close_matches(word.lower(), sorted(names), 1, 0.8)
-        fix = f"try {likely[0]}" if likely else "`kubectl api-resources` lists the types"
+        likely = nearest(word.lower(), sorted(names), 0.8)
+        fix = f"try {likely}" if likely else "`kubectl api-resources` lists the types"
         fix += '; if this starts a label, the label needs "="' if "." in word else ""
-        down = f", unless it belongs to {listed(self._down)}, which is down" if self._down else ""
+        down = f", unless it belongs to {listed(self.down)}, which is down" if self.down else ""
         return Fault("no-such-type", f"the server has no type {quoted(word)}{down}", fix)
 
     @functools.cached_property
@@ -136,7 +137,7 @@ class Discovery:
 
     def _aggregated(self, group: str, version: Json) -> Iterator[Resource]:
         if version.get("freshness") == "Stale":
-            self._down.append(f"{group}/{version['version']}")
+            self.down.append(f"{group}/{version['version']}")
             return
         for entry in version.get("resources") or ():
             if kind := dig(entry, "responseKind.kind"):
@@ -149,7 +150,7 @@ class Discovery:
         group, _, version = api_version.rpartition("/")
         body = self._ask_group(Request("GET", f"{root}/{api_version}", "application/json"))
         if body is None:
-            self._down.append(api_version)
+            self.down.append(api_version)
         for entry in dig(body, "resources") or ():
             if "/" not in entry["name"]:
                 words = _words(entry, "singularName")
@@ -169,11 +170,12 @@ class Discovery:
         return None
 
 
-def _words(entry: Json, singular: str) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
+def _words(entry: Json, singular: str) -> tuple[str, tuple[str, ...], tuple[str, ...], tuple[str, ...]]:
     return (
         entry.get(singular) or "",
         tuple(entry.get("shortNames") or ()),
         tuple(entry.get("categories") or ()),
+        tuple(entry.get("verbs") or ()),
     )
 
 

@@ -59,6 +59,16 @@ class Session:
                 raise outcome.error
         return outcome
 
+    def try_read(self, request: Request) -> Reply:
+        """For what a run can do without: a short wait, and a second try only if the server asks."""
+        outcome = self.once(request, rereading=True)
+        if isinstance(outcome, TransientFailure) and not outcome.maybe_applied:
+            time.sleep(min(outcome.retry_after, _REREAD_TIMEOUT))
+            outcome = self.once(request, rereading=True)
+        if isinstance(outcome, TransientFailure):
+            raise outcome.error
+        return outcome
+
     def write(self, request: Request, cancel: threading.Event) -> Reply | TransientFailure:
         """Sent again only while it is certain not to have been applied."""
         attempts = itertools.count()

@@ -26,6 +26,11 @@ class Ref(NamedTuple):
     def group(self) -> str:
         return self.api_version.rpartition("/")[0]
 
+    @property
+    def type(self) -> str:
+        """`Pod`, `Deployment.apps`."""
+        return f"{self.kind}.{self.group}".rstrip(".")
+
     def __str__(self) -> str:
         """As kubectl writes it: `node/x`, `deployment.apps/web`."""
         return f"{self.kind.lower()}.{self.group}".rstrip(".") + f"/{self.name}"
@@ -38,6 +43,29 @@ def dig(value: Any, path: str) -> Any:
             return None
         value = value.get(key)
     return value
+
+
+def at(value: Any, path: Path) -> Any:
+    for step in path:
+        if isinstance(step, int):
+            value = value[step] if isinstance(value, list) and step < len(value) else None
+        else:
+            value = value.get(step) if isinstance(value, dict) else None
+    return value
+
+
+def field_of(path: Path) -> str:
+    """As in `spec.ingress[0].from`."""
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
+
+
+def list_at(value: Any, path: str) -> list[Any]:
+    items = dig(value, path)
+    return items if isinstance(items, list) else []
+
+
+def texts_at(value: Any, path: str) -> list[str]:
+    return [str(item) for item in list_at(value, path)]
 
 
 def version_of(body: Json) -> str | None:

@@ -1,8 +1,9 @@
 """Putting other people's text into a message."""
 
+import difflib
 import shlex
 import unicodedata
-from collections.abc import Sequence, Sized
+from collections.abc import Iterable, Sequence, Sized
 
 _LONGEST_QUOTE = 80
 _NAMED = {" ": "a space", "\t": "a tab", "\n": "a newline", "\r": "a carriage return"}
@@ -37,6 +38,10 @@ def character(char: str) -> str:
 def shell_word(word: str) -> str:
     """A word for a suggested command, which stays one inert word when it is pasted."""
     return shlex.quote(escaped(word))
+
+
+def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
+    return next(iter(difflib.get_close_matches(word, list(known), 1, cutoff)), None)
 
 
 def plural(noun: str) -> str:

@@ -1,43 +1,99 @@
-"""Every rule, on the moves that it concerns. The run is judged as a whole."""
+"""Every rule. The run is judged as a whole."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
-from kubectl_safelabel.core.kinds.handoff import handoff_at
-from kubectl_safelabel.core.kinds.table import NAMESPACE, POD
-from kubectl_safelabel.core.selection.machines import POOL
-from kubectl_safelabel.impact.controllers import controllers
-from kubectl_safelabel.impact.effects import Effect, grouped
-from kubectl_safelabel.impact.machines import node_moves, replaced_nodes, set_by_machines
+from kubectl_safelabel.core.objects import labels_at
+from kubectl_safelabel.core.plan.changes import Change
+from kubectl_safelabel.core.report.findings import Severity
+from kubectl_safelabel.core.selection.addons import POOL_MEMBERS, SUBSET
+from kubectl_safelabel.core.selection.builtin import (
+    ADMISSION_SCOPE,
+    BUDGET,
+    CONTROLS_PODS,
+    ENDPOINTS,
+    ISOLATION,
+    OWNS,
+    PARAMS,
+    PLACEMENT,
+)
+from kubectl_safelabel.core.selection.pods import is_current
+from kubectl_safelabel.core.selection.readers import Meaning
+from kubectl_safelabel.core.selection.relabels import Cause, Relabel, of_type
+from kubectl_safelabel.core.selection.world import World
+from kubectl_safelabel.core.text import listed, quoted
+from kubectl_safelabel.impact import admission, network, pools, scheduling, services
+from kubectl_safelabel.impact.active_labels import active_labels
+from kubectl_safelabel.impact.controllers import controllers, ownership, restored_names, with_name_restored
+from kubectl_safelabel.impact.effects import Effect, Match, grouped, starts_and_stops
+from kubectl_safelabel.impact.machines import handed_to_machines
 from kubectl_safelabel.impact.managed_labels import owned_labels
 from kubectl_safelabel.impact.pod_security import pod_security
-from kubectl_safelabel.impact.pods import Pods
-from kubectl_safelabel.impact.policies import admission, budgets, namespace_networking, pod_networking
-from kubectl_safelabel.impact.pools import pool_configs, pool_membership
-from kubectl_safelabel.impact.relabels import LabelIndex, Relabel, of_kind
-from kubectl_safelabel.impact.scheduling import scheduling
-from kubectl_safelabel.impact.services import services
-from kubectl_safelabel.impact.world import World
+from kubectl_safelabel.impact.scene import Scene
+from kubectl_safelabel.impact.workloads import owner_uid
+
+Rule = Callable[[Match, Scene], Iterable[Effect]]
+
+# What takes more than saying that a match starts or stops: counting, or a look at other objects.
+_RULES: dict[Meaning, Rule] = {
+    ADMISSION_SCOPE: admission.bound_policies,
+    BUDGET: services.budgets,
+    ENDPOINTS: services.endpoints,
+    ISOLATION: network.isolation,
+    OWNS: ownership,
+    PARAMS: admission.parameters,
+    SUBSET: network.subset,
+}
+# These are judged from the other side, by the pod or the node.
+_JUDGED_APART = (CONTROLS_PODS, PLACEMENT, POOL_MEMBERS)
 
 
-def assess(moves: list[Relabel], world: World, field_manager: str) -> Iterator[Effect]:
-    for pods in _pods_by_namespace(moves, world):
-        for pod_rule in (services, controllers, pod_networking, budgets):
-            yield from pod_rule(pods)
-    for crowd, rules in (
-        (node_moves(moves, world), (scheduling, pool_membership)),
-        (LabelIndex(of_kind(moves, NAMESPACE)), (pod_security, namespace_networking, admission)),
-        (LabelIndex(of_kind(moves, POOL)), (pool_configs,)),
-    ):
-        if crowd:
-            yield from (effect for rule in rules for effect in rule(crowd, world))
-    yield from grouped(set_by_machines(moves, world))
-    yield from replaced_nodes(moves, world)
-    yield from grouped(effect for move in moves for effect in owned_labels(move, field_manager))
+def assess(changes: list[Change], world: World, field_manager: str) -> Iterator[Effect]:
+    relabels = [relabel for change in changes if change.pending for relabel in relabels_of(change)]
+    yield from grouped(restored_names(relabels))
+    scene = Scene(list(map(with_name_restored, relabels)), world)
+    matches = list(scene.matches())
+    for pods in scene.pods.values():
+        yield from services.recreations(pods)
+    yield from _selections(matches, scene)
+    for pods in scene.pods.values():
+        yield from controllers(pods)
+    yield from scheduling.placement(matches, scene)
+    yield from scheduling.load_balancers(scene)
+    yield from pools.membership(scene.nodes, world)
+    yield from pod_security(of_type(relabels, "Namespace"), world)
+    yield from handed_to_machines(relabels, world)
+    yield from grouped(effect for relabel in relabels for effect in active_labels(relabel, world))
+    yield from grouped(effect for relabel in relabels for effect in owned_labels(relabel, field_manager))
 
 
-def _pods_by_namespace(moves: list[Relabel], world: World) -> Iterator[Pods]:
-    templates = [move for move in moves if (hands := handoff_at(move.ref, move.field)) and hands.to == "pods"]
-    by_namespace: dict[str | None, list[Relabel]] = {}
-    for move in (*of_kind(moves, POD), *templates):
-        by_namespace.setdefault(move.ref.namespace, []).append(move)
-    return (Pods(namespace, group, world) for namespace, group in by_namespace.items())
+def relabels_of(change: Change) -> Iterator[Relabel]:
+    """One for each label field that changes. What admission adds is brought about by all the rows."""
+    after, rows = change.preview(), change.pending
+    for field in dict.fromkeys([*(row.field for row in rows), *(other.field for other in change.also)]):
+        causes = [Cause(row, row.key) for row in rows if row.field == field]
+        causes += [Cause(row, other.key) for other in change.also if other.field == field for row in rows]
+        before = labels_at(change.body, field)
+        yield Relabel(
+            change.ref, change.body, field, before, labels_at(after, field), tuple(causes), change.warnings
+        )
+
+
+def _selections(matches: list[Match], scene: Scene) -> Iterator[Effect]:
+    alike: list[Effect] = []
+    said = {
+        match.selection.ref.uid for match in matches if match.selection.reader.meaning.code == "scheduling"
+    }
+    for match in matches:
+        selection, meaning = match.selection, match.selection.reader.meaning
+        if not selection.is_parsed:
+            keys = listed([quoted(key) for key in match.diff.lost[0].edits if key in selection.selector.keys])
+            text = f"{selection.field} mentions {keys}, in a language that is not parsed"
+            yield Effect(Severity.NOTE, "not-checked", [selection.ref], text)
+        elif meaning.code == "scheduling":  # A workload, its ReplicaSets and its pods all say the same.
+            if is_current(selection.body) and owner_uid(selection.body) not in said - {None}:
+                alike += starts_and_stops(match)
+        elif meaning in _RULES:
+            yield from _RULES[meaning](match, scene)
+        elif meaning not in _JUDGED_APART:
+            yield from starts_and_stops(match)
+    yield from grouped(alike)

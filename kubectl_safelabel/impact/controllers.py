@@ -2,32 +2,67 @@
 
 from collections.abc import Iterator
 
-from kubectl_safelabel.core.kinds.table import KINDS
 from kubectl_safelabel.core.objects import Json, Ref, controller_of, dig
 from kubectl_safelabel.core.report.findings import Severity
-from kubectl_safelabel.core.selection.selectors import own_selector
-from kubectl_safelabel.core.text import counted, it_or_them
-from kubectl_safelabel.impact.effects import Effect
+from kubectl_safelabel.core.selection.builtin import CONTROLS_PODS
+from kubectl_safelabel.core.selection.relabels import LabelIndex, MatchDiff, Relabel, at_fault, names
+from kubectl_safelabel.core.selection.selections import READERS, own_selector
+from kubectl_safelabel.core.text import counted, it_or_them, quoted
+from kubectl_safelabel.impact.effects import Effect, Match, starts_and_stops
 from kubectl_safelabel.impact.pods import Pods
-from kubectl_safelabel.impact.relabels import LabelIndex, Relabel, at_fault, names
+from kubectl_safelabel.impact.scene import Scene
 from kubectl_safelabel.impact.workloads import REVISION_KEYS, ordinal, outdated, owns, surplus
 
-_CONTROLLERS = [kind for kind in KINDS.values() if kind.adopts]
+_CONTROLLERS = [
+    type_ for type_, readers in READERS.items() if any(r.meaning is CONTROLS_PODS for r in readers)
+]
+_POD_NAME = "statefulset.kubernetes.io/pod-name"
+
+
+def ownership(match: Match, _: Scene) -> Iterator[Effect]:
+    """A controller lets go only of its own, and takes only what has no owner."""
+    lost = (relabel for relabel in match.diff.lost if owns(match.selection.body, relabel.body))
+    gained = (relabel for relabel in match.diff.gained if not controller_of(relabel.body))
+    return starts_and_stops(match._replace(diff=MatchDiff(lost, gained)))
+
+
+def with_name_restored(pod: Relabel) -> Relabel:
+    """A StatefulSet puts this label back at once, so what selects by it loses nothing for long."""
+    if (
+        _POD_NAME in pod.edits
+        and not pod.is_template
+        and dig(controller_of(pod.body), "kind") == "StatefulSet"
+    ):
+        return pod._replace(after=pod.after | {_POD_NAME: pod.ref.name})
+    return pod
+
+
+def restored_names(relabels: list[Relabel]) -> Iterator[Effect]:
+    for pod in relabels:
+        if with_name_restored(pod).after != pod.after:
+            yield Effect(
+                Severity.WARNING, "owned-label", [pod.ref], f"its StatefulSet puts {quoted(_POD_NAME)} back"
+            )
 
 
 def controllers(pods: Pods) -> Iterator[Effect]:
     owner_kinds = {dig(controller_of(pod.body), "kind") for pod in pods.edited}
-    owners = [owner for kind in _CONTROLLERS if kind.name in owner_kinds for owner in pods.beside(kind)]
+    owners = [
+        owner
+        for kind in _CONTROLLERS
+        if kind.partition(".")[0] in owner_kinds
+        for owner in pods.world.all(kind, pods.namespace)
+    ]
     released: set[Ref] = set()
     for owner in owners:
-        if lost := [pod for pod in pods.shift(own_selector(owner)).lost if _is_edited_pod_of(owner, pod)]:
+        if lost := [pod for pod in pods.diff(own_selector(owner)).lost if _is_edited_pod_of(owner, pod)]:
             released.update(pod.ref for pod in lost)
             yield _release(owner, lost)
         if pods.edited.changed_keys & REVISION_KEYS:
             yield from _replacement(owner, pods)
     if free := LabelIndex(pod for pod in pods.edited if pod.ref in released or not controller_of(pod.body)):
         for kind in _CONTROLLERS:
-            for controller in pods.beside(kind):
+            for controller in pods.world.all(kind, pods.namespace):
                 yield from _adoption(controller, free, released, pods)
 
 

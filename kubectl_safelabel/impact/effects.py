@@ -3,9 +3,12 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from kubectl_safelabel.core.objects import Json, Ref
+from kubectl_safelabel.core.objects import Ref, dig
 from kubectl_safelabel.core.report.findings import Finding, Severity, about
-from kubectl_safelabel.impact.relabels import Cause, MatchDiff, names
+from kubectl_safelabel.core.selection.builtin import ADMISSION_SCOPE, PEER
+from kubectl_safelabel.core.selection.readers import Meaning
+from kubectl_safelabel.core.selection.relabels import Cause, MatchDiff, at_fault
+from kubectl_safelabel.core.selection.selections import Selection
 
 
 class Effect(NamedTuple):
@@ -21,13 +24,43 @@ class Effect(NamedTuple):
         return about(self.objects, home, self.severity, self.code, self.text, self.suggestion)
 
 
-def starts_and_stops(
-    body: Json, shift: MatchDiff, code: str, doing: str, part: str = "", start: Severity = Severity.WARNING
-) -> Iterator[Effect]:
-    """`networkpolicy/x: [a part of it] stops applying to pod/a and pod/b`."""
-    for severity, verb, moves in ((Severity.WARNING, "stops", shift.lost), (start, "starts", shift.gained)):
-        if moves:
-            yield Effect(severity, code, [Ref.of(body)], f"{part} {verb} {doing} {names(moves)}".lstrip())
+class Match(NamedTuple):
+    """A selection, and what it stops and starts matching."""
+
+    selection: Selection
+    diff: MatchDiff
+
+
+def starts_and_stops(match: Match, meaning: Meaning | None = None) -> Iterator[Effect]:
+    """The one general rule: `networkpolicy/x: [a part of it] stops applying to pod/a and pod/b[, and
+    then...]`.
+    """
+    selection, diff = match
+    meaning = meaning or selection.reader.meaning
+    for severity, verb, relabels, shown_names, then in (
+        (meaning.lost, "stops", diff.lost, diff.names[0], meaning.then_lost),
+        (meaning.gained, "starts", diff.gained, diff.names[1], meaning.then_gained),
+    ):
+        if severity and relabels:
+            text = ", ".join(
+                filter(None, [f"{_part(selection)} {verb} {meaning.doing} {shown_names}".lstrip(), then])
+            )
+            causes = (
+                at_fault(relabels, selection.selector.keys)
+                if severity is Severity.DISRUPTIVE
+                else frozenset()
+            )
+            yield Effect(severity, meaning.code, [selection.ref], text, causes)
+
+
+def _part(selection: Selection) -> str:
+    """Which of the object's selectors it is, unless that goes without saying."""
+    match selection.path:
+        case ("webhooks", int(index), *_):
+            return str(dig(selection.body["webhooks"][index], "name"))
+        case ("spec", direction, int(rule), *_) if selection.reader.meaning is PEER:
+            return f"{direction} rule {rule + 1}"
+    return "" if selection.reader.own or selection.reader.meaning is ADMISSION_SCOPE else selection.field
 
 
 def grouped(effects: Iterable[Effect]) -> Iterator[Effect]:
@@ -37,6 +70,6 @@ def grouped(effects: Iterable[Effect]) -> Iterator[Effect]:
         alike.setdefault((effect.severity, effect.code, effect.text), []).append(effect)
     for group in alike.values():
         yield group[0]._replace(
-            objects=[ref for effect in group for ref in effect.objects],
+            objects=list(dict.fromkeys(ref for effect in group for ref in effect.objects)),
             causes=frozenset(cause for effect in group for cause in effect.causes),
         )

@@ -1,38 +1,79 @@
-"""What sets a Node's labels from outside: its OpenShift Machine, or its Karpenter NodePool."""
+"""What sets a Node's labels from outside: its Machine, or its Karpenter NodePool."""
 
+import re
 from collections.abc import Iterator
 
-from kubectl_safelabel.core.kinds.table import KINDS, NODE, NODE_LABELS, TEMPLATE_LABELS
-from kubectl_safelabel.core.objects import Ref, labels_at
+from kubectl_safelabel.core.kinds.handoff import handoff_at
+from kubectl_safelabel.core.kinds.table import CLUSTER_API, NODE_LABELS, TEMPLATE_LABELS
+from kubectl_safelabel.core.objects import Json, Ref, labels_at
+from kubectl_safelabel.core.plan.patch import edited
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.machines import MACHINE, invalid_keys, with_nodes
+from kubectl_safelabel.core.selection.relabels import LabelIndex, Relabel, of_type
+from kubectl_safelabel.core.selection.selections import own_selector
+from kubectl_safelabel.core.selection.world import World
 from kubectl_safelabel.core.text import counted, it_or_them, listed, quoted
-from kubectl_safelabel.impact.effects import Effect
-from kubectl_safelabel.impact.relabels import LabelIndex, Relabel, of_kind
-from kubectl_safelabel.impact.world import World
+from kubectl_safelabel.impact.effects import Effect, grouped
 
-_NODE_POOL = KINDS["karpenter.sh", "NodePool"]
+_NODE_POOL = "NodePool.karpenter.sh"
+_CLUSTER_API_KEY = re.compile(
+    r"(node-role\.kubernetes\.io|(.*\.)?node-restriction\.kubernetes\.io|(.*\.)?node\.cluster\.x-k8s\.io)/"
+)
 _NODE_POOL_LABEL = "karpenter.sh/nodepool"
 
 
-def node_moves(moves: list[Relabel], world: World) -> LabelIndex:
+def node_relabels(relabels: list[Relabel], world: World) -> LabelIndex:
     """The Nodes that the run edits, and those to which a Machine will pass an edit."""
-    nodes = {move.ref.name: move for move in of_kind(moves, NODE)}
-    if machines := {m.ref: m for m in of_kind(moves, MACHINE, NODE_LABELS) if not invalid_keys(m.after)}:
-        for body, node_body in with_nodes((machine.body for machine in machines.values()), world.all(NODE)):
+    nodes = {relabel.ref.name: relabel for relabel in of_type(relabels, "Node")}
+    if machines := {m.ref: m for m in of_type(relabels, MACHINE, NODE_LABELS) if not invalid_keys(m.after)}:
+        for body, node_body in with_nodes(
+            (machine.body for machine in machines.values()), world.all("Node", whole=False)
+        ):
             machine, node = (
                 machines[Ref.of(body)],
                 nodes.get(Ref.of(node_body).name) or Relabel.none(node_body),
             )
             after, causes = node.after | machine.after, node.causes + machine.causes
             nodes[node.ref.name] = node._replace(after=after, causes=causes)
+    for source in relabels:
+        passed = {key: value for key, value in source.edits.items() if _CLUSTER_API_KEY.match(key)}
+        for _, body in (
+            with_nodes(_reached(source, world), world.all("Node", whole=False))
+            if passed and _reached(source, world)
+            else ()
+        ):
+            node = nodes.get(Ref.of(body).name) or Relabel.none(body)
+            nodes[node.ref.name] = node._replace(
+                after=edited(node.after, passed), causes=node.causes + source.causes
+            )
     return LabelIndex(nodes.values())
 
 
-def set_by_machines(moves: list[Relabel], world: World) -> Iterator[Effect]:
-    if not (nodes := {move.ref: move for move in of_kind(moves, NODE)}):
+def handed_to_machines(relabels: list[Relabel], world: World) -> Iterator[Effect]:
+    yield from grouped(_set_by_machines(relabels, world))
+    yield from _replaced_nodes(relabels, world)
+    for source in relabels:
+        if source.is_template and (machines := _reached(source, world)):
+            nodes = " and their Nodes" if any(map(_CLUSTER_API_KEY.match, source.edits)) else ""
+            text = f"the change reaches its {counted(len(machines), 'present machine')}{nodes}, removals too"
+            yield Effect(Severity.WARNING, "machine-labels", [source.ref], text)
+
+
+def _reached(source: Relabel, world: World) -> list[Json]:
+    """The Cluster API Machines that get an edit in place."""
+    if source.ref.group != CLUSTER_API or not handoff_at(source.ref, source.field):
+        return []
+    machines = world.all(f"Machine.{CLUSTER_API}", source.ref.namespace)
+    if source.ref.kind == "Machine":
+        return [machine for machine in machines if Ref.of(machine).name == source.ref.name]
+    selector = own_selector(source.body)
+    return [machine for machine in machines if selector.matches(labels_at(machine))]
+
+
+def _set_by_machines(relabels: list[Relabel], world: World) -> Iterator[Effect]:
+    if not (nodes := {relabel.ref: relabel for relabel in of_type(relabels, "Node")}):
         return
-    edited = {move.ref: move.after for move in of_kind(moves, MACHINE, NODE_LABELS)}
+    edited = {relabel.ref: relabel.after for relabel in of_type(relabels, MACHINE, NODE_LABELS)}
     for machine, body in with_nodes(world.all(MACHINE), (node.body for node in nodes.values())):
         node, theirs = nodes[Ref.of(body)], edited.get(Ref.of(machine), labels_at(machine, NODE_LABELS))
         keys = [quoted(key) for key, value in node.edits.items() if theirs.get(key, value) != value]
@@ -43,8 +84,10 @@ def set_by_machines(moves: list[Relabel], world: World) -> Iterator[Effect]:
             yield Effect(Severity.WARNING, "set-by-machine", [node.ref], text, suggestion=fix)
 
 
-def replaced_nodes(moves: list[Relabel], world: World) -> Iterator[Effect]:
-    for pool in of_kind(moves, _NODE_POOL, TEMPLATE_LABELS):
-        if count := sum(labels_at(node).get(_NODE_POOL_LABEL) == pool.ref.name for node in world.all(NODE)):
+def _replaced_nodes(relabels: list[Relabel], world: World) -> Iterator[Effect]:
+    for pool in of_type(relabels, _NODE_POOL, TEMPLATE_LABELS):
+        if count := sum(
+            labels_at(node).get(_NODE_POOL_LABEL) == pool.ref.name for node in world.all("Node", whole=False)
+        ):
             text = f"Karpenter will replace its {counted(count, 'node')}"
             yield Effect(Severity.DISRUPTIVE, "nodes-replaced", [pool.ref], text, frozenset(pool.causes))

@@ -1,39 +1,23 @@
-"""OpenShift's MachineConfigPools: which one a node is in, and what configures each."""
+"""OpenShift's MachineConfigPools: which one a node is in."""
 
 from collections.abc import Iterator
 
-from kubectl_safelabel.core.kinds.table import KINDS, MACHINE_CONFIG
 from kubectl_safelabel.core.objects import Labels, Ref
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.machines import POOL
-from kubectl_safelabel.core.selection.selectors import Selector, own_selector
+from kubectl_safelabel.core.selection.relabels import LabelIndex, Relabel, at_fault
+from kubectl_safelabel.core.selection.selections import own_selector
+from kubectl_safelabel.core.selection.selectors import Selector
+from kubectl_safelabel.core.selection.world import World
 from kubectl_safelabel.core.text import listed
-from kubectl_safelabel.impact.effects import Effect, grouped, starts_and_stops
-from kubectl_safelabel.impact.relabels import LabelIndex, Relabel, at_fault
-from kubectl_safelabel.impact.world import World
-
-_SEVERITY_OF = {
-    KINDS[MACHINE_CONFIG, "KubeletConfig"]: Severity.DISRUPTIVE,
-    KINDS[MACHINE_CONFIG, "ContainerRuntimeConfig"]: Severity.WARNING,
-}
+from kubectl_safelabel.impact.effects import Effect, grouped
 
 Pools = dict[str, Selector]
 
 
-def pool_membership(nodes: LabelIndex, world: World) -> Iterator[Effect]:
-    pools = {Ref.of(pool).name: own_selector(pool) for pool in world.all(POOL)}
+def membership(nodes: LabelIndex, world: World) -> Iterator[Effect]:
+    pools = {Ref.of(pool).name: own_selector(pool) for pool in (world.all(POOL) if nodes else ())}
     return grouped(effect for node in nodes for effect in _new_pool(node, pools))
-
-
-def pool_configs(pools: LabelIndex, world: World) -> Iterator[Effect]:
-    for kind, severity in _SEVERITY_OF.items():
-        for config in world.all(kind):
-            selector = own_selector(config)
-            shift = pools.shift(selector)
-            causes = at_fault([*shift.lost, *shift.gained], selector.keys)
-            for effect in starts_and_stops(config, shift, "pool-config", "configuring"):
-                text = f"{effect.text}, whose nodes are then drained and rebooted"
-                yield effect._replace(severity=severity, text=text, causes=causes)
 
 
 def _new_pool(node: Relabel, pools: Pools) -> Iterator[Effect]:
@@ -54,6 +38,8 @@ def _new_pool(node: Relabel, pools: Pools) -> Iterator[Effect]:
 
 def _pools_of(labels: Labels, pools: Pools) -> list[str]:
     """The one pool that the operator picks, or none, or the custom pools that it cannot choose between."""
+    if labels.get("kubernetes.io/os") == "windows":  # The operator leaves these alone.
+        return []
     matching = [name for name, selector in pools.items() if selector.matches(labels)]
     custom = [name for name in matching if name not in ("master", "worker")]
     if "master" in matching and len(custom) < 2:

@@ -1,41 +1,77 @@
-"""Services, and how many ready pods each is left with."""
+"""What keeps pods available: Services, with the ready pods that each is left, and disruption budgets."""
 
 from collections.abc import Iterator
 
-from kubectl_safelabel.core.kinds.table import KINDS
-from kubectl_safelabel.core.objects import Json, Ref, dig
+from kubectl_safelabel.core.objects import Json, Ref, dig, list_at
 from kubectl_safelabel.core.report.findings import Severity
-from kubectl_safelabel.core.selection.selectors import own_selector
-from kubectl_safelabel.core.text import counted
-from kubectl_safelabel.impact.effects import Effect, starts_and_stops
-from kubectl_safelabel.impact.pods import Pods, is_ready
-from kubectl_safelabel.impact.relabels import MatchDiff, at_fault
-
-_SERVICE = KINDS["", "Service"]
-_CODE = "service-endpoints"
-
-
-def services(pods: Pods) -> Iterator[Effect]:
-    for service in pods.beside(_SERVICE):
-        # An ExternalName Service ignores its selector.
-        if dig(service, "spec.type") != "ExternalName" and (shift := pods.shift(own_selector(service))):
-            # In a swap, the newcomers go first, so that the Service is never empty on the way.
-            leavers = frozenset(pod.ref for pod in shift.lost if shift.gained)
-            yield from (effect._replace(go_last=leavers) for effect in _endpoints(service, shift, pods))
+from kubectl_safelabel.core.selection.builtin import BUDGET, ENDPOINTS
+from kubectl_safelabel.core.selection.pods import is_ready
+from kubectl_safelabel.core.selection.relabels import MatchDiff, Relabel, at_fault
+from kubectl_safelabel.core.selection.selections import own_selector
+from kubectl_safelabel.core.selection.selectors import Selector
+from kubectl_safelabel.core.selection.world import Need, World
+from kubectl_safelabel.core.text import counted, listed
+from kubectl_safelabel.impact.effects import Effect, Match, starts_and_stops
+from kubectl_safelabel.impact.pods import Pods
+from kubectl_safelabel.impact.scene import Scene
 
 
-def _endpoints(service: Json, shift: MatchDiff, pods: Pods) -> Iterator[Effect]:
-    selector = own_selector(service)
-    ready = [pod for pod in pods.live.near(selector) if _gets_traffic(pod.body, service)]
+def endpoints(match: Match, scene: Scene) -> Iterator[Effect]:
+    (ref, service, *_, selector), diff = match
+    ready = _ready_pods(service, selector, scene.pods[(diff.lost or diff.gained)[0].ref.namespace])
     before = sum(selector.matches(pod.before) for pod in ready)
     after = sum(selector.matches(pod.after) for pod in ready)
+    # In a swap, the newcomers go first, so that the Service is never empty on the way.
+    leavers = frozenset(pod.ref for pod in diff.lost if diff.gained)
     if before == after:
-        yield from starts_and_stops(service, shift, _CODE, "selecting", start=Severity.NOTE)
+        yield from (effect._replace(go_last=leavers) for effect in starts_and_stops(match))
         return
     severity = Severity.NOTE if after > before else Severity.WARNING if after else Severity.DISRUPTIVE
     text = f"{counted(before, 'ready pod')} -> {after}"
-    yield Effect(severity, _CODE, [Ref.of(service)], text, at_fault(shift.lost, selector.keys))
+    yield Effect(severity, ENDPOINTS.code, [ref], text, at_fault(diff.lost, selector.keys), go_last=leavers)
+
+
+def recreations(pods: Pods) -> Iterator[Effect]:
+    """A Recreate rollout ends all the old pods before it starts a new one."""
+    recreated = {t.ref: t for t in pods.rolling if dig(t.body, "spec.strategy.type") == "Recreate"}
+    for service, selector in _services(pods.world, pods.namespace) if recreated else ():
+        serving = [pod for pod in _ready_pods(service, selector, pods) if selector.matches(pod.before)]
+        if serving and all(pod.ref in recreated and selector.matches(pod.after) for pod in serving):
+            workloads = listed(sorted({str(pod.ref) for pod in serving}))
+            text = f"has no ready pod while {workloads} recreates its pods"
+            yield Effect(Severity.DISRUPTIVE, ENDPOINTS.code, [Ref.of(service)], text, at_fault(serving, ()))
+
+
+def is_serving(pod: Relabel, world: World) -> bool:
+    services = _services(world, pod.ref.namespace)
+    return any(selector.matches(pod.after) and _gets_traffic(pod.body, body) for body, selector in services)
+
+
+def budgets(match: Match, scene: Scene) -> Iterator[Effect]:
+    """The server refuses to evict a pod that two budgets cover."""
+    ref = match.selection.ref
+    others = [own_selector(body) for body in scene.world.all(ref.type, ref.namespace) if Ref.of(body) != ref]
+    twice = {id(pod): pod for pod in match.diff.gained if any(other.matches(pod.after) for other in others)}
+    yield from starts_and_stops(match._replace(diff=match.diff.where(lambda pod: id(pod) not in twice)))
+    stalls = BUDGET._replace(
+        then_gained="which another budget covers too, so evictions fail and drains stall"
+    )
+    yield from starts_and_stops(match._replace(diff=MatchDiff(gained=twice.values())), stalls)
+
+
+def _services(world: World, namespace: str | None) -> Iterator[tuple[Json, Selector]]:
+    return ((group[0].body, group[0].selector) for group in world.index(Need.of("Service", namespace)))
+
+
+def _ready_pods(service: Json, selector: Selector, pods: Pods) -> list[Relabel]:
+    return [pod for pod in pods.live.near(selector) if _gets_traffic(pod.body, service)]
 
 
 def _gets_traffic(pod: Json, service: Json) -> bool:
-    return is_ready(pod) or bool(dig(service, "spec.publishNotReadyAddresses") and dig(pod, "status.podIP"))
+    is_published = is_ready(pod) or (
+        dig(service, "spec.publishNotReadyAddresses") and dig(pod, "status.podIP")
+    )
+    containers = (*list_at(pod, "spec.containers"), *list_at(pod, "spec.initContainers"))
+    named = [dig(port, "name") for container in containers for port in list_at(container, "ports")]
+    targets = [dig(port, "targetPort") for port in list_at(service, "spec.ports")]
+    return bool(is_published) and (not targets or any(not isinstance(t, str) or t in named for t in targets))

@@ -4,14 +4,18 @@ import re
 
 from kubectl_safelabel.core.kinds.handoff import rolls_out
 from kubectl_safelabel.core.objects import Json, Labels, Ref, controller_of, dig, labels_at
-from kubectl_safelabel.core.selection.selectors import own_selector
-from kubectl_safelabel.impact.relabels import Relabel
+from kubectl_safelabel.core.selection.relabels import Relabel
+from kubectl_safelabel.core.selection.selections import own_selector
 
 _HASH = "controller-revision-hash"
 REVISION_KEYS = {_HASH, "pod-template-generation", "pod-template-hash"}
 _IDENTITY_KEYS = {"statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-index", "deploymentconfig"}
 # These run their pods through another kind, whose objects bear their name and a suffix.
-_GO_BETWEEN = {"Deployment": "ReplicaSet", "DeploymentConfig": "ReplicationController"}
+_GO_BETWEEN = {
+    "Rollout": "ReplicaSet",
+    "Deployment": "ReplicaSet",
+    "DeploymentConfig": "ReplicationController",
+}
 
 
 def owner_uid(pod: Json) -> str | None:
@@ -35,7 +39,10 @@ def is_run_by(workload: Json, pod: Json) -> bool:
 
 def is_updated_by(workload: Json, pod_name: str) -> bool:
     partition = dig(workload, "spec.updateStrategy.rollingUpdate.partition") or 0
-    return rolls_out(workload) and (ordinal(workload, pod_name) or 0) >= partition
+    first = dig(workload, "spec.ordinals.start") or 0  # A partition counts from there.
+    return rolls_out(workload) and (
+        not partition or (ordinal(workload, pod_name) or first) - first >= partition
+    )
 
 
 def successor_labels(pod: Labels, template: Labels) -> Labels:

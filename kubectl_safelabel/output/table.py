@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-from tabulate import simple_separated_format, tabulate
-
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import REFUSED, STORED, Result, Row
 from kubectl_safelabel.core.text import escaped, quoted
@@ -24,22 +22,28 @@ def print_table(report: Report, stream: Stream, headers: bool, quiet: bool, all_
     namespaces = {row.object.namespace for row in report.rows if row.object} - {None}
     columns: dict[str, Callable[[Row], str]] = {}
     if all_namespaces or len(namespaces) > 1:
-        columns["NAMESPACE"] = lambda row: _text(row.object and row.object.namespace)
-    columns["OBJECT"] = lambda row: _text(str(row.object or row.target))
-    columns["LABEL"] = lambda row: _text(row.key)
+        columns["NAMESPACE"] = lambda row: cell(row.object and row.object.namespace)
+    columns["OBJECT"] = lambda row: cell(str(row.object or row.target))
+    columns["LABEL"] = lambda row: cell(row.key)
     columns["RESULT"] = lambda row: stream.paint(row.result.value, _COLOURS.get(row.result))
     if any(row.object for row in rows):
-        columns["BEFORE"] = lambda row: _text(row.before)
-        columns["AFTER"] = lambda row: "<unknown>" if row.result is Result.UNKNOWN else _text(row.after)
+        columns["BEFORE"] = lambda row: cell(row.before)
+        columns["AFTER"] = lambda row: "<unknown>" if row.result is Result.UNKNOWN else cell(row.after)
     if any(_detail(row, report.dry_run) for row in rows):
         columns["DETAIL"] = lambda row: _detail(row, report.dry_run)
     # The header goes in as a row, or tabulate would pad it more than kubectl does.
     cells = [list(columns)] if headers else []
-    cells += ([cell(row) for cell in columns.values()] for row in rows)
-    stream.line(tabulate(cells, tablefmt=simple_separated_format("   "), disable_numparse=True))
+    cells += ([show(row) for show in columns.values()] for row in rows)
+    stream.line(laid_out(cells))
 
 
-def _text(value: str | None) -> str:
+def laid_out(cells: list[list[str]]) -> str:
+    from tabulate import simple_separated_format, tabulate
+
+    return tabulate(cells, tablefmt=simple_separated_format("   "), disable_numparse=True)
+
+
+def cell(value: str | None) -> str:
     """Empty and absent never look alike, nor like any text that an object may hold."""
     if value is None:
         return "<none>"

@@ -3,14 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from kubectl_safelabel.core.kinds.handoff import label_field
-from kubectl_safelabel.core.objects import Json, Ref, replaced
+from kubectl_safelabel.core.objects import Json, Path, Ref, replaced
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import Change
 from kubectl_safelabel.core.plan.subjects import Subject
 from kubectl_safelabel.core.plan.targets import LabelRequest, Targets, no_match
 from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.findings import NOWHERE, Place
 from kubectl_safelabel.core.report.report import Report
-from kubectl_safelabel.impact.world import World
+from kubectl_safelabel.core.selection.pods import with_stand_ins
+from kubectl_safelabel.core.selection.world import World
 from kubectl_safelabel.manifests.reading import read_objects
 from kubectl_safelabel.manifests.sources import sources
 
@@ -20,6 +22,14 @@ class FileStore:
 
     def __init__(self, options: Options, report: Report) -> None:
         self._options, self._report = options, report
+        self._bodies: list[Json] = []
+
+    def loaded(self, targets: Targets) -> "FileStore":
+        self._bodies = objects_in_files(targets, self._options, self._report)
+        return self
+
+    def place_of(self, body: Json, path: Path) -> Place:
+        return NOWHERE
 
     def read(self, requests: Sequence[LabelRequest]) -> list[Subject]:
         return [subject for request in requests for subject in self._subjects(request)]
@@ -28,7 +38,7 @@ class FileStore:
         """There is no server to ask."""
 
     def fill(self, world: World) -> None:
-        world.lists |= {need: [] for need in world.wanted}
+        world.fill_with(with_stand_ins(self._bodies))
 
     def write(self, changes: list[Change]) -> None:
         """`--local` is a dry run."""

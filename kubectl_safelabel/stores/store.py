@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+from kubectl_safelabel.core.objects import Json, Path
 from kubectl_safelabel.core.plan.changes import Change
 from kubectl_safelabel.core.plan.subjects import Subject
 from kubectl_safelabel.core.plan.targets import LabelRequest
-from kubectl_safelabel.impact.world import World
+from kubectl_safelabel.core.report.findings import Place
+from kubectl_safelabel.core.selection.world import World
 
 
 class Store(Protocol):
@@ -22,6 +24,9 @@ class Store(Protocol):
 
     def fill(self, world: World) -> None:
         """Read all that the world wants."""
+
+    def place_of(self, body: Json, path: Path) -> Place:
+        """Where a part of an object is written, if that is in a file."""
 
     def write(self, changes: list[Change]) -> None:
         """Write the pending rows, and settle each from what was stored."""

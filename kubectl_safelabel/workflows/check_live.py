@@ -4,50 +4,52 @@ import functools
 from collections.abc import Callable
 
 from kubectl_safelabel.checks.live import check_handed_over, check_has_pool, check_stored
-from kubectl_safelabel.core.kinds.table import NODE, Kind, kind_of
 from kubectl_safelabel.core.objects import Json, Ref
 from kubectl_safelabel.core.plan.targets import LabelRequest
 from kubectl_safelabel.core.report.errors import Forbidden
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.selection.machines import MACHINE, MACHINE_SET, POOL, machines_of, with_nodes
+from kubectl_safelabel.core.selection.selections import own_reader
 from kubectl_safelabel.stores.live.store import LiveStore
 from kubectl_safelabel.workflows.listing import readable_subjects
 
 
 def check_live(request: LabelRequest, store: LiveStore, report: Report) -> None:
-    by_kind: dict[Kind | None, list[Json]] = {}
+    by_kind: dict[str, list[Json]] = {}
     for subject in readable_subjects(request, store, report):
-        by_kind.setdefault(kind_of(subject.ref), []).append(subject.body)
+        by_kind.setdefault(subject.ref.type, []).append(subject.body)
         report.add(check_stored(subject.body))
         report.checked += 1
     read = functools.partial(_read, store, report)
     for machine, node in _machines_with_nodes(read, by_kind):
         report.add(check_handed_over(machine, node))
-    picks_pools = [kind for kind in by_kind if kind and kind.selector and kind.selector.picks == POOL.name]
+    picks_pools = [kind for kind in by_kind if (reader := own_reader(kind)) and reader.picks == POOL]
     if picks_pools and (pools := read(POOL)) is not None:
         report.add(f for kind in picks_pools for body in by_kind[kind] for f in check_has_pool(body, pools))
 
 
 def _machines_with_nodes(
-    read: Callable[..., list[Json] | None], by_kind: dict[Kind | None, list[Json]]
+    read: Callable[..., list[Json] | None], by_kind: dict[str, list[Json]]
 ) -> list[tuple[Json, Json]]:
     """The pairs that a target is part of, or is the MachineSet of."""
-    machines, sets, nodes = (by_kind.get(kind, []) for kind in (MACHINE, MACHINE_SET, NODE))
+    machines, sets, nodes = (by_kind.get(kind, []) for kind in (MACHINE, MACHINE_SET, "Node"))
     namespaces = [None] if nodes else {Ref.of(machine_set).namespace for machine_set in sets}
     others = [body for namespace in namespaces for body in read(MACHINE, namespace) or ()]
     machines = machines + [body for machine_set in sets for body in machines_of(machine_set, others)]
-    return with_nodes(others, nodes) + (with_nodes(machines, read(NODE) or ()) if machines else [])
+    return with_nodes(others, nodes) + (with_nodes(machines, read("Node") or ()) if machines else [])
 
 
-def _read(store: LiveStore, report: Report, kind: Kind, namespace: str | None = None) -> list[Json] | None:
+def _read(store: LiveStore, report: Report, kind: str, namespace: str | None = None) -> list[Json] | None:
     try:
-        return list(store.cluster.all_of(kind, namespace, whole=kind is MACHINE))
+        return list(store.cluster.all_of(kind, namespace, whole=kind == MACHINE))
     except Forbidden:
         report.add(
             [
                 Finding(
-                    Severity.NOTE, "not-checked", f"you may not list {kind.name}s, so they were not compared"
+                    Severity.NOTE,
+                    "not-checked",
+                    f"you may not list {kind.partition('.')[0]}s, so they were not compared",
                 )
             ]
         )

@@ -8,11 +8,10 @@ from kubectl_safelabel.core.report.errors import Fault
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import Result, Verdict
-from kubectl_safelabel.core.text import listed
+from kubectl_safelabel.core.selection.relabels import Cause
+from kubectl_safelabel.core.selection.world import World
 from kubectl_safelabel.impact.assess import assess
 from kubectl_safelabel.impact.effects import Effect
-from kubectl_safelabel.impact.relabels import Cause, relabels_of
-from kubectl_safelabel.impact.world import World
 from kubectl_safelabel.stores.store import Store
 
 
@@ -40,7 +39,7 @@ class Preparation:
             ]
         found = self._judge() if options.impact and report.may_go_on(options.partial) else {}
         harms = {
-            finding: causes for finding, causes in found.items() if finding.severity is Severity.DISRUPTIVE
+            finding: causes for finding, causes in found.items() if options.gates.needs_confirming(finding)
         }
         return Plan(self._changes, list(found), harms)
 
@@ -61,16 +60,16 @@ class Preparation:
         for effect in sorted(effects, key=lambda effect: list(Severity).index(effect.severity)):
             finding = effect.finding(home)
             found[finding] = found.get(finding, frozenset()) | effect.causes
-        if kinds := sorted({need.kind.name for need in self._world.unread}):
-            message = f"not looked at, as you may not list them: {listed(kinds, len(kinds))}"
-            found[Finding(Severity.NOTE, "not-checked", message)] = frozenset()
-        return found
+        return found | dict.fromkeys(self._world.gaps(), frozenset())
 
     def _effects(self) -> list[Effect]:
-        relabels = [relabel for change in self._changes if change.pending for relabel in relabels_of(change)]
         while True:
-            effects = list(assess(relabels, self._world, self._options.field_manager))
-            if not self._world.wanted or self._report.stop.is_set():
+            effects = list(assess(self._changes, self._world, self._options.field_manager))
+            if (
+                self._world.is_complete
+                or self._report.stop.is_set()
+                or not any(c.pending for c in self._changes)
+            ):
                 return effects
             try:
                 self._store.fill(self._world)

@@ -1,7 +1,7 @@
 import pytest
 
 from kubectl_safelabel.core.objects import replaced
-from kubectl_safelabel.core.selection.selectors import node_selector, own_selector
+from kubectl_safelabel.core.selection.selections import node_selector, own_selector, selections
 from tests.support.workloads import affinity
 
 MACHINE_CONFIG = "machineconfiguration.openshift.io/v1"
@@ -45,4 +45,7 @@ PREFERRED = {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution":
     ],
 )
 def test_a_pod_needs_its_node_selector_and_any_one_required_term(spec, fits):
-    assert node_selector({"apiVersion": "v1", "kind": "Pod", "spec": spec}).matches({"a": "1"}) == fits
+    assert (
+        node_selector(selections({"apiVersion": "v1", "kind": "Pod", "spec": spec})).matches({"a": "1"})
+        == fits
+    )

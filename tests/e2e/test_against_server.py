@@ -6,8 +6,9 @@ from urllib.parse import quote
 from kubectl_safelabel.core.kinds.names import name_problem
 from kubectl_safelabel.core.kinds.table import KINDS
 from kubectl_safelabel.core.labels.edits import parse_edit
-from kubectl_safelabel.core.selection.selectors import own_selector, parse_selector
-from kubectl_safelabel.impact.relabels import LabelIndex, Relabel
+from kubectl_safelabel.core.selection.relabels import LabelIndex, Relabel
+from kubectl_safelabel.core.selection.selections import own_selector
+from kubectl_safelabel.core.selection.selectors import parse_selector
 from tests.support import generate
 
 

@@ -111,10 +111,15 @@ def test_each_kind_is_listed_once_however_many_objects_there_are(kube, relay):
         assert len(relay.seen("discovery")) == 2
 
 
-@pytest.mark.parametrize("words", ["cm c x=1", "svc checkout x=1", "pod a app=web", "pod a x=1 --no-impact"])
+@pytest.mark.parametrize("words", ["pod a app=web", "pod a x=1 --no-impact"])
 def test_these_cost_no_list(kube, last_pod, relay, words):
-    kube.configmap("c")
     assert (kube.run(words).code, relay.seen("list")) == (0, [])
+
+
+def test_only_what_could_select_the_object_is_listed(kube, relay):
+    kube.configmap("c")
+    assert kube.run("cm c x=1").code == 0
+    assert {request.path.split("/")[2] for request in relay.seen("list")} == {"admissionregistration.k8s.io"}
 
 
 def test_the_lists_are_in_flight_together(kube, last_pod, relay):

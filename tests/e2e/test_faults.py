@@ -186,3 +186,5 @@ def test_an_aggregated_api_that_is_down_holds_up_no_other(kube, relay, older_dis
     eventually(lambda: "down.example.com/v1, which is down" in kube.run("things t a=1").err)
     assert (kube.run("wg w a=1").code, kube.labels(path)) == (0, {"a": "1"})
     assert any(request.path == "/apis/apps/v1" for request in relay.requests) == older_discovery
+    kube.clean_up()
+    eventually(lambda: "down.example.com" not in kube.run("things t a=1").err)

@@ -52,7 +52,9 @@ def test_running_pods_that_no_longer_fit_their_node_share_one_warning(kube):
     pod(kube, "anywhere", {}, nodeName="x")
     assert kube.foresee("node x team-") == []
     [said] = kube.foresee("node x disk-")
-    assert said.startswith(f"warning: pod/a in {kube.namespace} and pod/b in {kube.namespace}: left running")
+    assert said.startswith(
+        f"warning: pod/a in {kube.namespace} and pod/b in {kube.namespace}: on a node that"
+    )
 
 
 @pytest.mark.parametrize(
@@ -77,17 +79,16 @@ def test_a_nodes_pool(kube, roles, edits, said):
     assert [line for line in found if not line.startswith("note")] == ([said] if said else [])
 
 
-@pytest.mark.parametrize(
-    ("kind", "severity"), [("KubeletConfig", "disruptive"), ("ContainerRuntimeConfig", "warning")]
-)
-def test_a_pool_that_gains_or_loses_a_configuration(kube, kind, severity):
+@pytest.mark.parametrize("kind", ["KubeletConfig", "ContainerRuntimeConfig"])
+def test_a_pool_that_gains_or_loses_a_configuration(kube, kind):
     openshift.pool(kube, "worker", {"tuned": "yes"})
     openshift.pool(kube, "infra")
     openshift.pool_config(kube, {"tuned": "yes"}, kind)
     assert kube.foresee("mcp --all team=pay") == []
     for words, verb in (("worker tuned-", "stops"), ("infra tuned=yes", "starts")):
         [said] = kube.foresee(f"mcp {words}")
-        assert said.startswith(f"{severity}: {kind.lower()}.") and f"/tuning: {verb} configuring" in said
+        assert said.startswith(f"warning: {kind.lower()}.") and f"/tuning: {verb} configuring" in said
+        assert "next synced" in said
 
 
 def test_a_label_that_the_machine_sets_comes_back(kube):
@@ -146,4 +147,4 @@ def test_an_affinity_can_name_a_node(kube):
         kube.node(name, {"disk": "ssd"})
         pod(kube, f"on-{name}", {}, nodeName=name, affinity=placement)
     [said] = kube.foresee("node x y disk-")
-    assert said.startswith(f"warning: pod/on-y in {kube.namespace}: left running")
+    assert said.startswith(f"warning: pod/on-y in {kube.namespace}: on a node that")

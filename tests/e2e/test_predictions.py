@@ -7,7 +7,7 @@ from tests.support.kube import eventually
 from tests.support.workloads import deployment, service, set_state
 
 WEB = {"app": "web"}
-CONTROLLERS = "endpointslice,replicaset,deployment,daemonset,statefulset"
+CONTROLLERS = "endpointslice,replicaset,deployment,daemonset,statefulset,clusterrole-aggregation,disruption"
 
 
 @pytest.fixture(scope="module")
@@ -127,3 +127,43 @@ def test_a_deployment_undoes_an_edit_to_its_replica_sets_template(kube):
     assert "edit the Deployment" in kube.run("rs --all team=pay --for pods").err
     [new] = eventually(lambda: [pod for name, pod in pods(kube).items() if name not in before])
     assert "team" not in new["metadata"]["labels"]
+
+
+def test_a_role_that_is_aggregated_gives_every_viewer_its_rules(kube):
+    rule = {"apiGroups": ["example.com"], "resources": ["ledgers"], "verbs": ["get"]}
+    kube.create("rbac.authorization.k8s.io/v1", "ClusterRole", "ledgers", rules=[rule])
+    view = "/apis/rbac.authorization.k8s.io/v1/clusterroles/view"
+    assert kube.report("clusterrole ledgers team=pay").findings == []
+    assert rule not in (kube.get(view)["rules"] or [])
+    done = kube.report("clusterrole ledgers rbac.authorization.k8s.io/aggregate-to-view=true --yes")
+    assert (done.findings, done.report["findings"][0]["object"]["name"]) == (
+        [("warning", "role-aggregation")],
+        "view",
+    )
+    eventually(lambda: rule in (kube.get(view)["rules"] or []))
+
+
+def test_a_replica_set_is_orphaned_and_the_pods_double(kube):
+    deployment(kube, "web", WEB, replicas=2)
+    eventually(lambda: len(pods(kube)) == 2)
+    [name] = kube.all_labels("replicasets", "/apis/apps/v1")
+    assert ("warning", "owner-changed") not in kube.report(f"rs {name} team=pay").findings
+    assert ("warning", "owner-changed") in kube.report(f"rs {name} app- --yes").findings
+    eventually(lambda: len(pods(kube)) == 4)
+
+
+def test_a_pod_under_two_budgets_cannot_be_evicted(kube, web):
+    for name, selector in (("first", WEB), ("second", {"team": "pay"})):
+        path = kube.create(
+            "policy/v1",
+            "PodDisruptionBudget",
+            name,
+            spec={"selector": {"matchLabels": selector}, "minAvailable": 0},
+        )
+        eventually(lambda path=path: kube.get(path)["status"].get("observedGeneration"))
+    eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": web[0]}}
+    evict = f"/api/v1/namespaces/{kube.namespace}/pods/{web[0]}/eviction?dryRun=All"
+    eventually(lambda: kube.plane.request("POST", evict, eviction).status == 201)
+    [said] = kube.report(f"pod {web[0]} team=pay --yes").said
+    assert "evictions fail" in said
+    assert kube.plane.request("POST", evict, eviction).status == 500

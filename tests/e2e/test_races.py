@@ -45,7 +45,7 @@ def test_a_busy_object_is_labeled_at_the_first_try(kube, relay):
     over.set()
     thread.join()
     assert (done.results, kube.labels(path)["a"]) == (["added"], "1")
-    assert [request.step for request in relay.requests] == ["discovery", "get", "rehearsal", "get", "write"]
+    assert (len(relay.seen("rehearsal")), len(relay.seen("write"))) == (1, 1)
 
 
 @pytest.mark.parametrize("step", ["rehearsal", "write"])

@@ -4,16 +4,15 @@ import random
 
 import pytest
 
-from kubectl_safelabel.core.kinds.table import TEMPLATE_LABELS, kind_of
+from kubectl_safelabel.core.kinds.table import TEMPLATE_LABELS
 from kubectl_safelabel.core.labels.edits import parse_edit
-from kubectl_safelabel.core.objects import OWN_LABELS, Ref, replaced
+from kubectl_safelabel.core.objects import OWN_LABELS, Ref, labels_at, replaced
 from kubectl_safelabel.core.plan.changes import Change
 from kubectl_safelabel.core.plan.objections import Policy
 from kubectl_safelabel.core.plan.subjects import Subject
 from kubectl_safelabel.core.report.findings import Severity
+from kubectl_safelabel.core.selection.world import World
 from kubectl_safelabel.impact.assess import assess
-from kubectl_safelabel.impact.relabels import Relabel, relabels_of
-from kubectl_safelabel.impact.world import World
 from tests.support import generate
 from tests.support.workloads import match, template
 
@@ -44,19 +43,13 @@ def service(selector, name="s"):
 def move(target, words):
     field = OWN_LABELS if target["kind"] in ("Pod", "Node") else TEMPLATE_LABELS
     edits = tuple(map(parse_edit, words.split()))
-    change = Change(Subject(Ref.of(target), target).asked(edits, [field]), Policy(overwrite=True))
-    return next(relabels_of(change), Relabel.none(target))
+    return Change(Subject(Ref.of(target), target).asked(edits, [field]), Policy(overwrite=True))
 
 
-def effects(moves, cluster):
+def effects(changes, cluster):
     world = World()
-    while True:
-        found = list(assess(moves, world, "us"))
-        if not world.wanted:
-            return found
-        world.lists |= {
-            need: [b for b in cluster if kind_of(Ref.of(b)) is need.kind] for need in world.wanted
-        }
+    world.fill_with(cluster)
+    return list(assess(changes, world, "us"))
 
 
 def said(target, words, *others):
@@ -157,7 +150,7 @@ def test_a_service_is_emptied_exactly_when_a_plain_count_says_so_and_always_by_a
         moves = [move(p, rng.choice(["a-", "a=1 b-", "b=v", "x.io/c="])) for p in pods]
         before, after = (
             sum(bool(selector) and selector.items() <= labels.items() for labels in side)
-            for side in ([m.before for m in moves], [m.after for m in moves])
+            for side in ([labels_at(m.body) for m in moves], [labels_at(m.preview()) for m in moves])
         )
         found = [e for e in effects(moves, [*pods, service(selector)]) if e.severity is Severity.DISRUPTIVE]
         assert len(found) == (before > 0 and after == 0)

@@ -1,5 +1,6 @@
 """The custom resources and admission policies that every test's cluster has."""
 
+import contextlib
 import json
 
 from tests.support.kube import eventually
@@ -45,9 +46,14 @@ def install(plane):
         eventually(lambda label=label: _sets_off_a_policy(plane, label))
 
 
-def _define(plane, group, version, kind, scope, names):
+def _define(plane, group, version, kind, scope, names, spec_schema=None):
     plural = f"{kind.lower()}s"
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    shape = (
+        {"properties": {"spec": spec_schema}}
+        if spec_schema
+        else {"x-kubernetes-preserve-unknown-fields": True}
+    )
+    schema = {"openAPIV3Schema": {"type": "object", **shape}}
     spec = {
         "group": group,
         "scope": scope,
@@ -56,6 +62,20 @@ def _define(plane, group, version, kind, scope, names):
     }
     body = {"metadata": {"name": f"{plural}.{group}"}, "spec": spec}
     plane.call("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", body)
+
+
+@contextlib.contextmanager
+def custom_resource(plane, group, kind, spec_schema=None):
+    """For the length of one test."""
+    _define(plane, group, "v1", kind, "Namespaced", {}, spec_schema)
+    eventually(lambda: plane.request("GET", f"/apis/{group}/v1/{kind.lower()}s").status == 200)
+    try:
+        yield
+    finally:
+        plane.call(
+            "DELETE", f"/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{kind.lower()}s.{group}"
+        )
+        eventually(lambda: plane.request("GET", f"/apis/{group}/v1/{kind.lower()}s").status == 404)
 
 
 def _enforce(plane, label, action, message):
@@ -76,3 +96,12 @@ def _sets_off_a_policy(plane, label):
     plane.request("POST", configmaps, {"metadata": {"name": label, "labels": {label: "1"}}})
     reply = plane.request("PATCH", f"{configmaps}/{label}?dryRun=All", {"data": {"a": "b"}})
     return "ValidatingAdmissionPolicy" in reply.data.decode() + json.dumps(reply.headers.get("Warning"))
+
+
+_TEXTS = {"type": "object", "additionalProperties": {"type": "string"}}
+_ANYTHING = {"type": "array", "items": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+SELECTOR_SCHEMA = {"type": "object", "properties": {"matchLabels": _TEXTS, "matchExpressions": _ANYTHING}}
+
+
+def with_selectors(*names):
+    return {"type": "object", "properties": dict.fromkeys(names, SELECTOR_SCHEMA)}

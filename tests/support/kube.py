@@ -174,8 +174,8 @@ class Kube(Shell):
     def labels(self, path):
         return self.get(path)["metadata"].get("labels", {})
 
-    def all_labels(self, resource="configmaps"):
-        items = self.get(f"/api/v1/namespaces/{self.namespace}/{resource}")["items"]
+    def all_labels(self, resource="configmaps", root="/api/v1"):
+        items = self.get(f"{root}/namespaces/{self.namespace}/{resource}")["items"]
         return {item["metadata"]["name"]: item["metadata"].get("labels", {}) for item in items}
 
     def foresee(self, words):

@@ -26,6 +26,8 @@ class Request(NamedTuple):
     def step(self):
         if self.method == "PATCH":
             return "rehearsal" if "dryRun=All" in self.path else "write"
+        if self.path.startswith("/openapi"):
+            return "schema"
         if "limit=" in self.path:
             return "list"
         return "discovery" if self.path.count("/") <= (3 if self.path.startswith("/apis") else 2) else "get"

@@ -10,7 +10,7 @@ def label_field(group: str, kind: str, hand_to: str | None) -> str:
     """Where the labels lie that `--for` means."""
     if hand_to is None:
         return OWN_LABELS
-    known = KINDS.get((group, kind))
+    known = KINDS.get(f"{kind}.{group}".rstrip("."))
     if known and known.hands and known.hands.to == hand_to:
         return known.hands.field
     kinds = sorted({kind.name for kind in KINDS.values() if kind.hands and kind.hands.to == hand_to})

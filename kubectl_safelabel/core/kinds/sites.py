@@ -1,68 +1,68 @@
-"""The places in an object that hold labels or selectors."""
+"""Finding places in an object by their paths."""
 
-import functools
-from collections.abc import Iterator
-from enum import Enum, auto
-from typing import Any, NamedTuple
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, Generic, TypeVar
 
 from kubectl_safelabel.core.objects import Json, Path
 
+Value = TypeVar("Value")
+Tree = dict[
+    str | None, Any
+]  # The paths' steps, merged. Under None is what was filed at the path that ends there.
 
-class Form(Enum):
-    LABELS = auto()
-    MAP_SELECTOR = auto()  # A plain map, all of which must match.
-    SELECTOR = auto()  # matchLabels and matchExpressions.
-    NODE_TERM = auto()  # A term of a node affinity.
-    REQUIREMENT = auto()  # One key, operator and values.
-
-
-class Blank(Enum):
-    """When a selector that asks for nothing selects everything. Otherwise it selects nothing."""
-
-    NEVER = auto()
-    IF_EMPTY = auto()
-    IF_EMPTY_OR_MISSING = auto()
+_CHOICE = re.compile(r"\{([^{}]*)\}")
 
 
-class Site(NamedTuple):
-    path: str  # Dotted, with "*" for each item of a list.
-    form: Form = Form.LABELS
-    picks: str = ""  # The kind of object that it selects.
-    blank: Blank = Blank.IF_EMPTY
-
-    def under(self, prefix: str) -> "Site":
-        return self._replace(path=f"{prefix}.{self.path}")
+def spelled(pattern: str) -> list[str]:
+    """`a.{b,c}` is `a.b` and `a.c`, as in a shell."""
+    if not (choice := _CHOICE.search(pattern)):
+        return [pattern]
+    head, tail = pattern[: choice.start()], pattern[choice.end() :]
+    return list(dict.fromkeys(path for word in choice[1].split(",") for path in spelled(head + word + tail)))
 
 
-Tree = dict[str | None, Any]  # The sites' steps, merged. Under None is the site that ends there.
+class Sites(Generic[Value]):
+    """Many paths, found in one walk. A path is dotted, with "*" for each item of a list."""
 
-
-class Sites:
-    """Finds many sites in one walk, which follows only the keys that an object has."""
-
-    def __init__(self, *sites: Site) -> None:
-        self.all = sites
-
-    def find(self, body: Json, path: Path = ()) -> Iterator[tuple[Site, Path, Any]]:
-        return _walk(self._tree, body, path)
-
-    @functools.cached_property
-    def _tree(self) -> Tree:
-        tree: Tree = {}
-        for site in self.all:
-            branch = tree
-            for step in site.path.split("."):
+    def __init__(self, filed: Iterable[tuple[str, Value]]) -> None:
+        self._tree: Tree = {}
+        for path, value in filed:
+            branch = self._tree
+            for step in path.split("."):
                 branch = branch.setdefault(step, {})
-            branch[None] = site
-        return tree
+            branch.setdefault(None, []).append(value)
+
+    def find(self, body: Json) -> Iterator[tuple[Value, Path, Json]]:
+        """What was filed, where, and the nearest map above.
+
+        The last key of a path may be missing from that.
+        """
+        return _walk(self._tree, body, (), body)
+
+    def pruned(self, body: Json) -> Json:
+        """A copy that holds nothing else."""
+        return _prune(self._tree, body) or {}
 
 
-def _walk(tree: Tree, value: Any, path: Path) -> Iterator[tuple[Site, Path, Any]]:
+def _walk(tree: Tree, value: Any, path: Path, holder: Json) -> Iterator[tuple[Any, Path, Json]]:
     for step, branch in tree.items():
         if step is None:
-            yield branch, path, value
+            yield from ((filed, path, holder) for filed in branch)
         elif step == "*":
             for index, item in enumerate(value if isinstance(value, list) else ()):
-                yield from _walk(branch, item, (*path, index))
-        elif isinstance(value, dict) and step in value:
-            yield from _walk(branch, value[step], (*path, step))
+                yield from _walk(branch, item, (*path, index), holder)
+        elif isinstance(value, dict) and (step in value or None in branch):
+            yield from _walk(branch, value.get(step), (*path, step), value)
+
+
+def _prune(tree: Tree, value: Any) -> Any:
+    if None in tree:
+        return value
+    if "*" in tree and isinstance(value, list):
+        items = [_prune(tree["*"], item) for item in value]
+        return items if any(items) else None
+    if not isinstance(value, dict):
+        return None
+    parts = ((step, _prune(branch, value[step])) for step, branch in tree.items() if step in value)
+    return {step: part for step, part in parts if part is not None} or None

@@ -46,16 +46,16 @@ def advice(edits: Iterable[Edit]) -> Iterator[Finding]:
 def near_miss(key: str) -> str | None:
     """The well-known key that is a slip of the fingers away from this one."""
     prefix, slash, name = key.partition("/")
-    known_prefix = slash and _closest(prefix, _WELL_KNOWN)
+    known_prefix = slash and closest(prefix, _WELL_KNOWN)
     if not known_prefix:
         return None
     names = _WELL_KNOWN[known_prefix]
-    known_name = _closest(name, names) if names else name
+    known_name = closest(name, names) if names else name
     meant = f"{known_prefix}/{known_name}"
     return meant if known_name and meant != key else None
 
 
-def _closest(word: str, known: Iterable[str]) -> str | None:
+def closest(word: str, known: Iterable[str]) -> str | None:
     if word in known:
         return word
     slips = {other: _slips(word.lower(), other) for other in known if abs(len(word) - len(other)) <= 2}

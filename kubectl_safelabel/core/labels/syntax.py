@@ -12,6 +12,7 @@ class Rule(NamedTuple):
     stray: re.Pattern[str]  # Finds a character that is not allowed.
     allowed: str  # The same, in words.
     dotted: bool = False  # Each part between dots needs its own letter or digit at both ends.
+    lettered: bool = False  # It must start with a letter.
 
 
 WORD = Rule(63, re.compile(r"[^A-Za-z0-9._-]"), 'letters, digits, "-", "_" and "."')
@@ -33,6 +34,8 @@ def breach(text: str, rule: Rule, offset: int = 0) -> str | None:
         return f"{at(stray.start())}, but may hold only {rule.allowed}"
     if len(text) > rule.longest:
         return f"is {len(text)} characters long, but the limit is {rule.longest}"
+    if rule.lettered and not text[0].isalpha():
+        return f"{at(0)}, but must start with a letter"
     if not text[0].isalnum():
         return f"{at(0)}, but must start with a letter or digit"
     if not text[-1].isalnum():
@@ -66,7 +69,7 @@ def mended(text: str, rule: Rule) -> str | None:
     text = "-".join(filter(None, rule.stray.split(text)))
     if rule.dotted:
         text = ".".join(filter(None, (part.strip("-") for part in text.split("."))))
-    return text.lstrip("._-")[: rule.longest].rstrip("._-") or None
+    return text.lstrip("._-" + "0123456789" * rule.lettered)[: rule.longest].rstrip("._-") or None
 
 
 def mended_value(value: str) -> str | None:

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from kubectl_safelabel.core.kinds.table import TEMPLATE_LABELS, kind_of
+from kubectl_safelabel.core.kinds.table import TEMPLATE_LABELS
 from kubectl_safelabel.core.labels.edits import Edit, Problem
-from kubectl_safelabel.core.objects import Json, Ref, dig
+from kubectl_safelabel.core.objects import Json, Ref
 from kubectl_safelabel.core.plan.patch import edited
-from kubectl_safelabel.core.selection.selectors import selector_at
+from kubectl_safelabel.core.selection.selections import own_reader, own_selector
 from kubectl_safelabel.core.text import shown
 
 CHANGED_SINCE = "has been changed since"
@@ -34,11 +34,11 @@ def objection(ref: Ref, body: Json, edit: Edit, now: str | None, policy: Policy)
 
 def _breaks_own_selector(ref: Ref, body: Json, edit: Edit) -> Problem | None:
     """An object's selector must go on matching its own template."""
-    kind = kind_of(ref) if edit.field == TEMPLATE_LABELS else None
-    if not (kind and kind.selector):
+    reader = own_reader(ref.type) if edit.field == TEMPLATE_LABELS else None
+    if not reader:
         return None
-    selector = selector_at(kind.selector, dig(body, kind.selector.path))
+    selector = own_selector(body)
     after = edited({}, {edit.key: edit.value})
-    if all(r.matches(after) for term in selector.terms for r in term if r.key == edit.key):
+    if all(r.matches(after) for r in selector.requirements if r.key == edit.key):
         return None
-    return Problem(f"the {ref.kind}'s own selector ({kind.selector.path}) would no longer match its template")
+    return Problem(f"the {ref.kind}'s own selector ({reader.path}) would no longer match its template")

@@ -1,4 +1,4 @@
-"""Which findings stop a run."""
+"""Which findings stop a run, and which are let through."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -6,13 +6,19 @@ from typing import NamedTuple
 from kubectl_safelabel.core.report.errors import Fault
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.core.text import listed
 
 
 class Gates(NamedTuple):
     warnings_as_errors: bool = False
+    fail_on: frozenset[str] = frozenset()
+    allow: frozenset[str] = frozenset()
 
     def objection(self, findings: Iterable[Finding]) -> Fault | None:
-        if self.warnings_as_errors and any(finding.severity is Severity.WARNING for finding in findings):
+        counted = [finding for finding in findings if finding.code not in self.allow]
+        if codes := sorted({finding.code for finding in counted} & self.fail_on):
+            return Fault("fail-on", f"--fail-on is set for {listed(codes, len(codes))}")
+        if self.warnings_as_errors and any(finding.severity is Severity.WARNING for finding in counted):
             return Fault("warnings-as-errors", "--warnings-as-errors is set, and there are warnings")
         return None
 
@@ -20,3 +26,6 @@ class Gates(NamedTuple):
         if fault := self.objection(report.findings):
             report.fail(fault)
             report.stop.set()
+
+    def needs_confirming(self, finding: Finding) -> bool:
+        return finding.severity is Severity.DISRUPTIVE and finding.code not in self.allow

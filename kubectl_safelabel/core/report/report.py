@@ -5,6 +5,7 @@ import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from kubectl_safelabel.core.objects import Json, Ref
 from kubectl_safelabel.core.report.errors import Fault, Unreachable
@@ -13,18 +14,31 @@ from kubectl_safelabel.core.report.rows import REFUSED, AlsoChanged, Result, Row
 from kubectl_safelabel.core.text import quoted, shown
 
 
+class Use(NamedTuple):
+    """A field that reads a key."""
+
+    object: Ref
+    field: str
+    selects: str | None  # A kind.
+    requirement: str
+    matches: int | None  # Of the whole selector.
+    place: Place = NOWHERE
+
+
 @dataclass(eq=False)
 class Report:
     dry_run: str = "none"
     server: str | None = None
     rows: list[Row] = field(default_factory=list)
     also_changed: list[AlsoChanged] = field(default_factory=list)
+    uses: list[Use] | None = None
     record: str | None = None  # Its file in the history.
     finishes: str | None = None  # The record of the unfinished undo that this run goes on with.
     # These steer the run, the output and the exit code, and are no part of the JSON.
     stop: threading.Event = field(default_factory=threading.Event)  # Once set, no new work starts.
     is_writing: bool = False  # From then on, a signal must let the requests in flight finish.
     unreachable: bool = False
+    allowed: frozenset[str] = frozenset()  # The codes of the errors that fail no --check.
     objects: list[Json] = field(default_factory=list)
     listed: list[tuple[Ref, list[Row]]] = field(default_factory=list)
     checked: int = 0  # Objects, by --check.
@@ -62,6 +76,12 @@ class Report:
         namespaces = {row.object.namespace for row in self.rows if row.object}
         return namespaces.pop() if len(namespaces) == 1 else None
 
+    @property
+    def has_errors(self) -> bool:
+        return self.unreachable or any(
+            f.severity is Severity.ERROR and f.code not in self.allowed for f in self._findings
+        )
+
     def count(self, severity: Severity) -> int:
         return sum(finding.severity is severity for finding in self.findings)
 
@@ -71,11 +91,11 @@ class Report:
 
     @property
     def refused(self) -> bool:
-        return bool(self.count(Severity.ERROR)) or any(row.result in REFUSED for row in self.rows)
+        return self.has_errors or any(row.result in REFUSED for row in self.rows)
 
     @property
     def as_asked(self) -> bool:
-        return not self.count(Severity.ERROR) and all(row.as_asked for row in self.rows)
+        return not self.has_errors and all(row.as_asked for row in self.rows)
 
     @property
     def summary(self) -> dict[str, int]:

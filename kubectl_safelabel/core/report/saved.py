@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from kubectl_safelabel.core.objects import Json, Ref
 from kubectl_safelabel.core.report.findings import Finding, Severity
-from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.core.report.report import Report, Use
 from kubectl_safelabel.core.report.rows import (
     AS_ASKED,
     NOT_SENT,
@@ -41,6 +41,7 @@ def to_json(report: Report) -> Json:
         **_given(finishes=report.finishes),
         "results": [_row(row) for row in report.rows],
         "alsoChanged": [other._asdict() | {"object": _ref(other.object)} for other in report.also_changed],
+        **_given(uses=report.uses and [_use(use) for use in report.uses]),
         "findings": [_finding(finding) for finding in report.findings],
         "summary": report.summary,
         "record": report.record,
@@ -77,6 +78,11 @@ def _row(row: Row) -> Json:
         "suggestion": row.suggestion,
         **({"expected": row.expected.value} if row.expected else {}),
     }
+
+
+def _use(use: Use) -> Json:
+    *fields, _ = use._asdict().items()
+    return dict(fields) | {"object": _ref(use.object), "file": use.place.file, "line": use.place.line}
 
 
 def _finding(finding: Finding) -> Json:

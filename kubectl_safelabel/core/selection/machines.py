@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
-from kubectl_safelabel.core.kinds.table import KINDS, MACHINE_API, MACHINE_CONFIG
+from kubectl_safelabel.core.kinds.table import MACHINE_API, MACHINE_CONFIG
 from kubectl_safelabel.core.labels.syntax import key_problem, value_problem
 from kubectl_safelabel.core.objects import Json, Labels, Ref, controller_of, dig, labels_at
-from kubectl_safelabel.core.selection.selectors import own_selector
+from kubectl_safelabel.core.selection.selections import own_selector
 
-MACHINE = KINDS[MACHINE_API, "Machine"]
-MACHINE_SET = KINDS[MACHINE_API, "MachineSet"]
-POOL = KINDS[MACHINE_CONFIG, "MachineConfigPool"]
+MACHINE = f"Machine.{MACHINE_API}"
+MACHINE_SET = f"MachineSet.{MACHINE_API}"
+POOL = f"MachineConfigPool.{MACHINE_CONFIG}"
 
 MACHINE_ANNOTATION = f"{MACHINE_API}/machine"
 

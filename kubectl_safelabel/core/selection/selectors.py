@@ -1,21 +1,20 @@
 """Label selectors, matched as the API server matches them."""
 
+import fnmatch
 import functools
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from kubectl_safelabel.core.kinds.sites import Blank, Form, Site
-from kubectl_safelabel.core.kinds.table import kind_of
 from kubectl_safelabel.core.labels.syntax import key_problem, value_problem
-from kubectl_safelabel.core.objects import Json, Ref, dig, labels_at
+from kubectl_safelabel.core.objects import dig, labels_at, list_at, texts_at
 from kubectl_safelabel.core.report.errors import Fault
 from kubectl_safelabel.core.text import quoted
 
 
 class Requirement(NamedTuple):
     key: str
-    operator: str  # As in a manifest: In, NotIn, Exists, DoesNotExist, Gt or Lt.
+    operator: str  # As in a manifest: In, NotIn, Exists, DoesNotExist, Gt or Lt. Like has wildcards.
     values: tuple[str, ...] = ()
 
     def matches(self, labels: Mapping[str, str]) -> bool:
@@ -29,11 +28,24 @@ class Requirement(NamedTuple):
                 return value is not None
             case "DoesNotExist":
                 return value is None
+            case "Like":
+                values = (labels[key] for key in fnmatch.filter(labels, self.key))
+                return any(fnmatch.fnmatchcase(str(value), like) for value in values for like in self.values)
             case "Gt" | "Lt" if len(self.values) == 1:
                 number, bound = _integer(value), _integer(self.values[0])
                 if number is not None and bound is not None:
                     return number > bound if self.operator == "Gt" else number < bound
         return False
+
+    def __str__(self) -> str:
+        """As `-l` takes it."""
+        key, values = self.key, ",".join(self.values)
+        one = {"In": "=", "Like": "=", "NotIn": "!=", "Gt": ">", "Lt": "<"}.get(self.operator)
+        if one and len(self.values) == 1:
+            return f"{key}{one}{values}"
+        return {"Exists": key, "DoesNotExist": f"!{key}"}.get(
+            self.operator, f"{key} {self.operator.lower()} ({values})"
+        )
 
 
 class Selector(NamedTuple):
@@ -45,8 +57,31 @@ class Selector(NamedTuple):
         return any(all(requirement.matches(labels) for requirement in term) for term in self.terms)
 
     @property
+    def requirements(self) -> list[Requirement]:
+        return [requirement for term in self.terms for requirement in term]
+
+    @property
     def keys(self) -> set[str]:
         return {requirement.key for term in self.terms for requirement in term}
+
+    def reads(self, keys: Collection[str]) -> bool:
+        return any(own in keys or (is_pattern(own) and fnmatch.filter(keys, own)) for own in self.keys)
+
+    def rekeyed(self, new_key: Callable[[str], str | None]) -> "Selector":
+        """Without the requirements that get no key."""
+        return Selector(
+            tuple(tuple(r._replace(key=key) for r in term if (key := new_key(r.key))) for term in self.terms)
+        )
+
+    def with_wildcards(self) -> "Selector":
+        def like(r: Requirement) -> Requirement:
+            return (
+                r._replace(operator="Like")
+                if r.operator == "In" and is_pattern(r.key + "".join(r.values))
+                else r
+            )
+
+        return Selector(tuple(tuple(map(like, term)) for term in self.terms))
 
 
 EVERYTHING = Selector(((),))
@@ -57,37 +92,18 @@ _WORD = r"[^\s=!<>(),]"
 _COMMA_OUTSIDE_BRACKETS = r",(?![^(]*\))"
 
 
-def selector_at(site: Site, value: Any) -> Selector:
-    """The selector in a manifest. Each kind has its own rule for one that is empty or missing."""
+def label_selector(value: Any) -> Selector:
+    """From matchLabels and matchExpressions. An empty one selects everything, and a missing one nothing."""
     if not isinstance(value, dict):
-        return EVERYTHING if site.blank is Blank.IF_EMPTY_OR_MISSING else NOTHING
-    pairs = value if site.form is Form.MAP_SELECTOR else labels_at(value, "matchLabels")
-    term = [Requirement(key, "In", (label,)) for key, label in pairs.items()]
-    if site.form is not Form.MAP_SELECTOR:
-        term += map(_expression, [*_list(value, "matchExpressions"), *_list(value, "matchFields")])
-    return Selector((tuple(term),)) if term or site.blank is not Blank.NEVER else NOTHING
-
-
-def own_selector(body: Json) -> Selector:
-    """What the object runs, serves or configures."""
-    kind = kind_of(Ref.of(body))
-    return selector_at(kind.selector, dig(body, kind.selector.path)) if kind and kind.selector else NOTHING
-
-
-def node_selector(body: Json) -> Selector:
-    """Where a pod, or a workload's pods, may run: the node selector, and any one required affinity term."""
-    kind = kind_of(Ref.of(body))
-    found = (
-        [(site, value) for site, _, value in kind.sites.find(body) if site.picks == "Node"] if kind else []
+        return NOTHING
+    term = [Requirement(key, "In", (str(label),)) for key, label in labels_at(value, "matchLabels").items()]
+    return Selector(
+        ((*term, *map(_expression, [*list_at(value, "matchExpressions"), *list_at(value, "matchFields")])),)
     )
-    always = tuple(
-        r
-        for site, value in found
-        if site.form is Form.MAP_SELECTOR
-        for r in selector_at(site, value).terms[0]
-    )
-    affinity = [selector_at(site, value) for site, value in found if site.form is Form.NODE_TERM]
-    return Selector(tuple(always + term for term in any_of(affinity or [EVERYTHING]).terms))
+
+
+def is_pattern(text: str) -> bool:
+    return "*" in text or "?" in text
 
 
 def any_of(selectors: Iterable[Selector]) -> Selector:
@@ -95,12 +111,9 @@ def any_of(selectors: Iterable[Selector]) -> Selector:
 
 
 def _expression(value: Any) -> Requirement:
-    return Requirement(str(dig(value, "key")), str(dig(value, "operator")), tuple(_list(value, "values")))
-
-
-def _list(value: Any, key: str) -> list[Any]:
-    items = dig(value, key)
-    return items if isinstance(items, list) else []
+    return Requirement(
+        str(dig(value, "key")), str(dig(value, "operator") or "In"), tuple(texts_at(value, "values"))
+    )
 
 
 @functools.cache  # With -f, it is asked for once for each object.

@@ -1,7 +1,7 @@
 """`--existing`: a MachineSet's present Machines, and their Nodes."""
 
 from kubectl_safelabel.cluster.client import Cluster
-from kubectl_safelabel.core.kinds.table import NODE, NODE_LABELS, kind_of
+from kubectl_safelabel.core.kinds.table import NODE_LABELS
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref
 from kubectl_safelabel.core.plan.subjects import Subject, once_each
 from kubectl_safelabel.core.report.errors import Fault
@@ -9,7 +9,7 @@ from kubectl_safelabel.core.selection.machines import MACHINE, MACHINE_SET, mach
 
 
 def with_existing(cluster: Cluster, subjects: list[Subject]) -> list[Subject]:
-    if other := next((s.ref for s in subjects if kind_of(s.ref) is not MACHINE_SET), None):
+    if other := next((s.ref for s in subjects if s.ref.type != MACHINE_SET), None):
         raise Fault(
             "bad-target", f"--existing is for OpenShift MachineSets, and {other} is none", "leave it out"
         )
@@ -18,7 +18,7 @@ def with_existing(cluster: Cluster, subjects: list[Subject]) -> list[Subject]:
     all_machines = [
         body for namespace in namespaces for body in cluster.all_of(MACHINE, namespace, whole=True)
     ]
-    all_nodes = list(cluster.all_of(NODE)) if all_machines else []
+    all_nodes = list(cluster.all_of("Node")) if all_machines else []
     machines: list[Subject] = []
     nodes: list[Subject] = []
     for machine_set in sets:

@@ -94,7 +94,7 @@ class Reader(NamedTuple):
             return Found([self._get(lookup)])
         selectors = {"labelSelector": lookup.selector, "fieldSelector": lookup.field_selector}
         try:
-            bodies = self.cluster.each(lookup.resource, lookup.namespace, lookup.whole, **selectors)
+            bodies = self.cluster.each(lookup.resource, lookup.namespace, lookup.whole, True, **selectors)
             return Found([Subject(Ref.of(body), body, may_vanish=True) for body in bodies])
         except Refusal as refusal:
             return Found([], refusal)

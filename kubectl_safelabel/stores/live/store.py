@@ -5,17 +5,18 @@ from collections.abc import Callable, Sequence
 
 from kubectl_safelabel.cluster.client import Cluster
 from kubectl_safelabel.cluster.kubeconfig import load_config
-from kubectl_safelabel.core.kinds.table import NAMESPACE, NODE, POD
+from kubectl_safelabel.cluster.schemas import survey
+from kubectl_safelabel.core.objects import Json, Path
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import Change, stages
 from kubectl_safelabel.core.plan.subjects import Subject
 from kubectl_safelabel.core.plan.targets import LabelRequest
-from kubectl_safelabel.core.report.errors import Forbidden
+from kubectl_safelabel.core.report.findings import NOWHERE, Place
 from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.core.selection.world import World
 from kubectl_safelabel.core.text import escaped, quoted
-from kubectl_safelabel.impact.pods import slim_pod
-from kubectl_safelabel.impact.world import Need, World
 from kubectl_safelabel.stores.live.existing import with_existing
+from kubectl_safelabel.stores.live.lists import read_list
 from kubectl_safelabel.stores.live.reading import Reader
 from kubectl_safelabel.stores.live.rehearsing import rehearse
 from kubectl_safelabel.stores.live.sending import Sender
@@ -56,9 +57,14 @@ class LiveStore:
         self._workers.each("Rehearsing", (change for change in changes if change.pending), work)
 
     def fill(self, world: World) -> None:
+        if not world.survey:
+            world.survey = survey(self.cluster.session, self.cluster.types)
         self._workers.each(
-            "Looking at what selects these", world.wanted, functools.partial(self._list, world)
+            "Looking at what selects these", world.wanted, functools.partial(read_list, self.cluster, world)
         )
+
+    def place_of(self, body: Json, path: Path) -> Place:
+        return NOWHERE
 
     def write(self, changes: list[Change]) -> None:
         for number, stage in enumerate(stages(changes)):
@@ -69,12 +75,3 @@ class LiveStore:
     @property
     def _sender(self) -> Sender:
         return Sender(self.cluster, self._report, self._options.partial, self._options.field_manager)
-
-    def _list(self, world: World, need: Need) -> None:
-        bodies = self.cluster.all_of(
-            need.kind, need.namespace, need.kind not in (NAMESPACE, NODE), need.field_selector
-        )
-        try:
-            world.lists[need] = list(map(slim_pod, bodies) if need.kind is POD else bodies)
-        except Forbidden:
-            world.lists[need], world.unread[need] = [], "you may not list them"

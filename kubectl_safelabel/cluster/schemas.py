@@ -1,0 +1,84 @@
+"""What the cluster's custom kinds can select, learned from its OpenAPI schemas.
+
+Each document's address holds its content's hash, so what was learned from one is cached under that address.
+"""
+
+import contextlib
+import hashlib
+import json
+import os
+from pathlib import Path
+
+from kubectl_safelabel import __version__
+from kubectl_safelabel.cluster.discovery import Discovery, Resource
+from kubectl_safelabel.cluster.session import Session
+from kubectl_safelabel.cluster.transport import Request
+from kubectl_safelabel.core.objects import Json, dig
+from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.selection.readers import UNKNOWN_KIND
+from kubectl_safelabel.core.selection.selections import readers_of
+from kubectl_safelabel.core.selection.shapes import RULES_VERSION, in_schemas
+from kubectl_safelabel.core.selection.world import Survey
+
+Learned = dict[str, list[str] | None]
+
+_NO_SELECTORS = ("metrics.k8s.io",)  # Often down, and known to select nothing.
+
+
+def survey(session: Session, types: Discovery) -> Survey:
+    resources = types.listable()
+    custom = [resource for resource in resources.values() if not resource.built_in]
+    gaps = [
+        (group, "that API is down")
+        for group in types.down
+        if not group.partition("/")[0].endswith(_NO_SELECTORS)
+    ]
+    learned: Learned = {}
+    try:
+        paths = _get(session, "/openapi/v3").get("paths") or {} if custom else {}
+    except Fault:
+        return Survey(
+            frozenset(resources), {}, [*gaps, *_unknown(custom, "the server gives no OpenAPI v3 schemas")]
+        )
+    for api_version in dict.fromkeys(resource.api_version for resource in custom):
+        try:
+            if address := dig(paths.get(f"apis/{api_version}"), "serverRelativeURL"):
+                learned = _learn(session, address) | learned
+        except Fault:
+            own = [resource for resource in custom if resource.api_version == api_version]
+            gaps += _unknown(own, "their schema could not be read")
+            learned |= {resource.type: [] for resource in own}
+    # A kind that was installed a moment ago has no schema yet, and so may select anything.
+    return Survey(frozenset(resources), {r.type: learned.get(r.type, [UNKNOWN_KIND]) for r in custom}, gaps)
+
+
+def _unknown(resources: list[Resource], why: str) -> list[tuple[str, str]]:
+    return [(resource.kind, why) for resource in resources if not readers_of(resource.type)]
+
+
+def _get(session: Session, path: str) -> Json:
+    return session.try_read(Request("GET", path, "application/json")).body
+
+
+def _learn(session: Session, address: str) -> Learned:
+    cache = _folder() / hashlib.sha256(f"{__version__} {RULES_VERSION} {address}".encode()).hexdigest()
+    with contextlib.suppress(OSError, ValueError):
+        checksum, _, text = cache.read_bytes().partition(b"\n")
+        if checksum == _checksum(text):
+            return dict(json.loads(text))
+    learned = in_schemas(_get(session, address))
+    if "hash=" in address:
+        with contextlib.suppress(OSError):
+            text = json.dumps(learned).encode()
+            cache.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            cache.write_bytes(_checksum(text) + b"\n" + text)
+    return learned
+
+
+def _checksum(text: bytes) -> bytes:
+    return hashlib.sha256(text).hexdigest().encode()
+
+
+def _folder() -> Path:
+    cache = os.environ.get("XDG_CACHE_HOME", "")
+    return Path(cache if os.path.isabs(cache) else os.path.expanduser("~/.cache"), "kubectl-safelabel")

@@ -1,0 +1,184 @@
+"""Labels that act by themselves, with no selector to find: their values, and what follows."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from kubectl_safelabel.core.labels.advice import closest
+from kubectl_safelabel.core.labels.field_managers import claims
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, labels_at
+from kubectl_safelabel.core.report.findings import Severity
+from kubectl_safelabel.core.text import quoted
+
+_WARNING, _DISRUPTIVE = Severity.WARNING, Severity.DISRUPTIVE
+
+
+class Active(NamedTuple):
+    key: str
+    on: tuple[str, ...]  # The types on which it acts. With none, any.
+    values: str = ".*"  # Those that its reader takes, as a pattern.
+    gained: str = ""  # What follows when it starts to act, or changes its value.
+    lost: str = ""
+    acts: str = ".*"  # The values that act.
+    severity: Severity = _WARNING  # Of gaining it. Losing it is a warning.
+    when: Callable[[Json], object] | None = None
+    in_words: str = ""  # The values, where the pattern is no plain list.
+
+    def value_problem(self, value: str) -> tuple[str, str] | None:
+        """What is wrong, and what to do."""
+        if re.fullmatch(self.values, value):
+            return None
+        choices = [] if self.in_words else self.values.split("|")
+        likely = closest(value, choices)
+        fix = f"try {likely}" if likely else f"it takes {self.in_words or ', '.join(choices)}"
+        return f"{quoted(value)} is not a value of {self.key}", fix
+
+
+def _has(key: str, *values: str) -> Callable[[Json], bool]:
+    return lambda body: key in labels_at(body) and (not values or labels_at(body)[key] in values)
+
+
+def _is_unclaimed(node: Json) -> bool:
+    """Or `owned-label` says the same."""
+    return not any(claim.manager == "kubelet" for claim in claims(node, OWN_LABELS))
+
+
+_NAMESPACE, _NODE, _MESHED = ("Namespace",), ("Node",), ("Namespace", "Pod")
+_SECURITY = "pod-security.kubernetes.io"
+_LEVELS, _VERSIONS = "privileged|baseline|restricted", r"latest|v1\.(0|[1-9][0-9]*)"
+_TTL = r"([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|[0-9]{4}-[0-9]{2}-[0-9]{2}(T[0-9]{6}Z)?"
+EXCLUDE_FROM_BALANCERS = "node.kubernetes.io/exclude-from-external-load-balancers"
+HELM_RELEASE = "meta.helm.sh/release-name"
+
+_ROWS = (
+    Active(
+        f"{_SECURITY}/enforce",
+        _NAMESPACE,
+        _LEVELS,
+        lost="Pod Security falls back to the cluster's default",
+        acts="baseline|restricted",
+    ),
+    *(Active(f"{_SECURITY}/{mode}", _NAMESPACE, _LEVELS) for mode in ("audit", "warn")),
+    *(
+        Active(
+            f"{_SECURITY}/{mode}-version",
+            _NAMESPACE,
+            _VERSIONS,
+            in_words="latest, or a version such as v1.30",
+        )
+        for mode in ("enforce", "audit", "warn")
+    ),
+    Active(
+        "istio-injection",
+        _NAMESPACE,
+        gained="it beats istio.io/rev, so that revision's injector stops applying",
+        lost="istio.io/rev picks the injector again",
+        when=_has("istio.io/rev"),
+    ),
+    Active(
+        "istio-injection",
+        _NAMESPACE,
+        gained="with Istio, new pods get a sidecar",
+        lost="new pods get no Istio sidecar",
+        acts="enabled",
+        when=lambda body: not _has("istio.io/rev")(body),
+    ),
+    Active(
+        "istio.io/rev",
+        _MESHED,
+        gained="with Istio, new pods get that revision's sidecar, or none if there is no such revision",
+        lost="new pods no longer get that revision's sidecar",
+        when=lambda body: not _has("istio-injection")(body),
+    ),
+    Active(
+        "sidecar.istio.io/inject",
+        ("Pod",),
+        "true|false",
+        "with Istio, it decides whether a new pod gets a sidecar",
+        "the namespace decides whether a new pod gets an Istio sidecar",
+    ),
+    Active(
+        "istio.io/dataplane-mode",
+        _MESHED,
+        "ambient|none",
+        "with Istio, running pods join or leave the mesh",
+        "with Istio, running pods may join or leave the mesh",
+    ),
+    Active(EXCLUDE_FROM_BALANCERS, _NODE),  # Its effect takes counting.
+    Active(
+        "service.kubernetes.io/service-proxy-name",
+        ("Service",),
+        gained="kube-proxy stops serving it",
+        lost="kube-proxy starts serving it",
+        severity=_DISRUPTIVE,
+    ),
+    Active(
+        "kubernetes.io/service-name",
+        ("EndpointSlice.discovery.k8s.io",),
+        gained="its endpoints back that Service, and no other",
+        lost="its endpoints no longer back that Service",
+    ),
+    Active(
+        "velero.io/exclude-from-backup",
+        (),
+        gained="Velero leaves it out of later backups",
+        lost="Velero backs it up again",
+        acts="true",
+    ),
+    Active(
+        "cleanup.kyverno.io/ttl",
+        (),
+        _TTL,
+        "Kyverno deletes it then, counting from its creation",
+        "Kyverno no longer deletes it",
+        severity=_DISRUPTIVE,
+        in_words="a duration such as 2h, or a date such as 2026-01-31",
+    ),
+    Active(
+        "argocd.argoproj.io/secret-type",
+        ("Secret",),
+        "cluster|repository|repo-creds|repository-write|repo-write-creds|scm-creds",
+        "Argo CD registers it as that",
+        "Argo CD unregisters it",
+    ),
+    *(
+        Active(
+            f"kustomize.toolkit.fluxcd.io/{name}",
+            (),
+            lost="Flux does not prune it until it has put the label back",
+        )
+        for name in ("name", "namespace")
+    ),
+    Active(
+        "app.kubernetes.io/managed-by",
+        (),
+        lost="Helm may refuse to upgrade or uninstall it",
+        acts="Helm",
+        when=lambda body: HELM_RELEASE in labels_at(body, "metadata.annotations"),
+    ),
+    Active(
+        "owner",
+        ("Secret",),
+        lost="Helm no longer sees this revision",
+        acts="helm",
+        when=lambda body: Ref.of(body).name.startswith("sh.helm.release."),
+    ),
+    *(
+        Active(f"kubernetes.io/{name}", _NODE, lost=f"the kubelet puts it back {when}", when=_is_unclaimed)
+        for name, when in (("os", "in seconds"), ("arch", "in seconds"), ("hostname", "when it restarts"))
+    ),
+    *(
+        Active(key, _NODE, lost="a cloud controller sets it only once, so it may not come back")
+        for key in (
+            "topology.kubernetes.io/zone",
+            "topology.kubernetes.io/region",
+            "node.kubernetes.io/instance-type",
+        )
+    ),
+)
+
+ACTIVE = {key: [row for row in _ROWS if row.key == key] for key in dict.fromkeys(row.key for row in _ROWS)}
+
+
+def acting_on(type_: str, key: str) -> list[Active]:
+    return [row for row in ACTIVE.get(key, ()) if not row.on or type_ in row.on]

@@ -1,0 +1,245 @@
+"""Who reads labels in Kubernetes itself."""
+
+from typing import Any
+
+from kubectl_safelabel.core.kinds.table import ADMISSION, NETWORKING, RBAC
+from kubectl_safelabel.core.objects import Json, Ref, dig, list_at
+from kubectl_safelabel.core.report.findings import Severity
+from kubectl_safelabel.core.selection.readers import (
+    ANY_KIND,
+    EVERYWHERE,
+    Blank,
+    Form,
+    Meaning,
+    Reader,
+    Rows,
+    Scope,
+    beside,
+    everywhere,
+    own_namespace,
+)
+from kubectl_safelabel.core.selection.selectors import label_selector
+from kubectl_safelabel.core.text import plural
+
+_NOTE = Severity.NOTE
+
+ENDPOINTS = Meaning("service-endpoints", "selecting", gained=_NOTE)
+CONTROLS_PODS = Meaning("pod-released", "selecting")
+BUDGET = Meaning("disruption-budget", "covering")
+ISOLATION = Meaning("network-policy", "applying to")
+PEER = Meaning("network-policy", "matching")
+ADMISSION_SCOPE = Meaning("admission-scope", "applying to")
+PLACEMENT = Meaning("pod-placement", "selecting")
+OWNS = Meaning(
+    "owner-changed", "owning", then_lost="and makes another for any that is in use, so what it runs doubles"
+)
+SCHEDULING = Meaning("scheduling", "matching", _NOTE, _NOTE, *["which bears on where later pods go"] * 2)
+_AFFINITY = SCHEDULING._replace(lost=Severity.WARNING, gained=Severity.WARNING)
+TOPOLOGY = Meaning("scheduling", "finding its key on", gained=None, then_lost="which is then in no domain")
+OWN_KEY = Meaning("selector-match", "finding its key on", gained=None)
+_VOLUME = Meaning("volume-placement", "selecting", gained=None, then_lost="where its pods can then not run")
+
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+_POD_AFFINITY = "affinity.{podAffinity,podAntiAffinity}"
+_TERMS = f"{_POD_AFFINITY}.{{{_REQUIRED}.*,{_PREFERRED}.*.podAffinityTerm}}"
+_SPREAD = "topologySpreadConstraints.*"
+_DOWNWARD = (
+    "{{containers,initContainers}.*.env.*.valueFrom,volumes.*.{,projected.sources.*.}downwardAPI.items.*}"
+)
+
+
+def _affinity_scope(body: Json, term: Json) -> Scope:
+    names = frozenset(map(str, list_at(term, "namespaces")))
+    if isinstance(term.get("namespaceSelector"), dict):
+        return Scope(names, label_selector(term["namespaceSelector"]))
+    return Scope(names) if names else own_namespace(body, term)
+
+
+def _is_its_own(body: Json, _: Json, pod: Json) -> bool:
+    return Ref.of(body)[:4] == Ref.of(pod)[:4]
+
+
+def is_enforced(policy: Json, direction: str) -> bool:
+    """For a file, this fills in the policyTypes as the server would."""
+    default = ["Ingress", "Egress"] if dig(policy, "spec.egress") else ["Ingress"]
+    return direction.capitalize() in (list_at(policy, "spec.policyTypes") or default)
+
+
+def _peers(direction: str, side: str) -> list[Reader]:
+    def applies(policy: Json, peer: Json) -> bool:
+        return is_enforced(policy, direction) and "ipBlock" not in peer
+
+    path = f"spec.{direction}.*.{side}.*"
+    return [
+        Reader(
+            f"{path}.podSelector",
+            "Pod",
+            PEER,
+            blank=Blank.IF_EMPTY_OR_MISSING,
+            scope=beside(),
+            when=applies,
+            either=2,
+        ),
+        Reader(f"{path}.namespaceSelector", "Namespace", PEER, when=applies, either=2),
+    ]
+
+
+def rules_cover(rules: list[Any], target: Json) -> bool:
+    ref = Ref.of(target)
+    names = {"*", "*/*", plural(ref.kind), ref.kind.lower()}
+    return any(
+        {"*", ref.group} & set(map(str, list_at(rule, "apiGroups")))
+        and names & set(map(str, list_at(rule, "resources")))
+        for rule in rules
+    )
+
+
+def _is_admitted(_: Json, matcher: Json, target: Json) -> bool:
+    """A binding with no rules leaves the choice to its policy."""
+    rules = list_at(matcher, "rules") or list_at(matcher, "resourceRules")
+    return rules_cover(rules, target) if rules else "clientConfig" not in matcher
+
+
+def _admission(matcher: str) -> list[Reader]:
+    scope = beside(otherwise=everywhere)
+    return [
+        Reader(f"{matcher}.namespaceSelector", "Namespace", ADMISSION_SCOPE),
+        Reader(f"{matcher}.objectSelector", ANY_KIND, ADMISSION_SCOPE, scope=scope, only=_is_admitted),
+    ]
+
+
+def _mentions_labels(_: Json, condition: Json) -> bool:
+    return "labels" in str(condition.get("expression"))
+
+
+def _param_scope(body: Json, param_ref: Json) -> Scope:
+    return Scope(frozenset([str(param_ref["namespace"])])) if param_ref.get("namespace") else EVERYWHERE
+
+
+PARAMS = Meaning("admission-scope", "taking its parameters from")
+_CONDITION = Reader(
+    "matchConditions.*.expression", ANY_KIND, ADMISSION_SCOPE, Form.TEXT, when=_mentions_labels
+)
+CLAIM = Reader(
+    "spec.selector",
+    "PersistentVolume",
+    Meaning("volume-placement", "selecting", gained=_NOTE),
+    immutable=True,
+)
+POD_SPEC = [
+    Reader("nodeSelector", "Node", PLACEMENT, Form.MAP),
+    Reader(
+        f"affinity.nodeAffinity.{_REQUIRED}.nodeSelectorTerms.*",
+        "Node",
+        PLACEMENT,
+        Form.NODE_TERM,
+        Blank.NEVER,
+    ),
+    Reader(f"affinity.nodeAffinity.{_PREFERRED}.*.preference", "Node", SCHEDULING, Form.NODE_TERM),
+    Reader(f"{_POD_AFFINITY}.{_REQUIRED}.*.labelSelector", "Pod", _AFFINITY, scope=_affinity_scope),
+    Reader(
+        f"{_POD_AFFINITY}.{_PREFERRED}.*.podAffinityTerm.labelSelector",
+        "Pod",
+        SCHEDULING,
+        scope=_affinity_scope,
+    ),
+    Reader(f"{_TERMS}.namespaceSelector", "Namespace", SCHEDULING),
+    Reader(f"{_SPREAD}.labelSelector", "Pod", SCHEDULING, blank=Blank.NEVER),
+    Reader(f"{{{_TERMS},{_SPREAD}}}.topologyKey", "Node", TOPOLOGY, Form.KEY),
+    Reader(
+        f"{{{_TERMS},{_SPREAD}}}.{{match,mismatch}}LabelKeys.*", "Pod", OWN_KEY, Form.KEY, only=_is_its_own
+    ),
+    Reader(f"{_DOWNWARD}.fieldRef.fieldPath", "Pod", OWN_KEY, Form.FIELD_PATH, only=_is_its_own),
+    CLAIM._replace(immutable=False).under("volumes.*.ephemeral.volumeClaimTemplate"),
+]
+
+
+def pod_spec(path: str = "spec.template.spec", immutable: bool = False) -> list[Reader]:
+    return [reader.under(path)._replace(immutable=immutable) for reader in POD_SPEC]
+
+
+_PODS = Reader("spec.selector", "Pod", CONTROLS_PODS, own=True, immutable=True)
+PODS_BY_MAP = Reader("spec.selector", "Pod", CONTROLS_PODS, Form.MAP, Blank.NEVER, own=True)
+REPLICA_SETS = Reader("spec.selector", "ReplicaSet.apps", OWNS, own=True, immutable=True)
+_AGGREGATES = Meaning(
+    "role-aggregation",
+    "aggregating",
+    then_lost="whose rules its holders lose",
+    then_gained="whose rules all its holders get",
+)
+
+BUILT_IN: Rows = [
+    # An ExternalName Service ignores its selector.
+    (
+        "Service",
+        [PODS_BY_MAP._replace(meaning=ENDPOINTS, when=lambda _, spec: spec.get("type") != "ExternalName")],
+    ),
+    ("Pod", pod_spec("spec", immutable=True)),
+    ("PodTemplate", pod_spec("template.spec")),
+    ("ReplicationController", [PODS_BY_MAP, *pod_spec()]),
+    ("{ReplicaSet,DaemonSet,StatefulSet}.apps", [_PODS, *pod_spec()]),
+    ("StatefulSet.apps", [CLAIM.under("spec.volumeClaimTemplates.*")]),
+    ("Deployment.apps", [REPLICA_SETS, *pod_spec()]),
+    ("Job.batch", [_PODS, *pod_spec(immutable=True)]),
+    ("CronJob.batch", pod_spec("spec.jobTemplate.spec.template.spec")),
+    ("PodDisruptionBudget.policy", [Reader("spec.selector", "Pod", BUDGET, own=True)]),
+    (
+        f"NetworkPolicy.{NETWORKING}",
+        [
+            Reader("spec.podSelector", "Pod", ISOLATION, blank=Blank.IF_EMPTY_OR_MISSING, own=True),
+            *_peers("ingress", "from"),
+            *_peers("egress", "to"),
+        ],
+    ),
+    (
+        "PersistentVolume",
+        [
+            Reader(
+                "spec.nodeAffinity.required.nodeSelectorTerms.*",
+                "Node",
+                _VOLUME,
+                Form.NODE_TERM,
+                Blank.NEVER,
+                immutable=True,
+            )
+        ],
+    ),
+    ("PersistentVolumeClaim", [CLAIM._replace(when=lambda _, spec: not spec.get("volumeName"))]),
+    (
+        "StorageClass.storage.k8s.io",
+        [
+            Reader(
+                "allowedTopologies.*.matchLabelExpressions",
+                "Node",
+                _VOLUME._replace(then_lost="which gets no new volumes"),
+                Form.REQUIREMENTS,
+                Blank.NEVER,
+                either=2,
+            )
+        ],
+    ),
+    (
+        "RuntimeClass.node.k8s.io",
+        [Reader("scheduling.nodeSelector", "Node", _AFFINITY._replace(gained=None), Form.MAP)],
+    ),
+    (
+        f"{{Mutating,Validating}}WebhookConfiguration.{ADMISSION}",
+        [*_admission("webhooks.*"), _CONDITION.under("webhooks.*")],
+    ),
+    (
+        f"{{Mutating,Validating}}AdmissionPolicy.{ADMISSION}",
+        [*_admission("spec.matchConstraints"), _CONDITION.under("spec")],
+    ),
+    (
+        f"{{Mutating,Validating}}AdmissionPolicyBinding.{ADMISSION}",
+        [
+            *_admission("spec.matchResources"),
+            Reader("spec.paramRef.selector", ANY_KIND, PARAMS, scope=_param_scope),
+        ],
+    ),
+    (
+        f"ClusterRole.{RBAC}",
+        [Reader("aggregationRule.clusterRoleSelectors.*", f"ClusterRole.{RBAC}", _AGGREGATES)],
+    ),
+]

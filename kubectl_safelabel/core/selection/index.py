@@ -1,0 +1,26 @@
+"""Selections, by the keys that they read, so that cost follows the change."""
+
+from collections.abc import Hashable, Iterable, Iterator
+
+from kubectl_safelabel.core.objects import Json
+from kubectl_safelabel.core.selection.selections import Selection, selections
+from kubectl_safelabel.core.selection.selectors import is_pattern
+
+
+class SelectionIndex:
+    def __init__(self, bodies: Iterable[Json]) -> None:
+        self._groups: dict[Hashable, list[Selection]] = {}
+        self._by_key: dict[str, dict[Hashable, None]] = {}
+        for body in bodies:
+            for selection in selections(body):
+                self._groups.setdefault(group := selection.alternatives, []).append(selection)
+                for key in selection.selector.keys:
+                    self._by_key.setdefault("*" if is_pattern(key) else key, {})[group] = None
+
+    def __iter__(self) -> Iterator[list[Selection]]:
+        return iter(self._groups.values())
+
+    def reading(self, keys: Iterable[str]) -> list[list[Selection]]:
+        """Those that read any of these keys, each with the others that stand in for it."""
+        groups = {group: None for key in (*sorted(keys), "*") for group in self._by_key.get(key, ())}
+        return [self._groups[group] for group in groups]

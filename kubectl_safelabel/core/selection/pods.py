@@ -1,0 +1,79 @@
+"""What is read of a pod, and the pods that a manifest stands for."""
+
+from collections.abc import Iterable, Iterator
+
+from kubectl_safelabel.core.kinds.sites import Sites, spelled
+from kubectl_safelabel.core.kinds.table import kind_of
+from kubectl_safelabel.core.objects import Json, Ref, controller_of, dig, labels_at, list_at, replaced
+
+_USED = (
+    *("apiVersion", "kind", "metadata.{name,namespace,uid,labels,ownerReferences,deletionTimestamp}"),
+    *(
+        "spec.{nodeName,affinity,topologySpreadConstraints,nodeSelector}",
+        "spec.{containers,initContainers}.*.ports.*.name",
+    ),
+    *(
+        "status.{phase,podIP}",
+        "spec.volumes.*.{downwardAPI,ephemeral}",
+        "spec.volumes.*.projected.sources.*.downwardAPI",
+    ),
+    "spec.{containers,initContainers}.*.env.*.valueFrom.fieldRef.fieldPath",
+)
+_SLIM = Sites((path, None) for pattern in _USED for path in spelled(pattern))
+_READY = [{"type": "Ready", "status": "True"}]
+
+
+def slim_pod(pod: Json) -> Json:
+    """Only what the rules read, since a cluster's pods can come to gigabytes."""
+    slim = _SLIM.pruned(pod)
+    return replaced(slim, "status.conditions", _READY) if is_ready(pod) else slim
+
+
+def is_live(pod: Json) -> bool:
+    has_ended = dig(pod, "status.phase") in ("Succeeded", "Failed")
+    return not (has_ended or dig(pod, "metadata.deletionTimestamp"))
+
+
+def is_current(body: Json) -> bool:
+    """Not a pod that has ended, nor a ReplicaSet or a Job that is done with."""
+    return is_live(body) and not (
+        dig(body, "status.completionTime") or (controller_of(body) and dig(body, "spec.replicas") == 0)
+    )
+
+
+def is_ready(pod: Json) -> bool:
+    return any(
+        (dig(c, "type"), dig(c, "status")) == ("Ready", "True") for c in list_at(pod, "status.conditions")
+    )
+
+
+def pod_template(body: Json) -> Json | None:
+    kind = kind_of(Ref.of(body))
+    if not (kind and kind.hands and kind.hands.to == "pods"):
+        return None
+    template = dig(body, kind.hands.field.removesuffix(".metadata.labels"))
+    return template if isinstance(template, dict) else None
+
+
+def with_stand_ins(bodies: Iterable[Json]) -> Iterator[Json]:
+    """In files, a template stands for one pod, and every pod is taken to be ready."""
+    for body in bodies:
+        ref = Ref.of(body)
+        yield replaced(body, "status", {"conditions": _READY}) if ref.type == "Pod" else body
+        if template := pod_template(body):
+            owner = {"kind": ref.kind, "name": ref.name, "uid": ref.uid, "controller": True}
+            metadata = {
+                "name": ref.name,
+                "namespace": ref.namespace,
+                "uid": ref.uid,
+                "labels": labels_at(template),
+                "ownerReferences": [owner],
+            }
+            ports = {"containers": list_at(template, "spec.containers")}
+            yield {
+                "apiVersion": "v1",
+                "kind": "Pod",
+                "metadata": metadata,
+                "spec": ports,
+                "status": {"conditions": _READY},
+            }

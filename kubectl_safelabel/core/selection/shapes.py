@@ -1,0 +1,92 @@
+"""Selectors in kinds that no table knows, found by their shape: in an object, or in its kind's schema."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from kubectl_safelabel.core.kinds.sites import spelled
+from kubectl_safelabel.core.kinds.table import KINDS
+from kubectl_safelabel.core.objects import Json, Path, dig, list_at
+from kubectl_safelabel.core.report.findings import Severity
+from kubectl_safelabel.core.selection.builtin import CLAIM, POD_SPEC
+from kubectl_safelabel.core.selection.readers import UNKNOWN_KIND, Form, Meaning, Reader, beside
+
+RULES_VERSION = 1  # Raise it when `in_schemas` would learn something else, or caches would hide that.
+
+_NAMED = Meaning("selector-match", "selecting")
+_UNNAMED = Meaning(
+    "selector-match",
+    "matching the labels of",
+    Severity.NOTE,
+    Severity.NOTE,
+    *["though what kind it selects is not known"] * 2,
+)
+_BY_NAME = {type_.partition(".")[0].lower(): type_ for type_ in reversed(KINDS)}
+_NOT_OF_OBJECTS = ("metric", "clusterTrustBundle")  # Selectors here pick no object that we would label.
+_PARTS = {"matchLabels", "matchExpressions"}
+_CLAIMS = [
+    CLAIM._replace(immutable=False).under(path) for path in ("volumeClaimTemplate", "volumeClaimTemplates.*")
+]
+# The pieces of a pod's spec keep their meaning wherever a custom resource embeds them.
+_EMBEDDED = {path: reader for reader in (*POD_SPEC, *_CLAIMS) for path in spelled(reader.path)}
+_LAST_STEPS = {path.rpartition(".")[2] for path in _EMBEDDED}
+
+
+def reader_at(path: Path, is_selector: bool) -> Reader | None:
+    steps = ["*" if isinstance(step, int) else step for step in path]
+    if steps[-1] in _LAST_STEPS:
+        for start in range(len(steps)):
+            if reader := _EMBEDDED.get(".".join(steps[start:])):
+                is_other_form = is_selector and reader.form is Form.MAP
+                return reader._replace(form=Form.SELECTOR, meaning=_NAMED) if is_other_form else reader
+    names = [step for step in steps if step != "*"]
+    if not is_selector or any(name in _NOT_OF_OBJECTS for name in names[-2:]):
+        return None
+    stem = re.sub("(label)?selectors?$", "", names[-1].lower())
+    picks = _BY_NAME.get(stem, UNKNOWN_KIND) if stem != names[-1].lower() else UNKNOWN_KIND
+    return Reader("", picks, _NAMED if picks else _UNNAMED, scope=beside())
+
+
+def in_object(value: Any, path: Path = (), holder: Json | None = None) -> Iterator[tuple[Reader, Path, Json]]:
+    is_selector = isinstance(value, dict) and bool(value.keys() & _PARTS)
+    if holder is not None and (reader := reader_at(path, is_selector)):
+        yield reader, path, holder
+    elif isinstance(value, dict):
+        for key, member in value.items():
+            if key not in ("metadata", "status", "openAPIV3Schema") and "." not in key and "[" not in key:
+                yield from in_object(member, (*path, key), value)
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from in_object(item, (*path, index), holder)
+
+
+def in_schemas(document: Json) -> dict[str, list[str] | None]:
+    """For each type in an OpenAPI document, the types that it can select. None if its schema does not say."""
+    schemas: Json = dig(document, "components.schemas") or {}
+    found: dict[str, list[str] | None] = {}
+    for schema in schemas.values():
+        for kind in list_at(schema, "x-kubernetes-group-version-kind")[:1]:
+            spec = dig(schema, "properties.spec") or schema
+            is_open = spec.get("x-kubernetes-preserve-unknown-fields") and not spec.get("properties")
+            picks = sorted(set(_in_schema(schema, (), schemas, frozenset())))
+            found[f"{kind['kind']}.{kind['group']}"] = None if is_open else picks
+    return found
+
+
+def _in_schema(schema: Json, path: Path, schemas: Json, followed: frozenset[str]) -> Iterator[str]:
+    if reference := dig(next(iter(list_at(schema, "allOf")), schema), "$ref") or schema.get("$ref"):
+        if reference not in followed:
+            yield from _in_schema(
+                schemas.get(reference.rpartition("/")[2], {}), path, schemas, followed | {reference}
+            )
+        return
+    properties = schema.get("properties") or {}
+    if path and (reader := reader_at(path, bool(properties.keys() & _PARTS))):
+        yield reader.picks
+        return
+    for name, member in properties.items():
+        if name not in ("metadata", "status"):
+            yield from _in_schema(member, (*path, name), schemas, followed)
+    for step, field in ((0, "items"), ("any", "additionalProperties")):
+        if isinstance(schema.get(field), dict):
+            yield from _in_schema(schema[field], (*path, step), schemas, followed)

@@ -1,0 +1,116 @@
+"""`--uses`: what reads a key."""
+
+import fnmatch
+from typing import NamedTuple
+
+from kubectl_safelabel.core.kinds.table import KINDS
+from kubectl_safelabel.core.labels.syntax import key_problem, value_problem
+from kubectl_safelabel.core.objects import at, controller_of
+from kubectl_safelabel.core.report.errors import UsageError
+from kubectl_safelabel.core.report.report import Use
+from kubectl_safelabel.core.selection.builtin import OWN_KEY, REPLICA_SETS
+from kubectl_safelabel.core.selection.pods import is_current, is_live
+from kubectl_safelabel.core.selection.readers import ANY_KIND, UNKNOWN_KIND
+from kubectl_safelabel.core.selection.relabels import LabelIndex, Relabel
+from kubectl_safelabel.core.selection.selections import Selection, readers_of, selections
+from kubectl_safelabel.core.selection.selectors import NOTHING, Requirement
+from kubectl_safelabel.core.selection.world import Survey, World
+
+
+class Query(NamedTuple):
+    key: str  # Or `PREFIX/*`.
+    value: str | None
+
+    def covers(self, key: str) -> bool:
+        return key.startswith(self.key[:-1]) if self.key.endswith("/*") else key == self.key
+
+    def concerns(self, requirement: Requirement) -> bool:
+        if requirement.operator == "Like":
+            return self.covers(requirement.key) or fnmatch.fnmatchcase(self.key, requirement.key)
+        names_others = requirement.operator in ("In", "NotIn") and self.value not in (
+            None,
+            *requirement.values,
+        )
+        return self.covers(requirement.key) and not names_others
+
+
+def parse_query(text: str, flag: str = "--uses") -> Query:
+    key, equals, value = text.partition("=")
+    if problem := key_problem(f"{key[:-1]}x" if key.endswith("/*") else key) or value_problem(value):
+        raise UsageError(f"{flag} takes KEY, KEY=VALUE or 'PREFIX/*': {problem}")
+    return Query(key, value if equals else None)
+
+
+def find_uses(query: Query, world: World, namespace: str | None) -> list[tuple[Selection, Use]]:
+    survey = world.survey or Survey(frozenset(), {})
+    types = sorted(t for t in survey.types if readers_of(t) or survey.custom.get(t, ()) not in ((), []))
+    found = [
+        (selection, requirements)
+        for type_ in types
+        for body in world.all(type_, namespace)
+        if is_current(body)
+        for selection in selections(body)
+        if (requirements := tuple(filter(query.concerns, selection.selector.requirements)))
+    ]
+    said = {(selection.ref.uid, requirements) for selection, requirements in found}
+    counter = Counting(world)
+    uses = [
+        (selection, _use(selection, requirements, counter))
+        for selection, requirements in found
+        # What a controller makes repeats it, and is listed only once the two differ.
+        if not ((owner := controller_of(selection.body)) and (owner.get("uid"), requirements) in said)
+    ]
+    return sorted(uses, key=lambda found: (found[0].ref.namespace or "", str(found[0].ref)))
+
+
+def _use(selection: Selection, requirements: tuple[Requirement, ...], counter: "Counting") -> Use:
+    if not selection.is_parsed:
+        return Use(selection.ref, selection.field, None, str(at(selection.body, selection.path)), None)
+    # A Deployment's selector reaches its pods through its ReplicaSets, and pods are what people count.
+    picks = (
+        "Pod"
+        if selection.reader.picks == REPLICA_SETS.picks and selection.reader.own
+        else selection.reader.picks
+    )
+    is_known = picks not in (ANY_KIND, UNKNOWN_KIND)
+    matches = (
+        counter.matches(selection, picks) if is_known and selection.reader.meaning is not OWN_KEY else None
+    )
+    return Use(
+        selection.ref,
+        selection.field,
+        picks.partition(".")[0] if is_known else None,
+        ",".join(map(str, requirements)),
+        matches,
+    )
+
+
+class Counting:
+    """How many objects a selection matches."""
+
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._indexes: dict[tuple[str, str | None], LabelIndex] = {}
+
+    def matches(self, selection: Selection, picks: str) -> int | None:
+        scope, selector, kind = selection.scope, selection.selector, KINDS.get(picks)
+        is_narrow = scope.selector == NOTHING and (not kind or kind.namespaced)
+        matching = {
+            id(target.body)
+            for namespace in (scope.names if is_narrow else [None])
+            for target in self.index(picks, namespace).near(selector)
+            if selector.matches(target.before)
+            and self._world.is_in(scope, target.ref.namespace)
+            and selection.may_pick(target.body)
+        }
+        return (
+            None if any(need.type == picks for need in self._world.unread) and not matching else len(matching)
+        )
+
+    def index(self, type_: str, namespace: str | None) -> LabelIndex:
+        if (type_, namespace) not in self._indexes:
+            bodies = self._world.all(type_, namespace, whole=type_ == "Pod")
+            self._indexes[type_, namespace] = LabelIndex(
+                map(Relabel.none, filter(is_live, bodies) if type_ == "Pod" else bodies)
+            )
+        return self._indexes[type_, namespace]

@@ -1,0 +1,27 @@
+"""`--uses`: list what reads a key, and change nothing."""
+
+from kubectl_safelabel.core.labels.active import ACTIVE
+from kubectl_safelabel.core.report.findings import Finding, Severity, about
+from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.core.selection.uses import Query, find_uses
+from kubectl_safelabel.core.selection.world import World
+from kubectl_safelabel.core.text import listed
+from kubectl_safelabel.stores.store import Store
+
+
+def list_uses(query: Query, namespace: str | None, store: Store, report: Report) -> None:
+    world = World()
+    while not world.is_complete:
+        store.fill(world)
+        found = find_uses(query, world, namespace)
+    report.uses = [
+        use._replace(place=store.place_of(selection.body, selection.path)) for selection, use in found
+    ]
+    report.add(world.gaps())
+    for selection, _ in found:
+        if not selection.is_parsed:
+            text = f"{selection.field} is in a language that is not parsed"
+            report.add([about([selection.ref], None, Severity.NOTE, "not-checked", text)])
+    if active := [key for key in ACTIVE if query.covers(key)]:
+        message = f"{listed(active)} can also act with no selector, by being set on an object"
+        report.add([Finding(Severity.NOTE, "active-label", message)])

@@ -1,0 +1,48 @@
+"""Objects written in short, and what the impact rules make of an edit among them."""
+
+import yaml
+
+from kubectl_safelabel.core.kinds.table import KINDS
+from kubectl_safelabel.core.labels.edits import parse_edit
+from kubectl_safelabel.core.objects import OWN_LABELS, Ref
+from kubectl_safelabel.core.plan.changes import Change
+from kubectl_safelabel.core.plan.objections import Policy
+from kubectl_safelabel.core.plan.subjects import Subject
+from kubectl_safelabel.core.selection.world import World
+from kubectl_safelabel.impact.assess import assess
+
+SHORTHAND = {"$S": "{matchLabels: {k: v}}", "$M": "{k: v}", "$R": "[{key: k, operator: In, values: [v]}]"}
+READY = "status: {conditions: [{type: Ready, status: 'True'}]}"
+
+
+def thing(type_, rest="", name="x", namespace="n", labels=None, owner=None):
+    """`rest` is YAML in flow style, in which $S, $M and $R ask for k=v as a selector, a map and
+    requirements.
+    """
+    for short, long in SHORTHAND.items():
+        rest = rest.replace(short, long)
+    kind, _, group = type_.partition(".")
+    namespaced = KINDS[type_].namespaced if type_ in KINDS else namespace
+    metadata = {
+        "name": name,
+        "namespace": namespace if namespaced else None,
+        "uid": f"{kind}/{name}",
+        "labels": labels,
+    }
+    if owner:
+        metadata["ownerReferences"] = [
+            {"kind": owner.split("/")[0], "name": owner.split("/")[1], "uid": owner, "controller": True}
+        ]
+    return {
+        "apiVersion": f"{group}/v1".lstrip("/"),
+        "kind": kind,
+        "metadata": metadata,
+        **yaml.safe_load(f"{{{rest}}}"),
+    }
+
+
+def findings(target, words, *others, field=OWN_LABELS):
+    world = World()
+    world.fill_with([target, *others])
+    subject = Subject(Ref.of(target), target).asked(list(map(parse_edit, words.split())), [field])
+    return [effect.finding("n") for effect in assess([Change(subject, Policy(overwrite=True))], world, "us")]
