@@ -89,6 +89,10 @@ class ControlPlane:
             process.kill()
             process.wait()
 
+    def controllers(self, names: str) -> contextlib.AbstractContextManager[object]:
+        flags = (f"--kubeconfig={self.kubeconfig}", "--secure-port=0", "--leader-elect=false")
+        return self.program("kube-controller-manager", *flags, f"--controllers={names}")
+
     def wait_until_ready(self, server: subprocess.Popen[bytes]) -> None:
         deadline = time.monotonic() + 120
         while server.poll() is None and time.monotonic() < deadline:

@@ -3,23 +3,23 @@
 import re
 import shlex
 
-from kubectl_safelabel.cli.command import to_targets
+from kubectl_safelabel.cli.command import to_request, to_targets
 from kubectl_safelabel.cli.flags import GROUPS
 from kubectl_safelabel.cli.parser import parse, spelled_out
 from kubectl_safelabel.core.options import Options
-from kubectl_safelabel.core.plan.targets import LabelRequest, parse_request
+from kubectl_safelabel.core.plan.targets import LabelRequest
 from kubectl_safelabel.core.report.errors import Fault, UsageError
 from kubectl_safelabel.core.report.findings import Place
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.manifests.sources import file_source
 
-_LINE_FLAGS = {flag.name for flag in GROUPS["Targets"]} - {"ignore-not-found"}
+_LINE_FLAGS = {flag.name for flag in GROUPS["Targets"]} - {"ignore-not-found"} | {"for", "copy", "rename"}
 _LONGEST_LINE = 100_000
 # shlex would also end a line at the "#" of a=b#c, which a shell does not.
 _QUOTED_OR_COMMENT = re.compile(r"""\\.|'[^']*'|"(?:[^"\\]|\\.)*"|(?<![^ \t])(#.*)""")
 
 
-def read_batch(file: str, namespace: str | None, options: Options, report: Report) -> list[LabelRequest]:
+def read_batch(file: str, defaults: LabelRequest, options: Options, report: Report) -> list[LabelRequest]:
     """A bad line is reported, and the next is read."""
     source, requests = file_source(file), []
     text = source.read()
@@ -34,7 +34,7 @@ def read_batch(file: str, namespace: str | None, options: Options, report: Repor
         place = Place(source.name, number)
         try:
             if words := _words(line):
-                requests.append(_request(words, namespace, place))
+                requests.append(_request(words, defaults, place))
         except UsageError as error:
             report.fail(Fault("bad-line", str(error), place=place))
     if not (requests or report.refused or options.ignore_not_found):
@@ -55,7 +55,7 @@ def _words(line: str) -> list[str]:
         ) from None
 
 
-def _request(words: list[str], namespace: str | None, place: Place) -> LabelRequest:
+def _request(words: list[str], defaults: LabelRequest, place: Place) -> LabelRequest:
     for flag, _ in spelled_out(words):
         if flag and flag.name not in _LINE_FLAGS:
             raise UsageError(f"--{flag.name} is for the whole run: move it to the command line")
@@ -63,7 +63,8 @@ def _request(words: list[str], namespace: str | None, place: Place) -> LabelRequ
     targets = to_targets(flags)
     if "-" in targets.files:
         raise UsageError("a line cannot read standard input: name a file")
-    request = parse_request(
-        flags.words, targets._replace(namespace=targets.namespace or namespace, place=place)
+    vars(flags)["for"] = vars(flags)["for"] or defaults.sites
+    request = to_request(
+        flags, targets._replace(namespace=targets.namespace or defaults.targets.namespace, place=place)
     )
-    return request._replace(edits=tuple(edit._replace(line=place.line) for edit in request.edits))
+    return request._replace(intents=tuple(intent._replace(line=place.line) for intent in request.intents))

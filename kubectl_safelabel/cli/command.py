@@ -5,13 +5,14 @@ from enum import Enum
 from typing import NamedTuple
 
 from kubectl_safelabel.cli.flags import LAST_RUN
+from kubectl_safelabel.core.labels.transfers import parse_transfer
 from kubectl_safelabel.core.options import Connection, Options
 from kubectl_safelabel.core.plan.objections import Policy
 from kubectl_safelabel.core.plan.targets import LabelRequest, Targets, parse_request
 from kubectl_safelabel.core.report.errors import UsageError
 from kubectl_safelabel.core.report.gates import Gates
 from kubectl_safelabel.core.selection.uses import Query, parse_query
-from kubectl_safelabel.core.text import quoted
+from kubectl_safelabel.core.text import quoted, shell_word
 from kubectl_safelabel.output.formats import TEMPLATES, ObjectFormat
 
 FORMATS = ("report", "json", "yaml", "name", *TEMPLATES)
@@ -52,9 +53,9 @@ _CLASHES = {
     "list": ("check", "existing"),
     "check": ("for", "local"),
     "local": ("existing",),
-    "uses": ("list", "check", "batch", "undo", "for", "all", "selector", "field-selector"),
-    "batch": ("list", "check", "local", "undo", *_TARGET_FLAGS),
-    "undo": ("list", "check", "local", "for", "existing", "namespace", *_TARGET_FLAGS),
+    "uses": ("list", "check", "batch", "undo", "for", "copy", "rename", "all", "selector", "field-selector"),
+    "batch": ("list", "check", "local", "undo", "copy", "rename", *_TARGET_FLAGS),
+    "undo": ("list", "check", "local", "for", "existing", "namespace", "copy", "rename", *_TARGET_FLAGS),
 }
 
 
@@ -66,7 +67,7 @@ def to_command(flags: Namespace) -> Command:
     if mode in (Mode.LIST, Mode.CHECK, Mode.USES) and view.objects:
         raise UsageError(f"--{mode.value} takes no -o but -o report")
     request = (
-        LabelRequest(to_targets(flags), ())
+        LabelRequest(to_targets(flags), (), getattr(flags, "for") or ())
         if mode in (Mode.BATCH, Mode.UNDO, Mode.USES)
         else _request(mode, flags)
     )
@@ -82,10 +83,19 @@ def _request(mode: Mode, flags: Namespace) -> LabelRequest:
     targets = to_targets(flags)
     if mode is Mode.CHECK and len(flags.words) == 1 and "/" not in flags.words[0] and not targets.by_query:
         targets = targets._replace(all=True)  # Safe to assume where nothing is changed.
-    request = parse_request(flags.words, targets, wants_edits=mode is Mode.LABEL)
-    if request.edits and mode is not Mode.LABEL:
-        raise UsageError(f"--{mode.value} takes no edits, and {quoted(request.edits[0].key)} reads as one")
+    request = to_request(flags, targets, mode is Mode.LABEL)
+    if request.intents and mode is not Mode.LABEL:
+        raise UsageError(f"--{mode.value} takes no edits, and {quoted(str(request.intents[0]))} reads as one")
     return request
+
+
+def to_request(flags: Namespace, targets: Targets, wants_edits: bool = True) -> LabelRequest:
+    transfers = [
+        parse_transfer(text, removes)
+        for texts, removes in ((flags.copy, False), (flags.rename, True))
+        for text in texts or ()
+    ]
+    return parse_request(flags.words, targets, wants_edits, transfers, getattr(flags, "for") or ())
 
 
 def _file(mode: Mode, flags: Namespace) -> str | None:
@@ -109,7 +119,7 @@ def _check_together(flags: Namespace, given: set[str]) -> None:
         raise UsageError("--local works on files: add -f FILE or -k DIR")
     if flags.local and flags.dry_run == "server":
         raise UsageError("--local has no server to ask: leave out --dry-run=server")
-    if flags.existing and getattr(flags, "for") != "nodes":
+    if flags.existing and "nodes" not in (getattr(flags, "for") or ()):
         raise UsageError("--existing needs --for nodes")
 
 
@@ -146,10 +156,14 @@ def _view(flags: Namespace) -> View:
 def _options(flags: Namespace, view: View, stdin_is_taken: bool) -> Options:
     return Options(
         connection=_connection(flags),
-        policy=Policy(flags.overwrite, flags.resource_version),
+        policy=Policy(
+            flags.overwrite,
+            flags.resource_version,
+            not flags.local,
+            " ".join(["kubectl safelabel", *map(shell_word, _connection(flags).as_flags())]),
+        ),
         dry_run="client" if flags.local else flags.dry_run or "none",
         local=flags.local,
-        hand_to=getattr(flags, "for"),
         existing=flags.existing,
         partial=flags.partial,
         preflight=not flags.no_preflight,

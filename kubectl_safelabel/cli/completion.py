@@ -7,6 +7,7 @@ from pathlib import Path
 from kubectl_safelabel.cli.command import FORMATS
 from kubectl_safelabel.cli.flags import FLAGS, GROUPS, SHORT_FLAGS, Flag
 from kubectl_safelabel.cli.parser import spelled_out
+from kubectl_safelabel.core.kinds.handoff import SITES
 from kubectl_safelabel.core.report.codes import CODES
 from kubectl_safelabel.core.report.errors import Fault, UsageError
 from kubectl_safelabel.kubectl import run_kubectl
@@ -15,6 +16,8 @@ HELPERS = ("kubectl_complete-safelabel", "oc_complete-safelabel")
 
 _SCRIPT = '#!/bin/sh\nexec kubectl-safelabel --complete "$@"\n'
 _FILES, _NO_FILES = ":0", ":4"  # Tells the shell whether to fall back on file names.
+_CODES = [f"{code}\t{about.meaning}" for code, about in sorted(CODES.items())]
+_LISTS = {"allow": _CODES, "fail-on": _CODES, "for": SITES}
 _FOR_KUBECTL = {"namespace", "all-namespaces", *(flag.name for flag in GROUPS["Connection"])}
 
 
@@ -71,13 +74,11 @@ def _values(flag: Flag, prefix: str, done: list[str]) -> list[str]:
         return [_FILES]
     if flag.name in _FOR_KUBECTL:
         return _ask_kubectl(done, f"--{flag.name}", prefix)
-    if flag.value.startswith("CODE"):
-        done_codes, comma, start = prefix.rpartition(",")
-        return [
-            f"{done_codes}{comma}{code}\t{about.meaning}"
-            for code, about in sorted(CODES.items())
-            if code.startswith(start)
-        ] + [_NO_FILES]
+    if flag.name in _LISTS:
+        earlier, comma, start = prefix.rpartition(",")
+        return [f"{earlier}{comma}{word}" for word in _LISTS[flag.name] if word.startswith(start)] + [
+            _NO_FILES
+        ]
     choices = FORMATS if flag.name == "output" else flag.value.split("|") if "|" in flag.value else ()
     return [choice for choice in choices if choice.startswith(prefix)] + [_NO_FILES]
 

@@ -38,7 +38,20 @@ GROUPS = {
         Flag(
             "uses", "", "KEY[=VALUE]", "List what reads a key, or 'PREFIX/*': in the cluster, or in -f or -k."
         ),
-        Flag("for", "", "pods|nodes", "Edit or list the labels that the object hands on, not its own."),
+        Flag(
+            "for",
+            "",
+            "self,pods,nodes,selectors",
+            "Which labels: its own, those that it hands on, or the keys in its selectors.",
+        ),
+        Flag(
+            "copy",
+            "",
+            "OLD=NEW",
+            "Give NEW each object's own value of OLD. 'a.io/*=b.io/*' takes a whole prefix.",
+            True,
+        ),
+        Flag("rename", "", "OLD=NEW", "The same, and remove OLD.", True),
         switch(
             "existing", "", "With --for nodes on a MachineSet: also its present Machines and their Nodes."
         ),

@@ -35,7 +35,7 @@ class Modes:
             case Mode.LABEL:
                 self._label([request])
             case Mode.BATCH:
-                self._label(read_batch(str(self._command.file), request.targets.namespace, options, report))
+                self._label(read_batch(str(self._command.file), request, options, report))
             case Mode.UNDO:
                 edits = undo_edits(self._command.file, self._live.cluster.server, report)
                 label(
@@ -56,7 +56,7 @@ class Modes:
                 self._check(request)
 
     def _label(self, requests: list[LabelRequest]) -> None:
-        if arguments_pass(requests, self._options, self._report):
+        if requests and arguments_pass(requests, self._options, self._report):
             subjects = requested_subjects(requests, self._store, self._report)
             label(subjects, self._store, self._options, self._report, self._confirm)
 

@@ -46,7 +46,14 @@ def _show_results(report: Report, command: Command, out: Stream, err: Stream) ->
         print_uses(report.uses, out, view.headers)
     if not report.rows:
         return
-    print_table(report, err if view.objects else out, view.headers, view.quiet, targets.all_namespaces)
+    print_table(
+        report,
+        err if view.objects else out,
+        view.headers,
+        view.quiet,
+        targets.all_namespaces,
+        len(command.request.sites) > 1,
+    )
     if view.objects and (report.as_asked or report.changed):
         try:
             out.write(render(report.objects, view.objects))

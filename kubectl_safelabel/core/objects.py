@@ -1,5 +1,7 @@
 """Kubernetes objects, as plain JSON, and how to point at one."""
 
+import functools
+import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -36,13 +38,17 @@ class Ref(NamedTuple):
         return f"{self.kind.lower()}.{self.group}".rstrip(".") + f"/{self.name}"
 
 
-def dig(value: Any, path: str) -> Any:
-    """What lies at a dotted path, or None."""
-    for key in path.split("."):
-        if not isinstance(value, dict):
-            return None
-        value = value.get(key)
-    return value
+@functools.lru_cache(maxsize=2**12)
+def path_of(field: str) -> Path:
+    """The reverse of `field_of`."""
+    return tuple(
+        int(index) if index else key for index, key in re.findall(r"\[([0-9]{1,9})\]|([^.\[]+)", field)
+    )
+
+
+def dig(value: Any, field: str) -> Any:
+    """What lies at a field such as `spec.ports[0].name`, or None."""
+    return at(value, path_of(field))
 
 
 def at(value: Any, path: Path) -> Any:
@@ -83,10 +89,23 @@ def labels_at(body: Json, field: str = OWN_LABELS) -> Labels:
     return labels if isinstance(labels, dict) else {}
 
 
+def held_at(body: Json, field: str) -> Labels:
+    """The keys in a field that a run edits. One that names a single key holds it with an empty value."""
+    value = dig(body, field)
+    if isinstance(value, str) and not field.endswith(".labels"):
+        return {key_named(value): ""}
+    return value if isinstance(value, dict) else {}
+
+
+def key_named(text: str) -> str:
+    """The downward API wraps it in `metadata.labels['...']`."""
+    return text[len("metadata.labels['") : -2] if text.startswith("metadata.labels[") else text
+
+
 def can_hold_labels(body: Json, field: str) -> bool:
     """False if something other than a map lies at the field, or on the way to it."""
-    steps = field.split(".")
-    return all(isinstance(dig(body, ".".join(steps[: n + 1])), dict | None) for n in range(len(steps)))
+    path = path_of(field)
+    return all(isinstance(at(body, path[: n + 1]), dict | None) for n in range(len(path)))
 
 
 def controller_of(body: Json) -> Json | None:
@@ -94,8 +113,18 @@ def controller_of(body: Json) -> Json | None:
     return next((owner for owner in owners if owner.get("controller")), None)
 
 
-def replaced(body: Json | None, path: str, value: Any) -> Json:
-    """A copy with `value` at the dotted path. It shares all else with the original."""
-    key, _, rest = path.partition(".")
-    body = body or {}
-    return body | {key: replaced(body.get(key), rest, value) if rest else value}
+def replaced(body: Json | None, field: str, value: Any) -> Json:
+    """A copy with `value` at the field. It shares all else with the original."""
+    copy: Json = _replaced(body, path_of(field), value)
+    return copy
+
+
+def _replaced(holder: Any, path: Path, value: Any) -> Any:
+    if not path:
+        return value
+    step, inner = path[0], _replaced(at(holder, path[:1]), path[1:], value)
+    return (
+        [*holder[:step], inner, *holder[step + 1 :]]
+        if isinstance(step, int)
+        else (holder or {}) | {step: inner}
+    )

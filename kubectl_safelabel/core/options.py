@@ -48,7 +48,6 @@ class Options(NamedTuple):
     policy: Policy
     dry_run: str  # none, client or server. --local is client.
     local: bool
-    hand_to: str | None  # --for
     existing: bool
     partial: bool
     preflight: bool

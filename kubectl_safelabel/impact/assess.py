@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+from kubectl_safelabel.core.kinds.handoff import TEMPLATE_FIELDS, is_selector_field
 from kubectl_safelabel.core.objects import labels_at
 from kubectl_safelabel.core.plan.changes import Change
+from kubectl_safelabel.core.plan.objections import Policy
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.addons import POOL_MEMBERS, SUBSET
 from kubectl_safelabel.core.selection.builtin import (
@@ -21,7 +23,7 @@ from kubectl_safelabel.core.selection.readers import Meaning
 from kubectl_safelabel.core.selection.relabels import Cause, Relabel, of_type
 from kubectl_safelabel.core.selection.world import World
 from kubectl_safelabel.core.text import listed, quoted
-from kubectl_safelabel.impact import admission, network, pools, scheduling, services
+from kubectl_safelabel.impact import admission, network, pools, renames, scheduling, services
 from kubectl_safelabel.impact.active_labels import active_labels
 from kubectl_safelabel.impact.controllers import controllers, ownership, restored_names, with_name_restored
 from kubectl_safelabel.impact.effects import Effect, Match, grouped, starts_and_stops
@@ -47,11 +49,14 @@ _RULES: dict[Meaning, Rule] = {
 _JUDGED_APART = (CONTROLS_PODS, PLACEMENT, POOL_MEMBERS)
 
 
-def assess(changes: list[Change], world: World, field_manager: str) -> Iterator[Effect]:
+def assess(changes: list[Change], world: World, field_manager: str, policy: Policy) -> Iterator[Effect]:
     relabels = [relabel for change in changes if change.pending for relabel in relabels_of(change)]
     yield from grouped(restored_names(relabels))
     scene = Scene(list(map(with_name_restored, relabels)), world)
-    matches = list(scene.matches())
+    rewritten = renames.rewrites(changes)
+    matches = renames.without_rewritten(scene.matches(), rewritten, policy)
+    yield from renames.by_labels(matches, policy)
+    yield from renames.by_selectors(rewritten, scene, policy)
     for pods in scene.pods.values():
         yield from services.recreations(pods)
     yield from _selections(matches, scene)
@@ -69,9 +74,17 @@ def assess(changes: list[Change], world: World, field_manager: str) -> Iterator[
 def relabels_of(change: Change) -> Iterator[Relabel]:
     """One for each label field that changes. What admission adds is brought about by all the rows."""
     after, rows = change.preview(), change.pending
-    for field in dict.fromkeys([*(row.field for row in rows), *(other.field for other in change.also)]):
+    fields = {row.field: None for row in rows if not is_selector_field(change.ref, row.field)}
+    fields |= {other.field: None for other in change.also}
+    # Any edit to a pod template starts a rollout, even one to its selectors.
+    template = TEMPLATE_FIELDS.get(change.ref.type, "")
+    in_spec = [
+        row for row in rows if template and row.field.startswith(template.replace("metadata.labels", "spec."))
+    ]
+    for field in fields | ({template: None} if in_spec else {}):
         causes = [Cause(row, row.key) for row in rows if row.field == field]
         causes += [Cause(row, other.key) for other in change.also if other.field == field for row in rows]
+        causes += [Cause(row, "") for row in in_spec if field == template]
         before = labels_at(change.body, field)
         yield Relabel(
             change.ref, change.body, field, before, labels_at(after, field), tuple(causes), change.warnings

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from kubectl_safelabel.core.kinds.table import KINDS
+from kubectl_safelabel.core.kinds.handoff import TEMPLATE_FIELDS
 from kubectl_safelabel.core.objects import Ref, controller_of, dig
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.pods import is_current, is_live, pod_template
@@ -15,11 +15,6 @@ from kubectl_safelabel.impact.pod_standards import LEVELS, violations
 
 _LEVEL = "pod-security.kubernetes.io/enforce"
 _KEYS = {_LEVEL, f"{_LEVEL}-version"}
-_WORKLOADS = [
-    type_
-    for type_, kind in KINDS.items()
-    if kind.hands and kind.hands.to == "pods" and kind.name != "PodTemplate"
-]
 _VERDICT = re.compile(r'existing pods in namespace ".*" violate the new PodSecurity enforce level "(.*)"')
 _VIOLATORS = re.compile(r"([a-z0-9.-]+)( \(and \d+ other pods?\))?: ")
 
@@ -48,7 +43,7 @@ def _stricter_level(namespace: Relabel) -> str | None:
 
 
 def _templates(namespace: str, level: str, world: World) -> Iterator[Effect]:
-    for body in (body for type_ in _WORKLOADS for body in world.all(type_, namespace)):
+    for body in (body for type_ in TEMPLATE_FIELDS for body in world.all(type_, namespace)):
         spec = dig(pod_template(body), "spec")
         if spec and is_current(body) and not controller_of(body) and (failed := violations(spec, level)):
             text = f"new pods could not start: they violate Pod Security level {level} ({listed(failed, 5)})"

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from kubectl_safelabel.core.kinds.handoff import is_selector_field
+from kubectl_safelabel.core.objects import OWN_LABELS
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import REFUSED, STORED, Result, Row
 from kubectl_safelabel.core.text import escaped, quoted
@@ -15,7 +17,9 @@ _COLOURS = {
 _DRY_RUN = {"client": "dry run", "server": "server dry run"}
 
 
-def print_table(report: Report, stream: Stream, headers: bool, quiet: bool, all_namespaces: bool) -> None:
+def print_table(
+    report: Report, stream: Stream, headers: bool, quiet: bool, all_namespaces: bool, fields: bool
+) -> None:
     rows = [row for row in report.rows if not (quiet and row.as_asked)]
     if not rows:
         return
@@ -24,6 +28,8 @@ def print_table(report: Report, stream: Stream, headers: bool, quiet: bool, all_
     if all_namespaces or len(namespaces) > 1:
         columns["NAMESPACE"] = lambda row: cell(row.object and row.object.namespace)
     columns["OBJECT"] = lambda row: cell(str(row.object or row.target))
+    if fields or _mixes_fields(report.rows):
+        columns["FIELD"] = lambda row: cell(row.field)
     columns["LABEL"] = lambda row: cell(row.key)
     columns["RESULT"] = lambda row: stream.paint(row.result.value, _COLOURS.get(row.result))
     if any(row.object for row in rows):
@@ -35,6 +41,13 @@ def print_table(report: Report, stream: Stream, headers: bool, quiet: bool, all_
     cells = [list(columns)] if headers else []
     cells += ([show(row) for show in columns.values()] for row in rows)
     stream.line(laid_out(cells))
+
+
+def _mixes_fields(rows: list[Row]) -> bool:
+    """Whether a row's object and key could leave it open which label is meant."""
+    others = {(row.object, row.field) for row in rows if row.object and row.field != OWN_LABELS}
+    own = {row.object for row in rows if row.field == OWN_LABELS} if others else set()
+    return any(ref in own or is_selector_field(ref, field) for ref, field in others)
 
 
 def laid_out(cells: list[list[str]]) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from kubectl_safelabel.core.kinds.handoff import label_field
+from kubectl_safelabel.core.kinds.handoff import label_fields
 from kubectl_safelabel.core.objects import Json, Path, Ref, replaced
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import Change
@@ -44,7 +44,9 @@ class FileStore:
         """`--local` is a dry run."""
 
     def _subjects(self, request: LabelRequest) -> Iterator[Subject]:
-        bodies = objects_in_files(request.targets, self._options, self._report)
+        bodies = objects_in_files(
+            request.targets, self._options, self._report, bool({"pods", "nodes"} & {*request.sites})
+        )
         picked = [body for body in bodies if request.targets.picks(body)]
         if bodies and not picked and not self._options.ignore_not_found:
             self._report.fail(no_match(request.targets))
@@ -53,17 +55,17 @@ class FileStore:
                 body = replaced(body, "metadata.resourceVersion", version)
             ref = Ref.of(body)
             with self._report.catching():
-                yield Subject(ref, body).asked(
-                    request.edits, [label_field(ref.group, ref.kind, self._options.hand_to)]
-                )
+                yield Subject(ref, body).asked(request.intents, label_fields(ref.type, request.sites))
 
 
-def objects_in_files(targets: Targets, options: Options, report: Report) -> list[Json]:
+def objects_in_files(
+    targets: Targets, options: Options, report: Report, handed_on: bool = False
+) -> list[Json]:
     bodies: list[Json] = []
     readable = True
     for source in sources(targets):
         try:
-            bodies += list(read_objects(source, not options.local, bool(options.local and options.hand_to)))
+            bodies += list(read_objects(source, not options.local, handed_on))
         except Fault as fault:
             report.fail(fault, targets.place)
             readable = False

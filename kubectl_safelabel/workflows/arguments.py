@@ -6,6 +6,7 @@ from kubectl_safelabel.core.labels.advice import advice
 from kubectl_safelabel.core.labels.edits import Edit
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import new_row
+from kubectl_safelabel.core.plan.expand import stand_in
 from kubectl_safelabel.core.plan.subjects import Subject
 from kubectl_safelabel.core.plan.targets import LabelRequest, misnamed_targets, target_faults
 from kubectl_safelabel.core.report.errors import Unreachable
@@ -19,11 +20,15 @@ def arguments_pass(requests: Sequence[LabelRequest], options: Options, report: R
     """Report every fault that shows without a cluster. These rows stand until the objects are read."""
     for request in requests:
         targets = request.targets
-        report.add(f.at(targets.place) for f in (*target_faults(targets), *advice(request.edits)))
-        report.rows += (_unread_row(edit, target) for target in targets.as_typed() for edit in request.edits)
+        report.add(f.at(targets.place) for f in (*target_faults(targets), *advice(request.intents)))
+        report.rows += (
+            _unread_row(stand_in(intent), target)
+            for target in targets.as_typed()
+            for intent in request.intents
+        )
     # Under --for, only the objects can tell whether an invalid key is there to be removed.
-    edits = (edit for request in requests for edit in request.edits)
-    hopeful = [not edit.problem or bool(options.hand_to and edit.if_stored is not None) for edit in edits]
+    edits = ((stand_in(intent), request.sites) for request in requests for intent in request.intents)
+    hopeful = [not edit.problem or bool(sites and edit.if_stored is not None) for edit, sites in edits]
     if (any(hopeful) if options.partial else all(hopeful)) and not report.count(Severity.ERROR):
         return True
     report.add(f.at(request.targets.place) for request in requests for f in misnamed_targets(request.targets))

@@ -12,13 +12,11 @@ from kubectl_safelabel.stores.store import Store
 
 def list_labels(request: LabelRequest, store: Store, report: Report) -> None:
     for subject in readable_subjects(request, store, report):
-        rows = [
-            Row(subject.ref, field, key, value, value, value, State.SETTLED)
-            for field in subject.fields
-            for key, value in sorted(labels_at(subject.body, field).items())
-        ]
-        report.rows += rows
-        report.listed.append((subject.ref, rows))
+        for field in subject.fields:
+            labels = sorted(labels_at(subject.body, field).items())
+            rows = [Row(subject.ref, field, key, value, value, value, State.SETTLED) for key, value in labels]
+            report.rows += rows
+            report.listed.append((subject.ref, field if len(subject.fields) > 1 else None, rows))
     if any(row.key.startswith(ROLE_PREFIX) and row.after == "" for row in report.rows):
         report.add([EMPTY_ROLE])
 

@@ -64,7 +64,9 @@ class Preparation:
 
     def _effects(self) -> list[Effect]:
         while True:
-            effects = list(assess(self._changes, self._world, self._options.field_manager))
+            effects = list(
+                assess(self._changes, self._world, self._options.field_manager, self._options.policy)
+            )
             if (
                 self._world.is_complete
                 or self._report.stop.is_set()

@@ -20,7 +20,7 @@ from kubectl_safelabel.core.report.errors import UsageError
 )
 def test_targets_end_where_edits_begin(line, targets, keys):
     order = parse_request(line.split(), Targets())
-    assert (order.targets.as_typed(), [edit.key for edit in order.edits]) == (targets, keys)
+    assert (order.targets.as_typed(), [edit.key for edit in order.intents]) == (targets, keys)
 
 
 @pytest.mark.parametrize(

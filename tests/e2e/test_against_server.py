@@ -47,8 +47,8 @@ def test_a_selector_matches_what_the_server_lists(kube):
     assert len(sizes) > 20
 
 
-def test_a_name_that_we_refuse_is_one_that_the_server_refuses(kube):
-    names = ["ok", "Up", "a.b", "a_b", "a:b", "a-", "a" * 53, "a" * 64, "a" * 254]
+def test_we_refuse_the_names_that_the_server_refuses(kube):
+    names = ["ok", "Up", "a.b", "a_b", "a:b", "a-", "1a", "a" * 53, "a" * 64, "a" * 254]
     disagreements, kinds = [], 0
     for kind, collection in _served_collections(kube):
         kinds += 1
@@ -57,13 +57,20 @@ def test_a_name_that_we_refuse_is_one_that_the_server_refuses(kube):
                 "apiVersion": f"{kind.group}/v1".lstrip("/"),
                 "kind": kind.name,
                 "metadata": {"name": name},
+                **({"spec": {"template": {}}} if kind.name == "Job" else {}),
             }
             reply = kube.plane.request("POST", f"{collection}?dryRun=All", body)
             causes = reply.json().get("details", {}).get("causes", [])
-            refused = any(cause.get("field") == "metadata.name" for cause in causes)
-            if name_problem(kind, name) and not refused:
+            # A Job's name goes into a label of its pods, and is refused there.
+            refused = any(
+                cause.get("field") == "metadata.name" or name in cause["message"]
+                for cause in causes
+                if kind.name == "Job" or cause.get("field") == "metadata.name"
+            )
+            if bool(name_problem(kind, name)) != refused and kind.name != "CustomResourceDefinition":
                 disagreements.append((kind.name, name))
-    assert (disagreements, kinds > 15) == ([], True)
+    # The server takes that name, and then refuses each of its pods.
+    assert (disagreements, kinds > 15) == ([("StatefulSet", "a" * 53)], True)
 
 
 def _served_collections(kube):

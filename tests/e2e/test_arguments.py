@@ -35,7 +35,7 @@ def test_a_rejection_prints_its_table_and_sends_nothing(kube, relay):
 
 def test_a_mixed_edit_is_one_write_and_no_change_is_none(kube, relay):
     path = kube.configmap("c", {"a": "1", "b": "1"})
-    assert kube.report("configmap c c a- b=2 c=3 --overwrite").code == 0
+    assert kube.report("configmap c c a- b=2 c=3 --overwrite --no-impact").code == 0
     assert [request.step for request in relay.requests] == ["discovery", "get", "rehearsal", "write"]
     assert kube.labels(path) == {"b": "2", "c": "3"}
     assert kube.report("configmap c a- b=2").results == ["not found", "unchanged"]

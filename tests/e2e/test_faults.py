@@ -89,7 +89,7 @@ def test_a_retry_after_longer_than_our_patience_is_honoured(kube, relay):
         return status(429, Retry_After=1) if time.monotonic() < opens[0] else relay.forward(request)
 
     relay.rule = closed_for_a_while
-    assert (kube.run(EDIT).results, len(relay.seen("discovery"))) == (["modified"], 2)
+    assert (kube.run(f"{EDIT} --no-impact").results, len(relay.seen("discovery"))) == (["modified"], 2)
 
 
 def test_a_reread_that_fails_at_first_still_settles_the_write(kube, relay):
@@ -167,7 +167,7 @@ def test_an_expired_list_goes_on_with_the_token_that_the_server_offers(kube, rel
         return relay.forward(request)
 
     relay.rule = expire_the_second_page
-    assert (len(kube.report("cm --all a=1 --dry-run").rows), len(relay.seen("list"))) == (501, 3)
+    assert (len(kube.report("cm --all a=1 --dry-run --no-impact").rows), len(relay.seen("list"))) == (501, 3)
 
 
 @pytest.mark.parametrize("older_discovery", [False, True])

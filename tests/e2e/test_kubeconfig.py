@@ -220,7 +220,7 @@ def test_each_cause_gets_one_line_and_no_credential(kube, settings, flags, code,
 
 def test_the_log_has_each_request_and_no_credential(kube, relay):
     kube.configmap("c")
-    done = kube.run("cm c a=1 -v 6")
+    done = kube.run("cm c a=1 -v 6 --concurrency=1")
     logged = [line.split()[:3] for line in done.err.splitlines() if line.endswith(" ms")]
     assert logged == [[request.method, request.path, "200"] for request in relay.requests] != []
     assert kube.plane.tokens["admin"] not in kube.run("cm c b=1 -v 10").text
@@ -255,4 +255,4 @@ def test_a_server_may_live_under_a_path(kube, relay):
     path = kube.configmap("c")
     relay.rule = lambda request: relay.forward(request._replace(path=request.path.removeprefix("/k8s/c-1")))
     assert (kube.run(f"cm c a=1 -s {relay.url}/k8s/c-1/").code, kube.labels(path)) == (0, {"a": "1"})
-    assert all(request.path.startswith("/k8s/c-1/api") for request in relay.requests)
+    assert all(request.path.startswith(("/k8s/c-1/api", "/k8s/c-1/openapi")) for request in relay.requests)

@@ -13,10 +13,8 @@ CONTROLLERS = "endpointslice,replicaset,deployment,daemonset,statefulset,cluster
 @pytest.fixture(scope="module")
 def plane():
     """One of its own: controllers would meddle in other tests, and it has none of OpenShift's kinds."""
-    with controlplane.running() as plane:
-        flags = ("--secure-port=0", "--leader-elect=false", f"--controllers={CONTROLLERS}")
-        with plane.program("kube-controller-manager", f"--kubeconfig={plane.kubeconfig}", *flags):
-            yield plane
+    with controlplane.running() as plane, plane.controllers(CONTROLLERS):
+        yield plane
 
 
 def pods(kube):

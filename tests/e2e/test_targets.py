@@ -50,7 +50,7 @@ def test_odd_names_stay_text_in_the_url_and_on_the_terminal(kube):
 
 def test_lists_are_paged_and_metadata_only_and_rows_keep_their_order(kube, relay):
     kube.configmaps(510)
-    done = kube.report("cm --all a=1 --dry-run=client")
+    done = kube.report("cm --all a=1 --dry-run=client --no-impact")
     assert names(done) == [f"c{n:04}" for n in range(510)]
     assert ["as=PartialObjectMetadataList" in r.headers["Accept"] for r in relay.seen("list")] == [True, True]
 

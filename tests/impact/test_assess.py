@@ -49,7 +49,7 @@ def move(target, words):
 def effects(changes, cluster):
     world = World()
     world.fill_with(cluster)
-    return list(assess(changes, world, "us"))
+    return list(assess(changes, world, "us", Policy()))
 
 
 def said(target, words, *others):

@@ -194,12 +194,14 @@ CASES = [
     ),
     (
         "ClusterPolicy.kyverno.io",
-        "spec: {rules: [{match: {any: [{resources: {kinds: [Pod], selector: {matchLabels: {k: '*'}}, namespaceSelector: $S}}]}}]}",
+        "spec: {rules: [{match: {any: [{resources: {kinds: [Pod], "
+        "selector: {matchLabels: {k: '*'}}, namespaceSelector: $S}}]}}]}",
         {"Pod": "warning", "Namespace": "warning", "Secret": None},
     ),
     (
         "ClusterPolicy.kyverno.io",
-        "spec: {rules: [{match: {resources: {selector: $S, namespaceSelector: $S}}, generate: {synchronize: true}}]}",
+        "spec: {rules: [{match: {resources: {selector: $S, namespaceSelector: $S}}, "
+        "generate: {synchronize: true}}]}",
         {"Namespace": "disruptive"},
     ),
     (
@@ -241,7 +243,8 @@ CASES = [
     ),
     (
         "Bundle.trust.cert-manager.io",
-        "spec: {target: {namespaceSelector: $S}, sources: [{configMap: {selector: $S}}, {secret: {selector: $S}}]}",
+        "spec: {target: {namespaceSelector: $S}, "
+        "sources: [{configMap: {selector: $S}}, {secret: {selector: $S}}]}",
         {"Namespace": "disruptive", "ConfigMap": "warning", "Secret": "warning"},
     ),
     (

@@ -100,7 +100,8 @@ def test_an_edit_to_an_objects_own_labels(target, words, others, expected):
         ("containers: [{}]", "baseline", False),
         ("containers: [{}], hostNetwork: true", "baseline", True),
         (
-            "containers: [{securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}}], securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}",
+            "containers: [{securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}}],"
+            " securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}",
             "restricted",
             False,
         ),

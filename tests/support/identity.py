@@ -27,5 +27,6 @@ def same_user_as_kubectl(kube, flags="", **options):
     theirs = witnessed(kube.kubectl(f"label {words} witness=kubectl", **options))
     ours = kube.run(f"{words} witness=ours", **options)
     assert (witnessed(ours), kube.labels(path)) == (theirs, {"witness": "ours"})
-    assert len(ours.err.splitlines()) == 2, "only the witness and the summary are expected"
+    lines = [line for line in ours.err.splitlines() if not line.startswith("note: not looked at")]
+    assert len(lines) == 2, "only the witness and the summary are expected"
     return theirs

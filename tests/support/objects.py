@@ -45,4 +45,7 @@ def findings(target, words, *others, field=OWN_LABELS):
     world = World()
     world.fill_with([target, *others])
     subject = Subject(Ref.of(target), target).asked(list(map(parse_edit, words.split())), [field])
-    return [effect.finding("n") for effect in assess([Change(subject, Policy(overwrite=True))], world, "us")]
+    return [
+        effect.finding("n")
+        for effect in assess([Change(subject, Policy(overwrite=True))], world, "us", Policy())
+    ]

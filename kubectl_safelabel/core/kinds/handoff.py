@@ -1,21 +1,32 @@
 """Labels that an object hands on to its pods or nodes."""
 
+from collections.abc import Sequence
+
 from kubectl_safelabel.core.kinds.table import KINDS, ROLLOUT, Handoff, kind_of
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig
 from kubectl_safelabel.core.report.errors import Fault
 from kubectl_safelabel.core.text import listed
 
+SITES = ("self", "pods", "nodes", "selectors")  # The words of --for.
+SELECTORS = "selectors"  # Stands for the fields of all an object's selectors, until it has been read.
+TEMPLATE_FIELDS = {
+    type_: kind.hands.field for type_, kind in KINDS.items() if kind.hands and kind.hands.to == "pods"
+}
 
-def label_field(group: str, kind: str, hand_to: str | None) -> str:
-    """Where the labels lie that `--for` means."""
-    if hand_to is None:
-        return OWN_LABELS
-    known = KINDS.get(f"{kind}.{group}".rstrip("."))
-    if known and known.hands and known.hands.to == hand_to:
-        return known.hands.field
-    kinds = sorted({kind.name for kind in KINDS.values() if kind.hands and kind.hands.to == hand_to})
-    fix = f"leave out --for {hand_to}, which only these take: {listed(kinds, len(kinds))}"
-    raise Fault("bad-target", f"a {kind} hands no labels to {hand_to}", fix)
+
+def label_fields(type_: str, sites: Sequence[str]) -> tuple[str, ...]:
+    """Where the labels lie that `--for` means. In a list, a word that does not fit is passed over."""
+    hands = KINDS[type_].hands if type_ in KINDS else None
+    meant = {"self": OWN_LABELS, "selectors": SELECTORS, **({hands.to: hands.field} if hands else {})}
+    if len(sites) == 1 and sites[0] not in meant:
+        kinds = sorted({kind.name for kind in KINDS.values() if kind.hands and kind.hands.to == sites[0]})
+        fix = f"leave out --for {sites[0]}, which only these take: {listed(kinds, len(kinds))}"
+        raise Fault("bad-target", f"a {type_.partition('.')[0]} hands no labels to {sites[0]}", fix)
+    return tuple(dict.fromkeys(meant[site] for site in sites or ["self"] if site in meant))
+
+
+def is_selector_field(ref: Ref, field: str) -> bool:
+    return field != OWN_LABELS and not handoff_at(ref, field)
 
 
 def handoff_at(ref: Ref, field: str) -> Handoff | None:

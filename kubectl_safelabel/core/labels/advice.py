@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from kubectl_safelabel.core.labels.edits import Edit
+from kubectl_safelabel.core.labels.transfers import Intent
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.text import quoted
 
@@ -29,13 +30,19 @@ _WELL_KNOWN = {
 }
 
 
-def advice(edits: Iterable[Edit]) -> Iterator[Finding]:
-    for edit in edits:
+def advice(intents: Iterable[Intent]) -> Iterator[Finding]:
+    for intent in intents:
+        edit = intent if isinstance(intent, Edit) else Edit(intent.new or "", "", intent.problem)
         if edit.problem or edit.value is None:
             continue
         if meant := near_miss(edit.key):
             message = f"{quoted(edit.key)} is not a well-known key, and {quoted(meant)} was probably meant"
-            yield Finding(Severity.WARNING, "near-miss", message, f"try {meant}={edit.value}")
+            yield Finding(
+                Severity.WARNING,
+                "near-miss",
+                message,
+                f"try {meant}={edit.value}" if edit is intent else f"try {meant}",
+            )
         if edit.key.startswith(ROLE_PREFIX) and edit.value:
             message = (
                 f'{EMPTY_ROLE.message}, and a selector written for "" does not match {quoted(edit.value)}'

@@ -22,10 +22,19 @@ class Edit(NamedTuple):
     line: int | None = None  # Of a batch.
     field: str = OWN_LABELS
     expected: Expected | None = None
+    source: str | None = None  # The key whose value it takes.
+    intent: str | None = None  # `copy OLD=NEW` or `rename OLD=NEW`. The edits of one stand or fall together.
+    inert: bool = False  # It only says that there is nothing to copy or rename.
     optional: bool = False  # Nobody asked for it, so its refusal holds nothing up.
 
     def __str__(self) -> str:
         return f"{self.key}-" if self.value is None else f"{self.key}={self.value}"
+
+
+def renamed_keys(intent: str | None) -> tuple[str, str] | None:
+    verb, _, keys = (intent or "").partition(" ")
+    old, _, new = keys.partition("=")
+    return (old, new) if verb == "rename" else None
 
 
 def looks_like_edit(word: str) -> bool:
@@ -84,7 +93,7 @@ def _removal_problem(key: str) -> Problem | None:
     if not reason:
         return None
     if "*" in key or "?" in key:
-        return Problem(f"{reason}; there are no wildcards, so name each key to remove (--list shows them)")
+        return Problem(f"{reason}; there are no wildcards but a whole prefix, as in 'a.io/*-'")
     good_key = syntax.mended_key(key)
     return Problem(reason, good_key and f"{good_key}-")
 

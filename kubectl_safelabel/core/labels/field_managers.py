@@ -35,7 +35,7 @@ def claims(body: Json, field: str) -> Iterator[Claim]:
 
 def owners(body: Json, field: str, key: str) -> set[str] | None:
     """Who set a label. None if the server keeps no record: of this object, or of a selector's single keys."""
-    if not (_entries(body) and field.endswith(".labels")):
+    if not (_entries(body) and field.endswith("metadata.labels")):
         return None
     return {
         entry.get("manager", "") for entry in _entries(body) if f"f:{key}" in (dig(entry, _path(field)) or ())

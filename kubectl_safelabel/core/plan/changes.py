@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 
-from kubectl_safelabel.core.kinds.handoff import handoff_at
+from kubectl_safelabel.core.kinds.handoff import handoff_at, is_selector_field
 from kubectl_safelabel.core.labels.edits import Edit
 from kubectl_safelabel.core.labels.field_managers import owners
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, can_hold_labels, dig, labels_at
+from kubectl_safelabel.core.objects import Json, Ref, can_hold_labels, dig, held_at
 from kubectl_safelabel.core.plan.authorship import differences, is_admissions, is_our_doing
-from kubectl_safelabel.core.plan.objections import Policy, objection
+from kubectl_safelabel.core.plan.expand import expand
+from kubectl_safelabel.core.plan.objections import Objections, Policy
 from kubectl_safelabel.core.plan.patch import build_patch, passes, patched
 from kubectl_safelabel.core.plan.subjects import Subject, gone
 from kubectl_safelabel.core.report.rows import AS_ASKED, REFUSED, AlsoChanged, Result, Row, State, Verdict
-from kubectl_safelabel.core.text import shown
+from kubectl_safelabel.core.text import quoted, shown
 
 
 class Change:
@@ -36,12 +37,13 @@ class Change:
         self.rehearsed: Json | None = None  # The server's answer, where a dry run needs it.
         self.warnings: list[str] | None = None  # Those of the rehearsal, if there was one.
         self.goes_last = False
-        self._edits = {new_row(self.ref, edit): edit for edit in subject.edits}
+        self._edits = {
+            new_row(self.ref, edit, subject.file): edit for edit in expand(subject.intents, self.body)
+        }
         self.rows = list(self._edits)
-        for row in self.rows:
-            self._decide(row)
+        self._decide(self.rows)
         if subject.unread:
-            self.refuse(subject.unread, self.accepted)
+            self.refuse(subject.unread, [row for row in self.rows if not row.verdict])
         self._check_version()
 
     @property
@@ -51,7 +53,7 @@ class Change:
     @property
     def accepted(self) -> list[Row]:
         """The rows that the patch guards."""
-        return [row for row in self.rows if not row.verdict]
+        return [row for row, edit in self._edits.items() if not (row.verdict or edit.inert)]
 
     @property
     def pending(self) -> list[Row]:
@@ -73,6 +75,8 @@ class Change:
         rows = self.accepted if rows is None else rows
         # What admission will change is guarded too, so that its old value is known for certain.
         wanted = {(other.field, other.key): other.before for other in self.also}
+        sources = ((row.field, source) for row in rows if (source := self._edits[row].source))
+        wanted |= {(field, key): held_at(self.body, field).get(key) for field, key in sources}
         wanted |= {(row.field, row.key): row.requested if row.pending else row.stored for row in rows}
         return build_patch(self.body, wanted, self.policy.resource_version)
 
@@ -82,10 +86,18 @@ class Change:
         return patched(self.body, wanted | {(row.field, row.key): row.requested for row in self.pending})
 
     def refuse(self, verdict: Verdict, rows: Iterable[Row] | None = None) -> None:
+        intents: dict[str, Row] = {}
         for row in self.pending if rows is None else rows:
             is_optional = self._edits[row].optional and verdict.result in (Result.REJECTED, Result.OVERRIDDEN)
             row.refuse(verdict._replace(result=Result.SKIPPED, excused=True) if is_optional else verdict)
             self.rehearsed = None  # It was of another patch.
+            if row.intent:
+                intents.setdefault(row.intent, row)
+        for row in self.pending:
+            if refused := intents.get(row.intent or ""):
+                row.refuse(
+                    Verdict(Result.REJECTED, f"stands or falls with {quoted(refused.key)} in {refused.field}")
+                )
 
     def advance(self, state: State) -> None:
         for row in self.pending:
@@ -122,8 +134,9 @@ class Change:
         for row in moved:
             if row in ours or (handed_on and row.pending and self._now(row) == row.requested):
                 row.settle(self._now(row))
-            elif row.pending or not row.changed:
-                self._decide(row)
+        self._decide(
+            [row for row in self.accepted if (row.pending or not row.changed) and self._is_outdated(row, old)]
+        )
         if not passes(guard, fresh):  # Then no patch that is still on its way can land.
             self.advance(State.PLANNED)
         if self.pending:
@@ -133,7 +146,7 @@ class Change:
         """Whether the server would store each label as asked. Those that it would not are refused."""
         holds = True
         for row in self.accepted:
-            if (stored := labels_at(rehearsal, row.field).get(row.key)) != row.requested:
+            if (stored := held_at(rehearsal, row.field).get(row.key)) != row.requested:
                 self.refuse(
                     Verdict(Result.OVERRIDDEN, f"the server would store {shown(stored)} instead"), [row]
                 )
@@ -178,19 +191,38 @@ class Change:
         )
 
     def _now(self, label: Row | AlsoChanged) -> str | None:
-        return labels_at(self.body, label.field).get(label.key)
+        return held_at(self.body, label.field).get(label.key)
 
-    def _decide(self, row: Row) -> None:
+    def _is_outdated(self, row: Row, old: Json) -> bool:
+        source = self._edits[row].source or row.key
+        return self._now(row) != row.stored or held_at(old, row.field).get(source) != held_at(
+            self.body, row.field
+        ).get(source)
+
+    def _decide(self, rows: list[Row]) -> None:
+        for row in rows:
+            edit, held = self._edits[row], held_at(self.body, row.field)
+            if edit.source and not edit.expected:  # With its source gone, there is nothing to copy.
+                row.requested = held.get(edit.source, held.get(row.key))
+            row.plan(None if edit.inert else held.get(row.key))
+        objections = Objections(self.ref, self.body, self.policy, self.preview)
+        # All are found before any is refused, since a refusal takes other rows with it.
+        verdicts = [(row, verdict) for row in rows if (verdict := self._verdict(row, objections))]
+        for row, verdict in verdicts:
+            self.refuse(verdict, [row])
+
+    def _verdict(self, row: Row, objections: Objections) -> Verdict | None:
         edit = self._edits[row]
-        row.plan(self._now(row))
         if (
-            problem := edit.problem
-            if self.subject.unread
-            else objection(self.ref, self.body, edit, row.before, self.policy)
+            row.pending
+            and self.body
+            and not edit.problem
+            and not is_selector_field(self.ref, row.field)
+            and not can_hold_labels(self.body, row.field)
         ):
-            self.refuse(Verdict(Result.REJECTED, *problem), [row])
-        elif row.pending and row.field != OWN_LABELS and not can_hold_labels(self.body, row.field):
-            self.refuse(Verdict(Result.FAILED, f"{row.field} is not a map; --check shows where"), [row])
+            return Verdict(Result.FAILED, f"{row.field} is not a map; --check shows where")
+        problem = edit.problem if self.subject.unread else objections.to(edit, row)
+        return Verdict(Result.REJECTED, *problem) if problem else None
 
     def _check_version(self) -> None:
         wanted, actual = self.policy.resource_version, dig(self.body, "metadata.resourceVersion")
@@ -199,8 +231,17 @@ class Change:
             self.refuse(Verdict(Result.FAILED, reason), self.pending or self.accepted)
 
 
-def new_row(ref: Ref | None, edit: Edit) -> Row:
-    return Row(ref, edit.field, edit.key, edit.value, expected=edit.expected, line=edit.line)
+def new_row(ref: Ref | None, edit: Edit, file: str | None = None) -> Row:
+    return Row(
+        ref,
+        edit.field,
+        edit.key,
+        edit.value,
+        expected=edit.expected,
+        line=edit.line,
+        intent=edit.intent,
+        file=file,
+    )
 
 
 def also_changed(changes: Iterable[Change]) -> list[AlsoChanged]:

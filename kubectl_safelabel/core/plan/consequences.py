@@ -23,7 +23,10 @@ def _notes(change: Change, reaches_nodes: bool) -> Iterator[tuple[str, str]]:
     kind = kind_of(change.ref)
     if not (kind and kind.hands):
         return
-    handed = [row for row in change.pending if row.field == kind.hands.field]
+    template = (
+        kind.hands.field.removesuffix("metadata.labels") if kind.hands.to == "pods" else kind.hands.field
+    )
+    handed = [row for row in change.pending if row.field.startswith(template)]
     if change.fields == [OWN_LABELS] and not handed:
         yield (
             "not-handed-on",

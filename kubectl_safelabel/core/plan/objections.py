@@ -1,13 +1,17 @@
 """Why an edit may not be made to an object as it is."""
 
+import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
-from kubectl_safelabel.core.kinds.table import TEMPLATE_LABELS
-from kubectl_safelabel.core.labels.edits import Edit, Problem
-from kubectl_safelabel.core.objects import Json, Ref
-from kubectl_safelabel.core.plan.patch import edited
-from kubectl_safelabel.core.selection.selections import own_reader, own_selector
-from kubectl_safelabel.core.text import shown
+from kubectl_safelabel.core.kinds.handoff import handoff_at
+from kubectl_safelabel.core.kinds.table import TEMPLATE_LABELS, kind_of
+from kubectl_safelabel.core.labels.edits import Edit, Problem, renamed_keys
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig, held_at, labels_at
+from kubectl_safelabel.core.report.rows import Row
+from kubectl_safelabel.core.selection.key_fields import selections_by_field
+from kubectl_safelabel.core.selection.selections import Selection, own_reader, own_selector
+from kubectl_safelabel.core.text import quoted, shell_word, shown
 
 CHANGED_SINCE = "has been changed since"
 
@@ -15,30 +19,97 @@ CHANGED_SINCE = "has been changed since"
 class Policy(NamedTuple):
     overwrite: bool = False
     resource_version: str | None = None
+    on_cluster: bool = True  # In files, all edits take effect together, and no selector is immutable.
+    command: str = "kubectl safelabel"  # How a suggested command starts, to reach the same cluster.
 
 
-def objection(ref: Ref, body: Json, edit: Edit, now: str | None, policy: Policy) -> Problem | None:
-    if edit.problem or edit.value == now:
-        return edit.problem
-    if problem := _breaks_own_selector(ref, body, edit):
-        return problem
-    if policy.overwrite:
+class Objections:
+    def __init__(self, ref: Ref, body: Json, policy: Policy, preview: Callable[[], Json]) -> None:
+        self._ref, self._body, self._policy, self._preview = ref, body, policy, preview
+
+    def to(self, edit: Edit, row: Row) -> Problem | None:
+        if edit.problem or not row.pending:
+            return edit.problem
+        if edit.field == OWN_LABELS:
+            return self._needs_overwrite(edit, row)
+        in_selector = None if handoff_at(self._ref, edit.field) else self._selector_problem(edit)
+        return in_selector or self._breaks_own_selector(edit) or self._needs_overwrite(edit, row)
+
+    def _needs_overwrite(self, edit: Edit, row: Row) -> Problem | None:
+        if self._policy.overwrite:
+            return None
+        if not edit.expected:
+            is_taken = row.before is not None and row.requested is not None
+            return (
+                Problem(f"already has the value {shown(row.before)}; add --overwrite to replace it")
+                if is_taken
+                else None
+            )
+        what, then, now = "", edit.expected.value, row.before
+        if then == now and edit.source:
+            what, then, now = (
+                f"its source {quoted(edit.source)} ",
+                edit.value,
+                held_at(self._body, edit.field).get(edit.source),
+            )
+        if then == now:
+            return None
+        return Problem(
+            f"{what}{CHANGED_SINCE}, from {shown(then)} to {shown(now)}; add --overwrite to go ahead anyway"
+        )
+
+    def _selector_problem(self, edit: Edit) -> Problem | None:
+        if edit.field not in self._selections:
+            return Problem(f"{edit.field} is no longer a selector of this object")
+        named = dig(self._body, edit.field)
+        if (
+            isinstance(named, str)
+            and edit.value is not None
+            and not any(self._is_replaced(key, edit) for key in held_at(self._body, edit.field))
+        ):
+            return Problem(f"{CHANGED_SINCE}: {edit.field} now names another key")
+        if self._policy.on_cluster and self._selections[edit.field][0].reader.immutable:
+            return Problem(f"the server does not let this selector change; {self._copy_instead(edit)}")
         return None
-    if edit.expected and now != edit.expected.value:
-        since = f"from {shown(edit.expected.value)} to {shown(now)}"
-        return Problem(f"{CHANGED_SINCE}, {since}; add --overwrite to go ahead anyway")
-    if not edit.expected and now is not None and edit.value is not None:
-        return Problem(f"already has the value {shown(now)}; add --overwrite to replace it")
-    return None
+
+    @staticmethod
+    def _is_replaced(written: str, edit: Edit) -> bool:
+        return any(written.endswith(key) for key in renamed_keys(edit.intent) or ())
+
+    def _breaks_own_selector(self, edit: Edit) -> Problem | None:
+        """An object's selector must go on matching its own template."""
+        reader = own_reader(self._ref.type)
+        if not (reader and handoff_at(self._ref, TEMPLATE_LABELS)):
+            return None
+        if edit.field != TEMPLATE_LABELS and not edit.field.startswith(reader.path):
+            return None
+        labels = labels_at(self._after, TEMPLATE_LABELS)
+        if all(r.matches(labels) for r in own_selector(self._after).requirements if r.key == edit.key):
+            return None
+        reason = f"the {self._ref.kind}'s own selector ({reader.path}) would no longer match its template"
+        if renamed_keys(edit.intent):
+            reason += (
+                f"; {self._copy_instead(edit)}"
+                if self._policy.on_cluster
+                else "; rename both, with --for pods,selectors"
+            )
+        return Problem(reason)
+
+    def _copy_instead(self, edit: Edit) -> str:
+        old, new = renamed_keys(edit.intent) or (edit.key, edit.key)
+        kind = kind_of(self._ref)
+        sites = f" --for self,{kind.hands.to}" if kind and kind.hands else ""
+        copy = f"{self._policy.command} {as_target(self._ref)}{sites} --copy {shell_word(f'{old}={new}')}"
+        return f"keep {quoted(old)} until the object is recreated, and add the new key beside it: {copy}"
+
+    @functools.cached_property
+    def _selections(self) -> dict[str, list[Selection]]:
+        return selections_by_field(self._body)
+
+    @functools.cached_property
+    def _after(self) -> Json:
+        return self._preview()
 
 
-def _breaks_own_selector(ref: Ref, body: Json, edit: Edit) -> Problem | None:
-    """An object's selector must go on matching its own template."""
-    reader = own_reader(ref.type) if edit.field == TEMPLATE_LABELS else None
-    if not reader:
-        return None
-    selector = own_selector(body)
-    after = edited({}, {edit.key: edit.value})
-    if all(r.matches(after) for r in selector.requirements if r.key == edit.key):
-        return None
-    return Problem(f"the {ref.kind}'s own selector ({reader.path}) would no longer match its template")
+def as_target(ref: Ref) -> str:
+    return shell_word(str(ref)) + (f" -n {shell_word(ref.namespace)}" if ref.namespace else "")

@@ -7,7 +7,7 @@ and so never get through to an object that is updated many times a second.
 from collections.abc import Mapping
 from typing import Any
 
-from kubectl_safelabel.core.objects import Json, Labels, dig, labels_at, replaced
+from kubectl_safelabel.core.objects import Json, Labels, dig, held_at, key_named, path_of, replaced
 
 Wanted = Mapping[tuple[str, str], str | None]  # By field and key.
 
@@ -19,7 +19,9 @@ def edited(labels: Labels, wanted: Mapping[str, str | None]) -> Labels:
 def patched(body: Json, wanted: Wanted) -> Json:
     """The object as the patch leaves it."""
     for field, labels in _by_field(wanted).items():
-        body = replaced(body, field, edited(labels_at(body, field), labels))
+        after = edited(held_at(body, field), labels)
+        if after != held_at(body, field):
+            body = replaced(body, field, _renamed(body, field, after) or after)
     return body
 
 
@@ -29,9 +31,12 @@ def build_patch(body: Json, wanted: Wanted, version: str | None = None) -> list[
     guard = [_test(f"/metadata/{name}", value) for name, value in identity.items() if value]
     writes: list[Json] = []
     for field, asked in _by_field(wanted).items():
-        labels = labels_at(body, field)
+        labels = held_at(body, field)
         changes = {key: value for key, value in asked.items() if labels.get(key) != value}
-        if dig(body, field) is not None:
+        if name := _renamed(body, field, edited(labels, asked)):
+            guard.append(_test(_pointer(field), dig(body, field)))
+            writes += [{"op": "replace", "path": _pointer(field), "value": name}] if changes else []
+        elif dig(body, field) is not None:
             # Testing against null goes beyond RFC 6902: the API server passes it only if the key is absent.
             guard += [_test(_pointer(field, key), labels.get(key)) for key in asked]
             writes += [_write(_pointer(field, key), value) for key, value in changes.items()]
@@ -45,6 +50,15 @@ def build_patch(body: Json, wanted: Wanted, version: str | None = None) -> list[
 def passes(patch: list[Json], body: Json) -> bool:
     """Whether the object would pass the patch's guard."""
     return all(_follow(body, step["path"]) == step["value"] for step in patch if step["op"] == "test")
+
+
+def _renamed(body: Json, field: str, keys: Labels) -> str | None:
+    """What a field that names one key is to say."""
+    text = dig(body, field)
+    if not isinstance(text, str) or field.endswith(".labels"):
+        return None
+    head, old, tail = text.rpartition(key_named(text))
+    return head + next((key for key in keys if key != old), old) + tail
 
 
 def _by_field(wanted: Wanted) -> dict[str, dict[str, str | None]]:
@@ -84,4 +98,4 @@ def _write(pointer: str, value: object) -> Json:
 
 
 def _pointer(path: str, *keys: str) -> str:
-    return "".join("/" + step.replace("~", "~0").replace("/", "~1") for step in (*path.split("."), *keys))
+    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in (*path_of(path), *keys))

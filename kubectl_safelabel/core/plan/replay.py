@@ -4,17 +4,18 @@ import json
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from kubectl_safelabel.core.kinds.handoff import handoff_at
+from kubectl_safelabel.core.kinds.handoff import is_selector_field
 from kubectl_safelabel.core.kinds.names import name_problem, never_a_name
-from kubectl_safelabel.core.kinds.table import NAMESPACE
-from kubectl_safelabel.core.labels.edits import Edit
-from kubectl_safelabel.core.objects import OWN_LABELS, Ref, dig
+from kubectl_safelabel.core.kinds.table import NAMESPACE, is_built_in
+from kubectl_safelabel.core.labels.edits import Edit, renamed_keys
+from kubectl_safelabel.core.objects import Ref, dig
 from kubectl_safelabel.core.plan.objections import CHANGED_SINCE
 from kubectl_safelabel.core.report import saved
 from kubectl_safelabel.core.report.errors import Fault
 from kubectl_safelabel.core.report.findings import Place
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import Expected, State
+from kubectl_safelabel.core.selection.selections import readers_of
 from kubectl_safelabel.core.text import quoted
 
 Edits = dict[Ref, dict[tuple[str, str], Edit]]  # For each object, by field and key.
@@ -66,7 +67,13 @@ def reversals(runs: Iterable[PastRun]) -> Edits:
             # An unknown write, which is all that a killed run leaves, either had its effect or had none.
             left = row.requested if row.state is State.SENT else row.stored
             if row.before != left:
-                edit = Edit(row.key, row.before, field=row.field, expected=Expected(left))
+                edit = Edit(
+                    row.key,
+                    row.before,
+                    field=row.field,
+                    expected=Expected(left),
+                    intent=_reversed(row.intent),
+                )
                 _add(edits, row.object, edit, past, f"result {number}")
         for ref, field, key, before, after in past.report.also_changed:
             edit = Edit(key, before, field=field, expected=Expected(after), optional=True)
@@ -81,16 +88,16 @@ def leftovers(past: PastRun) -> Edits:
         # A row that lacks what it expected found it, unless it says otherwise.
         if not row.as_asked and (row.expected or CHANGED_SINCE not in (row.reason or "")):
             expected = row.expected or Expected(row.before)
-            edit = Edit(
-                row.key,
-                row.requested,
-                field=row.field,
-                expected=Expected(row.stored)
-                if row.before != row.stored and row.state is State.SETTLED
-                else expected,
-            )
+            if row.state is State.SETTLED and row.changed:  # It was overridden.
+                expected = Expected(row.stored)
+            edit = Edit(row.key, row.requested, field=row.field, expected=expected, intent=row.intent)
             _add(edits, row.object, edit, past, f"result {number}")
     return edits
+
+
+def _reversed(intent: str | None) -> str | None:
+    keys = renamed_keys(intent)
+    return f"rename {keys[1]}={keys[0]}" if keys else None
 
 
 def damaged(file: str, why: str) -> Fault:
@@ -107,10 +114,13 @@ def _add(edits: Edits, ref: Ref | None, edit: Edit, past: PastRun, where: str) -
 
 
 def _is_label_of(ref: Ref, field: str) -> bool:
-    """We only ever write labels, whatever a file may say."""
+    """We only ever write labels and selectors, whatever a file may say."""
     is_object = (
         ref.uid
         and not never_a_name(ref.name)
         and not (ref.namespace is not None and name_problem(NAMESPACE, ref.namespace))
     )
-    return bool(is_object and (field == OWN_LABELS or handoff_at(ref, field)))
+    may_select = readers_of(ref.type) or not is_built_in(
+        ref.group
+    )  # The object itself is asked, once it is read.
+    return bool(is_object and (may_select or not is_selector_field(ref, field)))

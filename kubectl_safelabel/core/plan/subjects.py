@@ -1,9 +1,10 @@
-"""Objects as they were read, with the edits that are meant for them."""
+"""Objects as they were read, with what is asked of them."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from kubectl_safelabel.core.labels.edits import Edit, merged
+from kubectl_safelabel.core.labels.edits import Edit
+from kubectl_safelabel.core.labels.transfers import Intent
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, labels_at
 from kubectl_safelabel.core.report.rows import Result, Verdict
 
@@ -11,14 +12,15 @@ from kubectl_safelabel.core.report.rows import Result, Verdict
 class Subject(NamedTuple):
     ref: Ref
     body: Json
-    edits: tuple[Edit, ...] = ()
+    intents: tuple[Intent, ...] = ()
     fields: tuple[str, ...] = (OWN_LABELS,)  # What --for means in this object.
     may_vanish: bool = False  # Nobody asked for it by name.
     unread: Verdict | None = None  # Why it could not be read.
+    file: str | None = None  # Where it is edited in place.
 
-    def asked(self, edits: Iterable[Edit], fields: Sequence[str]) -> "Subject":
-        bound = tuple(edit._replace(field=field) for field in fields for edit in edits)
-        return self._replace(edits=bound, fields=tuple(fields))
+    def asked(self, intents: Sequence[Intent], fields: Sequence[str]) -> "Subject":
+        bound = tuple(intent._replace(field=field) for field in fields for intent in intents)
+        return self._replace(intents=bound, fields=tuple(fields))
 
 
 def gone(excused: bool, recreated: bool) -> Verdict:
@@ -32,10 +34,11 @@ def once_each(subjects: Iterable[Subject]) -> list[Subject]:
     for subject in subjects:
         identity = (subject.ref.kind, subject.ref.uid or subject.ref)
         if first := unique.get(identity):
-            edits = merged([*first.edits, *subject.edits])
             # If one read took the metadata alone, the other has what both need.
             fuller = subject if len(subject.body) > len(first.body) else first
-            subject = fuller._replace(edits=edits, may_vanish=first.may_vanish and subject.may_vanish)
+            subject = fuller._replace(
+                intents=first.intents + subject.intents, may_vanish=first.may_vanish and subject.may_vanish
+            )
         unique[identity] = subject
     return list(unique.values())
 
@@ -45,15 +48,15 @@ def with_stored_keys(subjects: list[Subject]) -> list[Subject]:
     stored = {
         edit.if_stored
         for subject in subjects
-        for edit in subject.edits
-        if edit.if_stored is not None
+        for edit in subject.intents
+        if isinstance(edit, Edit)
         and edit.field != OWN_LABELS
         and edit.if_stored in labels_at(subject.body, edit.field)
     }
 
-    def allowed(edit: Edit) -> Edit:
-        if edit.if_stored is None or edit.if_stored not in stored:
+    def allowed(edit: Intent) -> Intent:
+        if not isinstance(edit, Edit) or edit.if_stored is None or edit.if_stored not in stored:
             return edit
         return Edit(edit.if_stored, None, field=edit.field, line=edit.line)
 
-    return [s._replace(edits=tuple(map(allowed, s.edits))) for s in subjects] if stored else subjects
+    return [s._replace(intents=tuple(map(allowed, s.intents))) for s in subjects] if stored else subjects

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from kubectl_safelabel.core.kinds.names import name_problem, never_a_name
 from kubectl_safelabel.core.kinds.table import NAMESPACE, kind_called
-from kubectl_safelabel.core.labels.edits import Edit, looks_like_edit, merged, parse_edit
+from kubectl_safelabel.core.labels.edits import looks_like_edit
 from kubectl_safelabel.core.labels.syntax import mended
+from kubectl_safelabel.core.labels.transfers import Intent, Transfer, parse_intent, reconciled
 from kubectl_safelabel.core.objects import Json, labels_at
 from kubectl_safelabel.core.report.errors import Fault, UsageError
 from kubectl_safelabel.core.report.findings import NOWHERE, Finding, Place
@@ -49,14 +50,21 @@ class LabelRequest(NamedTuple):
     """Edits, and the objects to make them on."""
 
     targets: Targets
-    edits: tuple[Edit, ...]
+    intents: tuple[Intent, ...]
+    sites: tuple[str, ...] = ()  # --for
 
 
-def parse_request(words: Sequence[str], flags: Targets, wants_edits: bool = True) -> LabelRequest:
+def parse_request(
+    words: Sequence[str],
+    flags: Targets,
+    wants_edits: bool = True,
+    transfers: Sequence[Transfer] = (),
+    sites: tuple[str, ...] = (),
+) -> LabelRequest:
     """Tell targets from edits. `flags` holds what the flags say about the targets."""
     _check_flags(flags)
     count = 0 if flags.in_files else _count_targets(words)
-    edits = merged(map(parse_edit, words[count:]))
+    edits = reconciled([*map(parse_intent, words[count:]), *transfers])
     if flags.in_files and words and not looks_like_edit(words[0]) and kind_called(words[0].split("/")[0]):
         raise UsageError("name the objects either with -f or -k, or by type, not both")
     targets = flags if flags.in_files else _with_words(flags, words[:count])
@@ -64,7 +72,9 @@ def parse_request(words: Sequence[str], flags: Targets, wants_edits: bool = True
         raise UsageError(
             "no label given: add KEY=VALUE to set one, KEY- to remove one, or --list to see them"
         )
-    return LabelRequest(targets, edits)
+    if "selectors" in sites and not (edits and all(isinstance(e, Transfer) and e.is_rename for e in edits)):
+        raise UsageError("--for selectors takes --rename alone: any other edit would change what is selected")
+    return LabelRequest(targets, edits, sites)
 
 
 def target_faults(targets: Targets) -> Iterator[Finding]:

@@ -60,6 +60,8 @@ _ROWS = (
     ("owner-changed", "w", "A controller orphans or adopts a ReplicaSet or a Machine"),
     ("role-aggregation", "w", "A ClusterRole's rules join or leave another's"),
     ("scheduling", "wn", "An affinity or a spread constraint starts or stops matching"),
+    ("selection-changed", "d", "A rename changes what is selected"),
+    ("immutable-selector", "d", "A file changes a selector that the server will not"),
     ("selector-match", "dwn", "Another selector starts or stops matching"),
     ("volume-placement", "wn", "A volume, a claim or a storage class loses or gains a match"),
     ("admission-scope", "w", "A webhook or an admission policy starts or stops applying"),

@@ -40,7 +40,9 @@ class Report:
     unreachable: bool = False
     allowed: frozenset[str] = frozenset()  # The codes of the errors that fail no --check.
     objects: list[Json] = field(default_factory=list)
-    listed: list[tuple[Ref, list[Row]]] = field(default_factory=list)
+    listed: list[tuple[Ref, str | None, list[Row]]] = field(
+        default_factory=list
+    )  # With the field, if one of several.
     checked: int = 0  # Objects, by --check.
     passed_over: list[str] = field(default_factory=list)  # Files that hold no manifest.
     _findings: dict[Finding, None] = field(default_factory=dict)  # A set that keeps its order.

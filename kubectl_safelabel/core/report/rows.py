@@ -74,6 +74,8 @@ class Row:
     expected: Expected | None = None
     target: str | None = None  # As typed, where no object was read.
     line: int | None = None  # Of the batch.
+    intent: str | None = None  # The copy or rename that it is part of.
+    file: str | None = None  # Where it is edited in place.
 
     @property
     def result(self) -> Result:

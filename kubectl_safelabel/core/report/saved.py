@@ -76,6 +76,7 @@ def _row(row: Row) -> Json:
         "result": row.result.value,
         "reason": row.reason,
         "suggestion": row.suggestion,
+        **_given(intent=row.intent, file=row.file),
         **({"expected": row.expected.value} if row.expected else {}),
     }
 
@@ -128,6 +129,7 @@ def _read_row(data: Json) -> Row:
     field, key = _texts(data, "field", "key")
     requested, before, after = _texts(data, "requested", "before", "after", nullable=True)
     row = Row(ref, field, key, requested, before, after, State.SETTLED, target=data.get("target"))
+    row.intent = str(data.get("intent") or "") or None
     if "expected" in data:
         row.expected = Expected(*_texts(data, "expected", nullable=True))
     if result is Result.UNKNOWN:

@@ -55,6 +55,10 @@ def pod_template(body: Json) -> Json | None:
     return template if isinstance(template, dict) else None
 
 
+def is_stand_in(pod: Json) -> bool:
+    return bool((owner := controller_of(pod)) and owner.get("uid") == dig(pod, "metadata.uid"))
+
+
 def with_stand_ins(bodies: Iterable[Json]) -> Iterator[Json]:
     """In files, a template stands for one pod, and every pod is taken to be ready."""
     for body in bodies:

@@ -6,11 +6,11 @@ from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
 from kubectl_safelabel.core.kinds.sites import Sites, spelled
-from kubectl_safelabel.core.kinds.table import is_built_in
+from kubectl_safelabel.core.kinds.table import KINDS, is_built_in
 from kubectl_safelabel.core.objects import Json, Path, Ref, at, dig, field_of
 from kubectl_safelabel.core.selection import shapes
 from kubectl_safelabel.core.selection.addons import ADD_ONS
-from kubectl_safelabel.core.selection.builtin import BUILT_IN, PLACEMENT
+from kubectl_safelabel.core.selection.builtin import BUILT_IN, PLACEMENT, REPLICA_SETS
 from kubectl_safelabel.core.selection.readers import Blank, Form, Reader, Rows, Scope
 from kubectl_safelabel.core.selection.selectors import (
     EVERYTHING,
@@ -98,6 +98,20 @@ def selections(body: Json) -> list[Selection]:
         if ((value := at(body, path)) is not None or reader.blank is Blank.IF_EMPTY_OR_MISSING)
         and (not reader.when or reader.when(body, holder))
     ]
+
+
+def picked_type(selection: Selection) -> str:
+    """A Deployment's selector reaches its pods through its ReplicaSets, and pods are what people count."""
+    return (
+        "Pod"
+        if selection.reader.own and selection.reader.picks == REPLICA_SETS.picks
+        else selection.reader.picks
+    )
+
+
+def namespaces_to_list(selection: Selection, type_: str) -> Iterable[str | None]:
+    scope, kind = selection.scope, KINDS.get(type_)
+    return scope.names if scope.selector == NOTHING and (not kind or kind.namespaced) else [None]
 
 
 def own_reader(type_: str) -> Reader | None:

@@ -3,17 +3,22 @@
 import fnmatch
 from typing import NamedTuple
 
-from kubectl_safelabel.core.kinds.table import KINDS
 from kubectl_safelabel.core.labels.syntax import key_problem, value_problem
 from kubectl_safelabel.core.objects import at, controller_of
 from kubectl_safelabel.core.report.errors import UsageError
 from kubectl_safelabel.core.report.report import Use
-from kubectl_safelabel.core.selection.builtin import OWN_KEY, REPLICA_SETS
+from kubectl_safelabel.core.selection.builtin import OWN_KEY
 from kubectl_safelabel.core.selection.pods import is_current, is_live
 from kubectl_safelabel.core.selection.readers import ANY_KIND, UNKNOWN_KIND
 from kubectl_safelabel.core.selection.relabels import LabelIndex, Relabel
-from kubectl_safelabel.core.selection.selections import Selection, readers_of, selections
-from kubectl_safelabel.core.selection.selectors import NOTHING, Requirement
+from kubectl_safelabel.core.selection.selections import (
+    Selection,
+    namespaces_to_list,
+    picked_type,
+    readers_of,
+    selections,
+)
+from kubectl_safelabel.core.selection.selectors import Requirement
 from kubectl_safelabel.core.selection.world import Survey, World
 
 
@@ -66,12 +71,7 @@ def find_uses(query: Query, world: World, namespace: str | None) -> list[tuple[S
 def _use(selection: Selection, requirements: tuple[Requirement, ...], counter: "Counting") -> Use:
     if not selection.is_parsed:
         return Use(selection.ref, selection.field, None, str(at(selection.body, selection.path)), None)
-    # A Deployment's selector reaches its pods through its ReplicaSets, and pods are what people count.
-    picks = (
-        "Pod"
-        if selection.reader.picks == REPLICA_SETS.picks and selection.reader.own
-        else selection.reader.picks
-    )
+    picks = picked_type(selection)
     is_known = picks not in (ANY_KIND, UNKNOWN_KIND)
     matches = (
         counter.matches(selection, picks) if is_known and selection.reader.meaning is not OWN_KEY else None
@@ -93,11 +93,10 @@ class Counting:
         self._indexes: dict[tuple[str, str | None], LabelIndex] = {}
 
     def matches(self, selection: Selection, picks: str) -> int | None:
-        scope, selector, kind = selection.scope, selection.selector, KINDS.get(picks)
-        is_narrow = scope.selector == NOTHING and (not kind or kind.namespaced)
+        scope, selector = selection.scope, selection.selector
         matching = {
             id(target.body)
-            for namespace in (scope.names if is_narrow else [None])
+            for namespace in namespaces_to_list(selection, picks)
             for target in self.index(picks, namespace).near(selector)
             if selector.matches(target.before)
             and self._world.is_in(scope, target.ref.namespace)

@@ -1,6 +1,7 @@
 """`--existing`: a MachineSet's present Machines, and their Nodes."""
 
 from kubectl_safelabel.cluster.client import Cluster
+from kubectl_safelabel.core.kinds.handoff import handoff_at
 from kubectl_safelabel.core.kinds.table import NODE_LABELS
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref
 from kubectl_safelabel.core.plan.subjects import Subject, once_each
@@ -22,7 +23,10 @@ def with_existing(cluster: Cluster, subjects: list[Subject]) -> list[Subject]:
     machines: list[Subject] = []
     nodes: list[Subject] = []
     for machine_set in sets:
-        own, edits = machines_of(machine_set.body, all_machines), machine_set.edits
+        own, edits = (
+            machines_of(machine_set.body, all_machines),
+            [i for i in machine_set.intents if handoff_at(machine_set.ref, i.field)],
+        )
         machines += (Subject(Ref.of(body), body, may_vanish=True).asked(edits, [NODE_LABELS]) for body in own)
         linked = (node for _, node in with_nodes(own, all_nodes))
         nodes += (Subject(Ref.of(body), body, may_vanish=True).asked(edits, [OWN_LABELS]) for body in linked)

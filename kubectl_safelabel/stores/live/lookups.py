@@ -1,13 +1,13 @@
 """From targets to the requests that will find them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from kubectl_safelabel.cluster.client import Cluster
 from kubectl_safelabel.cluster.discovery import Resource
-from kubectl_safelabel.core.kinds.handoff import label_field
+from kubectl_safelabel.core.kinds.handoff import label_fields
 from kubectl_safelabel.core.kinds.names import never_a_name
-from kubectl_safelabel.core.objects import OWN_LABELS, Ref, needs_whole
+from kubectl_safelabel.core.objects import Ref, needs_whole
 from kubectl_safelabel.core.plan.targets import Targets
 from kubectl_safelabel.core.report.errors import Fault
 from kubectl_safelabel.core.report.report import Report
@@ -17,7 +17,7 @@ class Lookup(NamedTuple):
     """One object by name or, with no name, a list."""
 
     resource: Resource
-    field: str
+    fields: tuple[str, ...]
     namespace: str | None
     name: str | None = None
     selector: str | None = None
@@ -29,19 +29,19 @@ class Lookup(NamedTuple):
 
     @property
     def whole(self) -> bool:
-        return needs_whole([self.field])
+        return needs_whole(self.fields)
 
 
 def lookups_for(
-    cluster: Cluster, targets: Targets, refs: list[Ref], hand_to: str | None, report: Report
+    cluster: Cluster, targets: Targets, refs: list[Ref], sites: Sequence[str], report: Report
 ) -> Iterator[Lookup]:
     """`refs` are the objects in the targets' files. A fault is reported, and does not hide the next."""
     for type_, name in (*targets.named, *((type_, None) for type_ in targets.types)):
         with report.catching(targets.place):
-            yield from (_with_field(lookup, hand_to) for lookup in _for_word(cluster, targets, type_, name))
+            yield from (_with_fields(lookup, sites) for lookup in _for_word(cluster, targets, type_, name))
     for ref in refs:
         with report.catching(targets.place):
-            yield _with_field(_for_ref(cluster, targets, ref), hand_to)
+            yield _with_fields(_for_ref(cluster, targets, ref), sites)
 
 
 def _for_word(cluster: Cluster, targets: Targets, type_: str, name: str | None) -> Iterator[Lookup]:
@@ -68,8 +68,8 @@ def _for_ref(cluster: Cluster, targets: Targets, ref: Ref) -> Lookup:
 
 
 def _lookup(resource: Resource, namespace: str | None) -> Lookup:
-    return Lookup(resource, OWN_LABELS, namespace if resource.namespaced else None)
+    return Lookup(resource, (), namespace if resource.namespaced else None)
 
 
-def _with_field(lookup: Lookup, hand_to: str | None) -> Lookup:
-    return lookup._replace(field=label_field(lookup.resource.group, lookup.resource.kind, hand_to))
+def _with_fields(lookup: Lookup, sites: Sequence[str]) -> Lookup:
+    return lookup._replace(fields=label_fields(lookup.resource.type, sites))

@@ -39,7 +39,7 @@ class Reader(NamedTuple):
         subjects: list[Subject] = []
         for request, group in zip(requests, lookups, strict=True):
             picked = [
-                subject.asked(request.edits, [lookup.field])
+                subject.asked(request.intents, lookup.fields)
                 for lookup in group
                 for subject in found[lookup].subjects
                 if subject.unread or request.targets.picks(subject.body)
@@ -61,7 +61,7 @@ class Reader(NamedTuple):
         def read(ref: Ref) -> None:
             subject = subjects[ref]
             try:
-                body = self.cluster.find(ref, needs_whole(edit.field for edit in subject.edits))
+                body = self.cluster.find(ref, needs_whole(edit.field for edit in subject.intents))
             except Refusal as refusal:
                 subjects[ref] = subject._replace(unread=Verdict(Result.REJECTED, str(refusal)))
                 return
@@ -85,9 +85,7 @@ class Reader(NamedTuple):
     def _lookups(self, request: LabelRequest) -> list[Lookup]:
         targets = request.targets
         bodies = objects_in_files(targets, self.options, self.report) if targets.in_files else []
-        return list(
-            lookups_for(self.cluster, targets, list(map(Ref.of, bodies)), self.options.hand_to, self.report)
-        )
+        return list(lookups_for(self.cluster, targets, list(map(Ref.of, bodies)), request.sites, self.report))
 
     def _look_up(self, lookup: Lookup) -> Found:
         if lookup.name:

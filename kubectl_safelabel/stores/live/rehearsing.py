@@ -67,7 +67,17 @@ def _blame(cluster: Cluster, change: Change, refusal: Refusal) -> None:
 
 def _refusal_of(cluster: Cluster, change: Change, row: Row) -> str | None:
     try:
-        cluster.rehearse(change.ref, False, change.patch([row]))
+        cluster.rehearse(
+            change.ref,
+            False,
+            change.patch(
+                [
+                    other
+                    for other in change.pending
+                    if other is row or (row.intent and other.intent == row.intent)
+                ]
+            ),
+        )
     except Stale:
         return None
     except Refusal as refusal:

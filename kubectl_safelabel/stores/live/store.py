@@ -49,7 +49,7 @@ class LiveStore:
         return Reader(self.cluster, self._workers, self._options, self._report)
 
     def read(self, requests: Sequence[LabelRequest]) -> list[Subject]:
-        subjects = self.reader.requested(requests) if requests else []
+        subjects = self.reader.requested(requests)
         return with_existing(self.cluster, subjects) if self._options.existing else subjects
 
     def rehearse(self, changes: list[Change]) -> None:

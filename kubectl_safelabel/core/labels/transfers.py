@@ -1,0 +1,126 @@
+"""`--copy`, `--rename` and `'PREFIX/*-'`: edits whose rows depend on what each object holds."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from kubectl_safelabel.core.labels import syntax
+from kubectl_safelabel.core.labels.edits import Edit, Problem, merged, parse_edit
+from kubectl_safelabel.core.objects import OWN_LABELS
+from kubectl_safelabel.core.text import quoted
+
+_WILDCARD = "/*"
+
+
+class Transfer(NamedTuple):
+    old: str  # A key, or `PREFIX/*`.
+    new: str | None  # None only removes.
+    removes: bool
+    problem: Problem | None = None
+    line: int | None = None  # Of a batch.
+    field: str = OWN_LABELS
+
+    @property
+    def is_rename(self) -> bool:
+        return self.removes and self.new is not None
+
+    def covers(self, key: str) -> bool:
+        return _overlap(self.old, key) and not key.endswith(_WILDCARD)
+
+    def new_key(self, key: str) -> str | None:
+        is_prefix = self.new and self.new.endswith(_WILDCARD)
+        return str(self.new)[:-1] + key[len(self.old) - 1 :] if is_prefix else self.new
+
+    def __str__(self) -> str:
+        if self.new is None:
+            return f"{self.old}-"
+        return f"--{'rename' if self.removes else 'copy'} {self.old}={self.new}"
+
+
+Intent = Edit | Transfer  # An Edit sets or removes one label, and is its own row.
+
+
+def parse_transfer(text: str, removes: bool) -> Transfer:
+    old, equals, new = text.partition("=")
+    transfer = Transfer(old, new, removes)
+    if not equals:
+        return transfer._replace(problem=Problem(f'{quoted(text)} has no "=": write OLD=NEW'))
+    reasons = [
+        f"{side}: {reason}" for side, key in (("OLD", old), ("NEW", new)) if (reason := _key_problem(key))
+    ]
+    if old.endswith(_WILDCARD) != new.endswith(_WILDCARD):
+        reasons.append("a wildcard goes on both sides or on neither, as in 'a.io/*=b.io/*'")
+    elif old == new:
+        reasons.append("OLD and NEW are the same key: name another")
+    if not reasons:
+        return transfer
+    better = (
+        syntax.mended_key(new)
+        if len(reasons) == 1 and reasons[0].startswith("NEW") and "*" not in new
+        else None
+    )
+    return transfer._replace(
+        problem=Problem("; ".join(reasons), f"{old}={better}" if better and better != old else None)
+    )
+
+
+def parse_intent(word: str) -> Intent:
+    if word.endswith(f"{_WILDCARD}-") and "=" not in word:
+        reason = _key_problem(word[:-1])
+        return Transfer(word[:-1], None, True, Problem(reason) if reason else None)
+    return parse_edit(word)
+
+
+def reconciled(intents: Sequence[Intent]) -> tuple[Intent, ...]:
+    """Each once, and with a problem where two land on one key, or their order would matter."""
+    edits = merged(intent for intent in intents if isinstance(intent, Edit))
+    transfers = list({t._replace(line=None): t for t in intents if isinstance(t, Transfer)}.values())
+    everything: list[Intent] = [*edits, *transfers]
+
+    def checked(transfer: Transfer) -> Transfer:
+        others = (other for other in everything if other is not transfer and other.field == transfer.field)
+        clash = next(filter(None, (_clash(transfer, other) for other in others)), None)
+        return transfer._replace(problem=Problem(clash)) if clash and not transfer.problem else transfer
+
+    def spared(edit: Edit) -> Edit:
+        clash = next(
+            filter(None, (_clash(t, edit) for t in transfers if t.field == edit.field and not t.problem)),
+            None,
+        )
+        return edit._replace(problem=Problem(clash)) if clash and not edit.problem else edit
+
+    return (*map(spared, edits), *map(checked, transfers))
+
+
+def _clash(transfer: Transfer, other: Intent) -> str | None:
+    (reads, writes), (other_reads, other_writes) = _touches(transfer), _touches(other)
+    both = f"{quoted(str(transfer))} and {quoted(str(other))}"
+    if any(_overlap(a, b) for a in reads for b in other_writes) or any(
+        _overlap(a, b) for a in writes for b in other_reads
+    ):
+        return f"{both} depend on their order: make them in two runs"
+    only_remove = transfer.new is None and (other.value if isinstance(other, Edit) else other.new) is None
+    if not only_remove and any(_overlap(a, b) for a in writes for b in other_writes):
+        return f"{both} land on one key: keep one"
+    return None
+
+
+def _touches(intent: Intent) -> tuple[list[str], list[str]]:
+    """The keys that it reads, and those that it writes."""
+    if isinstance(intent, Edit):
+        return [], [intent.key]
+    removed = [intent.old] if intent.removes else []
+    return ([], removed) if intent.new is None else ([intent.old], [intent.new, *removed])
+
+
+def _overlap(a: str, b: str) -> bool:
+    return a == b or any(x.endswith(_WILDCARD) and y.startswith(x[:-1]) for x, y in ((a, b), (b, a)))
+
+
+def _key_problem(key: str) -> str | None:
+    if key.endswith(_WILDCARD):
+        problem = syntax.breach(key.removesuffix(_WILDCARD), syntax.DNS_SUBDOMAIN)
+        return problem and f"the prefix in {quoted(key)} {problem}"
+    reason = syntax.key_problem(key)
+    return (
+        f"{reason}; the only wildcard is a whole prefix, as in 'a.io/*'" if reason and "*" in key else reason
+    )

@@ -1,0 +1,76 @@
+"""From intents to the edits of one object, now that it has been read."""
+
+from collections.abc import Iterator, Sequence
+
+from kubectl_safelabel.core.kinds.handoff import SELECTORS
+from kubectl_safelabel.core.labels.edits import Edit, Problem
+from kubectl_safelabel.core.labels.syntax import key_problem
+from kubectl_safelabel.core.labels.transfers import Intent, Transfer, reconciled
+from kubectl_safelabel.core.objects import Json, Labels, held_at, labels_at
+from kubectl_safelabel.core.selection.key_fields import selections_by_field
+from kubectl_safelabel.core.selection.selectors import Selector
+from kubectl_safelabel.core.text import quoted
+
+
+def expand(intents: Sequence[Intent], body: Json) -> list[Edit]:
+    edits: list[Edit] = []
+    for intent in reconciled(intents) if len(intents) > 1 else intents:
+        if isinstance(intent, Edit):
+            edits.append(intent)
+        elif intent.problem:
+            edits.append(stand_in(intent))
+        elif intent.field != SELECTORS:
+            edits += _of_labels(intent, labels_at(body, intent.field)) or [stand_in(intent)]
+        elif found := list(_of_selectors(intent, body)):
+            edits += found
+        elif all(other.field == SELECTORS for other in intents):
+            edits.append(stand_in(intent))
+    return edits
+
+
+def stand_in(intent: Intent) -> Edit:
+    """The one row of a transfer that has nothing to act on, or is refused."""
+    if isinstance(intent, Edit):
+        return intent
+    return Edit(intent.old, None, intent.problem, line=intent.line, field=intent.field, inert=True)
+
+
+def _of_labels(transfer: Transfer, labels: Labels) -> list[Edit]:
+    keys = sorted(filter(transfer.covers, labels))
+    return [edit for key in keys for edit in _edits(transfer, key, transfer.new_key(key), labels[key])]
+
+
+def _edits(transfer: Transfer, key: str, new: str | None, value: str, written_as: str = "") -> Iterator[Edit]:
+    """`written_as` is what a dialect puts before each key."""
+    verb = "rename" if transfer.removes else "copy"
+    shared = Edit("", None, line=transfer.line, field=transfer.field, intent=new and f"{verb} {key}={new}")
+    if new is not None:
+        # A file or a custom resource can hold what no server would take as a label.
+        reason = key_problem(new) or (
+            None if isinstance(value, str) else f"the value of {quoted(key)} is not a string: quote it"
+        )
+        problem = Problem(reason) if reason else None
+        yield shared._replace(
+            key=written_as + new, value=str(value), problem=problem, source=written_as + key
+        )
+    if transfer.removes:
+        yield shared._replace(key=written_as + key)
+
+
+def _of_selectors(transfer: Transfer, body: Json) -> Iterator[Edit]:
+    for field, selections in selections_by_field(body).items() if body else ():
+        for written, value in held_at(body, field).items():
+            for selection in selections:
+                key = (selection.reader.dialect or str)(written)
+                if key and transfer.covers(key) and (new := transfer.new_key(key)):
+                    edits = _edits(transfer._replace(field=field), key, new, value, written.removesuffix(key))
+                    problem = _holds_already(selection.selector, key, new)
+                    yield from (edit._replace(problem=edit.problem or problem) for edit in edits)
+                    break
+
+
+def _holds_already(selector: Selector, old: str, new: str) -> Problem | None:
+    asks_old, asks_new = ({r[1:] for r in selector.requirements if r.key == key} for key in (old, new))
+    if asks_new and asks_new != asks_old:
+        return Problem(f"this selector already holds {quoted(new)} with another value: edit it by hand")
+    return None

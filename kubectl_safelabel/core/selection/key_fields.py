@@ -1,0 +1,32 @@
+"""The fields in which a selection spells out its keys, which are what a rename edits."""
+
+from collections.abc import Iterator
+
+from kubectl_safelabel.core.objects import Json, at, dig, field_of
+from kubectl_safelabel.core.selection.readers import Form
+from kubectl_safelabel.core.selection.selections import Selection, selections
+
+
+def key_fields(selection: Selection) -> Iterator[str]:
+    """Each is a map of keys, or one key's name."""
+    path, value, form = selection.path, at(selection.body, selection.path), selection.reader.form
+    if not selection.is_parsed or value is None:
+        return
+    if form in (Form.MAP, Form.KEY, Form.FIELD_PATH):
+        yield field_of(path)
+        return
+    if isinstance(dig(value, "matchLabels"), dict):
+        yield field_of((*path, "matchLabels"))
+    expressions = path if form is Form.REQUIREMENTS else (*path, "matchExpressions")
+    items = at(selection.body, expressions)
+    for index in range(len(items) if isinstance(items, list) else 0):
+        yield field_of((*expressions, index, "key"))
+
+
+def selections_by_field(body: Json) -> dict[str, list[Selection]]:
+    """One field can serve two selections, as Cilium's do for pods and namespaces."""
+    found: dict[str, list[Selection]] = {}
+    for selection in selections(body):
+        for field in key_fields(selection):
+            found.setdefault(field, []).append(selection)
+    return found
