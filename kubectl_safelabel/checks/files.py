@@ -4,12 +4,15 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from kubectl_safelabel.checks.across import CrossCheck
+from kubectl_safelabel.checks.conventions import Conventions
 from kubectl_safelabel.checks.flaws import Flaw, Origin
 from kubectl_safelabel.checks.openshift import check_hosts, host_names
-from kubectl_safelabel.checks.per_object import check_object, is_object, label_sites
+from kubectl_safelabel.checks.per_object import check_object, label_sites
 from kubectl_safelabel.core.document import Document, OddKey
+from kubectl_safelabel.core.kinds.manifests import is_object, plain_ref
 from kubectl_safelabel.core.labels.syntax import Rule, mended
-from kubectl_safelabel.core.objects import Json, Path, Ref, dig
+from kubectl_safelabel.core.objects import Json, Path, dig
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.text import quoted
 
@@ -17,17 +20,22 @@ from kubectl_safelabel.core.text import quoted
 class FileCheck:
     """Takes documents one at a time, so that a large file is never all in memory."""
 
-    def __init__(self, is_patch: bool) -> None:
+    def __init__(self, origin: Origin, conventions: Conventions, across: CrossCheck, folder: str) -> None:
         self.objects = 0
-        self._is_patch = is_patch
+        self._origin, self._conventions, self._across, self._folder = origin, conventions, across, folder
         self._names: set[str] = set()
         self._found: list[tuple[Finding, tuple[str, Rule] | None]] = []
 
     def add(self, document: Document, items: Iterable[tuple[Path, Any]]) -> None:
-        origin = Origin(lambda path: document.token(path, False).text, is_patch=self._is_patch)
+        origin = self._origin._replace(written=lambda path: document.layout.token(path).text)
         objects = [(path, body) for path, body in items if is_object(body)]
         for path, body in objects:
-            self._note(document, check_object(body, path, origin), [dig(body, "metadata.name")], body)
+            flaws = [
+                *check_object(body, path, origin),
+                *self._conventions.check(body, path, not origin.is_patch),
+            ]
+            self._across.add(body, path, document.layout, self._folder, origin.is_patch)
+            self._note(document, flaws, [dig(body, "metadata.name")], body)
         hosts = [] if objects else host_names(document.data)
         if hosts:
             self._note(document, check_hosts(hosts, origin), [name for _, name in hosts], None)
@@ -51,9 +59,14 @@ class FileCheck:
         self.objects += 1
         self._names.update(name for name in names if isinstance(name, str))
         for flaw in flaws:
-            place = document.token(flaw.path, flaw.of_key).place
+            place = document.layout.token(flaw.path, flaw.of_key).place
             finding = Finding(
-                flaw.severity, flaw.code, flaw.message, flaw.suggestion, _ref(body) if body else None, place
+                flaw.severity,
+                flaw.code,
+                flaw.message,
+                flaw.suggestion,
+                plain_ref(body) if body else None,
+                place,
             )
             self._found.append((finding, flaw.misnamed))
 
@@ -62,12 +75,6 @@ class FileCheck:
         unused = next(other for other in itertools.chain([name], numbered) if other not in self._names)
         self._names.add(unused)
         return unused
-
-
-def _ref(body: Json) -> Ref:
-    ref = Ref.of(body)
-    namespace, name = (text if isinstance(text, str) else None for text in (ref.namespace, ref.name))
-    return Ref(ref.api_version, ref.kind, namespace, name or "")
 
 
 def _check_odd_keys(odd_keys: list[OddKey], sites: set[Path]) -> Iterator[Finding]:

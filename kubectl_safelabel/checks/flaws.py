@@ -12,6 +12,10 @@ from kubectl_safelabel.core.report.findings import Severity
 _PLACEHOLDER = re.compile(r"\{[{%]|\$[{(A-Za-z_]|<[\w .:/-]+>|\{[\w.-]*\}|%\w+%|%[sd(]|__\w+__|@[A-Z_]+@")
 
 
+def has_placeholder(text: str) -> bool:
+    return bool(_PLACEHOLDER.search(text))
+
+
 class Flaw(NamedTuple):
     path: Path
     code: str
@@ -25,10 +29,12 @@ class Flaw(NamedTuple):
 class Origin(NamedTuple):
     """Where an object came from, which decides how literally to take it."""
 
-    written: Callable[[Path], str]  # A scalar's own spelling.
+    written: Callable[[Path], str] = str  # A scalar's own spelling.
     is_file: bool = True
     is_patch: bool = False  # A kustomize patch: part of an object, in which null deletes a key.
 
+    namespace_is_set: bool = False  # By a kustomization, which also renames a Namespace.
+
     def is_placeholder(self, text: str) -> bool:
         """In a file it will be filled in. In a cluster it was not."""
-        return self.is_file and bool(_PLACEHOLDER.search(text))
+        return self.is_file and has_placeholder(text)

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from kubectl_safelabel.checks.conventions import Conventions
 from kubectl_safelabel.checks.flaws import Origin
 from kubectl_safelabel.checks.per_object import check_object
 from kubectl_safelabel.core.kinds.table import NODE_LABELS
@@ -16,10 +17,10 @@ from kubectl_safelabel.core.selection.selections import own_selector
 from kubectl_safelabel.core.text import listed, quoted, shell_word
 
 
-def check_stored(body: Json) -> Iterator[Finding]:
+def check_stored(body: Json, conventions: Conventions) -> Iterator[Finding]:
     ref = Ref.of(body)
     origin = Origin(functools.partial(_spelling, body), is_file=False)
-    for flaw in check_object(body, (), origin):
+    for flaw in (*check_object(body, (), origin), *conventions.check(body, (), True)):
         if flaw.code != "invalid-name":  # The server took it, so its rule is not ours.
             where = f"in {'.'.join(map(str, flaw.path[:-1]))}: " if len(flaw.path) > 2 else ""
             yield Finding(flaw.severity, flaw.code, f"{ref}: {where}{flaw.message}", flaw.suggestion, ref)

@@ -8,6 +8,8 @@ from kubectl_safelabel.checks.flaws import Flaw, Origin
 from kubectl_safelabel.checks.labels import CHECKED_FORMS, check_site, not_a_string
 from kubectl_safelabel.checks.lookalikes import lookalikes
 from kubectl_safelabel.checks.openshift import CONFIG_BLOCKS, check_pool_config
+from kubectl_safelabel.checks.placement import check_placement
+from kubectl_safelabel.core.kinds.handoff import TEMPLATE_FIELDS
 from kubectl_safelabel.core.kinds.names import name_problem
 from kubectl_safelabel.core.kinds.sites import Sites, spelled
 from kubectl_safelabel.core.kinds.table import (
@@ -19,7 +21,9 @@ from kubectl_safelabel.core.kinds.table import (
     Kind,
     kind_of,
 )
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, Path, Ref, at, dig, labels_at
+from kubectl_safelabel.core.labels.active import ACTIVE, acting_on
+from kubectl_safelabel.core.labels.syntax import DNS_SUBDOMAIN
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Path, Ref, at, dig, labels_at, path_of
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.readers import Form
 from kubectl_safelabel.core.selection.selections import own_reader, own_selector, readers_of
@@ -27,10 +31,6 @@ from kubectl_safelabel.core.text import quoted
 
 # Cluster API's webhooks add these to a template.
 _DEFAULTED = {f"{CLUSTER_API}/{name}-name" for name in ("cluster", "deployment", "set")}
-
-
-def is_object(data: Any) -> bool:
-    return isinstance(dig(data, "apiVersion"), str) and isinstance(dig(data, "kind"), str)
 
 
 def label_sites(body: Json, path: Path) -> Iterator[tuple[Form, Path, Any]]:
@@ -56,6 +56,10 @@ def check_object(body: Json, path: Path, origin: Origin) -> list[Flaw]:
         for form, where, value in label_sites(body, path)
         for flaw in check_site(form, value, where, origin)
     ]
+    flaws += [
+        *check_placement(body, path),
+        *_check_active_values(body, path, origin, {flaw.path for flaw in flaws}),
+    ]
     kind = kind_of(Ref.of(body))
     if not kind:
         return flaws + list(_check_lookalikes(body, path, origin))
@@ -69,6 +73,23 @@ def check_object(body: Json, path: Path, origin: Origin) -> list[Flaw]:
     return flaws + list(_check_names(kind, body, path, origin))
 
 
+def _check_active_values(body: Json, path: Path, origin: Origin, faulty: set[Path]) -> Iterator[Flaw]:
+    own = Ref.of(body).type
+    for type_, field in (
+        (own, OWN_LABELS),
+        *([("Pod", TEMPLATE_FIELDS[own])] if own in TEMPLATE_FIELDS else ()),
+    ):
+        for key, value in labels_at(body, field).items():
+            for row in acting_on(type_, key)[:1] if key in ACTIVE and isinstance(value, str) else ():
+                where = (*path, *path_of(field), key)
+                if (
+                    (problem := row.value_problem(value))
+                    and where not in faulty
+                    and not origin.is_placeholder(value)
+                ):
+                    yield Flaw(where, "bad-well-known-value", *problem)
+
+
 def _check_lookalikes(body: Json, path: Path, origin: Origin) -> Iterator[Flaw]:
     for where, labels in lookalikes(body, path):
         if where != (*path, "metadata", "labels"):
@@ -80,6 +101,10 @@ def _check_lookalikes(body: Json, path: Path, origin: Origin) -> Iterator[Flaw]:
 def _check_names(kind: Kind, body: Json, path: Path, origin: Origin) -> Iterator[Flaw]:
     for field, owner in (("name", kind), ("namespace", NAMESPACE)):
         name, where = dig(body, f"metadata.{field}"), (*path, "metadata", field)
+        if origin.namespace_is_set and owner is NAMESPACE:
+            continue
+        if dig(body, "spec.manualSelector") and owner.names:  # Then a Job's name goes into no label.
+            owner = owner._replace(names=DNS_SUBDOMAIN) if owner is kind else owner
         if not isinstance(name, str | None):
             yield not_a_string(f"metadata.{field}", name, where, origin)
         elif name and (problem := name_problem(owner, name)) and not origin.is_placeholder(name):

@@ -1,9 +1,11 @@
 """From raw flags to a command whose parts fit together."""
 
+import re
 from argparse import Namespace
 from enum import Enum
 from typing import NamedTuple
 
+from kubectl_safelabel.checks.conventions import Conventions
 from kubectl_safelabel.cli.flags import LAST_RUN
 from kubectl_safelabel.core.labels.transfers import parse_transfer
 from kubectl_safelabel.core.options import Connection, Options
@@ -15,7 +17,7 @@ from kubectl_safelabel.core.selection.uses import Query, parse_query
 from kubectl_safelabel.core.text import quoted, shell_word
 from kubectl_safelabel.output.formats import TEMPLATES, ObjectFormat
 
-FORMATS = ("report", "json", "yaml", "name", *TEMPLATES)
+FORMATS = ("report", "diff", "json", "yaml", "name", *TEMPLATES)
 
 
 class Mode(Enum):
@@ -33,6 +35,7 @@ class View(NamedTuple):
     """How to show the report."""
 
     as_report: bool
+    as_diff: bool
     objects: ObjectFormat | None
     headers: bool
     quiet: bool
@@ -45,13 +48,25 @@ class Command(NamedTuple):
     options: Options
     view: View
     query: Query | None  # --uses
+    conventions: Conventions
 
 
 _TARGET_FLAGS = ("all", "all-namespaces", "selector", "field-selector", "filename", "recursive", "kustomize")
 # Each flag on the left makes no sense beside those on the right.
 _CLASHES = {
     "list": ("check", "existing"),
-    "check": ("for", "local"),
+    "check": ("local",),
+    "in-place": (
+        "local",
+        "list",
+        "check",
+        "uses",
+        "batch",
+        "undo",
+        "existing",
+        "kustomize",
+        "resource-version",
+    ),
     "local": ("existing",),
     "uses": ("list", "check", "batch", "undo", "for", "copy", "rename", "all", "selector", "field-selector"),
     "batch": ("list", "check", "local", "undo", "copy", "rename", *_TARGET_FLAGS),
@@ -59,11 +74,25 @@ _CLASHES = {
 }
 
 
+# Each flag on the left needs one of those on the right.
+_NEEDS = {
+    "in-place": ("filename",),
+    "exclude": ("filename",),
+    "files": ("check",),
+    "require": ("check",),
+    "forbid": ("check",),
+}
+
+
 def to_command(flags: Namespace) -> Command:
+    if flags.files:
+        flags.filename, flags.words = [*(flags.filename or ()), *flags.words], []
     given = {name.replace("_", "-") for name, value in vars(flags).items() if value not in (None, False)}
     _check_together(flags, given)
     mode = next((mode for mode in Mode if mode.value in given), Mode.LABEL)
     view, file = _view(flags), _file(mode, flags)
+    if flags.in_place and view.objects and view.objects.output != "name":
+        raise UsageError("--in-place takes -o diff, report or name; --local prints whole objects")
     if mode in (Mode.LIST, Mode.CHECK, Mode.USES) and view.objects:
         raise UsageError(f"--{mode.value} takes no -o but -o report")
     request = (
@@ -76,7 +105,15 @@ def to_command(flags: Namespace) -> Command:
         options = options._replace(ignore_not_found=True)
     if mode is Mode.USES and flags.words:
         raise UsageError(f"--uses takes one key, and no targets or edits such as {quoted(flags.words[0])}")
-    return Command(mode, request, file, options, view, parse_query(flags.uses) if mode is Mode.USES else None)
+    return Command(
+        mode,
+        request,
+        file,
+        options,
+        view,
+        parse_query(flags.uses) if mode is Mode.USES else None,
+        _conventions(flags),
+    )
 
 
 def _request(mode: Mode, flags: Namespace) -> LabelRequest:
@@ -112,13 +149,24 @@ def _check_together(flags: Namespace, given: set[str]) -> None:
     for flag, others in _CLASHES.items():
         if flag in given and (other := next((other for other in others if other in given), None)):
             raise UsageError(f"--{flag} cannot be used with --{other}")
+    for flag, others in _NEEDS.items():
+        if flag in given and given.isdisjoint(others):
+            raise UsageError(f"--{flag} needs --{' or --'.join(others)}")
+    if flags.output == "diff" and not flags.in_place:
+        raise UsageError("-o diff needs --in-place; add --dry-run to write no file")
+    if flags.in_place and any(re.match("-$|https?://", name) for name in to_targets(flags).files):
+        raise UsageError(
+            "--in-place edits files, and neither standard input nor a URL: use --local for those"
+        )
+    if flags.check and "for" in given and not (flags.require or flags.forbid):
+        raise UsageError("--check takes --for only with --require or --forbid")
     in_files = flags.filename or flags.kustomize
     if flags.check and in_files and flags.selector:
         raise UsageError("--check reads whole files: leave out -l")
     if flags.local and not in_files:
         raise UsageError("--local works on files: add -f FILE or -k DIR")
-    if flags.local and flags.dry_run == "server":
-        raise UsageError("--local has no server to ask: leave out --dry-run=server")
+    if (flags.local or flags.in_place) and flags.dry_run == "server":
+        raise UsageError("a run on files has no server to ask: leave out --dry-run=server")
     if flags.existing and "nodes" not in (getattr(flags, "for") or ()):
         raise UsageError("--existing needs --for nodes")
 
@@ -129,7 +177,10 @@ def to_targets(flags: Namespace) -> Targets:
         all=flags.all,
         selector=flags.selector,
         field_selector=flags.field_selector,
-        files=tuple(name for names in flags.filename or () for name in names.split(",")),
+        files=tuple(
+            name for names in flags.filename or () for name in ([names] if flags.files else names.split(","))
+        ),
+        exclude=tuple(flags.exclude or ()),
         recursive=flags.recursive,
         kustomize=flags.kustomize,
         namespace=flags.namespace or None,
@@ -147,7 +198,8 @@ def _view(flags: Namespace) -> View:
     )
     return View(
         output == "report",
-        objects if output not in ("", "report") else None,
+        output == "diff",
+        objects if output not in ("", "report", "diff") else None,
         not flags.no_headers,
         flags.quiet,
     )
@@ -159,17 +211,18 @@ def _options(flags: Namespace, view: View, stdin_is_taken: bool) -> Options:
         policy=Policy(
             flags.overwrite,
             flags.resource_version,
-            not flags.local,
+            not (flags.local or flags.in_place),
             " ".join(["kubectl safelabel", *map(shell_word, _connection(flags).as_flags())]),
         ),
         dry_run="client" if flags.local else flags.dry_run or "none",
         local=flags.local,
+        in_place=flags.in_place,
         existing=flags.existing,
         partial=flags.partial,
         preflight=not flags.no_preflight,
         impact=not (flags.no_impact or flags.local),
         yes=flags.yes,
-        history=not flags.no_history,
+        history=not (flags.no_history or flags.in_place),
         ignore_not_found=flags.ignore_not_found,
         gates=_gates(flags),
         whole_objects=flags.check or bool(view.objects and view.objects.output != "name"),
@@ -178,6 +231,14 @@ def _options(flags: Namespace, view: View, stdin_is_taken: bool) -> Options:
         verbosity=flags.v or 0,
         stdin_is_taken=stdin_is_taken,
     )
+
+
+def _conventions(flags: Namespace) -> Conventions:
+    required, forbidden = (
+        tuple(parse_query(text, f"--{name}") for text in vars(flags)[name] or ())
+        for name in ("require", "forbid")
+    )
+    return Conventions(required, forbidden, vars(flags)["for"] or ())
 
 
 def _gates(flags: Namespace) -> Gates:

@@ -26,6 +26,8 @@ GROUPS = {
         Flag("field-selector", "", "SELECTOR", "Select by field, as in spec.nodeName=x."),
         Flag("filename", "f", "FILE", "Select the objects in a file, a folder, a URL, or - for stdin.", True),
         switch("recursive", "R", "Read the subfolders of -f too."),
+        switch("files", "", "With --check: the other words are files, as a pre-commit hook gives them."),
+        Flag("exclude", "", "GLOB", "Pass over these files or folders of -f.", True),
         Flag("kustomize", "k", "DIR", "Select the objects that this kustomization builds."),
         Flag("namespace", "n", "NAME", "The namespace, instead of the context's."),
         switch(
@@ -68,6 +70,9 @@ GROUPS = {
             "Put back what a run changed. Alone, the last run that wrote to this cluster.",
             bare=LAST_RUN,
         ),
+        switch("in-place", "", "Edit the files of -f, and change no other byte in them."),
+        Flag("require", "", "KEY[=VALUE]", "With --check: every object must have this label.", True),
+        Flag("forbid", "", "KEY[=VALUE]", "With --check: no object may have this label.", True),
         switch("local", "", "Edit the objects from -f or -k in memory, with no cluster."),
         Flag(
             "dry-run",
@@ -100,7 +105,7 @@ GROUPS = {
             "output",
             "o",
             "FORMAT",
-            "report, or the objects as json, yaml, name, jsonpath=... or go-template=...",
+            "report, diff, or the objects as json, yaml, name, jsonpath=... or go-template=...",
         ),
         Flag("template", "", "TEMPLATE", "The template, or its file, for a template format."),
         switch("allow-missing-template-keys", "", "Let a template name a missing field (default true)."),

@@ -8,7 +8,8 @@ from kubectl_safelabel.cli.batch import read_batch
 from kubectl_safelabel.cli.command import Command, Mode
 from kubectl_safelabel.core.plan.targets import LabelRequest
 from kubectl_safelabel.core.report.report import Report
-from kubectl_safelabel.stores.files import FileStore
+from kubectl_safelabel.stores.files.local import LocalStore
+from kubectl_safelabel.stores.files.repository import Repository
 from kubectl_safelabel.stores.store import Store
 from kubectl_safelabel.stores.workers import Workers
 from kubectl_safelabel.workflows.arguments import arguments_pass, requested_subjects
@@ -49,7 +50,7 @@ class Modes:
                 list_labels(request, self._store, report)
             case Mode.USES if query := self._command.query:
                 targets = request.targets
-                store = FileStore(options, report).loaded(targets) if targets.in_files else self._live
+                store = Repository(targets, options, report) if targets.in_files else self._live
                 list_uses(query, None if targets.all_namespaces else targets.namespace, store, report)
                 options.gates.enforce(report)
             case Mode.CHECK:
@@ -59,20 +60,24 @@ class Modes:
         if requests and arguments_pass(requests, self._options, self._report):
             subjects = requested_subjects(requests, self._store, self._report)
             label(subjects, self._store, self._options, self._report, self._confirm)
+            if self._command.view.as_diff and isinstance(self._store, Repository):
+                self._report.diff = self._store.diff()
 
     def _check(self, request: LabelRequest) -> None:
         self._report.allowed = self._options.gates.allow - {"interrupted", "fail-on", "warnings-as-errors"}
         if request.targets.in_files:
-            check_files(request.targets, self._report)
+            check_files(request.targets, self._command.conventions, self._report)
         else:
             from kubectl_safelabel.workflows.check_live import check_live
 
-            check_live(request, self._live, self._report)
+            check_live(request, self._command.conventions, self._live, self._report)
         self._options.gates.enforce(self._report)
 
     @functools.cached_property
     def _store(self) -> Store:
-        return FileStore(self._options, self._report) if self._options.local else self._live
+        if self._options.in_place:
+            return Repository(self._command.request.targets, self._options, self._report)
+        return LocalStore(self._options, self._report) if self._options.local else self._live
 
     @functools.cached_property
     def _live(self) -> "LiveStore":

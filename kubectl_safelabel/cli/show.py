@@ -17,7 +17,7 @@ from kubectl_safelabel.output.uses import print_uses
 
 def show(report: Report, command: Command, out: Stream, err: Stream, shown: set[Finding]) -> None:
     if command.options.verbosity:
-        text = "passed over, as it holds no manifest"
+        text = "passed over: it holds no manifest, or is excluded"
         report.add(
             Finding(Severity.NOTE, "passed-over", text, place=Place(file)) for file in report.passed_over
         )
@@ -48,12 +48,13 @@ def _show_results(report: Report, command: Command, out: Stream, err: Stream) ->
         return
     print_table(
         report,
-        err if view.objects else out,
+        err if view.objects or view.as_diff else out,
         view.headers,
         view.quiet,
         targets.all_namespaces,
         len(command.request.sites) > 1,
     )
+    out.write_exactly(report.diff)
     if view.objects and (report.as_asked or report.changed):
         try:
             out.write(render(report.objects, view.objects))

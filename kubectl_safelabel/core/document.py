@@ -1,5 +1,8 @@
-"""A parsed YAML or JSON document, which remembers how it was written."""
+"""A parsed YAML or JSON document, which can say how it was written."""
 
+import bisect
+import functools
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -9,7 +12,7 @@ from kubectl_safelabel.core.report.findings import Place
 
 class Token(NamedTuple):
     place: Place
-    text: str  # As written, for a scalar.
+    text: str  # As written.
 
 
 class OddKey(NamedTuple):
@@ -21,7 +24,58 @@ class OddKey(NamedTuple):
     harmless: bool = False  # A duplicate with the same value.
 
 
+# Offsets in the text: where a member's key starts and ends, and where its value does.
+Span = tuple[int, int, int, int]
+
+
+class Shape(NamedTuple):
+    """How a map or a list is written."""
+
+    is_flow: bool
+    members: dict[str | int, Span]
+    merged: dict[str | int, Span]  # What `<<` brings.
+
+
+class Text:
+    def __init__(self, content: str, file: str) -> None:
+        self.content, self.file = content, file
+
+    def place(self, offset: int) -> Place:
+        line = bisect.bisect_right(self._line_starts, offset)
+        return Place(self.file, line, offset - self._line_starts[line - 1] + 1)
+
+    @functools.cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(found.end() for found in re.finditer(r"\r\n?|\n", self.content))]
+
+
+class Layout(NamedTuple):
+    """Where a document's parts are. It holds none of its data, so it is cheap to keep."""
+
+    text: Text
+    start: int
+    shape: Callable[[Path], Shape]
+    is_json: bool = False
+
+    def span(self, path: Path) -> Span:
+        """Of the member at the path or, if there is none, of the nearest above it."""
+        found = (self.start,) * 4
+        for length, step in enumerate(path):
+            shape = self.shape(path[:length])
+            if not (span := shape.members.get(step) or shape.merged.get(step)):
+                break
+            found = span
+        return found
+
+    def token(self, path: Path, of_key: bool = False) -> Token:
+        start, end = self.span(path)[:2] if of_key else self.span(path)[2:]
+        return Token(self.text.place(start), self.text.content[start : min(end, start + 100)])
+
+
+NO_SHAPE = Shape(False, {}, {})
+
+
 class Document(NamedTuple):
     data: Any
-    token: Callable[[Path, bool], Token]  # The value at a path, or with True its key.
+    layout: Layout
     odd_keys: list[OddKey]

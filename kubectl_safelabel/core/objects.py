@@ -10,6 +10,14 @@ Labels = dict[str, str]
 Path = tuple[str | int, ...]
 
 OWN_LABELS = "metadata.labels"
+STAND_IN_UID = "in-file-"  # Tells apart objects in files that share a name. It is never shown.
+
+
+class NotText(str):
+    """Stands for a label's value that kubectl would not read as a string."""
+
+    def __new__(cls, written: str) -> "NotText":
+        return super().__new__(cls, f"{written.partition(chr(10))[0]} (not a string)")
 
 
 class Ref(NamedTuple):

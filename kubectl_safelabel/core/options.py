@@ -48,6 +48,7 @@ class Options(NamedTuple):
     policy: Policy
     dry_run: str  # none, client or server. --local is client.
     local: bool
+    in_place: bool
     existing: bool
     partial: bool
     preflight: bool
@@ -64,4 +65,4 @@ class Options(NamedTuple):
 
     @property
     def rehearses(self) -> bool:
-        return self.dry_run == "server" or (self.dry_run == "none" and self.preflight)
+        return self.in_place or self.dry_run == "server" or (self.dry_run == "none" and self.preflight)

@@ -1,5 +1,6 @@
 """The Kubernetes objects in a text."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,15 +14,15 @@ from kubectl_safelabel.manifests.sources import Source
 from kubectl_safelabel.manifests.yaml_reader import read_yaml
 
 
-def documents(text: str, file: str) -> Iterator[Document]:
-    if not text.lstrip().startswith("{"):
-        return read_yaml(text, file)
+def documents(text: str, file: str, spans: bool = False) -> Iterator[Document]:
+    if not re.match(r"\s*\{", text):
+        return read_yaml(text, file, spans)
     try:
         return iter(list(read_json(text, file)))
     except Fault as not_json:
         # Like kubectl, give YAML's flow style a chance.
         try:
-            return iter(list(read_yaml(text, file)))
+            return iter(list(read_yaml(text, file, spans)))
         except Fault:
             raise not_json from None
 
@@ -35,12 +36,10 @@ def opened(data: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
         yield path, data
         return
     for index, item in enumerate(data["items"] or ()):
-        if (
-            isinstance(item, dict) and kind != "List"
-        ):  # The API leaves the type off the items of a typed list.
-            item.setdefault("kind", kind.removesuffix("List"))
-            item.setdefault("apiVersion", data.get("apiVersion"))
-        yield from opened(item, (*path, "items", index))
+        # The API leaves the type off the items of a typed list.
+        is_typed = isinstance(item, dict) and kind != "List"
+        type_ = {"apiVersion": data.get("apiVersion"), "kind": kind.removesuffix("List")}
+        yield from opened(type_ | item if is_typed else item, (*path, "items", index))
 
 
 def read_objects(source: Source, need_names: bool, handed_on: bool = False) -> Iterator[Json]:
@@ -61,7 +60,7 @@ def _check_identity(document: Document, path: Path, body: Any, need_name: bool) 
         value = dig(body, field)
         shape, word = (dict, "map") if field in ("metadata", OWN_LABELS) else (str, "string")
         if not isinstance(value, shape | None):
-            place = document.token((*path, *field.split(".")), False).place
+            place = document.layout.token((*path, *field.split(".")), False).place
             raise Fault("bad-manifest", f"{field} is not a {word}", "check its quotes and indentation", place)
         if not value and field in required:
             raise _missing(document, path, body, field)
@@ -71,16 +70,16 @@ def _missing(document: Document, path: Path, body: Any, field: str) -> Fault:
     # A capital, or a no-break space pasted from a web page, is easy to overlook.
     for key in body if isinstance(body, dict) else ():
         if key != field and key.strip().lower() == field.lower():
-            place = document.token((*path, key), True).place
+            place = document.layout.token((*path, key), True).place
             return Fault("bad-manifest", f"{quoted(key)} is not {field}", "type that key again", place)
-    place = document.token(path, False).place
+    place = document.layout.token(path, False).place
     return Fault("bad-manifest", f"this document has no {field}", "add it, or leave the file out", place)
 
 
 def _check_texts(document: Document, path: Path, body: Json, field: str) -> None:
     for key, value in labels_at(body, field).items():
         if not isinstance(value, str) and (value is not None or field != OWN_LABELS):
-            place = document.token((*path, *field.split("."), key), False).place
+            place = document.layout.token((*path, *field.split("."), key), False).place
             fix = 'write "" for an empty value' if value is None else "quote it"
             raise Fault("not-a-string", f"the value of label {quoted(key)} is not a string", fix, place)
 

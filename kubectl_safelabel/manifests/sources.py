@@ -1,5 +1,6 @@
 """Where text comes from: files, folders, standard input, URLs and kustomize."""
 
+import fnmatch
 import functools
 import glob
 import json
@@ -19,7 +20,7 @@ STDIN = "<stdin>"
 _ENDINGS = (".json", ".yaml", ".yml")
 _URL_TIMEOUT = 30
 # Files that Windows saved, joined with `cat`, have a byte order mark where each one began.
-_INNER_BOM = re.compile(r"(?<=[\n}])\ufeff")
+BOM = re.compile(r"(?<![^\n}])\ufeff")
 
 
 class Source(NamedTuple):
@@ -28,24 +29,49 @@ class Source(NamedTuple):
     most: int | None = limits.MOST_BYTES
 
     def read(self) -> str:
-        place = Place(self.name)
+        return without_boms(decoded(self.data(), self.name)[0])
+
+    def data(self) -> bytes:
         try:
             data = self.fetch()
-            if self.most is not None and len(data) > self.most:
-                raise limits.too_large(place, self.most)
-            text = data.decode(json.detect_encoding(data))
-            return _INNER_BOM.sub("", text) if "\ufeff" in text else text
         except OSError as error:
-            raise _unreadable(error, place) from None
-        except UnicodeDecodeError as error:
-            place = Place(self.name, error.object.count(b"\n", 0, error.start) + 1, 1)
-            raise Fault(
-                "unreadable", "this line is not UTF-8 text", "save the file as UTF-8", place
-            ) from None
+            raise _unreadable(error, Place(self.name)) from None
+        if self.most is not None and len(data) > self.most:
+            raise limits.too_large(Place(self.name), self.most)
+        return data
 
 
-def sources(targets: Targets) -> Iterator[Source]:
+def decoded(data: bytes, name: str) -> tuple[str, str]:
+    """The text with its byte order mark, and the encoding that gives the same bytes back."""
+    encoding = json.detect_encoding(data).removesuffix("-sig")
+    encoding += ("-le" if data[0] == 0xFF else "-be") if encoding in ("utf-16", "utf-32") else ""
+    try:
+        return data.decode(encoding), encoding
+    except UnicodeDecodeError as error:
+        place = Place(name, data.count(b"\n", 0, error.start) + 1, 1)
+        raise Fault("unreadable", "this line is not UTF-8 text", "save the file as UTF-8", place) from None
+
+
+def without_boms(text: str) -> str:
+    return BOM.sub("", text) if "\ufeff" in text else text
+
+
+def sources(targets: Targets, on_excluded: Callable[[str], None]) -> Iterator[Source]:
     """What `-f` and `-k` name. Nothing is read yet, so that one bad file need not hide the others."""
+    for source in _all_sources(targets):
+        if any(_is_excluded(source.name, pattern) for pattern in targets.exclude):
+            on_excluded(source.name)
+        else:
+            yield source
+
+
+def _is_excluded(name: str, pattern: str) -> bool:
+    """A pattern may match the whole path, or any part of it between slashes."""
+    pattern = os.path.normpath(pattern).removeprefix("**/").lstrip("/")
+    return fnmatch.fnmatch(f"/{os.path.normpath(name)}/", f"*/{pattern}/*")
+
+
+def _all_sources(targets: Targets) -> Iterator[Source]:
     if targets.kustomize:
         yield Source(f"{targets.kustomize} (built)", functools.partial(_kustomize, targets.kustomize))
     for name in targets.files:

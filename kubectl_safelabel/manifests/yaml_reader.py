@@ -1,28 +1,30 @@
 """YAML, built straight from libyaml's events: that is quick, keeps positions, and lets us stop at a limit."""
 
 import functools
-from collections.abc import Iterator
+import itertools
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 import yaml
 from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
 
-from kubectl_safelabel.core.document import Document, OddKey, Token
-from kubectl_safelabel.core.objects import Path
+from kubectl_safelabel.core.document import NO_SHAPE, Document, Layout, OddKey, Shape, Text, Token
+from kubectl_safelabel.core.objects import Path, at
 from kubectl_safelabel.core.report.errors import Fault
 from kubectl_safelabel.core.report.findings import Place
 from kubectl_safelabel.manifests import limits
 from kubectl_safelabel.manifests.scalars import as_key, resolve
 
 Event = Any  # PyYAML's stubs do not describe the C parser's events.
-Events = dict[int, Any]  # For each map or list, by its id: the (key, value) events of its members.
+Shapes = dict[int, Shape]  # For each map or list, by its id.
 
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("bool", "int", "float", "null")}
 
 
-def read_yaml(text: str, file: str) -> Iterator[Document]:
+def read_yaml(text: str, file: str, spans: bool = False) -> Iterator[Document]:
+    """Positions take more room than the data. Without `spans`, the text is read again if one is asked for."""
     try:
-        yield from _Reader(text, file).documents()
+        yield from _Reader(Text(text, file), spans).documents()
     except yaml.MarkedYAMLError as error:
         # Never str(error), which may quote the line.
         mark = error.problem_mark
@@ -43,26 +45,31 @@ def _syntax(problem: str, place: Place) -> Fault:
 
 
 class _Reader:
-    def __init__(self, text: str, file: str) -> None:
-        parser: Any = yaml.CBaseLoader(text)
+    def __init__(self, text: Text, spans: bool) -> None:
+        parser: Any = yaml.CBaseLoader(text.content)
         self._next = parser.get_event
-        self._file = file
+        self._text, self._spans = text, spans
         self._aliased = 0
+        self._last: Event = None  # The last event that stands for some text.
 
     def documents(self) -> Iterator[Document]:
+        numbers = itertools.count()
         while event := self._next():
             if isinstance(event, yaml.DocumentStartEvent):
                 self._anchors: dict[str, Any] = {}
                 self._extents: dict[int, tuple[Any, int, int]] = {}
-                self._events: Events = {}
+                self._shapes: Shapes = {}
                 self._odd_keys: list[OddKey] = []
                 root = self._next()
                 data = self._value(root, ())
-                locate = functools.partial(_locate, self._file, data, root, self._events)
-                yield Document(data, locate, self._odd_keys)
+                if self._spans:
+                    shape = functools.partial(_shape_at, data, self._shapes)
+                else:
+                    shape = functools.partial(_read_again, self._text, next(numbers))
+                yield Document(data, Layout(self._text, root.start_mark.index, shape), self._odd_keys)
 
     def _value(self, event: Event, path: Path) -> Any:
-        kind = type(event)
+        kind, self._last = type(event), event
         value: Any
         if kind is ScalarEvent:
             value = resolve(event.value) if event.implicit[0] or event.tag in _TYPED_TAGS else event.value
@@ -71,54 +78,67 @@ class _Reader:
         elif len(path) >= limits.MOST_DEPTH:
             raise limits.too_deep(self._place(event))
         else:
-            value = self._map(path) if kind is MappingStartEvent else self._list(path)
+            shape = Shape(bool(event.flow_style), {}, {}) if self._spans else None
+            value, end = self._map(path, shape) if kind is MappingStartEvent else self._list(path, shape)
+            if event.flow_style:
+                self._last = end
+            if shape:
+                self._shapes[id(value)] = shape
         if event.anchor:
             self._anchors[event.anchor] = value
         return value
 
-    def _list(self, path: Path) -> list[Any]:
+    def _list(self, path: Path, shape: Shape | None) -> tuple[list[Any], Event]:
         items: list[Any] = []
-        events = self._events[id(items)] = []
         while type(event := self._next()) is not SequenceEndEvent:
-            events.append((event, event))
             items.append(self._value(event, (*path, len(items))))
-        return items
+            if shape:
+                shape.members[len(items) - 1] = (event.start_mark.index, self._last.end_mark.index) * 2
+        return items, event
 
-    def _map(self, path: Path) -> dict[str, Any]:
+    def _map(self, path: Path, shape: Shape | None) -> tuple[dict[str, Any], Event]:
         members: dict[str, Any] = {}
-        events = self._events[id(members)] = {}
-        inherited: set[str] = set()
+        inherited: Collection[str] = ()
         while type(key_event := self._next()) is not MappingEndEvent:
-            key = self._value(key_event, (*path, ""))
+            key = self._value(key_event, path)
             if type(key) is not str:
                 key = self._retyped_key(key, key_event, path)
             event = self._next()
             if key == "<<" and getattr(key_event, "implicit", [False])[0]:
-                inherited |= self._merge(members, self._value(event, path), event)
-                continue
-            value = self._value(event, (*path, key))
-            if key in members and key not in inherited:
-                token = _token(self._file, key_event)
-                self._odd_keys.append(OddKey((*path, key), token, True, harmless=members[key] == value))
-            members[key], events[key] = value, (key_event, event)
-        return members
+                inherited = {*inherited, *self._merge(members, self._value(event, path), event, shape)}
+            else:
+                value = self._value(event, (*path, key))
+                if key in members and key not in inherited:
+                    self._odd_keys.append(
+                        OddKey((*path, key), self._token(key_event), True, members[key] == value)
+                    )
+                members[key] = value
+            if shape:
+                shape.members[key] = (
+                    key_event.start_mark.index,
+                    key_event.end_mark.index,
+                    event.start_mark.index,
+                    self._last.end_mark.index,
+                )
+        return members, key_event
 
     def _retyped_key(self, key: Any, event: Event, path: Path) -> str:
         if isinstance(key, dict | list):
             raise _syntax("a map or a list cannot be a key", self._place(event))
-        name, token = as_key(key), _token(self._file, event)
+        name, token = as_key(key), self._token(event)
         if token.text != name and type(event) is ScalarEvent:
             self._odd_keys.append(OddKey((*path, name), token))
         return name
 
-    def _merge(self, members: dict[str, Any], value: Any, event: Event) -> set[str]:
+    def _merge(self, members: dict[str, Any], value: Any, event: Event, shape: Shape | None) -> set[str]:
         """As in kubectl, what `<<` brings replaces the keys above it, and the first of several maps wins."""
         sources = value if isinstance(value, list) else [value]
         if not all(isinstance(source, dict) for source in sources):
             raise _syntax('"<<" takes a map, or a list of maps', self._place(event))
         for source in reversed(sources):
             members.update(source)
-            self._events[id(members)].update(self._events[id(source)])
+            if shape:
+                shape.merged.update(self._shapes[id(source)].merged | self._shapes[id(source)].members)
         return {key for source in sources for key in source}
 
     def _alias(self, event: Event, depth: int) -> Any:
@@ -149,17 +169,29 @@ class _Reader:
         return self._extents[id(value)]
 
     def _place(self, event: Event) -> Place:
-        return _token(self._file, event).place
+        return self._text.place(event.start_mark.index)
+
+    def _token(self, event: Event) -> Token:
+        return Token(self._place(event), getattr(event, "value", "*"))
 
 
-def _locate(file: str, data: Any, root: Event, events: Events, path: Path, of_key: bool) -> Token:
-    pair = (root, root)
-    for step in path:
-        pair, data = events[id(data)][step], data[step]
-    return _token(file, pair[0] if of_key else pair[1])
+def _shape_at(data: Any, shapes: Shapes, path: Path) -> Shape:
+    return shapes.get(id(at(data, path)), NO_SHAPE)
 
 
-def _token(file: str, event: Event) -> Token:
-    mark = event.start_mark
-    text = f"*{event.anchor}" if type(event) is AliasEvent else getattr(event, "value", "")
-    return Token(Place(file, mark.line + 1, mark.column + 1), text)
+def _read_again(text: Text, number: int, path: Path) -> Shape:
+    return _layouts(text)(number).shape(path)
+
+
+@functools.lru_cache(maxsize=1)
+def _layouts(text: Text) -> Callable[[int], Layout]:
+    """Reads no further than it must, since the rest of the file may not parse."""
+    documents, layouts = _Reader(text, spans=True).documents(), list[Layout]()
+
+    def layout(number: int) -> Layout:
+        layouts.extend(
+            document.layout for document in itertools.islice(documents, max(number + 1 - len(layouts), 0))
+        )
+        return layouts[number]
+
+    return layout

@@ -1,5 +1,6 @@
 """The two output streams."""
 
+import io
 import os
 from enum import Enum
 from typing import TextIO
@@ -32,6 +33,12 @@ class Stream:
             self._file.flush()
         except OSError as error:
             self._file, self.error = None, None if isinstance(error, BrokenPipeError) else error
+
+    def write_exactly(self, text: str) -> None:
+        """For a patch, which must be UTF-8 whatever the locale is."""
+        if isinstance(self._file, io.TextIOWrapper) and text:
+            self._file.reconfigure(encoding="utf-8", newline="")
+        self.write(text)
 
     def line(self, text: str) -> None:
         self.write(text + "\n")

@@ -42,6 +42,7 @@ def print_finding(finding: Finding, stream: Stream) -> None:
 
 def summary(report: Report) -> str:
     counts = ", ".join(f"{count} {result}" for result, count in report.summary.items())
+    counts += _passed_over(report) if counts else ""
     if report.changed and report.dry_run != "none":
         return f"Dry run, nothing was changed: {counts}"
     if report.as_asked:
@@ -50,12 +51,16 @@ def summary(report: Report) -> str:
     return f"{opening}: {counts}" if counts else opening
 
 
+def _passed_over(report: Report) -> str:
+    return f", passed over {counted(len(report.passed_over), 'other file')}" if report.passed_over else ""
+
+
 def check_summary(report: Report) -> str:
     counts = [
         counted(report.count(s), s.value) for s in (Severity.ERROR, Severity.WARNING) if report.count(s)
     ]
-    others = f", passed over {counted(len(report.passed_over), 'other file')}" if report.passed_over else ""
-    return f"Checked {counted(report.checked, 'object')}{others}: {', '.join(counts) or 'no faults'}"
+    objects = counted(report.checked, "object")
+    return f"Checked {objects}{_passed_over(report)}: {', '.join(counts) or 'no faults'}"
 
 
 def undo_hint(report: Report, connection: Connection) -> str | None:

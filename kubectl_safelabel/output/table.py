@@ -25,6 +25,8 @@ def print_table(
         return
     namespaces = {row.object.namespace for row in report.rows if row.object} - {None}
     columns: dict[str, Callable[[Row], str]] = {}
+    if any(row.file for row in rows):
+        columns["FILE"] = lambda row: cell(row.file)
     if all_namespaces or len(namespaces) > 1:
         columns["NAMESPACE"] = lambda row: cell(row.object and row.object.namespace)
     columns["OBJECT"] = lambda row: cell(str(row.object or row.target))

@@ -1,26 +1,40 @@
 """`--check -f` and `--check -k`, offline."""
 
+import os
+
+from kubectl_safelabel.checks.across import CrossCheck
+from kubectl_safelabel.checks.conventions import Conventions
 from kubectl_safelabel.checks.files import FileCheck
+from kubectl_safelabel.checks.flaws import Origin
 from kubectl_safelabel.core.plan.targets import Targets
 from kubectl_safelabel.core.report.errors import Fault
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.report import Report
-from kubectl_safelabel.manifests.kustomize import Patches
+from kubectl_safelabel.manifests.kustomize import Kustomizations
 from kubectl_safelabel.manifests.reading import documents, opened
 from kubectl_safelabel.manifests.sources import STDIN, Source, sources
 from kubectl_safelabel.manifests.templates import is_no_manifest
 
 
-def check_files(targets: Targets, report: Report) -> None:
-    patches = Patches()
-    for source in sources(targets):
+def check_files(targets: Targets, conventions: Conventions, report: Report) -> None:
+    kustomizations, across = Kustomizations(), CrossCheck()
+    for source in sources(targets, report.passed_over.append):
+        origin = Origin(
+            is_patch=kustomizations.is_patch(source.name),
+            namespace_is_set=kustomizations.sets_namespace(source.name),
+        )
         with report.catching():
-            findings = _check(source, source.name in patches, report)
+            findings = _check(
+                source,
+                FileCheck(origin, conventions, across, os.path.dirname(os.path.abspath(source.name))),
+                report,
+            )
             report.add(map(_with_its_object, findings) if targets.kustomize else findings)
+    report.add(across.findings(kustomizations.added_keys))
 
 
-def _check(source: Source, is_patch: bool, report: Report) -> list[Finding]:
-    text, check, faults = source.read(), FileCheck(is_patch), []
+def _check(source: Source, check: FileCheck, report: Report) -> list[Finding]:
+    text, faults = source.read(), []
     if source.name == STDIN and not text.strip():
         raise Fault("no-match", "standard input is empty", "see whether the command before the pipe failed")
     try:

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable
 
+from kubectl_safelabel.checks.conventions import Conventions
 from kubectl_safelabel.checks.live import check_handed_over, check_has_pool, check_stored
 from kubectl_safelabel.core.objects import Json, Ref
 from kubectl_safelabel.core.plan.targets import LabelRequest
@@ -15,11 +16,11 @@ from kubectl_safelabel.stores.live.store import LiveStore
 from kubectl_safelabel.workflows.listing import readable_subjects
 
 
-def check_live(request: LabelRequest, store: LiveStore, report: Report) -> None:
+def check_live(request: LabelRequest, conventions: Conventions, store: LiveStore, report: Report) -> None:
     by_kind: dict[str, list[Json]] = {}
-    for subject in readable_subjects(request, store, report):
+    for subject in readable_subjects(request._replace(sites=()), store, report):
         by_kind.setdefault(subject.ref.type, []).append(subject.body)
-        report.add(check_stored(subject.body))
+        report.add(check_stored(subject.body, conventions))
         report.checked += 1
     read = functools.partial(_read, store, report)
     for machine, node in _machines_with_nodes(read, by_kind):

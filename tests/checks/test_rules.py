@@ -1,6 +1,9 @@
 import pytest
 
+from kubectl_safelabel.checks.across import CrossCheck
+from kubectl_safelabel.checks.conventions import Conventions
 from kubectl_safelabel.checks.files import FileCheck
+from kubectl_safelabel.checks.flaws import Origin
 from kubectl_safelabel.manifests.reading import documents, opened
 
 AFFINITY = (
@@ -16,7 +19,8 @@ API_VERSIONS = {
     "karpenter.sh/v1": ("NodePool",),
     "machine.openshift.io/v1beta1": ("Machine", "MachineSet"),
     "machineconfiguration.openshift.io/v1": ("KubeletConfig", "ContainerRuntimeConfig"),
-    "networking.k8s.io/v1": ("NetworkPolicy",),
+    "networking.k8s.io/v1": ("NetworkPolicy", "IngressClass"),
+    "coordination.k8s.io/v1": ("Lease",),
     "rbac.authorization.k8s.io/v1": ("ClusterRole",),
 }
 
@@ -27,7 +31,7 @@ def manifest(kind, rest):
 
 
 def check(text):
-    file_check = FileCheck(is_patch=False)
+    file_check = FileCheck(Origin(), Conventions(), CrossCheck(), "")
     for document in documents(text, "f"):
         file_check.add(document, opened(document.data))
     return list(file_check.findings())
@@ -58,6 +62,27 @@ def check(text):
         ),
         ("Pod", "spec: {%s}" % (AFFINITY % "{^matchLabels: {a: b}}"), "bad-selector"),
         ("Service", "metadata: {name: ^a.b}", "invalid-name"),
+        ("Service", "metadata: {name: ^1web}", "invalid-name"),
+        ("Lease", "metadata: {name: ^Bad_Name}", "invalid-name"),
+        ("IngressClass", "metadata: {name: ^Bad_Name}", "invalid-name"),
+        ("Job", f"metadata: {{name: ^{'a' * 64}}}", "invalid-name"),
+        ("StatefulSet", f"metadata: {{name: ^{'a' * 53}}}", "invalid-name"),
+        ("Pod", "metadata:\n  labels:\n  ^team: pay\n  name: a", "misplaced-labels"),
+        ("Widget", "metadata:\n  labels:\n    a: b\n  ^team: pay", "misplaced-labels"),
+        ("Pod", "spec:\n  nodeSelector:\n  ^disk: ssd", "misplaced-labels"),
+        ("Deployment", "spec: {^nodeSelector: {a: b}}", "misplaced-labels"),
+        ("Deployment", "spec: {template: {^labels: {a: b}}}", "misplaced-labels"),
+        ("Secret", "^labels: {a: b}", "misplaced-labels"),
+        (
+            "Namespace",
+            "metadata: {labels: {pod-security.kubernetes.io/enforce: ^restrcted}}",
+            "bad-well-known-value",
+        ),
+        (
+            "Namespace",
+            "metadata: {labels: {pod-security.kubernetes.io/warn-version: ^v1.30.0}}",
+            "bad-well-known-value",
+        ),
         ("Service", "spec: {selector: {^matchLabels: {a: b}}}", "not-a-string"),
         ("NetworkPolicy", "spec: {podSelector: {^app: web}}", "bad-selector"),
         ("NetworkPolicy", EXPRESSION % "{key: a, operator: ^in, values: [b]}", "bad-selector"),
@@ -128,6 +153,8 @@ def test_what_is_not_certain_is_a_warning(kind, rest, code):
         ("Pod", "metadata: {name: '${NAME}', labels: {a: '{{ .x }}', b: $(B), c: <your team>}}"),
         ("Pod", "metadata: {labels: null}\nspec: {nodeSelector: {}, x: {on: 1}}"),
         ("Pod", "x: &x {a: b}\nmetadata: {labels: {<<: *x, a: c}}"),
+        ("Pod", "metadata: {labels: null, name: a}\nspec: {nodeSelector: null, restartPolicy: Never}"),
+        ("Job", f"metadata: {{name: {'a' * 64}}}\nspec: {{manualSelector: true}}"),
         ("ClusterRole", "metadata: {name: 'system:Odd Name'}"),
         ("Job", "spec: {template: {metadata: {labels: {a: b}}}}"),
         (

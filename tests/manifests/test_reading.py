@@ -80,7 +80,10 @@ def test_what_we_write_reads_back_in_kubectl(shell):
 @pytest.mark.parametrize("text", ['a:\n  - x\n  - b: "v"\n', '{"a":\n [1,\n {  "b":"v"}]}'])
 def test_positions(text):
     (document,) = documents(text, "f")
-    key, value = document.token(("a", 1, "b"), True), document.token(("a", 1, "b"), False)
+    key, value = (
+        document.layout.token(("a", 1, "b"), True),
+        document.layout.token(("a", 1, "b"), False),
+    )
     assert (str(key.place), key.text, value.place.line, value.text) == ("f:3:5", "b", 3, "v")
 
 

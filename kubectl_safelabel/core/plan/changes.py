@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from kubectl_safelabel.core.kinds.handoff import handoff_at, is_selector_field
-from kubectl_safelabel.core.labels.edits import Edit
+from kubectl_safelabel.core.labels.edits import Edit, renamed_keys
 from kubectl_safelabel.core.labels.field_managers import owners
 from kubectl_safelabel.core.objects import Json, Ref, can_hold_labels, dig, held_at
 from kubectl_safelabel.core.plan.authorship import differences, is_admissions, is_our_doing
@@ -58,6 +58,15 @@ class Change:
     @property
     def pending(self) -> list[Row]:
         return [row for row in self.rows if row.pending]
+
+    @property
+    def renames(self) -> dict[str, str]:
+        """From each old key, as it is written, to its new one."""
+        return {
+            edit.source: edit.key
+            for edit in self._edits.values()
+            if edit.source and renamed_keys(edit.intent)
+        }
 
     @property
     def in_doubt(self) -> bool:

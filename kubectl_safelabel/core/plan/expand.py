@@ -47,7 +47,7 @@ def _edits(transfer: Transfer, key: str, new: str | None, value: str, written_as
     if new is not None:
         # A file or a custom resource can hold what no server would take as a label.
         reason = key_problem(new) or (
-            None if isinstance(value, str) else f"the value of {quoted(key)} is not a string: quote it"
+            None if type(value) is str else f"the value of {quoted(key)} is not a string: quote it"
         )
         problem = Problem(reason) if reason else None
         yield shared._replace(

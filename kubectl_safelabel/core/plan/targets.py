@@ -22,6 +22,7 @@ class Targets(NamedTuple):
     selector: str | None = None
     field_selector: str | None = None
     files: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
     recursive: bool = False
     kustomize: str | None = None
     namespace: str | None = None

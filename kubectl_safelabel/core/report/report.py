@@ -43,6 +43,7 @@ class Report:
     listed: list[tuple[Ref, str | None, list[Row]]] = field(
         default_factory=list
     )  # With the field, if one of several.
+    diff: str = ""
     checked: int = 0  # Objects, by --check.
     passed_over: list[str] = field(default_factory=list)  # Files that hold no manifest.
     _findings: dict[Finding, None] = field(default_factory=dict)  # A set that keeps its order.

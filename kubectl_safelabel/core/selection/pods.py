@@ -20,13 +20,13 @@ _USED = (
     "spec.{containers,initContainers}.*.env.*.valueFrom.fieldRef.fieldPath",
 )
 _SLIM = Sites((path, None) for pattern in _USED for path in spelled(pattern))
-_READY = [{"type": "Ready", "status": "True"}]
+READY = [{"type": "Ready", "status": "True"}]
 
 
 def slim_pod(pod: Json) -> Json:
     """Only what the rules read, since a cluster's pods can come to gigabytes."""
     slim = _SLIM.pruned(pod)
-    return replaced(slim, "status.conditions", _READY) if is_ready(pod) else slim
+    return replaced(slim, "status.conditions", READY) if is_ready(pod) else slim
 
 
 def is_live(pod: Json) -> bool:
@@ -60,10 +60,10 @@ def is_stand_in(pod: Json) -> bool:
 
 
 def with_stand_ins(bodies: Iterable[Json]) -> Iterator[Json]:
-    """In files, a template stands for one pod, and every pod is taken to be ready."""
+    """In files, a template stands for one ready pod."""
     for body in bodies:
         ref = Ref.of(body)
-        yield replaced(body, "status", {"conditions": _READY}) if ref.type == "Pod" else body
+        yield body
         if template := pod_template(body):
             owner = {"kind": ref.kind, "name": ref.name, "uid": ref.uid, "controller": True}
             metadata = {
@@ -79,5 +79,5 @@ def with_stand_ins(bodies: Iterable[Json]) -> Iterator[Json]:
                 "kind": "Pod",
                 "metadata": metadata,
                 "spec": ports,
-                "status": {"conditions": _READY},
+                "status": {"conditions": READY},
             }

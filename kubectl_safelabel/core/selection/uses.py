@@ -4,7 +4,7 @@ import fnmatch
 from typing import NamedTuple
 
 from kubectl_safelabel.core.labels.syntax import key_problem, value_problem
-from kubectl_safelabel.core.objects import at, controller_of
+from kubectl_safelabel.core.objects import Labels, at, controller_of
 from kubectl_safelabel.core.report.errors import UsageError
 from kubectl_safelabel.core.report.report import Use
 from kubectl_safelabel.core.selection.builtin import OWN_KEY
@@ -28,6 +28,16 @@ class Query(NamedTuple):
 
     def covers(self, key: str) -> bool:
         return key.startswith(self.key[:-1]) if self.key.endswith("/*") else key == self.key
+
+    def among(self, labels: Labels) -> list[str]:
+        return [
+            key
+            for key, value in labels.items()
+            if self.covers(key) and value is not None and self.value in (None, value)
+        ]
+
+    def __str__(self) -> str:
+        return self.key if self.value is None else f"{self.key}={self.value}"
 
     def concerns(self, requirement: Requirement) -> bool:
         if requirement.operator == "Like":

@@ -17,7 +17,7 @@ from kubectl_safelabel.core.report.errors import Fault, Refusal
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import Result, Verdict
 from kubectl_safelabel.core.text import shell_word
-from kubectl_safelabel.stores.files import objects_in_files
+from kubectl_safelabel.stores.files.local import objects_in_files
 from kubectl_safelabel.stores.live.lookups import Lookup, lookups_for
 from kubectl_safelabel.stores.workers import Workers
 

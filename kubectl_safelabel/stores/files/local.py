@@ -1,4 +1,4 @@
-"""Files as the store. With `--local`, the file is the object."""
+"""`--local`: the objects in files, edited in memory."""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,22 +11,16 @@ from kubectl_safelabel.core.plan.targets import LabelRequest, Targets, no_match
 from kubectl_safelabel.core.report.errors import Fault
 from kubectl_safelabel.core.report.findings import NOWHERE, Place
 from kubectl_safelabel.core.report.report import Report
-from kubectl_safelabel.core.selection.pods import with_stand_ins
 from kubectl_safelabel.core.selection.world import World
 from kubectl_safelabel.manifests.reading import read_objects
 from kubectl_safelabel.manifests.sources import sources
 
 
-class FileStore:
+class LocalStore:
     where = "in these files"
 
     def __init__(self, options: Options, report: Report) -> None:
         self._options, self._report = options, report
-        self._bodies: list[Json] = []
-
-    def loaded(self, targets: Targets) -> "FileStore":
-        self._bodies = objects_in_files(targets, self._options, self._report)
-        return self
 
     def place_of(self, body: Json, path: Path) -> Place:
         return NOWHERE
@@ -38,7 +32,7 @@ class FileStore:
         """There is no server to ask."""
 
     def fill(self, world: World) -> None:
-        world.fill_with(with_stand_ins(self._bodies))
+        world.fill_with(())
 
     def write(self, changes: list[Change]) -> None:
         """`--local` is a dry run."""
@@ -63,7 +57,7 @@ def objects_in_files(
 ) -> list[Json]:
     bodies: list[Json] = []
     readable = True
-    for source in sources(targets):
+    for source in sources(targets, report.passed_over.append):
         try:
             bodies += list(read_objects(source, not options.local, handed_on))
         except Fault as fault:

@@ -1,0 +1,38 @@
+"""`--require` and `--forbid`: a team's own rules."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kubectl_safelabel.checks.flaws import Flaw
+from kubectl_safelabel.core.kinds.handoff import label_fields
+from kubectl_safelabel.core.kinds.manifests import is_manifest
+from kubectl_safelabel.core.objects import Json, Path, Ref, labels_at, path_of
+from kubectl_safelabel.core.selection.uses import Query
+from kubectl_safelabel.core.text import quoted, shown
+
+
+class Conventions(NamedTuple):
+    required: tuple[Query, ...] = ()
+    forbidden: tuple[Query, ...] = ()
+    sites: tuple[str, ...] = ()  # --for
+
+    def check(self, body: Json, path: Path, is_whole: bool) -> Iterator[Flaw]:
+        # Twice, so that a word that does not fit this kind is passed over.
+        for field in (
+            label_fields(Ref.of(body).type, self.sites * 2)
+            if (self.required or self.forbidden) and is_manifest(body)
+            else ()
+        ):
+            labels, where = labels_at(body, field), (*path, *path_of(field))
+            for query in self.required if is_whole else ():
+                if not query.among(labels):
+                    has = f", and has {shown(labels[query.key])}" if query.key in labels else ""
+                    yield Flaw(where, "missing-label", f"{field} lacks {query}{has}", "add it", of_key=True)
+            for key in dict.fromkeys(key for query in self.forbidden for key in query.among(labels)):
+                yield Flaw(
+                    (*where, key),
+                    "forbidden-label",
+                    f"label {quoted(key)} is forbidden here",
+                    "remove it",
+                    of_key=True,
+                )

@@ -1,0 +1,77 @@
+"""Labels and node selectors that a slip in the indentation has put where nothing reads them."""
+
+import functools
+import itertools
+import re
+from collections.abc import Callable, Iterator
+
+from kubectl_safelabel.checks.flaws import Flaw
+from kubectl_safelabel.core.kinds.handoff import TEMPLATE_FIELDS
+from kubectl_safelabel.core.kinds.sites import spelled
+from kubectl_safelabel.core.kinds.table import KINDS, is_built_in
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Path, Ref, at, field_of, path_of
+from kubectl_safelabel.core.text import listed, quoted
+
+_CODE = "misplaced-labels"
+# The fields that hold a word, a number or a boolean, and so could be taken for a label.
+_METADATA = {
+    *("name", "generateName", "namespace", "uid", "resourceVersion", "generation", "selfLink", "clusterName"),
+    *("creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds"),
+}
+_POD_SPEC = re.compile(
+    "(activeDeadline|terminationGracePeriod)Seconds|(dns|preemption|restart)Policy|host(IPC|Network|PID|Users|name(Override)?)"
+    "|(node|priorityClass|runtimeClass|scheduler|serviceAccount)Name|automountServiceAccountToken|enableServiceLinks"
+    "|priority|serviceAccount|setHostnameAsFQDN|shareProcessNamespace|subdomain"
+)
+
+
+def check_placement(body: Json, path: Path) -> Iterator[Flaw]:
+    ref = Ref.of(body)
+    template = path_of(TEMPLATE_FIELDS.get(ref.type, ""))[:-2]
+    for root in dict.fromkeys([(), template]):
+        yield from _level_with(body, path, (*root, "metadata"), "labels", _METADATA.__contains__)
+    if template or ref.type == "Pod":
+        yield from _level_with(body, path, (*template, "spec"), "nodeSelector", _POD_SPEC.fullmatch)
+    for wrong, right in _wrong_places(ref.type) if ref.type in KINDS and is_built_in(ref.group) else ():
+        if isinstance(value := at(body, wrong), dict) and value:
+            yield Flaw(
+                (*path, *wrong),
+                _CODE,
+                f"{field_of(wrong)} is not a field, and nothing reads it",
+                f"move it to {right}",
+                of_key=True,
+            )
+
+
+def _level_with(
+    body: Json, path: Path, where: Path, name: str, is_field: Callable[[str], object]
+) -> Iterator[Flaw]:
+    holder = at(body, where)
+    if isinstance(holder, dict) and name in holder:
+        keys = list(holder)
+        following = keys[keys.index(name) + 1 :]
+        if strays := list(
+            itertools.takewhile(
+                lambda key: (
+                    isinstance(holder[key], str | int | float) and not is_field(key) and "$" not in key
+                ),
+                following,
+            )
+        ):
+            message = f"{listed([quoted(key) for key in strays])} is level with {name}:, and so no part of it"
+            yield Flaw((*path, *where, strays[0]), _CODE, message, f"indent it under {name}:", of_key=True)
+
+
+@functools.cache
+def _wrong_places(type_: str) -> list[tuple[Path, str]]:
+    template = TEMPLATE_FIELDS.get(type_, "").removesuffix("metadata.labels")
+    places = dict.fromkeys(spelled("{,spec.,metadata.annotations.}labels"), OWN_LABELS)
+    if template:
+        places |= dict.fromkeys(
+            spelled(template + "{,spec.,metadata.annotations.}labels"), f"{template}metadata.labels"
+        )
+    if template or type_ == "Pod":
+        right = f"{template}spec.nodeSelector"
+        near = spelled(f"{{,spec.,{template},{template}metadata.,{template}spec.containers[0].}}nodeSelector")
+        places |= {place: right for place in near if place != right}
+    return [(path_of(wrong), right) for wrong, right in places.items()]

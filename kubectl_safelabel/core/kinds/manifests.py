@@ -1,0 +1,39 @@
+"""Telling what a document in a file is."""
+
+from typing import Any
+
+from kubectl_safelabel.core.objects import Json, Ref, dig, labels_at, list_at
+
+
+def is_object(data: Any) -> bool:
+    return (
+        isinstance(data, dict)
+        and isinstance(data.get("apiVersion"), str)
+        and isinstance(data.get("kind"), str)
+    )
+
+
+def is_kustomization(body: Json) -> bool:
+    return bool(body["apiVersion"].startswith("kustomize.config.k8s.io/"))
+
+
+def is_manifest(body: Json) -> bool:
+    """A tool's configuration has a kind too, and no name."""
+    return bool(dig(body, "metadata.name") or dig(body, "metadata.generateName")) and not is_kustomization(
+        body
+    )
+
+
+def plain_ref(body: Json) -> Ref:
+    """A file may hold anything where a name belongs."""
+    ref = Ref.of(body)
+    namespace, name = (text if isinstance(text, str) else None for text in (ref.namespace, ref.name))
+    return Ref(ref.api_version, ref.kind, namespace, name or "")
+
+
+def added_by_kustomization(body: Json) -> list[str]:
+    """The keys that it puts on the objects that it builds."""
+    return [
+        *labels_at(body, "commonLabels"),
+        *(key for entry in list_at(body, "labels") for key in labels_at(entry, "pairs")),
+    ]

@@ -1,0 +1,153 @@
+"""A file of manifests that is edited in place: its objects, and its bytes once they have changed."""
+
+import bisect
+import functools
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from kubectl_safelabel.core.document import Token
+from kubectl_safelabel.core.kinds.manifests import is_object
+from kubectl_safelabel.core.objects import Json, Path, at, dig, replaced
+from kubectl_safelabel.core.plan.patch import Wanted, patched
+from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.findings import Place
+from kubectl_safelabel.manifests import diff
+from kubectl_safelabel.manifests.reading import documents, opened
+from kubectl_safelabel.manifests.sources import BOM, Source, decoded, without_boms
+from kubectl_safelabel.manifests.splice import Splice, Splicer, spliced
+from kubectl_safelabel.manifests.templates import is_no_manifest
+
+_PRIVATE = (
+    ("data",),
+    ("stringData",),
+    ("metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"),
+)
+
+
+class Entry(NamedTuple):
+    """An object, and where in the file it is."""
+
+    document: int
+    path: Path
+    body: Json
+
+
+class Edited(NamedTuple):
+    item: Entry
+    wanted: Wanted
+    renames: Mapping[str, str]
+
+
+class EditableFile:
+    def __init__(self, source: Source, spans: bool) -> None:
+        self.name, self.original = source.name, source.data()
+        self._marked, self._encoding = decoded(self.original, self.name)
+        self._text = without_boms(self._marked)
+        self._splices: list[Splice] = []
+        try:
+            self.documents = list(documents(self._text, self.name, spans))
+        except Fault as fault:
+            if fault.finding.code != "syntax" or not is_no_manifest(self._text, fault.finding.place):
+                raise
+            self.documents = []
+
+    def items(self) -> Iterator[Entry]:
+        for number, document in enumerate(self.documents):
+            yield from (Entry(number, path, body) for path, body in opened(document.data) if is_object(body))
+
+    def token(self, item: Entry, path: Path, of_key: bool = False) -> Token:
+        return self.documents[item.document].layout.token((*item.path, *path), of_key)
+
+    def edit(self, edits: list[Edited]) -> list[Edited]:
+        """Returns those that cannot be made exactly. Only if there are none is the new text fit to write."""
+        planned = [document.data for document in self.documents]
+        self._splices = []
+        for item, wanted, renames in edits:
+            document = self.documents[item.document]
+            old = at(document.data, item.path)
+            new = _without_empty_maps(patched(old, wanted), {field for field, _ in wanted})
+            planned[item.document] = _put(planned[item.document], item.path, new, document.data)
+            self._splices += Splicer(document.layout, renames).changes(item.path, old, new)
+        try:
+            parsed = (document.data for document in documents(spliced(self._text, self._splices), self.name))
+            wrong = {
+                n
+                for n, (a, b) in enumerate(itertools.zip_longest(planned, parsed))
+                if a != b and repr(a) != repr(b)
+            }
+        except Fault:
+            return self._blame(edits, narrowed=False)
+        suspects = [edit for edit in edits if edit.item.document in wrong]
+        return self._blame(suspects or edits, narrowed=bool(suspects)) if wrong else []
+
+    def new_bytes(self) -> bytes:
+        return spliced(self._marked, self._with_boms()).encode(self._encoding)
+
+    def diff(self, name: str) -> str:
+        if self._encoding != "utf-8":
+            raise Fault(
+                "output-failed",
+                "git has no text diff for UTF-16",
+                "save it as UTF-8, or leave out -o diff",
+                Place(self.name),
+            )
+        secrets = (
+            (item, path) for item in self.items() if item.body["kind"] == "Secret" for path in _PRIVATE
+        )
+        private = [
+            self.documents[item.document].layout.span((*item.path, *path))[2:]
+            for item, path in secrets
+            if at(item.body, path)
+        ]
+        text = diff.unified(
+            name,
+            self._marked,
+            self._with_boms(),
+            [(self._offset(start), self._offset(end)) for start, end in private],
+        )
+        if text is None:
+            raise Fault(
+                "output-failed",
+                "this file's diff would show a Secret's data",
+                "edit it without -o diff",
+                Place(self.name),
+            )
+        return text
+
+    def _blame(self, edits: list[Edited], narrowed: bool) -> list[Edited]:
+        """No anchor reaches past its document. Among edits that share one, halving finds those at fault."""
+        if len(edits) < 2 or (narrowed and len({edit.item.document for edit in edits}) == len(edits)):
+            return edits
+        half = len(edits) // 2
+        return self.edit(edits[:half]) + self.edit(edits[half:]) or edits
+
+    def _with_boms(self) -> list[Splice]:
+        return [Splice(self._offset(start), self._offset(end), text) for start, end, text in self._splices]
+
+    def _offset(self, offset: int) -> int:
+        """From the text that was parsed to the one that still has its byte order marks."""
+        return offset + bisect.bisect_right(self._boms, offset)
+
+    @functools.cached_property
+    def _boms(self) -> list[int]:
+        marks = BOM.finditer(self._marked) if len(self._marked) > len(self._text) else ()
+        return [mark.start() - number for number, mark in enumerate(marks)]
+
+
+def _without_empty_maps(body: Json, fields: Iterable[str]) -> Json:
+    for field in fields:
+        while field and dig(body, field) == {}:
+            field, _, key = field.rpartition(".")
+            rest = {name: value for name, value in dig(body, field).items() if name != key}
+            body = replaced(body, field, rest)
+    return body
+
+
+def _put(holder: Any, path: Path, value: Any, original: Any) -> Any:
+    """Each map or list on the way is copied once, however many items of a List are put into it."""
+    if not path:
+        return value
+    holder = holder.copy() if holder is original else holder
+    holder[path[0]] = _put(holder[path[0]], path[1:], value, original[path[0]])
+    return holder

@@ -1,0 +1,212 @@
+"""Changing a document's text where its data has changed, and nowhere else.
+
+An alias is left alone. Whether that gives the data that was meant is for a second parse to say.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from kubectl_safelabel.core.document import Layout, Shape, Span
+from kubectl_safelabel.core.objects import Json, Path
+from kubectl_safelabel.manifests.scalars import resolve
+
+_PROPERTIES = re.compile(r"(?:[&!]\S*\s+)*")  # An anchor or a tag.
+_PLAIN = re.compile(r"(?![0-9]{4}-[0-9]+-[0-9]+)[\w/][\w./-]*(:[\w./-]+)*", re.A)  # Other parsers have dates.
+_COLON = re.compile(r"\s*:(?:[ \t]+[&!]\S*)*")
+_REST_OF_LINE = re.compile(r"[^\r\n]*")
+_NEWLINE = re.compile(r"\r\n?|\n")
+
+
+class Splice(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+def spliced(text: str, splices: Iterable[Splice]) -> str:
+    parts, done = [], 0
+    for start, end, new in sorted(splices, key=lambda splice: splice[:2]):
+        parts += [text[done:start], new]
+        done = max(done, end)
+    return "".join([*parts, text[done:]])
+
+
+class Splicer:
+    def __init__(self, layout: Layout, renames: Mapping[str, str]) -> None:
+        self._layout, self._text, self._renames = layout, layout.text.content, renames
+
+    def changes(self, path: Path, old: Any, new: Any) -> Iterator[Splice]:
+        """Between two maps, or two lists of one length."""
+        shape = self._layout.shape(path)
+        for step in range(len(old)) if isinstance(old, list) else (key for key in old if key in new):
+            if old[step] is not new[step] and old[step] != new[step] and step in shape.members:
+                yield from self._value((*path, step), shape, old[step], new[step])
+        if isinstance(old, dict) and (old.keys() != new.keys() or shape.merged):
+            yield from self._keys(path, shape, old, new)
+
+    def _value(self, path: Path, parent: Shape, old: Any, new: Any) -> Iterator[Splice]:
+        key_start, key_end, start, end = parent.members[path[-1]]
+        if isinstance(old, dict | list):
+            yield from self.changes(path, old, new) if self._text[start] != "*" else ()
+        elif isinstance(new, dict) and not parent.is_flow:  # It was null.
+            colon = self._after(_COLON, key_end)
+            yield Splice(colon, max(end, colon), "")
+            yield self._insert_lines(
+                max(end, colon), new, self._column(key_start) + self._step(path), self._step(path)
+            )
+        elif isinstance(new, dict):
+            yield Splice(start, end, " " * (start == end) + self._flow(new, key_start))
+        else:
+            start = min(self._after(_PROPERTIES, start), end)
+            yield Splice(
+                start,
+                self._trimmed(start, end),
+                " " * (start == end) + self._scalar(new, like=self._text[start:end]),
+            )
+
+    def _keys(self, path: Path, shape: Shape, old: Json, new: Json) -> Iterator[Splice]:
+        # What a merge key brings is changed by writing the key again.
+        added = {
+            key: value
+            for key, value in new.items()
+            if key not in old or (key not in shape.members and isinstance(value, str) and value != old[key])
+        }
+        removed: list[str | int] = []
+        for key in (key for key in old if key not in new and key in shape.members):
+            start, end, *_ = shape.members[key]
+            if (name := self._renames.get(key)) in added and added[name] == old[key]:
+                yield Splice(start, end, self._scalar(str(name), like=self._text[start:end]))
+                del added[name]
+            else:
+                removed.append(key)
+        if shape.is_flow:
+            yield from self._in_flow(path, shape, removed, added)
+            return
+        for gone in removed:
+            yield from self._remove_lines((*path, gone), shape.members[gone], old[str(gone)])
+        if added:
+            key_start, _, start, end = max(shape.members.values())
+            yield self._insert_lines(
+                self._trimmed(start, end), added, self._column(key_start), self._step(path)
+            )
+
+    def _insert_lines(self, after: int, members: Json, indent: int, step: int) -> Splice:
+        def lines(members: Json, indent: int) -> Iterator[str]:
+            for key, value in members.items():
+                head = f"{' ' * indent}{self._scalar(key)}:"
+                yield from (
+                    [head, *lines(value, indent + step)]
+                    if isinstance(value, dict)
+                    else [f"{head} {self._scalar(value)}"]
+                )
+
+        end = self._after(_REST_OF_LINE, after)
+        return Splice(end, end, "".join(self._newline(end) + line for line in lines(members, indent)))
+
+    def _remove_lines(self, path: Path, span: Span, value: Any) -> Iterator[Splice]:
+        """Each goes with the line break before it, as it was added. Comments stay."""
+        key_start, key_end, start, end = span
+        end = self._trimmed(start, end)
+        if (
+            isinstance(value, dict)
+            and self._text[start] != "*"
+            and not (inner := self._layout.shape(path)).is_flow
+        ):
+            for key, member in inner.members.items():
+                yield from self._remove_lines((*path, key), member, value.get(key))
+            end = self._after(_COLON, key_end)
+        line_start, line_end = key_start - self._column(key_start), self._after(_REST_OF_LINE, end)
+        rest = self._text[end:line_end].lstrip()
+        if rest or not line_start or self._text[line_start:key_start].strip():
+            yield Splice(key_start, line_end - len(rest), "")
+        else:
+            yield Splice(line_start - (2 if self._text.endswith("\r\n", 0, line_start) else 1), line_end, "")
+
+    def _in_flow(self, path: Path, shape: Shape, removed: list[str | int], added: Json) -> Iterator[Splice]:
+        spans = sorted(shape.members.values())
+        gone = {shape.members[key] for key in removed}
+        _, _, start, end = self._layout.span(path)
+        if len(gone) == len(spans):
+            start, end = (spans[0][0], spans[-1][3]) if spans else (self._after(_PROPERTIES, start) + 1,) * 2
+            yield Splice(
+                start, end, ", ".join(self._member(key, value, start, ": ") for key, value in added.items())
+            )
+            return
+        first_kept = next(span for span in spans if span not in gone)
+        for index, span in enumerate(spans):
+            if span in gone:
+                gap = (span[3], spans[index + 1][0]) if span < first_kept else (spans[index - 1][3], span[0])
+                between = self._text[gap[0] : gap[1]]
+                yield Splice(span[0], span[3], "")
+                yield Splice(*gap, between.replace(",", "", 1) if "#" in between else "")
+        key_start, key_end, start, end = spans[-1]
+        colon = ":" if self._text[key_end:start] == ":" and self._layout.is_json else ": "
+        comma = "," + (
+            self._newline(end) + margin if (margin := self._margin(key_start)) is not None else colon[1:]
+        )
+        yield Splice(
+            end,
+            end,
+            "".join(comma + self._member(key, value, key_start, colon) for key, value in added.items()),
+        )
+
+    def _member(self, key: str, value: Any, beside: int, colon: str) -> str:
+        return (
+            self._scalar(key)
+            + colon
+            + (self._flow(value, beside, colon) if isinstance(value, dict) else self._scalar(value))
+        )
+
+    def _flow(self, members: Json, beside: int, colon: str = ": ") -> str:
+        """JSON that has a key on each line keeps to that."""
+        if self._layout.is_json and (margin := self._margin(beside)):
+            step = re.compile(r"\n([ \t]+)").search(self._text, self._layout.start)
+            return json.dumps(members, indent=step[1] if step else 2).replace(
+                "\n", self._newline(beside) + margin
+            )
+        return (
+            "{"
+            + f",{colon[1:]}".join(self._member(key, value, beside, colon) for key, value in members.items())
+            + "}"
+        )
+
+    def _scalar(self, text: str, like: str = "") -> str:
+        if like.startswith("'"):
+            return "'" + text.replace("'", "''") + "'"
+        is_plain = not (self._layout.is_json or like.startswith('"')) and _PLAIN.fullmatch(text)
+        return text if is_plain and isinstance(resolve(text), str) else json.dumps(text)
+
+    def _step(self, path: Path) -> int:
+        """How far this file indents a map, to judge by the nearest one."""
+        columns = [
+            self._column(self._layout.span(path[:length])[0])
+            for length in range(1, len(path) + 1)
+            if isinstance(path[length - 1], str)
+        ]
+        columns += [self._column(span[0]) for span in list(self._layout.shape(path).members.values())[:1]]
+        return columns[-1] - columns[-2] if len(columns) > 1 and columns[-1] > columns[-2] else 2
+
+    def _trimmed(self, start: int, end: int) -> int:
+        """A block scalar ends after the blank lines that follow it."""
+        while end > start and self._text[end - 1] in " \t\r\n":
+            end -= 1
+        return end
+
+    def _column(self, offset: int) -> int:
+        start = self._text.rfind("\n", 0, offset) + 1
+        return offset - max(start, self._text.rfind("\r", start, offset) + 1)
+
+    def _margin(self, offset: int) -> str | None:
+        """None if something else comes first on the line."""
+        before = self._text[offset - min(self._column(offset), 500) : offset]
+        return None if before.strip() else before
+
+    def _newline(self, offset: int) -> str:
+        found = _NEWLINE.search(self._text, offset) or _NEWLINE.search(self._text)
+        return found[0] if found else "\n"
+
+    def _after(self, pattern: re.Pattern[str], offset: int) -> int:
+        found = pattern.match(self._text, offset)
+        return found.end() if found else offset

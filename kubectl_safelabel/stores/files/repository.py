@@ -1,0 +1,203 @@
+"""The manifests of a repository, for `--in-place` and `--uses`."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from kubectl_safelabel.core.kinds.handoff import label_fields
+from kubectl_safelabel.core.kinds.manifests import (
+    added_by_kustomization,
+    is_kustomization,
+    is_manifest,
+    plain_ref,
+)
+from kubectl_safelabel.core.labels.transfers import Transfer
+from kubectl_safelabel.core.objects import (
+    STAND_IN_UID,
+    Json,
+    NotText,
+    Path,
+    Ref,
+    labels_at,
+    path_of,
+    replaced,
+)
+from kubectl_safelabel.core.options import Options
+from kubectl_safelabel.core.plan.changes import Change
+from kubectl_safelabel.core.plan.subjects import Subject
+from kubectl_safelabel.core.plan.targets import LabelRequest, Targets, no_match
+from kubectl_safelabel.core.report.findings import Finding, Place, Severity
+from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.core.report.rows import Result, Verdict
+from kubectl_safelabel.core.selection.pods import READY, with_stand_ins
+from kubectl_safelabel.core.selection.world import World
+from kubectl_safelabel.core.text import listed, quoted
+from kubectl_safelabel.manifests.editable import EditableFile, Edited, Entry
+from kubectl_safelabel.manifests.sources import Source, sources
+from kubectl_safelabel.stores.files.replacing import Draft
+
+_INEXACT = (
+    "it cannot be made exactly, without changing anything else:"
+    " an anchor, an alias, a merge key or a repeated key is in the way; edit it by hand"
+)
+
+
+class Repository:
+    where = "in these files"
+
+    def __init__(self, targets: Targets, options: Options, report: Report) -> None:
+        self._targets, self._options, self._report = targets, options, report
+        self._kustomizations: list[tuple[EditableFile, Entry]] = []
+        self._origins: dict[
+            int, tuple[EditableFile, Entry]
+        ] = {}  # By the id of each body that was handed out.
+        self._rehearsed: dict[Change, None] = {}
+        self._bodies = list(self._load())
+
+    def read(self, requests: Sequence[LabelRequest]) -> list[Subject]:
+        subjects = []
+        for request in requests:
+            picked = [body for body in self._bodies if request.targets.picks(body)]
+            # In a folder of many kinds, one word of --for is passed over as in a list.
+            sites = request.sites * 2 if len({body["kind"] for body in picked}) > 1 else request.sites
+            for body in picked:
+                ref, file = Ref.of(body), self._origins[id(body)][0]
+                subjects.append(
+                    Subject(ref, body, file=file.name).asked(request.intents, label_fields(ref.type, sites))
+                )
+            self._report.add(self._kustomize_notes(request))
+        if not (subjects or self._report.refused or self._options.ignore_not_found):
+            self._report.fail(no_match(self._targets))
+        return subjects
+
+    def rehearse(self, changes: list[Change]) -> None:
+        """A file is rehearsed whole, with those of its changes that were rehearsed before."""
+        self._rehearsed.update(dict.fromkeys(changes))
+        touched = {self._origin(change)[0] for change in changes}
+        for file, own in self._by_file(self._rehearsed).items():
+            if file in touched:
+                self._rehearse_file(file, own)
+
+    def fill(self, world: World) -> None:
+        world.fill_with(with_stand_ins(self._bodies))
+
+    def place_of(self, body: Json, path: Path) -> Place:
+        file, item = self._origins[id(body)]
+        return file.token(item, path, of_key=True).place
+
+    def write(self, changes: list[Change]) -> None:
+        by_file = self._by_file(changes)
+        drafts = {file: Draft(file.name, file.original) for file in by_file}
+
+        def attempt(step: Callable[[EditableFile], None], stoppable: bool = True) -> None:
+            for file in list(by_file):
+                if stoppable and self._report.stop.is_set():
+                    return
+                try:
+                    step(file)
+                except OSError as error:
+                    for change in by_file.pop(file):
+                        change.refuse(Verdict(Result.FAILED, f"the file was not written: {error.strerror}"))
+                    if not self._options.partial:
+                        self._report.stop.set()
+
+        def replace(file: EditableFile) -> None:
+            drafts[file].replace()
+            for change in by_file[file]:
+                change.settle(change.preview())
+
+        try:
+            attempt(lambda file: drafts[file].write(file.new_bytes()))
+            attempt(lambda file: drafts[file].check_unchanged())
+            if not self._report.stop.is_set():
+                attempt(replace, stoppable=False)  # From here on, finishing is nearer to all or nothing.
+        finally:
+            for draft in drafts.values():
+                draft.discard()
+
+    def diff(self) -> str:
+        """Of what was written, or in a dry run would be."""
+        changed = {row.file for row in self._report.rows if row.changed}
+        parts = []
+        for file in dict.fromkeys(file for file, _ in self._origins.values() if file.name in changed):
+            with self._report.catching():
+                parts.append(file.diff(os.path.relpath(os.path.realpath(file.name))))
+        return "".join(parts)
+
+    def _load(self) -> Iterator[Json]:
+        unique: dict[str, Source] = {}
+        for source in sources(self._targets, self._report.passed_over.append):
+            unique.setdefault(os.path.realpath(source.name), source)
+        for source in unique.values():
+            with self._report.catching():
+                file = EditableFile(source, spans=self._options.in_place)
+                items = list(file.items())
+                self._kustomizations += ((file, item) for item in items if is_kustomization(item.body))
+                bodies = [self._adopt(file, item) for item in items if is_manifest(item.body)]
+                self._report.passed_over += [] if bodies else [file.name]
+                yield from bodies
+
+    def _adopt(self, file: EditableFile, item: Entry) -> Json:
+        """The object as the flow can take it: with an identity of its own, and with text for labels."""
+        ref = plain_ref(item.body)
+        identity = {
+            "name": ref.name,
+            "namespace": ref.namespace,
+            "uid": f"{STAND_IN_UID}{len(self._origins)}",
+        }
+        body = item.body | {"metadata": item.body["metadata"] | identity}
+        for field in label_fields(ref.type, ("self", "pods", "nodes")):
+            labels = labels_at(body, field)
+            if not all(type(value) is str for value in labels.values()):
+                written = {key: NotText(file.token(item, (*path_of(field), key)).text) for key in labels}
+                body = replaced(
+                    body,
+                    field,
+                    {k: v if type(v) is str else written[k] for k, v in labels.items() if v is not None},
+                )
+        body = replaced(body, "status", {"conditions": READY}) if ref.type == "Pod" else body
+        self._origins[id(body)] = file, item
+        return body
+
+    def _origin(self, change: Change) -> tuple[EditableFile, Entry]:
+        return self._origins[id(change.subject.body)]
+
+    def _by_file(self, changes: Iterable[Change]) -> dict[EditableFile, list[Change]]:
+        by_file: dict[EditableFile, list[Change]] = {}
+        for change in changes:
+            if change.pending:
+                by_file.setdefault(self._origin(change)[0], []).append(change)
+        return by_file
+
+    def _rehearse_file(self, file: EditableFile, changes: list[Change]) -> None:
+        objection = Draft(file.name, file.original).objection()
+        while edits := {
+            id(item): (change, _edited(change, item))
+            for change in changes
+            if change.pending
+            for _, item in [self._origin(change)]
+        }:
+            refused = [edit for _, edit in edits.values()]
+            if not (objection or (refused := file.edit(refused))):
+                return
+            for item, wanted, _ in refused:
+                place = file.token(item, path_of(next(iter(wanted))[0]), of_key=True).place._replace(
+                    column=None
+                )
+                edits[id(item)][0].refuse(Verdict(Result.REJECTED, f"{place}: {objection or _INEXACT}"))
+
+    def _kustomize_notes(self, request: LabelRequest) -> Iterator[Finding]:
+        transfers = [intent for intent in request.intents if isinstance(intent, Transfer)]
+        for file, item in self._kustomizations:
+            if keys := [
+                quoted(key)
+                for key in added_by_kustomization(item.body)
+                if any(t.covers(key) for t in transfers)
+            ]:
+                message = f"this kustomization sets {listed(keys)}, and is not edited"
+                yield Finding(
+                    Severity.NOTE, "not-checked", message, "edit it by hand", place=Place(file.name)
+                )
+
+
+def _edited(change: Change, item: Entry) -> Edited:
+    return Edited(item, {(row.field, row.key): row.requested for row in change.pending}, change.renames)

@@ -1,0 +1,75 @@
+"""Selectors, held against the other objects in the files."""
+
+import json
+
+import pytest
+
+from kubectl_safelabel.checks.conventions import Conventions
+from kubectl_safelabel.core.plan.targets import Targets
+from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.core.selection.uses import parse_query
+from kubectl_safelabel.workflows.check_files import check_files
+from tests.support.objects import thing
+
+MONITOR = "ServiceMonitor.monitoring.coreos.com"
+
+
+def workload(labels, name="api", type_="Deployment.apps", **options):
+    return thing(type_, f"spec: {{template: {{metadata: {{labels: {{{labels}}}}}}}}}", name, **options)
+
+
+def service(selector, name="api"):
+    return thing("Service", f"spec: {{selector: {{{selector}}}}}", name)
+
+
+def check(tmp_path, bodies, conventions=None):
+    for number, body in enumerate(bodies):
+        (tmp_path / f"{number}.json").write_text(json.dumps(body))
+    report = Report()
+    check_files(Targets(files=(str(tmp_path),)), conventions or Conventions(), report)
+    return report.findings
+
+
+@pytest.mark.parametrize(
+    ("bodies", "code", "names"),
+    [
+        ([service("service: api"), workload("app: api")], "selects-nothing", "deployment.apps/api"),
+        ([service("app: other"), workload("app: api")], "selects-nothing", "deployment.apps/api"),
+        ([service("app: chekout", "s"), workload("app: checkout")], "selects-nothing", "app=checkout"),
+        ([thing(MONITOR, "spec: {selector: $S}"), service("k: v")], "selects-nothing", "service/api"),
+        (
+            [service("k: v"), workload("k: v"), workload("k: v", "migrate", "Job.batch")],
+            "selects-job",
+            "job.batch/migrate",
+        ),
+        ([service("k: v"), workload("k: v", "workers", "Job.batch")], None, ""),
+        ([service("app: elsewhere", "s"), workload("app: api")], None, ""),
+        ([service("app: shard-1", "s"), workload("app: shard-2")], None, ""),
+        ([service("app: other"), workload("app: api", namespace="far")], None, ""),
+        ([service("app: api"), workload("app: old"), workload("app: api")], None, ""),
+        ([service("app: api, statefulset.kubernetes.io/pod-name: api-0"), workload("app: api")], None, ""),
+        ([service("app: '${APP}'"), workload("app: api")], None, ""),
+    ],
+)
+def test_a_selector_among_other_objects(tmp_path, bodies, code, names):
+    assert [(f.code, names in f.message) for f in check(tmp_path, bodies)] == ([(code, True)] if code else [])
+
+
+@pytest.mark.parametrize(("kustomization", "codes"), [("namespace: shop\n", []), ("", ["invalid-name"])])
+def test_kustomize_may_replace_a_namespaces_name(tmp_path, kustomization, codes):
+    (tmp_path / "kustomization.yaml").write_text(f"{kustomization}resources: [0.json]\n")
+    assert [finding.code for finding in check(tmp_path, [thing("Namespace", name="_")])] == codes
+
+
+@pytest.mark.parametrize(
+    ("required", "forbidden", "sites", "codes"),
+    [
+        ("team", "x.io/*", (), ["missing-label"]),
+        ("team=pay", "team=ops", ("pods",), []),
+        ("team=ops", "team", ("pods",), ["missing-label", "forbidden-label"]),
+    ],
+)
+def test_required_and_forbidden_labels(tmp_path, required, forbidden, sites, codes):
+    conventions = Conventions((parse_query(required),), (parse_query(forbidden),), sites)
+    bodies = [workload("team: pay"), thing("Secret", labels={"team": "ops"})]
+    assert [finding.code for finding in check(tmp_path, bodies, conventions)] == codes
