@@ -5,10 +5,13 @@ import datetime
 import json
 import mmap
 import os
+import re
+import time
 from pathlib import Path
 
 from kubectl_safelabel.core.objects import Json
-from kubectl_safelabel.core.plan.replay import check_head, damaged
+from kubectl_safelabel.core.plan.past_runs import check_head, damaged
+from kubectl_safelabel.core.report.report import RunInfo
 
 KEPT = 100
 
@@ -20,9 +23,31 @@ def folder() -> Path:
     return Path(state if os.path.isabs(state) else os.path.expanduser("~/.local/state"), "kubectl-safelabel")
 
 
-def new_record() -> Path:
+def new_run(command: str, reason: str | None) -> RunInfo:
+    return RunInfo(
+        os.urandom(4).hex(),
+        time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        command=command,
+        reason=reason,
+    )
+
+
+def new_record(run_id: str) -> Path:
     now = datetime.datetime.now(datetime.timezone.utc)
-    return folder() / f"{now:%Y%m%dT%H%M%S.%f}Z-{os.urandom(3).hex()}.json"
+    return folder() / f"{now:%Y%m%dT%H%M%S.%f}Z-{run_id}.json"
+
+
+def is_id(word: str) -> bool:
+    return bool(re.fullmatch("[0-9a-f]{6}|[0-9a-f]{8}", word))
+
+
+def record_of(run_id: str) -> Path | None:
+    return max(folder().glob(f"*Z-{run_id}.json"), default=None)
+
+
+def id_and_time(record: str) -> tuple[str, str]:
+    stamp, _, run_id = Path(record).stem.partition("-")
+    return run_id, re.sub(r"(....)(..)(..)T(..)(..)(..).*", r"\1-\2-\3T\4:\5:\6Z", stamp)
 
 
 def newest_first() -> list[Path]:

@@ -113,7 +113,11 @@ def running(*server_flags: str) -> Iterator[ControlPlane]:
         etcd = f"http://127.0.0.1:{free_port()}"
         with (
             plane.program("etcd", *_etcd_flags(plane, etcd)),
-            plane.program("kube-apiserver", *_server_flags(plane, etcd), *server_flags) as server,
+            plane.program(
+                "kube-apiserver",
+                *_server_flags(plane, etcd),
+                *(flag.format(folder=folder) for flag in server_flags),
+            ) as server,
         ):
             plane.wait_until_ready(server)
             yield plane

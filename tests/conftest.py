@@ -22,7 +22,8 @@ def usual_signals():
 
 @pytest.fixture(scope="session")
 def plane():
-    with controlplane.running() as plane:
+    audit = tools.ROOT / "tests/data/audit-policy.yaml"
+    with controlplane.running(f"--audit-policy-file={audit}", "--audit-log-path={folder}/audit.log") as plane:
         extensions.install(plane)
         yield plane
 

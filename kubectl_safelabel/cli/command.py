@@ -1,12 +1,13 @@
 """From raw flags to a command whose parts fit together."""
 
-import re
+import os
 from argparse import Namespace
 from enum import Enum
 from typing import NamedTuple
 
 from kubectl_safelabel.checks.conventions import Conventions
-from kubectl_safelabel.cli.flags import LAST_RUN
+from kubectl_safelabel.cli.flags import BARE
+from kubectl_safelabel.cli.usage import check_together
 from kubectl_safelabel.core.labels.transfers import parse_transfer
 from kubectl_safelabel.core.options import Connection, Options
 from kubectl_safelabel.core.plan.objections import Policy
@@ -15,7 +16,9 @@ from kubectl_safelabel.core.report.errors import UsageError
 from kubectl_safelabel.core.report.gates import Gates
 from kubectl_safelabel.core.selection.uses import Query, parse_query
 from kubectl_safelabel.core.text import quoted, shell_word
+from kubectl_safelabel.history import is_id
 from kubectl_safelabel.output.formats import TEMPLATES, ObjectFormat
+from kubectl_safelabel.output.table import TableView
 
 FORMATS = ("report", "diff", "json", "yaml", "name", *TEMPLATES)
 
@@ -29,6 +32,8 @@ class Mode(Enum):
     USES = "uses"
     BATCH = "batch"
     UNDO = "undo"
+    APPLY = "apply"
+    HISTORY = "history"
 
 
 class View(NamedTuple):
@@ -37,87 +42,43 @@ class View(NamedTuple):
     as_report: bool
     as_diff: bool
     objects: ObjectFormat | None
-    headers: bool
-    quiet: bool
+    table: TableView
 
 
 class Command(NamedTuple):
     mode: Mode
     request: LabelRequest
-    file: str | None  # The batch, or the report to undo.
+    file: str | None  # The batch, the plan, or the run to undo or show.
     options: Options
     view: View
     query: Query | None  # --uses
     conventions: Conventions
 
 
-_TARGET_FLAGS = ("all", "all-namespaces", "selector", "field-selector", "filename", "recursive", "kustomize")
-# Each flag on the left makes no sense beside those on the right.
-_CLASHES = {
-    "list": ("check", "existing"),
-    "check": ("local",),
-    "in-place": (
-        "local",
-        "list",
-        "check",
-        "uses",
-        "batch",
-        "undo",
-        "existing",
-        "kustomize",
-        "resource-version",
-    ),
-    "local": ("existing",),
-    "uses": ("list", "check", "batch", "undo", "for", "copy", "rename", "all", "selector", "field-selector"),
-    "batch": ("list", "check", "local", "undo", "copy", "rename", *_TARGET_FLAGS),
-    "undo": ("list", "check", "local", "for", "existing", "namespace", "copy", "rename", *_TARGET_FLAGS),
-}
-
-
-# Each flag on the left needs one of those on the right.
-_NEEDS = {
-    "in-place": ("filename",),
-    "exclude": ("filename",),
-    "files": ("check",),
-    "require": ("check",),
-    "forbid": ("check",),
-}
-
-
 def to_command(flags: Namespace) -> Command:
     if flags.files:
         flags.filename, flags.words = [*(flags.filename or ()), *flags.words], []
     given = {name.replace("_", "-") for name, value in vars(flags).items() if value not in (None, False)}
-    _check_together(flags, given)
+    check_together(flags, given)
     mode = next((mode for mode in Mode if mode.value in given), Mode.LABEL)
-    view, file = _view(flags), _file(mode, flags)
-    if flags.in_place and view.objects and view.objects.output != "name":
-        raise UsageError("--in-place takes -o diff, report or name; --local prints whole objects")
-    if mode in (Mode.LIST, Mode.CHECK, Mode.USES) and view.objects:
+    view, (file, words) = _view(flags), _file(mode, flags)
+    if mode in (Mode.LIST, Mode.CHECK, Mode.USES, Mode.HISTORY) and view.objects:
         raise UsageError(f"--{mode.value} takes no -o but -o report")
-    request = (
-        LabelRequest(to_targets(flags), (), getattr(flags, "for") or ())
-        if mode in (Mode.BATCH, Mode.UNDO, Mode.USES)
-        else _request(mode, flags)
-    )
+    flags.words = words
+    request = _request(mode, flags)
     options = _options(flags, view, stdin_is_taken="-" in (file, *request.targets.files))
     if mode is Mode.CHECK and request.targets.all:
         options = options._replace(ignore_not_found=True)
-    if mode is Mode.USES and flags.words:
-        raise UsageError(f"--uses takes one key, and no targets or edits such as {quoted(flags.words[0])}")
-    return Command(
-        mode,
-        request,
-        file,
-        options,
-        view,
-        parse_query(flags.uses) if mode is Mode.USES else None,
-        _conventions(flags),
-    )
+    query = parse_query(flags.uses) if mode is Mode.USES else None
+    return Command(mode, request, file, options, view, query, _conventions(flags))
 
 
 def _request(mode: Mode, flags: Namespace) -> LabelRequest:
     targets = to_targets(flags)
+    if mode in (Mode.BATCH, Mode.APPLY, Mode.USES) and flags.words:
+        raise UsageError(f"--{mode.value} takes no targets or edits, such as {quoted(flags.words[0])}")
+    if mode not in (Mode.LABEL, Mode.LIST, Mode.CHECK) and not (flags.words or targets.by_query):
+        return LabelRequest(targets, (), vars(flags)["for"] or ())
     if mode is Mode.CHECK and len(flags.words) == 1 and "/" not in flags.words[0] and not targets.by_query:
         targets = targets._replace(all=True)  # Safe to assume where nothing is changed.
     request = to_request(flags, targets, mode is Mode.LABEL)
@@ -135,40 +96,29 @@ def to_request(flags: Namespace, targets: Targets, wants_edits: bool = True) -> 
     return parse_request(flags.words, targets, wants_edits, transfers, getattr(flags, "for") or ())
 
 
-def _file(mode: Mode, flags: Namespace) -> str | None:
-    if mode not in (Mode.BATCH, Mode.UNDO):
-        return None
-    named = getattr(flags, mode.value)
-    files: list[str] = flags.words if named == LAST_RUN else [named, *flags.words]
-    if len(files) > 1 or "" in files:
-        raise UsageError(f"--{mode.value} takes the name of one file, and no targets or edits")
-    return files[0] if files else None
+def _file(mode: Mode, flags: Namespace) -> tuple[str | None, list[str]]:
+    """The file or the run that the mode is about, and the other words."""
+    if mode not in (Mode.BATCH, Mode.APPLY, Mode.UNDO, Mode.HISTORY):
+        return None, flags.words
+    named = vars(flags)[mode.value]
+    words: list[str] = flags.words if named == BARE else [named, *flags.words]
+    if "" in words[:1]:
+        raise UsageError(f"--{mode.value} is given an empty name")
+    if mode in (Mode.BATCH, Mode.APPLY) or (words and _names_a_run(words, to_targets(flags))):
+        return words[0], words[1:]
+    return None, words
 
 
-def _check_together(flags: Namespace, given: set[str]) -> None:
-    for flag, others in _CLASHES.items():
-        if flag in given and (other := next((other for other in others if other in given), None)):
-            raise UsageError(f"--{flag} cannot be used with --{other}")
-    for flag, others in _NEEDS.items():
-        if flag in given and given.isdisjoint(others):
-            raise UsageError(f"--{flag} needs --{' or --'.join(others)}")
-    if flags.output == "diff" and not flags.in_place:
-        raise UsageError("-o diff needs --in-place; add --dry-run to write no file")
-    if flags.in_place and any(re.match("-$|https?://", name) for name in to_targets(flags).files):
-        raise UsageError(
-            "--in-place edits files, and neither standard input nor a URL: use --local for those"
-        )
-    if flags.check and "for" in given and not (flags.require or flags.forbid):
-        raise UsageError("--check takes --for only with --require or --forbid")
-    in_files = flags.filename or flags.kustomize
-    if flags.check and in_files and flags.selector:
-        raise UsageError("--check reads whole files: leave out -l")
-    if flags.local and not in_files:
-        raise UsageError("--local works on files: add -f FILE or -k DIR")
-    if (flags.local or flags.in_place) and flags.dry_run == "server":
-        raise UsageError("a run on files has no server to ask: leave out --dry-run=server")
-    if flags.existing and "nodes" not in (getattr(flags, "for") or ()):
-        raise UsageError("--existing needs --for nodes")
+def _names_a_run(words: list[str], targets: Targets) -> bool:
+    """Otherwise the words are targets: `TYPE/NAME`, `TYPE NAME`, or a type with a selector."""
+    first = words[0]
+    if first == "-" or is_id(first) or (os.path.exists(first) and not os.path.isdir(first)):
+        return True
+    return (
+        first.startswith((".", "/"))
+        or first.endswith(".json")
+        or not ("/" in first or words[1:] or targets.by_query)
+    )
 
 
 def to_targets(flags: Namespace) -> Targets:
@@ -200,8 +150,7 @@ def _view(flags: Namespace) -> View:
         output == "report",
         output == "diff",
         objects if output not in ("", "report", "diff") else None,
-        not flags.no_headers,
-        flags.quiet,
+        TableView(not flags.no_headers, flags.quiet, flags.all_namespaces, len(vars(flags)["for"] or ()) > 1),
     )
 
 

@@ -4,8 +4,9 @@ import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from kubectl_safelabel import history
 from kubectl_safelabel.cli.command import FORMATS
-from kubectl_safelabel.cli.flags import FLAGS, GROUPS, SHORT_FLAGS, Flag
+from kubectl_safelabel.cli.flags import BARE, FLAGS, GROUPS, SHORT_FLAGS, Flag
 from kubectl_safelabel.cli.parser import spelled_out
 from kubectl_safelabel.core.kinds.handoff import SITES
 from kubectl_safelabel.core.report.codes import CODES
@@ -50,7 +51,9 @@ def complete(words: Sequence[str]) -> list[str]:
             return [
                 f"{word}\t{flag.help}" for word, flag in spellings.items() if word.startswith(current)
             ] + [_NO_FILES]
-        return [_FILES] if "--undo" in done else _ask_kubectl(done, current)
+        if done[-1:] in (["--undo"], ["--history"]) and "/" not in current:
+            return _runs(current)
+        return _ask_kubectl([word for word in done if not history.is_id(word)], current)
     except (UsageError, Fault):
         return [_NO_FILES]
 
@@ -70,8 +73,10 @@ def _spelled(word: str) -> Flag | None:
 
 
 def _values(flag: Flag, prefix: str, done: list[str]) -> list[str]:
-    if flag.value in ("FILE", "DIR", "REPORT"):
+    if flag.value in ("FILE", "DIR", "PLAN", "GLOB"):
         return [_FILES]
+    if flag.bare == BARE:
+        return _runs(prefix)
     if flag.name in _FOR_KUBECTL:
         return _ask_kubectl(done, f"--{flag.name}", prefix)
     if flag.name in _LISTS:
@@ -81,6 +86,11 @@ def _values(flag: Flag, prefix: str, done: list[str]) -> list[str]:
         ]
     choices = FORMATS if flag.name == "output" else flag.value.split("|") if "|" in flag.value else ()
     return [choice for choice in choices if choice.startswith(prefix)] + [_NO_FILES]
+
+
+def _runs(prefix: str) -> list[str]:
+    runs = (history.id_and_time(str(record)) for record in history.newest_first())
+    return [f"{run_id}\t{when}" for run_id, when in runs if run_id.startswith(prefix)] + [_FILES]
 
 
 def _ask_kubectl(done: list[str], *last: str) -> list[str]:

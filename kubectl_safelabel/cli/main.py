@@ -14,13 +14,14 @@ from kubectl_safelabel.cli.command import Command, to_command
 from kubectl_safelabel.cli.completion import HELPERS, complete, install_helpers
 from kubectl_safelabel.cli.help import help_text
 from kubectl_safelabel.cli.modes import Modes
-from kubectl_safelabel.cli.parser import parse
+from kubectl_safelabel.cli.parser import parse, without_secrets
 from kubectl_safelabel.cli.prompt import Prompt
 from kubectl_safelabel.cli.show import show
 from kubectl_safelabel.cli.signals import Signals
 from kubectl_safelabel.core.report.errors import Fault, Interrupted, UsageError
-from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.core.report.report import Report, RunInfo
 from kubectl_safelabel.core.text import escaped
+from kubectl_safelabel.history import new_run
 from kubectl_safelabel.output.console import Stream
 from kubectl_safelabel.output.formats import check_format
 from kubectl_safelabel.output.messages import print_finding
@@ -48,7 +49,7 @@ def main(argv: Sequence[str], out: Stream, err: Stream) -> int:
         if answer := _about_the_plugin(flags):
             out.line(answer)
             return exit_codes.AS_ASKED
-        return _execute(to_command(flags), out, err)
+        return _execute(to_command(flags), new_run(without_secrets(argv), flags.reason), out, err)
     except Fault as fault:
         print_finding(fault.finding, err)
         return exit_codes.REFUSED
@@ -67,13 +68,13 @@ def _about_the_plugin(flags: Namespace) -> str | None:
     return None
 
 
-def _execute(command: Command, out: Stream, err: Stream) -> int:
+def _execute(command: Command, run: RunInfo, out: Stream, err: Stream) -> int:
     if command.view.objects:
         check_format(command.view.objects)
     verbose = command.options.verbosity >= _REQUEST_LOG_LEVEL
     progress = Progress(Stream(None) if verbose else err)
     prompt = Prompt(command.options, err, progress)
-    report = Report(command.options.dry_run)
+    report = Report(command.options.dry_run, run=run)
     workers = Workers(command.options.concurrency, report.stop, progress.show)
     signals = Signals(report)
     try:

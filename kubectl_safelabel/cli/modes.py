@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from kubectl_safelabel.cli.batch import read_batch
 from kubectl_safelabel.cli.command import Command, Mode
-from kubectl_safelabel.core.plan.targets import LabelRequest
+from kubectl_safelabel.core.plan.replay import Edits
+from kubectl_safelabel.core.plan.targets import LabelRequest, Targets
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.stores.files.local import LocalStore
 from kubectl_safelabel.stores.files.repository import Repository
@@ -16,7 +17,8 @@ from kubectl_safelabel.workflows.arguments import arguments_pass, requested_subj
 from kubectl_safelabel.workflows.check_files import check_files
 from kubectl_safelabel.workflows.label import Confirm, label
 from kubectl_safelabel.workflows.listing import list_labels
-from kubectl_safelabel.workflows.undo import undo_edits
+from kubectl_safelabel.workflows.past import only_targets, show_history
+from kubectl_safelabel.workflows.replay import announce_undo, plan_edits, undo_edits
 from kubectl_safelabel.workflows.uses import list_uses
 
 if TYPE_CHECKING:
@@ -38,14 +40,14 @@ class Modes:
             case Mode.BATCH:
                 self._label(read_batch(str(self._command.file), request, options, report))
             case Mode.UNDO:
-                edits = undo_edits(self._command.file, self._live.cluster.server, report)
-                label(
-                    self._live.reader.replayed(edits, may_vanish=True),
-                    self._live,
-                    options,
-                    report,
-                    self._confirm,
+                self._undo(request.targets)
+            case Mode.APPLY:
+                self._replay(
+                    plan_edits(str(self._command.file), self._live.cluster.server, options.partial, report),
+                    may_vanish=False,
                 )
+            case Mode.HISTORY:
+                show_history(self._command.file, request.targets, self._live, report)
             case Mode.LIST:
                 list_labels(request, self._store, report)
             case Mode.USES if query := self._command.query:
@@ -62,6 +64,22 @@ class Modes:
             label(subjects, self._store, self._options, self._report, self._confirm)
             if self._command.view.as_diff and isinstance(self._store, Repository):
                 self._report.diff = self._store.diff()
+
+    def _undo(self, targets: Targets) -> None:
+        file, has_targets = self._command.file, bool(targets.named or targets.types or targets.in_files)
+        edits = undo_edits(file, self._live.cluster.server, self._report, finish=not (file or has_targets))
+        edits = only_targets(edits, targets, self._live, self._report) if has_targets else edits
+        announce_undo(edits, self._report)
+        self._replay(edits, may_vanish=True)
+
+    def _replay(self, edits: Edits, may_vanish: bool) -> None:
+        label(
+            self._live.reader.replayed(edits, may_vanish),
+            self._live,
+            self._options,
+            self._report,
+            self._confirm,
+        )
 
     def _check(self, request: LabelRequest) -> None:
         self._report.allowed = self._options.gates.allow - {"interrupted", "fail-on", "warnings-as-errors"}

@@ -10,7 +10,7 @@ from kubectl_safelabel.cli.flags import FLAGS, SHORT_FLAGS, Flag
 from kubectl_safelabel.core.kinds.handoff import SITES
 from kubectl_safelabel.core.report.codes import CODES
 from kubectl_safelabel.core.report.errors import UsageError
-from kubectl_safelabel.core.text import nearest, quoted
+from kubectl_safelabel.core.text import nearest, quoted, shell_word, without_login
 
 _TRUE, _FALSE = ("1", "t", "T", "true", "True", "TRUE"), ("0", "f", "F", "false", "False", "FALSE")
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
@@ -45,6 +45,25 @@ def spelled_out(argv: Sequence[str]) -> Iterator[tuple[Flag | None, str]]:
             yield from _short_flags(word[1:], rest)
         else:
             yield None, word
+
+
+def without_secrets(argv: Sequence[str]) -> str:
+    """The command line, to be kept. Each flag is in one spelling, so that no other can slip through."""
+    words = []
+    for flag, value in spelled_out(argv):
+        if not flag:
+            words.append(value)
+        elif flag.name not in ("reason", "token"):
+            is_url = flag.name == "server" or "://" in value
+            value = ",".join(map(without_login, re.split(r",(?=\w+://)", value))) if is_url else value
+            words += (
+                [f"--{flag.name}"]
+                if value == flag.bare
+                else [f"-{flag.short}", value]
+                if flag.short and flag.value
+                else [f"--{flag.name}={value}"]
+            )
+    return " ".join(["kubectl safelabel", *map(shell_word, words)])
 
 
 @functools.cache

@@ -3,7 +3,9 @@
 import sys
 
 from kubectl_safelabel.core.options import Options
+from kubectl_safelabel.core.plan.changes import Change
 from kubectl_safelabel.core.report.findings import Finding
+from kubectl_safelabel.core.text import counted
 from kubectl_safelabel.output.console import Stream
 from kubectl_safelabel.output.messages import print_findings
 from kubectl_safelabel.output.progress import Progress
@@ -14,15 +16,17 @@ class Prompt:
         self.shown: set[Finding] = set()
         self._options, self._err, self._progress = options, err, progress
 
-    def confirm(self, findings: list[Finding], where: str) -> bool:
+    def confirm(self, findings: list[Finding], changes: list[Change], where: str) -> bool:
         """Without a person at a terminal, the answer is no."""
         if self._options.stdin_is_taken or not (self._err.is_terminal and sys.stdin and sys.stdin.isatty()):
             return False
         self._progress.clear()
         self.shown.update(findings)
-        print_findings(findings, self._err, fold=True)
+        print_findings(findings, self._err, fold=True, grave=True)
         if self._options.partial:
             self._err.line("With --partial, the labels that are not disruptive are written either way.")
+        rows = [len(change.pending) for change in changes if change.pending]
+        self._err.line(f"{counted(sum(rows), 'label')} on {counted(len(rows), 'object')} will change.")
         self._err.write(f"Go ahead {where}? [y/N] ")
         return self._answer() in (b"y", b"yes")
 

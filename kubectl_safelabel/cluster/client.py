@@ -28,8 +28,10 @@ _ANNOTATIONS = (MACHINE_ANNOTATION, HELM_RELEASE)  # All that the rules read.
 
 
 class Cluster:
-    def __init__(self, config: Config, options: Options, log: Callable[[str], None], warn: Warn) -> None:
-        transport = Transport(config, options.concurrency, log)
+    def __init__(
+        self, config: Config, options: Options, run_id: str, log: Callable[[str], None], warn: Warn
+    ) -> None:
+        transport = Transport(config, options.concurrency, run_id, log)
         login = login_for(config, options.connection, options.stdin_is_taken)
         self.session = Session(transport, login, options.connection.timeout, warn)
         self.types = Discovery(self.session)

@@ -37,6 +37,7 @@ class Config(NamedTuple):
     cluster: Json
     user: Json
     namespace: str
+    user_name: str = ""
 
     @property
     def server(self) -> str:
@@ -66,7 +67,13 @@ def load_config(flags: Connection) -> Config:
         raise Unreachable(
             "no-config", f"no cluster to talk to: {'its entry has no server' if name else missing}", fix
         )
-    return Config(name, cluster, _user_with_flags(user, flags), namespace or "default")
+    return Config(
+        name,
+        cluster,
+        _user_with_flags(user, flags),
+        namespace or "default",
+        flags.user or context.get("user") or "",
+    )
 
 
 def bad_config(message: str, suggestion: str = "correct the kubeconfig") -> Unreachable:

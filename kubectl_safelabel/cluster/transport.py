@@ -46,7 +46,7 @@ class NoReply(Unreachable):
 
 
 class Transport:
-    def __init__(self, config: Config, connections: int, log: Callable[[str], None]) -> None:
+    def __init__(self, config: Config, connections: int, run_id: str, log: Callable[[str], None]) -> None:
         self.server = _address(config.server, "the server's address")
         self._config, self._connections, self._log = config, connections, log
         self._proxy = _proxy_for(config)
@@ -54,7 +54,7 @@ class Transport:
         is_forwarded = self._proxy and self.server.startswith("http://")
         self._root = self.server if is_forwarded else urllib3.util.parse_url(self.server).path or ""
         self._headers = urllib3.HTTPHeaderDict(impersonation_headers(config.user))
-        self._headers["User-Agent"] = f"kubectl-safelabel/{__version__}"
+        self._headers["User-Agent"] = f"kubectl-safelabel/{__version__} (run {run_id})"  # For the audit log.
         if not config.cluster.get("disable-compression"):
             self._headers["Accept-Encoding"] = "gzip"
         self._lock = threading.Lock()

@@ -1,10 +1,10 @@
 """What the command line asked for, once it has been checked."""
 
-import re
 from typing import NamedTuple
 
 from kubectl_safelabel.core.plan.objections import Policy
 from kubectl_safelabel.core.report.gates import Gates
+from kubectl_safelabel.core.text import without_login
 
 
 class Connection(NamedTuple):
@@ -33,9 +33,8 @@ class Connection(NamedTuple):
             (spellings.get(name, name.replace("_", "-")), value) for name, value in self._asdict().items()
         ]
         given += [("as-group", group) for group in self.as_groups]
-        # A server's URL may hold a password too.
         return [
-            f"--{name}={re.sub('//[^/]*@', '//', str(value))}"
+            f"--{name}={without_login(value) if name == 'server' else value}"
             for name, value in given
             if value and name not in ("token", "timeout", "as-groups")
         ]

@@ -1,6 +1,7 @@
 """Putting other people's text into a message."""
 
 import difflib
+import re
 import shlex
 import unicodedata
 from collections.abc import Iterable, Sequence, Sized
@@ -42,6 +43,11 @@ def shell_word(word: str) -> str:
 
 def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
     return next(iter(difflib.get_close_matches(word, list(known), 1, cutoff)), None)
+
+
+def without_login(url: str) -> str:
+    """A URL's user name, password and query may all be secrets."""
+    return re.sub(r"^(\w+://)?.*@", r"\1", url, flags=re.S).partition("?")[0]
 
 
 def plural(noun: str) -> str:

@@ -1,9 +1,12 @@
 """The two output streams."""
 
+import contextlib
 import io
 import os
 from enum import Enum
 from typing import TextIO
+
+_USUAL_WIDTH = 80
 
 
 class Colour(Enum):
@@ -39,6 +42,12 @@ class Stream:
         if isinstance(self._file, io.TextIOWrapper) and text:
             self._file.reconfigure(encoding="utf-8", newline="")
         self.write(text)
+
+    @property
+    def width(self) -> int:
+        with contextlib.suppress(OSError):
+            return (self._file and os.get_terminal_size(self._file.fileno()).columns) or _USUAL_WIDTH
+        return _USUAL_WIDTH
 
     def line(self, text: str) -> None:
         self.write(text + "\n")

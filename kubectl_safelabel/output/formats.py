@@ -3,7 +3,7 @@
 import json
 from typing import NamedTuple
 
-from kubectl_safelabel.core.objects import Json, Ref, dig
+from kubectl_safelabel.core.objects import STAND_IN_UID, Json, Ref, dig
 from kubectl_safelabel.core.report.errors import Fault, UsageError
 from kubectl_safelabel.core.text import escaped
 from kubectl_safelabel.kubectl import run_kubectl
@@ -38,23 +38,26 @@ def check_format(format_: ObjectFormat) -> None:
 
 
 def render(bodies: list[Json], format_: ObjectFormat) -> str:
+    bodies = list(map(_without_stand_in_uid, bodies))
     if format_.is_template:
         return _through_kubectl(bodies, format_) if bodies else ""
     if format_.output == "name":
         return "".join(f"{escaped(str(Ref.of(body)))}\n" for body in bodies)
     if not format_.managed_fields:
-        bodies = [_without_managed_fields(body) for body in bodies]
+        bodies = [_without(body, "managedFields") for body in bodies]
     if format_.output == "json":
         return "".join(json.dumps(body, indent=4, sort_keys=True) + "\n" for body in bodies)
     return "---\n".join(map(to_yaml, bodies))
 
 
-def _without_managed_fields(body: Json) -> Json:
-    if dig(body, "metadata.managedFields") is None:
+def _without_stand_in_uid(body: Json) -> Json:
+    return _without(body, "uid") if str(dig(body, "metadata.uid")).startswith(STAND_IN_UID) else body
+
+
+def _without(body: Json, name: str) -> Json:
+    if dig(body, f"metadata.{name}") is None:
         return body
-    return body | {
-        "metadata": {key: value for key, value in body["metadata"].items() if key != "managedFields"}
-    }
+    return body | {"metadata": {key: value for key, value in body["metadata"].items() if key != name}}
 
 
 def _through_kubectl(bodies: list[Json], format_: ObjectFormat) -> str:

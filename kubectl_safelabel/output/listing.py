@@ -1,18 +1,62 @@
-"""`--list`, in kubectl's form."""
+"""What the modes that change nothing print: labels, uses and past runs."""
 
-from kubectl_safelabel.core.report.report import Report
-from kubectl_safelabel.core.text import escaped
+from collections.abc import Callable
+from typing import TypeVar
+
+from kubectl_safelabel.core.objects import Json
+from kubectl_safelabel.core.report.report import Report, Use
+from kubectl_safelabel.core.text import counted, escaped
 from kubectl_safelabel.output.console import Stream
+from kubectl_safelabel.output.layout import cell, fitted, laid_out
+from kubectl_safelabel.output.messages import tally
+
+Item = TypeVar("Item")
 
 
 def print_listing(report: Report, stream: Stream, by_query: bool) -> None:
+    """In kubectl's form."""
     several = by_query or len(report.listed) > 1
     lines = []
     for ref, field, rows in report.listed:
-        lines += (
-            [f"Listing labels for {ref.kind}.{ref.group}/{ref.name}{f', in {field}' if field else ''}:"]
-            if several
-            else []
-        )
+        where = f", in {field}" if field else ""
+        lines += [f"Listing labels for {ref.kind}.{ref.group}/{ref.name}{where}:"] if several else []
         lines += [f"{' ' if several else ''}{row.key}={row.after}" for row in rows]
     stream.write("".join(f"{escaped(line)}\n" for line in lines))
+
+
+def print_uses(uses: list[Use], stream: Stream, headers: bool) -> None:
+    columns: dict[str, Callable[[Use], str]] = {
+        "NAMESPACE": lambda use: cell(use.object.namespace),
+        "OBJECT": lambda use: cell(f"{use.object.kind.lower()}/{use.object.name}"),
+        "FIELD": lambda use: cell(use.field),
+        "REQUIRES": lambda use: cell(use.requirement),
+        "MATCHES": lambda use: (
+            "<unknown>" if use.matches is None else counted(use.matches, str(use.selects).lower())
+        ),
+    }
+    if any(use.place.file for use in uses):
+        columns["FILE"] = lambda use: cell(str(use.place._replace(column=None)))
+    _print(uses, columns, stream, headers)
+
+
+def print_runs(runs: list[Json], stream: Stream, headers: bool) -> None:
+    columns: dict[str, Callable[[Json], str]] = {
+        "ID": lambda run: cell(run["id"]),
+        "WHEN": lambda run: cell(run["time"]),
+        "USER": lambda run: cell(run["user"]),
+        "CONTEXT": lambda run: cell(run["context"]),
+        "RESULTS": lambda run: cell(tally(run["summary"])),
+        "COMMAND": lambda run: cell(
+            run["command"] and str(run["command"]).removeprefix("kubectl safelabel ")
+        ),
+        "REASON": lambda run: escaped(str(run["reason"] or "")),
+    }
+    _print(runs, columns, stream, headers)
+
+
+def _print(
+    items: list[Item], columns: dict[str, Callable[[Item], str]], stream: Stream, headers: bool
+) -> None:
+    if items:
+        rows = [list(columns)] * headers + [[show(item) for show in columns.values()] for item in items]
+        stream.line("\n".join(fitted(rows, stream.width, headers) if stream.is_terminal else laid_out(rows)))

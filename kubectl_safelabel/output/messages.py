@@ -1,8 +1,9 @@
 """Findings and the summary, as lines for a person."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
+from kubectl_safelabel.core.objects import Json, labels_at
 from kubectl_safelabel.core.options import Connection
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.report import Report
@@ -18,11 +19,15 @@ _COLOURS = {
 _MOST_OF_A_KIND = 5
 
 
-def print_findings(findings: Iterable[Finding], stream: Stream, fold: bool) -> None:
-    """With `fold`, a long run of like warnings or notes about objects ends in a count."""
+def print_findings(findings: Iterable[Finding], stream: Stream, fold: bool, grave: bool = False) -> None:
+    """With `fold`, a long run of like warnings or notes about objects ends in a count.
+
+    With `grave`, so does one of disruptive findings.
+    """
+    folded = (Severity.WARNING, Severity.NOTE, *[Severity.DISRUPTIVE] * grave)
     seen: Counter[tuple[Severity, str]] = Counter()
     for finding in findings:
-        if fold and finding.object and finding.severity in (Severity.WARNING, Severity.NOTE):
+        if fold and finding.object and finding.severity in folded:
             seen[finding.severity, finding.code] += 1
             if seen[finding.severity, finding.code] > _MOST_OF_A_KIND:
                 continue
@@ -40,8 +45,18 @@ def print_finding(finding: Finding, stream: Stream) -> None:
     stream.line(f"{place}{severity}: {escaped(text)}")
 
 
+def tally(summary: Mapping[str, object]) -> str:
+    return ", ".join(f"{count} {result}" for result, count in summary.items())
+
+
+def about_run(saved: Json) -> str:
+    run = labels_at(saved, "run")
+    lines = [f"{name.capitalize()}: {value}" for name, value in run.items() if value and name != "id"]
+    return "\n".join(map(escaped, [*lines, tally(labels_at(saved, "summary"))]))
+
+
 def summary(report: Report) -> str:
-    counts = ", ".join(f"{count} {result}" for result, count in report.summary.items())
+    counts = tally(report.summary)
     counts += _passed_over(report) if counts else ""
     if report.changed and report.dry_run != "none":
         return f"Dry run, nothing was changed: {counts}"

@@ -1,13 +1,17 @@
 """The table: one row for each label of each object."""
 
-from collections.abc import Callable
+import itertools
+from collections import Counter
+from collections.abc import Callable, Container, Hashable
+from typing import NamedTuple
 
 from kubectl_safelabel.core.kinds.handoff import is_selector_field
 from kubectl_safelabel.core.objects import OWN_LABELS
 from kubectl_safelabel.core.report.report import Report
-from kubectl_safelabel.core.report.rows import REFUSED, STORED, Result, Row
-from kubectl_safelabel.core.text import escaped, quoted
+from kubectl_safelabel.core.report.rows import NOT_SENT, REFUSED, STORED, Result, Row, State
+from kubectl_safelabel.core.text import escaped
 from kubectl_safelabel.output.console import Colour, Stream
+from kubectl_safelabel.output.layout import cell, fits, fitted, laid_out, wrapped
 
 _COLOURS = {
     **dict.fromkeys(STORED, Colour.GREEN),
@@ -15,34 +19,52 @@ _COLOURS = {
     Result.SKIPPED: Colour.YELLOW,
 }
 _DRY_RUN = {"client": "dry run", "server": "server dry run"}
+_PLACE = ("FILE", "NAMESPACE", "OBJECT")
+_MOST_ALIKE = 10  # On a terminal, more rows than this that say the same are folded.
+_SHOWN_OF_FOLD = 3
+
+Cells = dict[str, str]  # One line, by column.
 
 
-def print_table(
-    report: Report, stream: Stream, headers: bool, quiet: bool, all_namespaces: bool, fields: bool
-) -> None:
-    rows = [row for row in report.rows if not (quiet and row.as_asked)]
+class TableView(NamedTuple):
+    headers: bool = True
+    quiet: bool = False
+    namespaces: bool = False  # Each of these two columns is also shown where the rows need it.
+    fields: bool = False
+
+
+def print_table(report: Report, stream: Stream, view: TableView) -> None:
+    rows = [row for row in report.rows if not (view.quiet and row.as_asked)]
     if not rows:
         return
+    columns = _columns(report, rows, stream, view)
+    lines = [{name: show(row) for name, show in columns.items()} for row in rows]
+    if stream.is_terminal:
+        stream.line("\n".join(_for_terminal(_folded(rows, lines), stream.width, view.headers)))
+    else:
+        stream.line("\n".join(laid_out(_grid(lines, view.headers))))
+
+
+def _columns(
+    report: Report, rows: list[Row], stream: Stream, view: TableView
+) -> dict[str, Callable[[Row], str]]:
     namespaces = {row.object.namespace for row in report.rows if row.object} - {None}
     columns: dict[str, Callable[[Row], str]] = {}
     if any(row.file for row in rows):
         columns["FILE"] = lambda row: cell(row.file)
-    if all_namespaces or len(namespaces) > 1:
+    if view.namespaces or len(namespaces) > 1:
         columns["NAMESPACE"] = lambda row: cell(row.object and row.object.namespace)
     columns["OBJECT"] = lambda row: cell(str(row.object or row.target))
-    if fields or _mixes_fields(report.rows):
+    if view.fields or _mixes_fields(report.rows):
         columns["FIELD"] = lambda row: cell(row.field)
     columns["LABEL"] = lambda row: cell(row.key)
     columns["RESULT"] = lambda row: stream.paint(row.result.value, _COLOURS.get(row.result))
     if any(row.object for row in rows):
         columns["BEFORE"] = lambda row: cell(row.before)
-        columns["AFTER"] = lambda row: "<unknown>" if row.result is Result.UNKNOWN else cell(row.after)
+        columns["AFTER"] = lambda row: "<unknown>" if row.state is State.SENT else cell(row.after)
     if any(_detail(row, report.dry_run) for row in rows):
         columns["DETAIL"] = lambda row: _detail(row, report.dry_run)
-    # The header goes in as a row, or tabulate would pad it more than kubectl does.
-    cells = [list(columns)] if headers else []
-    cells += ([show(row) for show in columns.values()] for row in rows)
-    stream.line(laid_out(cells))
+    return columns
 
 
 def _mixes_fields(rows: list[Row]) -> bool:
@@ -52,22 +74,58 @@ def _mixes_fields(rows: list[Row]) -> bool:
     return any(ref in own or is_selector_field(ref, field) for ref, field in others)
 
 
-def laid_out(cells: list[list[str]]) -> str:
-    from tabulate import simple_separated_format, tabulate
-
-    return tabulate(cells, tablefmt=simple_separated_format("   "), disable_numparse=True)
-
-
-def cell(value: str | None) -> str:
-    """Empty and absent never look alike, nor like any text that an object may hold."""
-    if value is None:
-        return "<none>"
-    text = str(value)
-    return quoted(text) if not text or text != text.strip() or text[0] in '<"' else escaped(text)
-
-
 def _detail(row: Row, dry_run: str) -> str:
     would_change = _DRY_RUN.get(dry_run) if row.changed else None
     return escaped(
         "; ".join(filter(None, [would_change, row.reason, row.suggestion and f"try {row.suggestion}"]))
     )
+
+
+def _grid(lines: list[Cells], headers: bool, without: Container[str] = ()) -> list[list[str]]:
+    names = [name for name in lines[0] if name not in without]
+    return [names] * headers + [[line[name] for name in names] for line in lines]
+
+
+def _folded(rows: list[Row], lines: list[Cells]) -> list[Cells]:
+    """The refused rows come last, where the eye is."""
+
+    def saying(row: Row, line: Cells) -> tuple[tuple[str, str], ...]:
+        # What a skipped label holds is beside the point.
+        ignored = (*_PLACE, "BEFORE", "AFTER") if row.result is Result.SKIPPED else _PLACE
+        return tuple((name, text) for name, text in line.items() if name not in ignored)
+
+    pairs = sorted(zip(rows, lines, strict=True), key=lambda pair: pair[0].result in REFUSED)
+    totals, seen, kept = Counter(itertools.starmap(saying, pairs)), Counter[Hashable](), []
+    for row, line in pairs:
+        said = saying(row, line)
+        seen[said] += 1
+        if totals[said] <= _MOST_ALIKE or seen[said] <= _SHOWN_OF_FOLD:
+            kept.append(line)
+        elif seen[said] == _SHOWN_OF_FOLD + 1:
+            count = {"OBJECT": f"and {totals[said] - _SHOWN_OF_FOLD} more"}
+            kept.append(dict.fromkeys(line, "") | dict(said) | count)
+    return kept
+
+
+def _for_terminal(lines: list[Cells], width: int, headers: bool) -> list[str]:
+    if fits(_grid(lines, headers, without=["DETAIL"]), width):
+        if not fits(_grid(lines, headers), width):  # The summary says as much, in one line.
+            lines = [
+                line | {"DETAIL": ""} if line["DETAIL"] in (*_DRY_RUN.values(), NOT_SENT) else line
+                for line in lines
+            ]
+        return fitted(_grid(lines, headers), width, headers)
+    shown: list[str] = []
+    for place, own in itertools.groupby(
+        lines, lambda line: [line[name] for name in _PLACE if line.get(name, "") not in ("", "<none>")]
+    ):
+        shown += wrapped("  ".join(place), width, "")
+        for line in own:
+            values = f"{line['BEFORE']} -> {line['AFTER']}" if line.get("BEFORE") else ""
+            shown += wrapped(
+                "  ".join(filter(None, [line.get("FIELD"), line["LABEL"], line["RESULT"], values])),
+                width,
+                "  ",
+            )
+            shown += wrapped(line.get("DETAIL", ""), width, "    ")
+    return shown

@@ -13,7 +13,9 @@ from kubectl_safelabel.stores.store import Store
 from kubectl_safelabel.workflows.execute import execute
 from kubectl_safelabel.workflows.prepare import Plan, Preparation
 
-Confirm = Callable[[list[Finding], str], bool]  # Shows the findings, and asks whether to go ahead there.
+Confirm = Callable[
+    [list[Finding], list[Change], str], bool
+]  # Shows the findings, and asks whether to go ahead there.
 
 
 def label(subjects: list[Subject], store: Store, options: Options, report: Report, confirm: Confirm) -> None:
@@ -34,5 +36,7 @@ def _confirmed(plan: Plan, store: Store, options: Options, report: Report, confi
     findings = [*report.findings, *plan.findings, *consequences(plan.changes, report.home)]
     # Nobody is asked if no answer would let the run go on.
     return (
-        options.dry_run == "none" and not options.gates.objection(findings) and confirm(findings, store.where)
+        options.dry_run == "none"
+        and not options.gates.objection(findings)
+        and confirm(findings, plan.changes, store.where)
     )

@@ -14,7 +14,7 @@ from kubectl_safelabel.core.report.saved import to_json
 
 @contextlib.contextmanager
 def recorded(report: Report) -> Iterator[None]:
-    record = history.new_record()
+    record = history.new_record(report.run.id if report.run else "")
     if _save(record, _as_if_killed(report), report):
         report.record = str(record)
     try:

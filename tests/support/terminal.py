@@ -1,16 +1,20 @@
 """Running the command on a pseudo-terminal."""
 
 import contextlib
+import fcntl
 import os
 import pty
 import select
+import struct
+import termios
 
 from tests.support.kube import Done
 
 
-def on_terminal(shell, words, prompt=None, answer=""):
+def on_terminal(shell, words, prompt=None, answer="", columns=200):
     """Types `answer` once `prompt` has appeared. All that the terminal showed is in `out`."""
     ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 40, columns, 0, 0))
     process = shell.start(words, stdin=theirs, stdout=theirs, stderr=theirs)
     os.close(theirs)
     screen = b""

@@ -32,7 +32,19 @@ def stand_in(intent: Intent) -> Edit:
     """The one row of a transfer that has nothing to act on, or is refused."""
     if isinstance(intent, Edit):
         return intent
-    return Edit(intent.old, None, intent.problem, line=intent.line, field=intent.field, inert=True)
+    return Edit(
+        intent.old,
+        None,
+        intent.problem,
+        line=intent.line,
+        field=intent.field,
+        intent=intent.new and _named(intent, intent.old, intent.new),
+        inert=True,
+    )
+
+
+def _named(transfer: Transfer, old: str, new: str) -> str:
+    return f"{'rename' if transfer.removes else 'copy'} {old}={new}"
 
 
 def _of_labels(transfer: Transfer, labels: Labels) -> list[Edit]:
@@ -42,8 +54,9 @@ def _of_labels(transfer: Transfer, labels: Labels) -> list[Edit]:
 
 def _edits(transfer: Transfer, key: str, new: str | None, value: str, written_as: str = "") -> Iterator[Edit]:
     """`written_as` is what a dialect puts before each key."""
-    verb = "rename" if transfer.removes else "copy"
-    shared = Edit("", None, line=transfer.line, field=transfer.field, intent=new and f"{verb} {key}={new}")
+    shared = Edit(
+        "", None, line=transfer.line, field=transfer.field, intent=new and _named(transfer, key, new)
+    )
     if new is not None:
         # A file or a custom resource can hold what no server would take as a label.
         reason = key_problem(new) or (

@@ -1,62 +1,35 @@
 """A saved report as a source of edits: rows with an expected value, read backwards or forwards."""
 
-import json
 from collections.abc import Iterable
-from typing import Any, NamedTuple
 
-from kubectl_safelabel.core.kinds.handoff import is_selector_field
+from kubectl_safelabel.core.kinds.handoff import SELECTORS, is_selector_field
 from kubectl_safelabel.core.kinds.names import name_problem, never_a_name
 from kubectl_safelabel.core.kinds.table import NAMESPACE, is_built_in
-from kubectl_safelabel.core.labels.edits import Edit, renamed_keys
-from kubectl_safelabel.core.objects import Ref, dig
+from kubectl_safelabel.core.labels.edits import Edit, Problem, renamed_keys
+from kubectl_safelabel.core.objects import Ref
 from kubectl_safelabel.core.plan.objections import CHANGED_SINCE
-from kubectl_safelabel.core.report import saved
-from kubectl_safelabel.core.report.errors import Fault
-from kubectl_safelabel.core.report.findings import Place
-from kubectl_safelabel.core.report.report import Report
-from kubectl_safelabel.core.report.rows import Expected, State
+from kubectl_safelabel.core.plan.past_runs import PastRun, damaged
+from kubectl_safelabel.core.report.rows import REFUSED, Expected, Result, State
 from kubectl_safelabel.core.selection.selections import readers_of
-from kubectl_safelabel.core.text import quoted
 
 Edits = dict[Ref, dict[tuple[str, str], Edit]]  # For each object, by field and key.
 
 
-class PastRun(NamedTuple):
-    file: str
-    report: Report
-    is_undo: bool
-
-    @property
-    def is_unfinished_undo(self) -> bool:
-        return self.is_undo and bool(leftovers(self))
-
-
-def read_past_run(text: str, file: str) -> PastRun:
-    try:
-        data = json.loads(text)
-    except (ValueError, RecursionError):
-        raise damaged(file, "it is not JSON, or is cut short") from None
-    check_head(data, file)
-    try:
-        report = saved.from_json(data)
-    except saved.Malformed as error:
-        raise damaged(file, str(error)) from None
-    return PastRun(file, report, any(finding.code == "undoing" for finding in report.findings))
-
-
-def check_head(data: Any, file: str) -> None:
-    version = dig(data, "apiVersion")
-    if dig(data, "kind") != saved.KIND or not str(version).startswith("safelabel/"):
-        raise damaged(file, f"it is no {saved.KIND}")
-    if version != saved.API_VERSION:
-        message = f"this report is {quoted(version)}, from a newer kubectl safelabel"
-        raise Fault("bad-report", message, "upgrade to use it", Place(file))
-
-
-def check_cluster(past: PastRun, server: str) -> None:
-    if past.report.server != server:
-        message = f"this run was on {past.report.server or 'no cluster'}, and the current cluster is {server}"
-        raise Fault("bad-report", message, "choose its cluster with --context", Place(past.file))
+def planned(past: PastRun) -> Edits:
+    """What a dry run would have done. What it refused stays refused."""
+    edits: Edits = {}
+    for number, row in enumerate(past.report.rows, 1):
+        if not (row.object and row.object.uid) or (row.result is Result.SKIPPED and row.as_asked):
+            continue
+        edit = Edit(row.key, row.requested, field=row.field, expected=Expected(row.before), intent=row.intent)
+        if row.result in REFUSED:
+            edit = edit._replace(problem=Problem(f"refused in the plan: {row.reason}"))
+        elif row.result is Result.NOT_FOUND and (row.intent or row.key.endswith("*")):
+            edit = edit._replace(inert=True, expected=None)
+        elif row.requested is not None and str(row.intent).startswith("copy "):
+            edit = edit._replace(source=str(row.intent).removeprefix("copy ").partition("=")[0])
+        _add(edits, row.object, edit, past, f"result {number}")
+    return edits
 
 
 def reversals(runs: Iterable[PastRun]) -> Edits:
@@ -100,11 +73,6 @@ def _reversed(intent: str | None) -> str | None:
     return f"rename {keys[1]}={keys[0]}" if keys else None
 
 
-def damaged(file: str, why: str) -> Fault:
-    fix = "give one that -o report or a run saved"
-    return Fault("bad-report", f"this report cannot be used: {why}", fix, Place(file))
-
-
 def _add(edits: Edits, ref: Ref | None, edit: Edit, past: PastRun, where: str) -> None:
     if not (ref and _is_label_of(ref, edit.field)):
         raise damaged(past.file, f"{where} is malformed")
@@ -123,4 +91,4 @@ def _is_label_of(ref: Ref, field: str) -> bool:
     may_select = readers_of(ref.type) or not is_built_in(
         ref.group
     )  # The object itself is asked, once it is read.
-    return bool(is_object and (may_select or not is_selector_field(ref, field)))
+    return bool(is_object and (may_select or field == SELECTORS or not is_selector_field(ref, field)))

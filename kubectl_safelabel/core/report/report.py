@@ -14,6 +14,15 @@ from kubectl_safelabel.core.report.rows import REFUSED, AlsoChanged, Result, Row
 from kubectl_safelabel.core.text import quoted, shown
 
 
+class RunInfo(NamedTuple):
+    id: str
+    time: str
+    user: str | None = None
+    context: str | None = None
+    command: str | None = None
+    reason: str | None = None
+
+
 class Use(NamedTuple):
     """A field that reads a key."""
 
@@ -32,6 +41,8 @@ class Report:
     rows: list[Row] = field(default_factory=list)
     also_changed: list[AlsoChanged] = field(default_factory=list)
     uses: list[Use] | None = None
+    runs: list[Json] | None = None  # --history
+    run: RunInfo | None = None
     record: str | None = None  # Its file in the history.
     finishes: str | None = None  # The record of the unfinished undo that this run goes on with.
     # These steer the run, the output and the exit code, and are no part of the JSON.
@@ -43,6 +54,8 @@ class Report:
     listed: list[tuple[Ref, str | None, list[Row]]] = field(
         default_factory=list
     )  # With the field, if one of several.
+    undoes: str | None = None  # A file.
+    past: "tuple[Json, Report] | None" = None  # The run that --history shows, as saved and as read.
     diff: str = ""
     checked: int = 0  # Objects, by --check.
     passed_over: list[str] = field(default_factory=list)  # Files that hold no manifest.

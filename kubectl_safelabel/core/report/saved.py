@@ -38,10 +38,10 @@ def to_json(report: Report) -> Json:
         "server": report.server,
         "dryRun": report.dry_run,
         "changed": report.changed,
-        **_given(finishes=report.finishes),
+        **_given(run=report.run and report.run._asdict(), finishes=report.finishes),
         "results": [_row(row) for row in report.rows],
         "alsoChanged": [other._asdict() | {"object": _ref(other.object)} for other in report.also_changed],
-        **_given(uses=report.uses and [_use(use) for use in report.uses]),
+        **_given(uses=report.uses and [_use(use) for use in report.uses], runs=report.runs),
         "findings": [_finding(finding) for finding in report.findings],
         "summary": report.summary,
         "record": report.record,
@@ -134,6 +134,8 @@ def _read_row(data: Json) -> Row:
     row.intent = str(data.get("intent") or "") or None
     if "expected" in data:
         row.expected = Expected(*_texts(data, "expected", nullable=True))
+    elif result is Result.UNCHANGED:
+        row.expected = Expected(before)
     if result is Result.UNKNOWN:
         row.state, row.stored = State.SENT, before
     elif result not in AS_ASKED:

@@ -4,7 +4,16 @@ from collections.abc import Iterable, Iterator
 
 from kubectl_safelabel.core.kinds.sites import Sites, spelled
 from kubectl_safelabel.core.kinds.table import kind_of
-from kubectl_safelabel.core.objects import Json, Ref, controller_of, dig, labels_at, list_at, replaced
+from kubectl_safelabel.core.objects import (
+    STAND_IN_UID,
+    Json,
+    Ref,
+    controller_of,
+    dig,
+    labels_at,
+    list_at,
+    replaced,
+)
 
 _USED = (
     *("apiVersion", "kind", "metadata.{name,namespace,uid,labels,ownerReferences,deletionTimestamp}"),
@@ -42,6 +51,9 @@ def is_current(body: Json) -> bool:
 
 
 def is_ready(pod: Json) -> bool:
+    """A pod in a file is taken to be."""
+    if str(dig(pod, "metadata.uid")).startswith(STAND_IN_UID):
+        return True
     return any(
         (dig(c, "type"), dig(c, "status")) == ("Ready", "True") for c in list_at(pod, "status.conditions")
     )
@@ -60,7 +72,7 @@ def is_stand_in(pod: Json) -> bool:
 
 
 def with_stand_ins(bodies: Iterable[Json]) -> Iterator[Json]:
-    """In files, a template stands for one ready pod."""
+    """In files, a template stands for one pod."""
     for body in bodies:
         ref = Ref.of(body)
         yield body

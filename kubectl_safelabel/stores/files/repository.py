@@ -28,7 +28,7 @@ from kubectl_safelabel.core.plan.targets import LabelRequest, Targets, no_match
 from kubectl_safelabel.core.report.findings import Finding, Place, Severity
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import Result, Verdict
-from kubectl_safelabel.core.selection.pods import READY, with_stand_ins
+from kubectl_safelabel.core.selection.pods import with_stand_ins
 from kubectl_safelabel.core.selection.world import World
 from kubectl_safelabel.core.text import listed, quoted
 from kubectl_safelabel.manifests.editable import EditableFile, Edited, Entry
@@ -154,7 +154,6 @@ class Repository:
                     field,
                     {k: v if type(v) is str else written[k] for k, v in labels.items() if v is not None},
                 )
-        body = replaced(body, "status", {"conditions": READY}) if ref.type == "Pod" else body
         self._origins[id(body)] = file, item
         return body
 

@@ -33,10 +33,13 @@ class LiveStore:
     @functools.cached_property
     def cluster(self) -> Cluster:
         """Connects when it is first needed, so that a fault in the arguments is reported with no cluster."""
+        config, report = load_config(self._options.connection), self._report
         cluster = Cluster(
-            load_config(self._options.connection), self._options, self._log, self._report.server_warns
+            config, self._options, report.run.id if report.run else "", self._log, report.server_warns
         )
-        self._report.server = cluster.server
+        report.server = cluster.server
+        user = config.user.get("as") or config.user_name
+        report.run = report.run and report.run._replace(user=user or None, context=config.context or None)
         return cluster
 
     @property

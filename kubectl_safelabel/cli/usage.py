@@ -1,0 +1,67 @@
+"""Which flags go together."""
+
+import re
+from argparse import Namespace
+
+from kubectl_safelabel.core.report.errors import UsageError
+
+_TARGETS = ("all", "all-namespaces", "selector", "field-selector", "filename", "recursive", "kustomize")
+_EDITS = ("copy", "rename")
+_MODES = ("list", "check", "uses", "batch", "undo", "apply", "history")
+
+# Each flag on the left makes no sense beside those on the right.
+_CLASHES = {
+    **{mode: _MODES[number + 1 :] for number, mode in enumerate(_MODES)},
+    "local": ("check", "existing", "batch", "undo", "apply", "history"),
+    "in-place": (*_MODES, "local", "existing", "kustomize", "resource-version"),
+    "existing": ("list", "undo", "apply"),
+    "for": ("uses", "undo", "apply", "history"),
+    **dict.fromkeys(_EDITS, _MODES),
+    **dict.fromkeys(_TARGETS, ("batch", "apply", "history")),
+    **dict.fromkeys(("all", "selector", "field-selector"), ("batch", "apply", "history", "uses")),
+    "namespace": ("apply",),
+}
+# Each flag on the left needs the one on the right.
+_NEEDS = {
+    "in-place": "filename",
+    "exclude": "filename",
+    "files": "check",
+    "require": "check",
+    "forbid": "check",
+}
+
+
+def check_together(flags: Namespace, given: set[str]) -> None:
+    for flag, others in _CLASHES.items():
+        if flag in given and (other := next((other for other in others if other in given), None)):
+            raise UsageError(f"--{flag} cannot be used with --{other}")
+    for flag, other in _NEEDS.items():
+        if flag in given and other not in given:
+            raise UsageError(f"--{flag} needs --{other}")
+    in_files, sites = flags.filename or flags.kustomize, vars(flags)["for"] or ()
+    is_stream = any(
+        re.match("-$|https?://", name) for names in flags.filename or () for name in names.split(",")
+    )
+    for is_wrong, message in (
+        (
+            flags.output == "diff" and not flags.in_place,
+            "-o diff needs --in-place; add --dry-run to write no file",
+        ),
+        (
+            flags.in_place and is_stream,
+            "--in-place edits files, and not standard input or a URL: use --local",
+        ),
+        (
+            flags.check and sites and not (flags.require or flags.forbid),
+            "--check takes --for only with --require or --forbid",
+        ),
+        (flags.check and in_files and flags.selector, "--check reads whole files: leave out -l"),
+        (flags.local and not in_files, "--local works on files: add -f FILE or -k DIR"),
+        (
+            (flags.local or flags.in_place) and flags.dry_run == "server",
+            "files have no server to ask: leave out --dry-run=server",
+        ),
+        (flags.existing and "nodes" not in sites, "--existing needs --for nodes"),
+    ):
+        if is_wrong:
+            raise UsageError(message)

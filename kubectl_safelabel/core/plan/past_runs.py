@@ -1,0 +1,54 @@
+"""Opening a saved report."""
+
+import json
+from typing import Any, NamedTuple
+
+from kubectl_safelabel.core.objects import Json, dig
+from kubectl_safelabel.core.report import saved
+from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.findings import Place
+from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.core.text import quoted
+
+
+class PastRun(NamedTuple):
+    file: str
+    data: Json
+    report: Report
+
+
+def read_past_run(text: str, file: str) -> PastRun:
+    try:
+        data = json.loads(text)
+    except (ValueError, RecursionError):
+        raise damaged(file, "it is not JSON, or is cut short") from None
+    check_head(data, file)
+    try:
+        return PastRun(file, data, saved.from_json(data))
+    except saved.Malformed as error:
+        raise damaged(file, str(error)) from None
+
+
+def check_head(data: Any, file: str) -> None:
+    version = dig(data, "apiVersion")
+    if dig(data, "kind") != saved.KIND or not str(version).startswith("safelabel/"):
+        raise damaged(file, f"it is no {saved.KIND}")
+    if version != saved.API_VERSION:
+        message = f"this report is {quoted(version)}, from a newer kubectl safelabel"
+        raise Fault("bad-report", message, "upgrade to use it", Place(file))
+
+
+def check_cluster(past: PastRun, server: str) -> None:
+    if past.report.server != server:
+        message = f"this run was on {past.report.server or 'no cluster'}, and the current cluster is {server}"
+        raise Fault(
+            "bad-report",
+            message,
+            "choose its cluster with --context" if past.report.server else None,
+            Place(past.file),
+        )
+
+
+def damaged(file: str, why: str) -> Fault:
+    fix = "give one that -o report or a run saved"
+    return Fault("bad-report", f"this report cannot be used: {why}", fix, Place(file))

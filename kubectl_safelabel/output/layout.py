@@ -1,0 +1,59 @@
+"""Rows of cells as lines: whole for a pipe, and fitted to a terminal."""
+
+import re
+import textwrap
+
+from kubectl_safelabel.core.text import escaped, quoted
+
+_GAP = "   "
+_COLOUR = re.compile(r"\033\[\d+m")
+_INDENT = "    "
+
+
+def cell(value: str | None) -> str:
+    """Empty and absent never look alike, nor like any text that an object may hold."""
+    if value is None:
+        return "<none>"
+    text = str(value)
+    return quoted(text) if not text or text != text.strip() or text[0] in '<"' else escaped(text)
+
+
+def laid_out(rows: list[list[str]]) -> list[str]:
+    """A header goes in as a row, or tabulate would pad it more than kubectl does."""
+    from tabulate import simple_separated_format, tabulate
+
+    return tabulate(rows, tablefmt=simple_separated_format(_GAP), disable_numparse=True).split("\n")
+
+
+def fitted(rows: list[list[str]], width: int, has_header: bool, keep: int = 1) -> list[str]:
+    """Nothing is cut. The last columns move to lines of their own under each row, until the others fit."""
+    widths = [max(map(_length, column)) for column in zip(*rows, strict=True)]
+    count = len(widths)
+    while count > keep and sum(widths[:count]) + len(_GAP) * (count - 1) > width:
+        count -= 1
+    lines = []
+    for number, (line, row) in enumerate(zip(laid_out([row[:count] for row in rows]), rows, strict=True)):
+        rest = [] if has_header and not number else row[count:]
+        lines += [line, *wrapped("  ".join(filter(None, rest)), width, _INDENT)]
+    return lines
+
+
+def wrapped(text: str, width: int, indent: str) -> list[str]:
+    return textwrap.wrap(
+        text,
+        width,
+        initial_indent=indent,
+        subsequent_indent=indent,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def fits(rows: list[list[str]], width: int) -> bool:
+    return (
+        sum(max(map(_length, column)) + len(_GAP) for column in zip(*rows, strict=True)) - len(_GAP) <= width
+    )
+
+
+def _length(text: str) -> int:
+    return len(_COLOUR.sub("", text))

@@ -1,0 +1,90 @@
+"""`--history`, and picking some of a past run's objects."""
+
+from typing import TYPE_CHECKING
+
+from kubectl_safelabel import history
+from kubectl_safelabel.core.kinds.table import is_built_in, kind_called
+from kubectl_safelabel.core.objects import Json, Ref, dig, labels_at
+from kubectl_safelabel.core.plan.replay import Edits
+from kubectl_safelabel.core.plan.targets import LabelRequest, Targets
+from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.report import Report, RunInfo
+from kubectl_safelabel.workflows.replay import find_report, open_report, pass_over, records_of
+
+if TYPE_CHECKING:
+    from kubectl_safelabel.stores.live.store import LiveStore
+
+
+def show_history(name: str | None, targets: Targets, store: "LiveStore", report: Report) -> None:
+    if name:
+        past = open_report(find_report(name))
+        report.past = past.data, past.report
+        return
+    named = [(_types(word, store), name) for word, name in targets.named]
+    report.runs = [
+        _summary(file, head)
+        for file, head in records_of(store.cluster.server, report)
+        if not named or _touches(file, named, targets.namespace, report)
+    ]
+
+
+def only_targets(edits: Edits, targets: Targets, store: "LiveStore", report: Report) -> Edits:
+    if not targets.named:
+        uids = {subject.ref.uid for subject in store.read([LabelRequest(targets, ())])}
+        picked = [ref for ref in edits if ref.uid in uids]
+    else:
+        picked = [
+            ref for word, name in targets.named for ref in _named(edits, word, name, targets, store, report)
+        ]
+    if not (picked or report.refused):
+        raise Fault("no-match", "that run changed none of these objects", "--history ID shows what it did")
+    return {ref: edits[ref] for ref in picked}
+
+
+def _named(
+    edits: Edits, word: str, name: str, targets: Targets, store: "LiveStore", report: Report
+) -> list[Ref]:
+    """Without -n, the context's namespace decides only if the run has that name in several."""
+    types = _types(word, store)
+    refs = [ref for ref in edits if _is(ref, types, name, targets.namespace)]
+    if len(refs) > 1 and not targets.all_namespaces:
+        refs = [ref for ref in refs if _is(ref, types, name, targets.namespace or store.cluster.namespace)]
+    if not refs:
+        report.fail(
+            Fault(
+                "no-match",
+                f"that run did not change {word}/{name}",
+                "check -n; --history ID shows what it did",
+            )
+        )
+    return refs
+
+
+def _types(word: str, store: "LiveStore") -> set[str]:
+    """The history of a built-in kind needs no server."""
+    kind = kind_called(word)
+    return (
+        {kind.type}
+        if kind and is_built_in(kind.group)
+        else {resource.type for resource in store.cluster.types.resolve(word)}
+    )
+
+
+def _is(ref: Ref, types: set[str], name: str, namespace: str | None) -> bool:
+    return ref.type in types and ref.name == name and (not namespace or ref.namespace in (None, namespace))
+
+
+def _touches(file: str, named: list[tuple[set[str], str]], namespace: str | None, report: Report) -> bool:
+    try:
+        refs = {row.object for row in open_report(file).report.rows if row.object and row.changed}
+    except Fault as fault:
+        pass_over(fault, report)
+        return False
+    return any(_is(ref, types, name, namespace) for ref in refs for types, name in named)
+
+
+def _summary(file: str, head: Json) -> Json:
+    """The first release recorded no `run`, so its ID and time come from the file's name."""
+    known = RunInfo(*history.id_and_time(file))._asdict()
+    run = {name: dig(head, f"run.{name}") or value for name, value in known.items()}
+    return run | {"changed": head.get("changed"), "summary": labels_at(head, "summary"), "record": file}

@@ -1,0 +1,110 @@
+"""`--undo` and `--apply`: a saved report as the source of edits."""
+
+import os
+from collections.abc import Iterator
+
+from kubectl_safelabel import history
+from kubectl_safelabel.core.objects import Json
+from kubectl_safelabel.core.plan.past_runs import PastRun, check_cluster, read_past_run
+from kubectl_safelabel.core.plan.replay import Edits, leftovers, planned, reversals
+from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.findings import Finding, Place, Severity
+from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.core.report.rows import REFUSED
+from kubectl_safelabel.core.text import counted
+from kubectl_safelabel.manifests.sources import file_source
+
+
+def plan_edits(file: str, server: str, partial: bool, report: Report) -> Edits:
+    past, place = open_report(file), Place(file)
+    if past.report.dry_run == "none":
+        raise Fault(
+            "bad-report", "this is no dry run's report", "make a plan with --dry-run=server -o report", place
+        )
+    check_cluster(past, server)
+    if past.report.refused and not partial:
+        raise Fault(
+            "bad-report", "this plan holds refusals", "mend them and plan again, or add --partial", place
+        )
+    for row in past.report.rows:
+        if row.result in REFUSED and not (row.object and row.object.uid):
+            report.fail(Fault("no-such-object", f"{row.object or row.target}: {row.reason}"), place)
+    return planned(past)
+
+
+def undo_edits(name: str | None, server: str, report: Report, finish: bool) -> Edits:
+    """With `finish`, an undo that stopped part of the way is gone on with, and not reversed."""
+    past = _last_run(server, report) if name is None else open_report(find_report(name))
+    if past.report.dry_run != "none":
+        raise Fault(
+            "bad-report", "this is a dry run's report, so there is nothing to undo", None, Place(past.file)
+        )
+    check_cluster(past, server)
+    is_undo = any(finding.code == "undoing" for finding in past.report.findings)
+    if finish and is_undo and (edits := leftovers(past)):
+        report.finishes = report.undoes = past.file
+        return edits
+    report.undoes = past.file
+    return reversals(_with_what_it_finished(past, report))
+
+
+def announce_undo(edits: Edits, report: Report) -> None:
+    doing = "finishing the undo in" if report.finishes else "undoing"
+    labels, objects = counted(sum(map(len, edits.values())), "label"), counted(len(edits), "object")
+    report.add([Finding(Severity.NOTE, "undoing", f"{doing} {report.undoes}: {labels} on {objects}")])
+
+
+def find_report(name: str) -> str:
+    """A file of that name wins over an ID."""
+    if os.path.exists(name) or not history.is_id(name):
+        return name
+    if record := history.record_of(name):
+        return str(record)
+    raise Fault("no-history", f"{history.folder()} has no run {name}", "--history lists the runs")
+
+
+def open_report(file: str) -> PastRun:
+    source = file_source(file, limited=False)
+    return read_past_run(source.read(), source.name)
+
+
+def records_of(server: str, report: Report) -> Iterator[tuple[str, Json]]:
+    """Each with its head, newest first. One that is damaged is named, and hides no other."""
+    for record in history.newest_first():
+        try:
+            head = history.head(record)
+        except Fault as fault:
+            pass_over(fault, report)
+            continue
+        if head.get("server") == server:
+            yield str(record), head
+
+
+def pass_over(fault: Fault, report: Report) -> None:
+    report.add(
+        [fault.finding._replace(severity=Severity.WARNING, code="bad-report", suggestion="it is passed over")]
+    )
+
+
+def _with_what_it_finished(past: PastRun, report: Report) -> list[PastRun]:
+    """An undo that took several runs is one step."""
+    runs = [past]
+    while (earlier := runs[-1].report.finishes) and earlier not in [run.file for run in runs]:
+        try:
+            runs.append(open_report(earlier))
+        except Fault as fault:
+            pass_over(fault, report)
+            break
+    return runs
+
+
+def _last_run(server: str, report: Report) -> PastRun:
+    """If it is that run itself that is damaged, the search ends: the user does not mean an older one."""
+    for file, head in records_of(server, report):
+        if head.get("changed"):
+            try:
+                return open_report(file)
+            except Fault as fault:
+                fix = "it is this cluster's last run; to undo another, give its ID from --history"
+                raise Fault("bad-report", fault.finding.message, fix, fault.finding.place) from None
+    raise Fault("no-history", f"{history.folder()} has no run that wrote to {server}", "give --undo a report")
