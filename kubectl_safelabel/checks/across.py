@@ -95,20 +95,11 @@ class CrossCheck:
             self._patched.update(labels.items())
             return
         type_ = "Pod" if field != OWN_LABELS else ref.type
-        selects = (
-            {key: str(value) for key, value in labels_at(body, "spec.selector").items()}
-            if type_ == "Service"
-            else {}
-        )
+        own = labels_at(body, "spec.selector") if type_ == "Service" else {}
+        selects = {key: str(value) for key, value in own.items()}
         self._targets.setdefault(type_, []).append(Target(ref, labels, folder, selects))
-        for selection in selections(body) if type_ != "Pod" and readers_of(type_) else ():
-            reader = selection.reader
-            if (
-                reader.form in (Form.MAP, Form.SELECTOR)
-                and reader.meaning.code != "scheduling"
-                and selection.is_parsed
-                and not reader.only
-            ):
+        if type_ != "Pod" and readers_of(type_):
+            for selection in filter(_should_match, selections(body)):
                 place = functools.partial(_place, layout, (*path, *selection.path))
                 self._selections.append((selection._replace(ref=ref), folder, place))
 
@@ -137,6 +128,13 @@ class CrossCheck:
             or bool(_ADDED.fullmatch(key))
             or any(map(has_placeholder, (key, *requirement.values)))
         )
+
+
+def _should_match(selection: Selection) -> bool:
+    """An affinity or a narrowed selector may well match nothing."""
+    reader = selection.reader
+    is_plain = reader.form in (Form.MAP, Form.SELECTOR) and selection.is_parsed
+    return is_plain and reader.meaning.code != "scheduling" and not reader.only
 
 
 def _place(layout: Layout, path: Path) -> Place:

@@ -17,12 +17,9 @@ class Conventions(NamedTuple):
     sites: tuple[str, ...] = ()  # --for
 
     def check(self, body: Json, path: Path, is_whole: bool) -> Iterator[Flaw]:
-        # Twice, so that a word that does not fit this kind is passed over.
-        for field in (
-            label_fields(Ref.of(body).type, self.sites * 2)
-            if (self.required or self.forbidden) and is_manifest(body)
-            else ()
-        ):
+        if not ((self.required or self.forbidden) and is_manifest(body)):
+            return
+        for field in label_fields(Ref.of(body).type, self.sites, lenient=True):
             labels, where = labels_at(body, field), (*path, *path_of(field))
             for query in self.required if is_whole else ():
                 if not query.among(labels):

@@ -21,7 +21,7 @@ from kubectl_safelabel.core.kinds.table import (
     Kind,
     kind_of,
 )
-from kubectl_safelabel.core.labels.active import ACTIVE, acting_on
+from kubectl_safelabel.core.labels.active import acting_on
 from kubectl_safelabel.core.labels.syntax import DNS_SUBDOMAIN
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Path, Ref, at, dig, labels_at, path_of
 from kubectl_safelabel.core.report.findings import Severity
@@ -75,19 +75,14 @@ def check_object(body: Json, path: Path, origin: Origin) -> list[Flaw]:
 
 def _check_active_values(body: Json, path: Path, origin: Origin, faulty: set[Path]) -> Iterator[Flaw]:
     own = Ref.of(body).type
-    for type_, field in (
-        (own, OWN_LABELS),
-        *([("Pod", TEMPLATE_FIELDS[own])] if own in TEMPLATE_FIELDS else ()),
-    ):
+    fields = {own: OWN_LABELS} | ({"Pod": TEMPLATE_FIELDS[own]} if own in TEMPLATE_FIELDS else {})
+    for type_, field in fields.items():
         for key, value in labels_at(body, field).items():
-            for row in acting_on(type_, key)[:1] if key in ACTIVE and isinstance(value, str) else ():
-                where = (*path, *path_of(field), key)
-                if (
-                    (problem := row.value_problem(value))
-                    and where not in faulty
-                    and not origin.is_placeholder(value)
-                ):
-                    yield Flaw(where, "bad-well-known-value", *problem)
+            if not (isinstance(value, str) and (rows := acting_on(type_, key))):
+                continue
+            where, problem = (*path, *path_of(field), key), rows[0].value_problem(value)
+            if problem and where not in faulty and not origin.is_placeholder(value):
+                yield Flaw(where, "bad-well-known-value", *problem)
 
 
 def _check_lookalikes(body: Json, path: Path, origin: Origin) -> Iterator[Flaw]:
@@ -99,12 +94,12 @@ def _check_lookalikes(body: Json, path: Path, origin: Origin) -> Iterator[Flaw]:
 
 
 def _check_names(kind: Kind, body: Json, path: Path, origin: Origin) -> Iterator[Flaw]:
+    if kind.names and dig(body, "spec.manualSelector"):  # Then a Job's name goes into no label.
+        kind = kind._replace(names=DNS_SUBDOMAIN)
     for field, owner in (("name", kind), ("namespace", NAMESPACE)):
         name, where = dig(body, f"metadata.{field}"), (*path, "metadata", field)
         if origin.namespace_is_set and owner is NAMESPACE:
             continue
-        if dig(body, "spec.manualSelector") and owner.names:  # Then a Job's name goes into no label.
-            owner = owner._replace(names=DNS_SUBDOMAIN) if owner is kind else owner
         if not isinstance(name, str | None):
             yield not_a_string(f"metadata.{field}", name, where, origin)
         elif name and (problem := name_problem(owner, name)) and not origin.is_placeholder(name):

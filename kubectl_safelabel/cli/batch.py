@@ -13,11 +13,7 @@ from kubectl_safelabel.core.report.findings import Place
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.manifests.sources import file_source
 
-_LINE_FLAGS = {flag.name for flag in GROUPS["Targets"]} - {"ignore-not-found", "files"} | {
-    "for",
-    "copy",
-    "rename",
-}
+_LINE_FLAGS = {"for", "copy", "rename", *(flag.name for flag in GROUPS["Targets"])} - {"ignore-not-found"}
 _LONGEST_LINE = 100_000
 # shlex would also end a line at the "#" of a=b#c, which a shell does not.
 _QUOTED_OR_COMMENT = re.compile(r"""\\.|'[^']*'|"(?:[^"\\]|\\.)*"|(?<![^ \t])(#.*)""")

@@ -49,21 +49,20 @@ def spelled_out(argv: Sequence[str]) -> Iterator[tuple[Flag | None, str]]:
 
 def without_secrets(argv: Sequence[str]) -> str:
     """The command line, to be kept. Each flag is in one spelling, so that no other can slip through."""
-    words = []
-    for flag, value in spelled_out(argv):
-        if not flag:
-            words.append(value)
-        elif flag.name not in ("reason", "token"):
-            is_url = flag.name == "server" or "://" in value
-            value = ",".join(map(without_login, re.split(r",(?=\w+://)", value))) if is_url else value
-            words += (
-                [f"--{flag.name}"]
-                if value == flag.bare
-                else [f"-{flag.short}", value]
-                if flag.short and flag.value
-                else [f"--{flag.name}={value}"]
-            )
+    words = (word for flag, value in spelled_out(argv) for word in _as_kept(flag, value))
     return " ".join(["kubectl safelabel", *map(shell_word, words)])
+
+
+def _as_kept(flag: Flag | None, value: str) -> list[str]:
+    if not flag:
+        return [value]
+    if flag.name in ("reason", "token"):
+        return []
+    if flag.name == "server" or "://" in value:
+        value = ",".join(map(without_login, re.split(r",(?=\w+://)", value)))
+    if value == flag.bare:
+        return [f"--{flag.name}"]
+    return [f"-{flag.short}", value] if flag.short and flag.value else [f"--{flag.name}={value}"]
 
 
 @functools.cache

@@ -1,7 +1,7 @@
 """What sets a Node's labels from outside: its Machine, or its Karpenter NodePool."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from kubectl_safelabel.core.kinds.handoff import handoff_at
 from kubectl_safelabel.core.kinds.table import CLUSTER_API, NODE_LABELS, TEMPLATE_LABELS
@@ -25,28 +25,27 @@ _NODE_POOL_LABEL = "karpenter.sh/nodepool"
 def node_relabels(relabels: list[Relabel], world: World) -> LabelIndex:
     """The Nodes that the run edits, and those to which a Machine will pass an edit."""
     nodes = {relabel.ref.name: relabel for relabel in of_type(relabels, "Node")}
+    for source, body, passed in _passed_to_nodes(relabels, world):
+        node = nodes.get(Ref.of(body).name) or Relabel.none(body)
+        nodes[node.ref.name] = node._replace(
+            after=edited(node.after, passed), causes=node.causes + source.causes
+        )
+    return LabelIndex(nodes.values())
+
+
+def _passed_to_nodes(
+    relabels: list[Relabel], world: World
+) -> Iterator[tuple[Relabel, Json, Mapping[str, str | None]]]:
+    """OpenShift passes on all of a Machine's labels, and Cluster API the edits to keys of its own."""
     if machines := {m.ref: m for m in of_type(relabels, MACHINE, NODE_LABELS) if not invalid_keys(m.after)}:
-        for body, node_body in with_nodes(
-            (machine.body for machine in machines.values()), world.all("Node", whole=False)
-        ):
-            machine, node = (
-                machines[Ref.of(body)],
-                nodes.get(Ref.of(node_body).name) or Relabel.none(node_body),
-            )
-            after, causes = node.after | machine.after, node.causes + machine.causes
-            nodes[node.ref.name] = node._replace(after=after, causes=causes)
+        for body, node in with_nodes((m.body for m in machines.values()), world.all("Node", whole=False)):
+            yield machines[Ref.of(body)], node, machines[Ref.of(body)].after
     for source in relabels:
         passed = {key: value for key, value in source.edits.items() if _CLUSTER_API_KEY.match(key)}
-        for _, body in (
-            with_nodes(_reached(source, world), world.all("Node", whole=False))
-            if passed and _reached(source, world)
-            else ()
-        ):
-            node = nodes.get(Ref.of(body).name) or Relabel.none(body)
-            nodes[node.ref.name] = node._replace(
-                after=edited(node.after, passed), causes=node.causes + source.causes
+        if passed and (reached := _reached(source, world)):
+            yield from (
+                (source, node, passed) for _, node in with_nodes(reached, world.all("Node", whole=False))
             )
-    return LabelIndex(nodes.values())
 
 
 def handed_to_machines(relabels: list[Relabel], world: World) -> Iterator[Effect]:

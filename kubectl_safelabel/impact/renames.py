@@ -21,6 +21,7 @@ from kubectl_safelabel.impact.scene import Scene
 from kubectl_safelabel.impact.workloads import owner_uid
 
 _CODE = "selection-changed"
+_MOST_COMMANDS = 3  # For one step of the safe order. Past that, one command takes all namespaces.
 
 
 class Rewrite(NamedTuple):
@@ -32,21 +33,19 @@ class Rewrite(NamedTuple):
 
 
 def rewrites(changes: Iterable[Change]) -> list[Rewrite]:
-    found: list[Rewrite] = []
-    for change in changes:
-        rows = [row for row in change.pending if is_selector_field(change.ref, row.field)]
-        groups: dict[Hashable, list[tuple[Selection, Selection]]] = {}
-        for old, new in (
-            zip(selections(change.body), selections(change.preview()), strict=False) if rows else ()
-        ):
-            groups.setdefault(old.alternatives, []).append((old, new))
-        for pairs in groups.values():
-            fields = {
-                field for old, new in pairs if old.selector != new.selector for field in key_fields(old)
-            }
-            if causes := frozenset(Cause(row, row.key) for row in rows if row.field in fields):
-                found.append(Rewrite([old for old, _ in pairs], [new for _, new in pairs], causes))
-    return found
+    return [rewrite for change in changes for rewrite in _rewrites_of(change)]
+
+
+def _rewrites_of(change: Change) -> Iterator[Rewrite]:
+    if not (rows := [row for row in change.pending if is_selector_field(change.ref, row.field)]):
+        return
+    groups: dict[Hashable, list[tuple[Selection, Selection]]] = {}
+    for old, new in zip(selections(change.body), selections(change.preview()), strict=False):
+        groups.setdefault(old.alternatives, []).append((old, new))
+    for pairs in groups.values():
+        fields = {field for old, new in pairs if old.selector != new.selector for field in key_fields(old)}
+        if causes := frozenset(Cause(row, row.key) for row in rows if row.field in fields):
+            yield Rewrite([old for old, _ in pairs], [new for _, new in pairs], causes)
 
 
 def without_rewritten(matches: Iterable[Match], edited: list[Rewrite], policy: Policy) -> list[Match]:
@@ -134,15 +133,12 @@ def _diff(rewrite: Rewrite, targets: _Targets, world: World, policy: Policy) -> 
         )
 
     diff = MatchDiff()
-    for target in {
-        id(t): t for selection in (*rewrite.old, *rewrite.new) for t in targets.near(selection)
-    }.values():
+    near = (target for selection in (*rewrite.old, *rewrite.new) for target in targets.near(selection))
+    for target in {id(target): target for target in near}.values():
         # On a cluster another object's edit is another write, which may come later, or never.
         is_one_step = not policy.on_cluster or target.ref == rewrite.old[0].ref
-        before, after = (
-            picks(rewrite.old, target, target.before),
-            picks(rewrite.new, target, target.after if is_one_step else target.before),
-        )
+        before = picks(rewrite.old, target, target.before)
+        after = picks(rewrite.new, target, target.after if is_one_step else target.before)
         if before != after:
             (diff.lost if before else diff.gained).append(target)
     return diff
@@ -156,30 +152,17 @@ def _effect(selection: Selection, diff: MatchDiff, causes: frozenset[Cause], pol
     ]
     text = f"with this rename, {selection.field} {' and '.join(verbs)}"
     old, new = min(keys for cause in causes if (keys := renamed_keys(cause.row.intent)))
-    fix = (
-        _safe_order(selection, [*diff.lost, *diff.gained], old, new, policy.command)
-        if policy.on_cluster
-        else None
-    )
-    return Effect(
-        Severity.DISRUPTIVE,
-        _CODE,
-        [selection.ref],
-        text,
-        causes,
-        fix or "rename in both at once, with --for self,pods,selectors",
-    )
+    fix = "rename in both at once, with --for self,pods,selectors"
+    if policy.on_cluster:
+        fix = _safe_order(selection, [*diff.lost, *diff.gained], old, new, policy.command)
+    return Effect(Severity.DISRUPTIVE, _CODE, [selection.ref], text, causes, fix)
 
 
 def _safe_order(selection: Selection, picked: list[Relabel], old: str, new: str, command: str) -> str:
-    pair, targets = (
-        shell_word(f"{old}={new}"),
-        list(dict.fromkeys(_as_targets(relabel, old) for relabel in picked)),
-    )
-    if len(targets) > 3:
-        targets = list(
-            dict.fromkeys(_as_targets(r._replace(ref=r.ref._replace(namespace="*")), old) for r in picked)
-        )
+    pair = shell_word(f"{old}={new}")
+    targets = dict.fromkeys(_as_targets(relabel, old, everywhere=False) for relabel in picked)
+    if len(targets) > _MOST_COMMANDS:
+        targets = dict.fromkeys(_as_targets(relabel, old, everywhere=True) for relabel in picked)
     steps = [f"{command} {target} --copy {pair}" for target in targets]
     if selection.reader.immutable:
         return (
@@ -193,10 +176,14 @@ def _safe_order(selection: Selection, picked: list[Relabel], old: str, new: str,
     return f"the safe order is: {' && '.join(steps)}; and once that lists nothing: {removals}"
 
 
-def _as_targets(relabel: Relabel, key: str) -> str:
+def _as_targets(relabel: Relabel, key: str, everywhere: bool) -> str:
     ref = relabel.ref
-    where = "" if not ref.namespace else " -A" if ref.namespace == "*" else f" -n {shell_word(ref.namespace)}"
-    if relabel.is_template and ref.namespace != "*":
+    if relabel.is_template and not everywhere:
         return f"{as_target(ref)} --for pods"
-    which = "--all --for pods" if relabel.is_template else f"-l {shell_word(key)}"
-    return f"{shell_word(ref.type.lower())} {which}{where}"
+    words = [
+        shell_word(ref.type.lower()),
+        "--all --for pods" if relabel.is_template else f"-l {shell_word(key)}",
+    ]
+    if ref.namespace:
+        words.append("-A" if everywhere else f"-n {shell_word(ref.namespace)}")
+    return " ".join(words)

@@ -55,9 +55,7 @@ class Scene:
                 yield from (Need(type_, "spec.nodeName", node.ref.name) for node in self.nodes)
             elif None not in parts and (not looks_far or Need(type_) in self.world.unread):
                 yield from near
-            elif (
-                type_ != "Pod" or picked == "Pod"
-            ):  # A whole cluster's pods are too many; their workloads speak for them.
+            elif type_ != "Pod" or picked == "Pod":  # All pods are too many: their workloads speak for them.
                 yield Need(type_)
 
     def _diff(self, group: list[Selection], parts: Mapping[str | None, Part], keys: set[str]) -> MatchDiff:

@@ -143,9 +143,8 @@ class _Reader:
 
     def _alias(self, event: Event, depth: int) -> Any:
         if event.anchor not in self._anchors:
-            message = (
-                "not valid YAML: this alias has no complete anchor above it"  # Its name may be a password.
-            )
+            # Its name is left out, since it may be a password.
+            message = "not valid YAML: this alias has no complete anchor above it"
             raise Fault(
                 "syntax", message, 'put quotes around a value that starts with "*"', self._place(event)
             )

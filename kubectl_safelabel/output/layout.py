@@ -25,11 +25,11 @@ def laid_out(rows: list[list[str]]) -> list[str]:
     return tabulate(rows, tablefmt=simple_separated_format(_GAP), disable_numparse=True).split("\n")
 
 
-def fitted(rows: list[list[str]], width: int, has_header: bool, keep: int = 1) -> list[str]:
+def fitted(rows: list[list[str]], width: int, has_header: bool) -> list[str]:
     """Nothing is cut. The last columns move to lines of their own under each row, until the others fit."""
     widths = [max(map(_length, column)) for column in zip(*rows, strict=True)]
     count = len(widths)
-    while count > keep and sum(widths[:count]) + len(_GAP) * (count - 1) > width:
+    while count > 1 and sum(widths[:count]) + len(_GAP) * (count - 1) > width:
         count -= 1
     lines = []
     for number, (line, row) in enumerate(zip(laid_out([row[:count] for row in rows]), rows, strict=True)):

@@ -13,9 +13,8 @@ from kubectl_safelabel.stores.store import Store
 from kubectl_safelabel.workflows.execute import execute
 from kubectl_safelabel.workflows.prepare import Plan, Preparation
 
-Confirm = Callable[
-    [list[Finding], list[Change], str], bool
-]  # Shows the findings, and asks whether to go ahead there.
+# Shows the findings, and asks whether to go ahead there.
+Confirm = Callable[[list[Finding], list[Change], str], bool]
 
 
 def label(subjects: list[Subject], store: Store, options: Options, report: Report, confirm: Confirm) -> None:

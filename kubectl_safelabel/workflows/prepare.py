@@ -18,9 +18,7 @@ from kubectl_safelabel.stores.store import Store
 class Plan(NamedTuple):
     changes: list[Change]
     findings: list[Finding]  # Of the impact.
-    harms: dict[
-        Finding, frozenset[Cause]
-    ]  # Those that need confirming, each with the rows that bring it about.
+    harms: dict[Finding, frozenset[Cause]]  # Those that need confirming, with the rows that cause each.
 
 
 class Preparation:

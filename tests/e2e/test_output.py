@@ -15,7 +15,9 @@ POD = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: p\n  labels:\n    app: web\
 def test_the_report(kube):
     node = kube.node("x", {"cluster": "green"})
     ref = {"apiVersion": "v1", "kind": "Node", "namespace": None, "name": "x"}
-    assert kube.report("node/x cluster=blue --overwrite --no-history").report == {
+    report = kube.report("node/x cluster=blue --overwrite --no-history").report
+    assert list(report.pop("run")) == ["id", "time", "user", "context", "command", "reason"]
+    assert report == {
         "apiVersion": "safelabel/v1",
         "kind": "LabelReport",
         "server": kube.plane.url,
@@ -117,8 +119,8 @@ def test_colour_only_on_a_terminal(shell, env, coloured):
 
 def test_help_opens_with_examples_and_names_every_flag(shell):
     done = shell.run("--help")
-    assert (done.code, done.out.splitlines()[2]) == (0, "Examples:")
-    assert set(re.findall(r"^    (?:-\w, )?--([\w-]+)", done.out, re.M)) == set(FLAGS)
+    assert (done.code, done.out.splitlines()[6]) == (0, "Examples:")
+    assert set(re.findall(r"^  (?:-\w, )?--([\w-]+)", done.out, re.M)) == set(FLAGS)
     assert shell.run("--version").out == f"kubectl-safelabel {__version__}\n"
 
 

@@ -84,7 +84,7 @@ def test_positions(text):
         document.layout.token(("a", 1, "b"), True),
         document.layout.token(("a", 1, "b"), False),
     )
-    assert (str(key.place), key.text, value.place.line, value.text) == ("f:3:5", "b", 3, "v")
+    assert (str(key.place), key.text.strip('"'), value.place.line, value.text) == ("f:3:5", "b", 3, '"v"')
 
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))

@@ -14,11 +14,11 @@ TEMPLATE_FIELDS = {
 }
 
 
-def label_fields(type_: str, sites: Sequence[str]) -> tuple[str, ...]:
-    """Where the labels lie that `--for` means. In a list, a word that does not fit is passed over."""
+def label_fields(type_: str, sites: Sequence[str], lenient: bool = False) -> tuple[str, ...]:
+    """Where the labels lie that `--for` means. In a list, or if `lenient`, a misfit word is passed over."""
     hands = KINDS[type_].hands if type_ in KINDS else None
     meant = {"self": OWN_LABELS, "selectors": SELECTORS, **({hands.to: hands.field} if hands else {})}
-    if len(sites) == 1 and sites[0] not in meant:
+    if len(sites) == 1 and sites[0] not in meant and not lenient:
         kinds = sorted({kind.name for kind in KINDS.values() if kind.hands and kind.hands.to == sites[0]})
         fix = f"leave out --for {sites[0]}, which only these take: {listed(kinds, len(kinds))}"
         raise Fault("bad-target", f"a {type_.partition('.')[0]} hands no labels to {sites[0]}", fix)

@@ -7,10 +7,8 @@ from typing import Any, Generic, TypeVar
 from kubectl_safelabel.core.objects import Json, Path
 
 Value = TypeVar("Value")
-Tree = dict[
-    str | None, Any
-]  # The paths' steps, merged. Under None is what was filed at the path that ends there.
-
+# The paths' steps, merged. Under None is what was filed at the path that ends there.
+Tree = dict[str | None, Any]
 _CHOICE = re.compile(r"\{([^{}]*)\}")
 
 

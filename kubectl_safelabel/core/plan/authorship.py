@@ -36,3 +36,9 @@ def is_admissions(other: AlsoChanged, old: Json, new: Json, manager: str) -> boo
         return False
     # Admission may as well have acted on another's write.
     return other_entries(new, manager).items() <= other_entries(old, manager).items()
+
+
+def has_new_owner(other: AlsoChanged, old: Json, new: Json, manager: str) -> bool:
+    """Then another writer set it."""
+    before, after = (owners(body, other.field, other.key) or set() for body in (old, new))
+    return bool(after - before - {manager})

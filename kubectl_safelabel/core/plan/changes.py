@@ -4,9 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from kubectl_safelabel.core.kinds.handoff import handoff_at, is_selector_field
 from kubectl_safelabel.core.labels.edits import Edit, renamed_keys
-from kubectl_safelabel.core.labels.field_managers import owners
 from kubectl_safelabel.core.objects import Json, Ref, can_hold_labels, dig, held_at
-from kubectl_safelabel.core.plan.authorship import differences, is_admissions, is_our_doing
+from kubectl_safelabel.core.plan.authorship import differences, has_new_owner, is_admissions, is_our_doing
 from kubectl_safelabel.core.plan.expand import expand
 from kubectl_safelabel.core.plan.objections import Objections, Policy
 from kubectl_safelabel.core.plan.patch import build_patch, passes, patched
@@ -138,7 +137,7 @@ class Change:
             ours = []
         if ours:
             self._note_also(old, manager)
-        elif not any(row.changed for row in self.rows if row.state is State.SETTLED):
+        elif not self._has_landed:
             self.also = [other._replace(before=self._now(other)) for other in self.also]
         for row in moved:
             if row in ours or (handed_on and row.pending and self._now(row) == row.requested):
@@ -173,40 +172,37 @@ class Change:
                 self.refuse(Verdict(Result.OVERRIDDEN, "admission keeps it as it is"), [row])
 
     def _note_also(self, old: Json, manager: str) -> None:
-        # Where the patch made the map, it tested that there was none: nobody else came between.
-        certain = {(other.field, other.key) for other in self.also}
-        made = {row.field for row in self.pending if dig(old, row.field) is None and not self.in_doubt}
+        others = differences(self.ref, old, self.body, self.accepted)
         found = {
-            (other.field, other.key): other
-            for other in differences(self.ref, old, self.body, self.accepted)
-            if other.field in made
-            or (
-                (other.field, other.key) in certain
-                and not (self.in_doubt and self._is_theirs(other, old, manager))
-            )
-            or is_admissions(other, old, self.body, manager)
+            (other.field, other.key): other for other in others if self._came_with_patch(other, old, manager)
         }
-        landed_before = any(row.changed for row in self.rows if row.state is State.SETTLED)
-        earlier = {(other.field, other.key): other for other in self.also if landed_before}
+        earlier = {(other.field, other.key): other for other in self.also if self._has_landed}
         for at, other in found.items():
             earlier[at] = other._replace(before=earlier.get(at, other).before)
         self.also = [other for other in earlier.values() if other.before != other.after]
 
-    def _is_theirs(self, other: AlsoChanged, old: Json, manager: str) -> bool:
-        return bool(
-            (owners(self.body, other.field, other.key) or set())
-            - (owners(old, other.field, other.key) or set())
-            - {manager}
-        )
+    def _came_with_patch(self, other: AlsoChanged, old: Json, manager: str) -> bool:
+        # Where the patch made the map, it tested that there was none: nobody else came between.
+        if not self.in_doubt and any(
+            r.field == other.field and dig(old, r.field) is None for r in self.pending
+        ):
+            return True
+        was_guarded = any((other.field, other.key) == (known.field, known.key) for known in self.also)
+        if was_guarded and not (self.in_doubt and has_new_owner(other, old, self.body, manager)):
+            return True
+        return is_admissions(other, old, self.body, manager)
+
+    @property
+    def _has_landed(self) -> bool:
+        return any(row.changed for row in self.rows if row.state is State.SETTLED)
 
     def _now(self, label: Row | AlsoChanged) -> str | None:
         return held_at(self.body, label.field).get(label.key)
 
     def _is_outdated(self, row: Row, old: Json) -> bool:
         source = self._edits[row].source or row.key
-        return self._now(row) != row.stored or held_at(old, row.field).get(source) != held_at(
-            self.body, row.field
-        ).get(source)
+        then, now = (held_at(body, row.field).get(source) for body in (old, self.body))
+        return self._now(row) != row.stored or then != now
 
     def _decide(self, rows: list[Row]) -> None:
         for row in rows:

@@ -88,7 +88,6 @@ def _is_label_of(ref: Ref, field: str) -> bool:
         and not never_a_name(ref.name)
         and not (ref.namespace is not None and name_problem(NAMESPACE, ref.namespace))
     )
-    may_select = readers_of(ref.type) or not is_built_in(
-        ref.group
-    )  # The object itself is asked, once it is read.
+    # The object itself is asked, once it is read.
+    may_select = readers_of(ref.type) or not is_built_in(ref.group)
     return bool(is_object and (may_select or field == SELECTORS or not is_selector_field(ref, field)))

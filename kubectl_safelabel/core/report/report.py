@@ -51,9 +51,8 @@ class Report:
     unreachable: bool = False
     allowed: frozenset[str] = frozenset()  # The codes of the errors that fail no --check.
     objects: list[Json] = field(default_factory=list)
-    listed: list[tuple[Ref, str | None, list[Row]]] = field(
-        default_factory=list
-    )  # With the field, if one of several.
+    # --list: each object's rows, with their field if it is one of several.
+    listed: list[tuple[Ref, str | None, list[Row]]] = field(default_factory=list)
     undoes: str | None = None  # A file.
     past: "tuple[Json, Report] | None" = None  # The run that --history shows, as saved and as read.
     diff: str = ""

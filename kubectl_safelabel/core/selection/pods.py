@@ -16,17 +16,12 @@ from kubectl_safelabel.core.objects import (
 )
 
 _USED = (
-    *("apiVersion", "kind", "metadata.{name,namespace,uid,labels,ownerReferences,deletionTimestamp}"),
-    *(
-        "spec.{nodeName,affinity,topologySpreadConstraints,nodeSelector}",
-        "spec.{containers,initContainers}.*.ports.*.name",
-    ),
-    *(
-        "status.{phase,podIP}",
-        "spec.volumes.*.{downwardAPI,ephemeral}",
-        "spec.volumes.*.projected.sources.*.downwardAPI",
-    ),
-    "spec.{containers,initContainers}.*.env.*.valueFrom.fieldRef.fieldPath",
+    "{apiVersion,kind}",
+    "metadata.{name,namespace,uid,labels,ownerReferences,deletionTimestamp}",
+    "spec.{nodeName,affinity,topologySpreadConstraints,nodeSelector}",
+    "spec.{containers,initContainers}.*.{ports.*.name,env.*.valueFrom.fieldRef.fieldPath}",
+    "spec.volumes.*.{downwardAPI,ephemeral,projected.sources.*.downwardAPI}",
+    "status.{phase,podIP}",
 )
 _SLIM = Sites((path, None) for pattern in _USED for path in spelled(pattern))
 READY = [{"type": "Ready", "status": "True"}]
@@ -86,10 +81,4 @@ def with_stand_ins(bodies: Iterable[Json]) -> Iterator[Json]:
                 "ownerReferences": [owner],
             }
             ports = {"containers": list_at(template, "spec.containers")}
-            yield {
-                "apiVersion": "v1",
-                "kind": "Pod",
-                "metadata": metadata,
-                "spec": ports,
-                "status": {"conditions": READY},
-            }
+            yield {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": ports}

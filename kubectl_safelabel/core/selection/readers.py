@@ -83,13 +83,9 @@ class Reader(NamedTuple):
     blank: Blank = Blank.IF_EMPTY
     scope: ScopeRule = own_namespace
     when: Condition | None = None
-    only: Callable[[Json, Json, Json], object] | None = (
-        None  # As a condition, and then the object that it picks.
-    )
+    only: Callable[[Json, Json, Json], object] | None = None  # As `when`, and of the picked object too.
     either: int = 0  # Selectors whose paths differ only in this many last steps stand in for each other.
-    dialect: Callable[[str], str | None] | None = (
-        None  # From a key as written to a label's key, if it is one.
-    )
+    dialect: Callable[[str], str | None] | None = None  # From a key as written to a label's, if it is one.
     wildcards: bool = False
     own: bool = False  # It picks what the object runs, serves or configures.
     immutable: bool = False  # The server refuses to change it.

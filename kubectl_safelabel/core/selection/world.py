@@ -40,9 +40,7 @@ class Survey(NamedTuple):
     """Which types there are."""
 
     types: frozenset[str]
-    custom: Mapping[
-        str, Sequence[str] | None
-    ]  # What each can select, by its schema. None if that does not say.
+    custom: Mapping[str, Sequence[str] | None]  # What each can select, or None if its schema does not say.
     gaps: Sequence[tuple[str, str]] = ()  # What could not be surveyed, and why.
 
 

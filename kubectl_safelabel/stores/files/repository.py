@@ -47,9 +47,8 @@ class Repository:
     def __init__(self, targets: Targets, options: Options, report: Report) -> None:
         self._targets, self._options, self._report = targets, options, report
         self._kustomizations: list[tuple[EditableFile, Entry]] = []
-        self._origins: dict[
-            int, tuple[EditableFile, Entry]
-        ] = {}  # By the id of each body that was handed out.
+        # By the id of each body that was handed out.
+        self._origins: dict[int, tuple[EditableFile, Entry]] = {}
         self._rehearsed: dict[Change, None] = {}
         self._bodies = list(self._load())
 
@@ -57,13 +56,11 @@ class Repository:
         subjects = []
         for request in requests:
             picked = [body for body in self._bodies if request.targets.picks(body)]
-            # In a folder of many kinds, one word of --for is passed over as in a list.
-            sites = request.sites * 2 if len({body["kind"] for body in picked}) > 1 else request.sites
+            is_mixed = len({body["kind"] for body in picked}) > 1
             for body in picked:
-                ref, file = Ref.of(body), self._origins[id(body)][0]
-                subjects.append(
-                    Subject(ref, body, file=file.name).asked(request.intents, label_fields(ref.type, sites))
-                )
+                ref, (file, _) = Ref.of(body), self._origins[id(body)]
+                fields = label_fields(ref.type, request.sites, lenient=is_mixed)
+                subjects.append(Subject(ref, body, file=file.name).asked(request.intents, fields))
             self._report.add(self._kustomize_notes(request))
         if not (subjects or self._report.refused or self._options.ignore_not_found):
             self._report.fail(no_match(self._targets))
@@ -139,11 +136,9 @@ class Repository:
     def _adopt(self, file: EditableFile, item: Entry) -> Json:
         """The object as the flow can take it: with an identity of its own, and with text for labels."""
         ref = plain_ref(item.body)
-        identity = {
-            "name": ref.name,
-            "namespace": ref.namespace,
-            "uid": f"{STAND_IN_UID}{len(self._origins)}",
-        }
+        identity: Json = {"name": ref.name, "uid": f"{STAND_IN_UID}{len(self._origins)}"}
+        if "namespace" in item.body["metadata"]:
+            identity["namespace"] = ref.namespace
         body = item.body | {"metadata": item.body["metadata"] | identity}
         for field in label_fields(ref.type, ("self", "pods", "nodes")):
             labels = labels_at(body, field)
@@ -169,20 +164,18 @@ class Repository:
 
     def _rehearse_file(self, file: EditableFile, changes: list[Change]) -> None:
         objection = Draft(file.name, file.original).objection()
-        while edits := {
-            id(item): (change, _edited(change, item))
-            for change in changes
-            if change.pending
-            for _, item in [self._origin(change)]
-        }:
-            refused = [edit for _, edit in edits.values()]
-            if not (objection or (refused := file.edit(refused))):
+        while pending := [change for change in changes if change.pending]:
+            edits = {change: _edited(change, self._origin(change)[1]) for change in pending}
+            refused = {
+                id(edit) for edit in (edits.values() if objection else file.edit(list(edits.values())))
+            }
+            if not refused:
                 return
-            for item, wanted, _ in refused:
-                place = file.token(item, path_of(next(iter(wanted))[0]), of_key=True).place._replace(
-                    column=None
-                )
-                edits[id(item)][0].refuse(Verdict(Result.REJECTED, f"{place}: {objection or _INEXACT}"))
+            for change, edit in edits.items():
+                if id(edit) in refused:
+                    place = file.token(edit.item, path_of(change.pending[0].field), of_key=True).place
+                    reason = f"{place._replace(column=None)}: {objection or _INEXACT}"
+                    change.refuse(Verdict(Result.REJECTED, reason))
 
     def _kustomize_notes(self, request: LabelRequest) -> Iterator[Finding]:
         transfers = [intent for intent in request.intents if isinstance(intent, Transfer)]
