@@ -1,0 +1,173 @@
+"""The benchmark's rows. Each group gets a fresh cluster, so that one's objects cost the next nothing."""
+
+import subprocess
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from scripts import tools
+from scripts.bench import data, delay
+from scripts.controlplane import ControlPlane
+
+# kubectl's arguments, a call on each line, given a label value that no object has yet. It is not timed.
+Calls = Callable[[str], str]
+
+
+class Work(NamedTuple):
+    name: str
+    rounds: int
+    baseline: Calls
+    ours: Calls
+    ratio: float | None = None  # The limit: either a ratio,
+    most: float | None = None  # or a figure.
+    measures: str = "time"
+    against: str = "kubectl"
+
+
+def same(name: str, rounds: int, words: Calls, ratio: float | None = None, **more) -> Work:
+    return Work(name, rounds, lambda v: f"label {words(v)}", lambda v: f"safelabel {words(v)}", ratio, **more)
+
+
+def tenfold(name: str, rounds: int, call: Callable[[int, str], str]) -> Work:
+    small, large = (lambda v: call(1000, v)), (lambda v: call(10_000, v))
+    return Work(f"{name}, 10,000", rounds, small, large, 12, against="1,000")
+
+
+def starting(plane: ControlPlane) -> Iterator[Work]:
+    yield same("One object", 21, lambda v: f"cm c0 -n {data.configmaps(plane, 1)} a={v} --overwrite", 4.5)
+    yield same("--local, one file", 21, lambda v: f"--local -f {tools.ROOT}/examples/pod.yaml a={v}", 3.2)
+    yield same(
+        "One Service, with 14 CRDs", 21, lambda v: f"svc web -n {data.add_ons(plane)} a={v} --overwrite", 5.5
+    )
+
+
+def labeling(plane: ControlPlane) -> Iterator[Work]:
+    def on_all(count: int, value: str) -> str:
+        return f"cm --all -n {data.configmaps(plane, count)} a={value} --overwrite"
+
+    def after_labeling(count: int, value: str, words: str) -> str:
+        command = ["kubectl", "safelabel", *on_all(count, value).split()]
+        subprocess.run(command, env=plane.environment(plane.folder), capture_output=True, check=True)
+        return f"safelabel {words}"
+
+    def lines(value: str) -> list[str]:
+        return [f"cm c{n} a={value}-{n} -n {data.configmaps(plane, 1000)}" for n in range(200)]
+
+    def batch(value: str) -> str:
+        (path := plane.folder / "batch").write_text("\n".join(lines(value)))
+        return f"safelabel --batch {path} --overwrite"
+
+    yield same("1,000 objects, loopback", 5, lambda v: on_all(1000, v), 0.9)
+    with delay.relay(plane.port, 0.020) as url:
+        yield same(
+            "1,000 objects, 20 ms added to each request", 3, lambda v: f"{on_all(1000, v)} -s {url}", 0.2
+        )
+    yield Work(
+        "A batch of 200 lines",
+        3,
+        lambda v: "\n".join(f"label {line} --overwrite" for line in lines(v)),
+        batch,
+        0.15,
+        against="200 calls",
+    )
+    yield Work(
+        "Renaming a key on 1,000 objects",
+        5,
+        lambda v: f"safelabel {on_all(1000, v)}",
+        lambda _: f"safelabel cm --all -n {data.configmaps(plane, 1000)} --rename a=b --overwrite",
+        1.2,
+        against="Setting one",
+    )
+    yield same("10,000 objects", 1, lambda v: on_all(10_000, v), 0.5, measures="peak memory")
+    yield tenfold("Labeling", 1, lambda count, v: f"safelabel {on_all(count, v)}")
+    yield tenfold("--undo", 1, lambda count, v: after_labeling(count, v, "--undo"))
+
+
+def services(plane: ControlPlane) -> Iterator[Work]:
+    def pods(count: int) -> str:
+        return f"-n {data.pods_and_services(plane, count)}"
+
+    # kubectl fills every Service, and we empty them all again: the most that impact has to work out.
+    yield Work(
+        "1,000 pods behind 50 Services",
+        5,
+        lambda _: f"label pods --all {pods(1000)} track=live",
+        lambda _: f"safelabel pods --all {pods(1000)} track- --yes",
+        1.3,
+    )
+    yield tenfold(
+        "Impact on pods", 3, lambda count, _: f"safelabel pods --all {pods(count)} track=live --dry-run"
+    )
+    yield tenfold("--uses over pods", 3, lambda count, _: f"safelabel --uses app {pods(count)}")
+
+
+def namespaces(plane: ControlPlane) -> Iterator[Work]:
+    def edit(value: str) -> str:
+        return f"safelabel ns -l {data.namespaces(plane, 1000)} env={value} --overwrite --dry-run"
+
+    yield Work(
+        "1,000 namespaces that 1,000 NetworkPolicies select",
+        5,
+        lambda v: f"{edit(v)} --no-impact",
+        edit,
+        2.5,
+        measures="processor time",
+        against="--no-impact",
+    )
+
+    def all_pods(_: str) -> str:
+        data.namespaces(plane, 1000)
+        return "pods -A --all app- --dry-run=client -v 6"
+
+    yield same("pods -A --all over 1,000 namespaces", 1, all_pods, most=60, measures="requests")
+
+
+def nodes(plane: ControlPlane) -> Iterator[Work]:
+    def edit(value: str) -> str:
+        return f"nodes -l {data.nodes(plane, 1000, 30)} pool={value} --overwrite"
+
+    def away_from_pods(value: str) -> str:
+        command = ["kubectl", "label", *edit("a").split()]
+        subprocess.run(command, env=plane.environment(plane.folder), capture_output=True, check=True)
+        return f"safelabel {edit(value)}"
+
+    name = "1,000 nodes that run 30,000 pods"
+    yield Work(name, 1, lambda v: f"label {edit(v)}", away_from_pods, most=300, measures="peak memory")
+
+
+def files(plane: ControlPlane) -> Iterator[Work]:
+    def check(name: str, path: Callable[[], str], ratio: float, **more) -> Work:
+        return Work(
+            f"--check, {name}",
+            3,
+            lambda _: f"label --local -f {path()} a=b",
+            lambda _: f"safelabel --check -f {path()}",
+            ratio,
+            **more,
+        )
+
+    def check_folder(count: int, _: str) -> str:
+        return f"safelabel --check -f {data.manifest_folder(plane.folder, count)}"
+
+    def in_place(count: int, value: str) -> str:
+        return f"safelabel --in-place -f {data.manifest_folder(plane.folder, count)} a={value} --overwrite"
+
+    yield check("10,000 manifests in one file", lambda: data.manifests(plane.folder, 10_000), 1.5)
+    for form in ("yaml", "json"):
+        name, path = (
+            f"a {form.upper()} List of 10,000 pods",
+            lambda form=form: data.pod_list(plane.folder, 10_000, form),
+        )
+        yield check(name, path, 1, measures="peak memory")
+    yield Work(
+        "--in-place, 10,000 manifests",
+        5,
+        lambda v: check_folder(10_000, v),
+        lambda v: in_place(10_000, v),
+        2,
+        against="--check",
+    )
+    yield tenfold("--check on files", 3, check_folder)
+    yield tenfold("--in-place on files", 3, in_place)
+
+
+CLUSTERS = (starting, labeling, services, namespaces, nodes, files)
