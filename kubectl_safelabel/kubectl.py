@@ -1,13 +1,14 @@
 """Running kubectl, or oc, for the jobs that it already does well."""
 
 import shutil
-import subprocess
 
 from kubectl_safelabel.core.report.errors import Fault
 
 
 def run_kubectl(*arguments: str, stdin: bytes = b"", purpose: str) -> bytes:
     """Its standard output. On failure that is thrown away, since kubectl may have dumped an object there."""
+    import subprocess  # Most runs do without.
+
     program = shutil.which("kubectl") or shutil.which("oc")
     if not program:
         raise Fault("no-kubectl", f"{purpose} needs kubectl or oc", "put either on the PATH")

@@ -1,12 +1,9 @@
-"""The entry point."""
+"""From a command line to an exit code."""
 
-import gc
-import os
 import signal
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
-from typing import NoReturn
 
 from kubectl_safelabel import __version__
 from kubectl_safelabel.cli import exit_codes
@@ -29,18 +26,10 @@ from kubectl_safelabel.output.progress import Progress
 from kubectl_safelabel.stores.workers import Workers
 
 _REQUEST_LOG_LEVEL = 6
-# Imports and plans make many objects and little garbage. By default, Python would search them over and over.
-_GC_THRESHOLD = 500_000
 
 
-def entry_point() -> NoReturn:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # No traceback, until the run has handlers of its own.
-    gc.set_threshold(_GC_THRESHOLD)
-    # All output is flushed. A normal exit would only spend time, and trip over a closed pipe.
-    os._exit(main(sys.argv[1:], Stream(sys.stdout), Stream(sys.stderr)))
-
-
-def main(argv: Sequence[str], out: Stream, err: Stream) -> int:
+def main(argv: Sequence[str]) -> int:
+    out, err = Stream(sys.stdout), Stream(sys.stderr)
     try:
         if argv and argv[0] == "--complete":  # Called by the completion helpers, on a half-typed line.
             out.line("\n".join(complete(argv[1:])))

@@ -10,18 +10,18 @@ from kubectl_safelabel.core.plan.replay import Edits
 from kubectl_safelabel.core.plan.targets import LabelRequest, Targets
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.stores.files.local import LocalStore
-from kubectl_safelabel.stores.files.repository import Repository
 from kubectl_safelabel.stores.store import Store
 from kubectl_safelabel.stores.workers import Workers
 from kubectl_safelabel.workflows.arguments import arguments_pass, requested_subjects
-from kubectl_safelabel.workflows.check_files import check_files
 from kubectl_safelabel.workflows.label import Confirm, label
 from kubectl_safelabel.workflows.listing import list_labels
 from kubectl_safelabel.workflows.past import only_targets, show_history
 from kubectl_safelabel.workflows.replay import announce_undo, plan_edits, undo_edits
 from kubectl_safelabel.workflows.uses import list_uses
 
+# Each of these brings many modules that the other modes do without, so it is loaded where it is used.
 if TYPE_CHECKING:
+    from kubectl_safelabel.stores.files.repository import Repository
     from kubectl_safelabel.stores.live.store import LiveStore
 
 
@@ -52,7 +52,7 @@ class Modes:
                 list_labels(request, self._store, report)
             case Mode.USES if query := self._command.query:
                 targets = request.targets
-                store = Repository(targets, options, report) if targets.in_files else self._live
+                store = self._repository if targets.in_files else self._live
                 list_uses(query, None if targets.all_namespaces else targets.namespace, store, report)
                 options.gates.enforce(report)
             case Mode.CHECK:
@@ -62,8 +62,8 @@ class Modes:
         if requests and arguments_pass(requests, self._options, self._report):
             subjects = requested_subjects(requests, self._store, self._report)
             label(subjects, self._store, self._options, self._report, self._confirm)
-            if self._command.view.as_diff and isinstance(self._store, Repository):
-                self._report.diff = self._store.diff()
+            if self._command.view.as_diff:
+                self._report.diff = self._repository.diff()
 
     def _undo(self, targets: Targets) -> None:
         file, has_targets = self._command.file, bool(targets.named or targets.types or targets.in_files)
@@ -84,6 +84,8 @@ class Modes:
     def _check(self, request: LabelRequest) -> None:
         self._report.allowed = self._options.gates.allow - {"interrupted", "fail-on", "warnings-as-errors"}
         if request.targets.in_files:
+            from kubectl_safelabel.workflows.check_files import check_files
+
             check_files(request.targets, self._command.conventions, self._report)
         else:
             from kubectl_safelabel.workflows.check_live import check_live
@@ -94,12 +96,17 @@ class Modes:
     @functools.cached_property
     def _store(self) -> Store:
         if self._options.in_place:
-            return Repository(self._command.request.targets, self._options, self._report)
+            return self._repository
         return LocalStore(self._options, self._report) if self._options.local else self._live
 
     @functools.cached_property
+    def _repository(self) -> "Repository":
+        from kubectl_safelabel.stores.files.repository import Repository
+
+        return Repository(self._command.request.targets, self._options, self._report)
+
+    @functools.cached_property
     def _live(self) -> "LiveStore":
-        # This loads the `kubernetes` package, which takes longer than all the rest of a small run.
         from kubectl_safelabel.stores.live.store import LiveStore
 
         return LiveStore(self._options, self._report, self._workers, self._log)

@@ -16,6 +16,10 @@ _TRUE, _FALSE = ("1", "t", "T", "true", "True", "TRUE"), ("0", "f", "F", "false"
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 _MOST_CONCURRENCY = 256
 _LONGEST_TIMEOUT = 24 * 3600
+_DEFAULTS = {
+    name.replace("-", "_"): None if flag.value else name == "allow-missing-template-keys"
+    for name, flag in FLAGS.items()
+}
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
@@ -25,7 +29,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         raise UsageError(f'--{flag_without_value.name} needs a value, and "--" is none')
     words = [value for flag, value in pairs if not flag]
     flags = [f"--{flag.name}={value}" for flag, value in pairs if flag]
-    return _parser().parse_args(flags, argparse.Namespace(words=words))
+    parser = _parser(frozenset(flag for flag, _ in pairs if flag))
+    return parser.parse_args(flags, argparse.Namespace(words=words, **_DEFAULTS))
 
 
 def spelled_out(argv: Sequence[str]) -> Iterator[tuple[Flag | None, str]]:
@@ -66,14 +71,12 @@ def _as_kept(flag: Flag | None, value: str) -> list[str]:
 
 
 @functools.cache
-def _parser() -> argparse.ArgumentParser:
+def _parser(flags: frozenset[Flag]) -> argparse.ArgumentParser:
+    """For the flags that are given. Declaring them all would take longer than parsing."""
     parser = _Parser(add_help=False, allow_abbrev=False)
-    for flag in FLAGS.values():
+    for flag in flags:
         convert = _CONVERTERS.get(flag.name, str if flag.value else _boolean)
-        default = None if flag.value else flag.name == "allow-missing-template-keys"
-        parser.add_argument(
-            f"--{flag.name}", type=convert, default=default, action="append" if flag.repeats else "store"
-        )
+        parser.add_argument(f"--{flag.name}", type=convert, action="append" if flag.repeats else "store")
     return parser
 
 

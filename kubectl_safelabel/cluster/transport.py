@@ -12,12 +12,13 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import urllib3
+from kubernetes.client.configuration import Configuration
+from kubernetes.client.rest import RESTClientObject, should_bypass_proxies
 from urllib3 import exceptions
 
 from kubectl_safelabel import __version__
 from kubectl_safelabel.cluster.credentials import Credential, impersonation_headers
 from kubectl_safelabel.cluster.kubeconfig import Config, bad_config
-from kubectl_safelabel.cluster.library import Configuration, RESTClientObject, should_bypass_proxies
 from kubectl_safelabel.cluster.tls import KeyPair, tls_context
 from kubectl_safelabel.core.objects import Ref
 from kubectl_safelabel.core.report.errors import Unreachable

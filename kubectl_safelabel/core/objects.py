@@ -29,8 +29,8 @@ class Ref(NamedTuple):
 
     @classmethod
     def of(cls, body: Json) -> "Ref":
-        namespace, name, uid = (dig(body, f"metadata.{key}") for key in ("namespace", "name", "uid"))
-        return cls(body["apiVersion"], body["kind"], namespace or None, name or "", uid)
+        get = metadata.get if isinstance(metadata := body.get("metadata"), dict) else {}.get
+        return cls(body["apiVersion"], body["kind"], get("namespace") or None, get("name") or "", get("uid"))
 
     @property
     def group(self) -> str:
@@ -61,10 +61,12 @@ def dig(value: Any, field: str) -> Any:
 
 def at(value: Any, path: Path) -> Any:
     for step in path:
-        if isinstance(step, int):
-            value = value[step] if isinstance(value, list) and step < len(value) else None
+        if isinstance(value, dict):
+            value = value.get(step)
+        elif isinstance(value, list) and isinstance(step, int) and step < len(value):
+            value = value[step]
         else:
-            value = value.get(step) if isinstance(value, dict) else None
+            return None
     return value
 
 

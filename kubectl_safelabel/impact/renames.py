@@ -1,5 +1,6 @@
 """A rename should change no selection, whether it edits the labels or the selector."""
 
+import functools
 from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from kubectl_safelabel.core.selection.pods import is_current, is_live, is_stand_
 from kubectl_safelabel.core.selection.readers import ANY_KIND, UNKNOWN_KIND
 from kubectl_safelabel.core.selection.relabels import Cause, LabelIndex, MatchDiff, Relabel
 from kubectl_safelabel.core.selection.selections import Selection, namespaces_to_list, picked_type, selections
+from kubectl_safelabel.core.selection.selectors import Selector
 from kubectl_safelabel.core.selection.world import World
 from kubectl_safelabel.core.text import quoted, shell_word
 from kubectl_safelabel.impact.effects import Effect, Match
@@ -63,21 +65,23 @@ def without_rewritten(matches: Iterable[Match], edited: list[Rewrite], policy: P
 
 
 def by_labels(matches: list[Match], policy: Policy) -> Iterator[Effect]:
-    concerned = {match.selection.ref.uid for match in matches}
+    concerned = {match.selection.ref.uid for match in matches} - {None}
+    renames_in = functools.cache(_renames_in)  # Equal selectors share one diff.
     for selection, diff in matches:
         is_certain = (
             selection.is_parsed and selection.reader.picks != UNKNOWN_KIND and is_current(selection.body)
         )
-        causes = frozenset(
-            c
-            for r in (*diff.lost, *diff.gained)
-            for c in r.causes
-            if renamed_keys(c.row.intent) and selection.selector.reads([c.key])
-        )
         # What a controller makes repeats its affinities.
-        is_repeat = not selection.reader.own and owner_uid(selection.body) in concerned - {None}
-        if causes and is_certain and not is_repeat:
+        is_repeat = not selection.reader.own and owner_uid(selection.body) in concerned
+        if is_certain and not is_repeat and (causes := renames_in(diff, selection.selector)):
             yield _effect(selection, diff, causes, policy)
+
+
+def _renames_in(diff: MatchDiff, selector: Selector) -> frozenset[Cause]:
+    causes = (cause for relabel in (*diff.lost, *diff.gained) for cause in relabel.causes)
+    return frozenset(
+        cause for cause in causes if renamed_keys(cause.row.intent) and selector.reads([cause.key])
+    )
 
 
 def by_selectors(edited: list[Rewrite], scene: Scene, policy: Policy) -> Iterator[Effect]:
@@ -151,18 +155,25 @@ def _effect(selection: Selection, diff: MatchDiff, causes: frozenset[Cause], pol
         if shown
     ]
     text = f"with this rename, {selection.field} {' and '.join(verbs)}"
-    old, new = min(keys for cause in causes if (keys := renamed_keys(cause.row.intent)))
     fix = "rename in both at once, with --for self,pods,selectors"
     if policy.on_cluster:
-        fix = _safe_order(selection, [*diff.lost, *diff.gained], old, new, policy.command)
+        fix = _safe_order(selection, *_first_step(diff, causes), policy.command)
     return Effect(Severity.DISRUPTIVE, _CODE, [selection.ref], text, causes, fix)
 
 
-def _safe_order(selection: Selection, picked: list[Relabel], old: str, new: str, command: str) -> str:
-    pair = shell_word(f"{old}={new}")
+@functools.lru_cache(maxsize=8)  # Equal selectors share one diff.
+def _first_step(diff: MatchDiff, causes: frozenset[Cause]) -> tuple[list[str], str, str]:
+    """The targets to copy on, the old key and the new."""
+    old, new = min(keys for cause in causes if (keys := renamed_keys(cause.row.intent)))
+    picked = [*diff.lost, *diff.gained]
     targets = dict.fromkeys(_as_targets(relabel, old, everywhere=False) for relabel in picked)
     if len(targets) > _MOST_COMMANDS:
         targets = dict.fromkeys(_as_targets(relabel, old, everywhere=True) for relabel in picked)
+    return list(targets), old, new
+
+
+def _safe_order(selection: Selection, targets: list[str], old: str, new: str, command: str) -> str:
+    pair = shell_word(f"{old}={new}")
     steps = [f"{command} {target} --copy {pair}" for target in targets]
     if selection.reader.immutable:
         return (

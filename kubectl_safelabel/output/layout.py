@@ -3,6 +3,7 @@
 import re
 import textwrap
 
+from kubectl_safelabel import shortcuts
 from kubectl_safelabel.core.text import escaped, quoted
 
 _GAP = "   "
@@ -20,6 +21,7 @@ def cell(value: str | None) -> str:
 
 def laid_out(rows: list[list[str]]) -> list[str]:
     """A header goes in as a row, or tabulate would pad it more than kubectl does."""
+    shortcuts.preload("tabulate")
     from tabulate import simple_separated_format, tabulate
 
     return tabulate(rows, tablefmt=simple_separated_format(_GAP), disable_numparse=True).split("\n")

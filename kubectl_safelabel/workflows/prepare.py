@@ -10,7 +10,6 @@ from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import Result, Verdict
 from kubectl_safelabel.core.selection.relabels import Cause
 from kubectl_safelabel.core.selection.world import World
-from kubectl_safelabel.impact.assess import assess
 from kubectl_safelabel.impact.effects import Effect
 from kubectl_safelabel.stores.store import Store
 
@@ -61,24 +60,27 @@ class Preparation:
         return found | dict.fromkeys(self._world.gaps(), frozenset())
 
     def _effects(self) -> list[Effect]:
+        """The rules ask for lists as they go, so they run again once those have been read."""
+        from kubectl_safelabel.impact.assess import assess  # All the rules, which --local does without.
+
+        if not any(change.pending for change in self._changes):
+            return []
         while True:
+            self._fill()
             effects = list(
                 assess(self._changes, self._world, self._options.field_manager, self._options.policy)
             )
-            if (
-                self._world.is_complete
-                or self._report.stop.is_set()
-                or not any(c.pending for c in self._changes)
-            ):
+            if self._world.is_complete or self._report.stop.is_set():
                 return effects
-            try:
+
+    def _fill(self) -> None:
+        try:
+            if not self._world.is_complete:
                 self._store.fill(self._world)
-            except Fault:
-                for change in self._changes:
-                    change.refuse(
-                        Verdict(Result.FAILED, "its impact could not be read; --no-impact skips that")
-                    )
-                raise
+        except Fault:
+            for change in self._changes:
+                change.refuse(Verdict(Result.FAILED, "its impact could not be read; --no-impact skips that"))
+            raise
 
 
 def _reject(plan: Plan) -> list[Change]:

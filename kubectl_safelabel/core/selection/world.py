@@ -19,6 +19,7 @@ from kubectl_safelabel.core.text import listed
 NAMESPACE_FIELD = "metadata.namespace"
 # Past this many narrow lists of one type, one list of them all is cheaper.
 _FEW = {NAMESPACE_FIELD: 3}
+_EMPTY = SelectionIndex(())
 
 
 class Need(NamedTuple):
@@ -33,7 +34,7 @@ class Need(NamedTuple):
 
     @property
     def wide(self) -> "Need":
-        return self._replace(field="", value="")
+        return Need(self.type, whole=self.whole)
 
 
 class Survey(NamedTuple):
@@ -59,7 +60,7 @@ class World:
     def get(self, need: Need) -> list[Json]:
         if not (self.survey and need.type in self.survey.types):
             return []
-        for read in (need, need._replace(whole=True)):
+        for read in (need,) if need.whole else (need, need._replace(whole=True)):
             if read in self.lists:
                 return self.lists[read]
             if read.wide in self.lists:
@@ -70,7 +71,7 @@ class World:
     def index(self, need: Need) -> SelectionIndex:
         if need not in self._indexes and (bodies := self.get(need)):
             self._indexes[need] = SelectionIndex(bodies)
-        return self._indexes.get(need) or SelectionIndex(())
+        return self._indexes.get(need, _EMPTY)
 
     def namespace_labels(self, name: str) -> Labels:
         found = self.get(Need("Namespace", "metadata.name", name, whole=False))
@@ -87,18 +88,16 @@ class World:
 
     @property
     def wanted(self) -> list[Need]:
-        open_ = [
-            need
-            for need in self._asked
-            if need not in self.lists and need not in self.unread and need.wide not in self.lists
-        ]
-        counts = Counter((need.wide, need.field) for need in open_)
+        open_: dict[Need, list[Need]] = {}
+        for need in self._asked:
+            if not (need in self.lists or need in self.unread or (wide := need.wide) in self.lists):
+                open_.setdefault(wide, []).append(need)
+        return [need for wide, needs in open_.items() for need in self._cheapest(wide, needs)]
 
-        def widened(need: Need) -> Need:
-            is_many = counts[need.wide, need.field] > _FEW.get(need.field, 1) or (need.wide, "") in counts
-            return need.wide if is_many and need.wide not in self.unread else need
-
-        return list(dict.fromkeys(map(widened, open_)))
+    def _cheapest(self, wide: Need, needs: list[Need]) -> list[Need]:
+        counts = Counter(need.field for need in needs)
+        is_many = wide in needs or any(count > _FEW.get(field, 1) for field, count in counts.items())
+        return [wide] if is_many and wide not in self.unread else needs
 
     @property
     def is_complete(self) -> bool:
