@@ -1,9 +1,11 @@
 """From a command line to an exit code."""
 
+import os
 import signal
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from typing import NoReturn
 
 from kubectl_safelabel import __version__
 from kubectl_safelabel.cli import exit_codes
@@ -38,7 +40,7 @@ def main(argv: Sequence[str]) -> int:
         if answer := _about_the_plugin(flags):
             out.line(answer)
             return exit_codes.AS_ASKED
-        return _execute(to_command(flags), new_run(without_secrets(argv), flags.reason), out, err)
+        _execute(to_command(flags), new_run(without_secrets(argv), flags.reason), out, err)
     except Fault as fault:
         print_finding(fault.finding, err)
         return exit_codes.REFUSED
@@ -57,7 +59,7 @@ def _about_the_plugin(flags: Namespace) -> str | None:
     return None
 
 
-def _execute(command: Command, run: RunInfo, out: Stream, err: Stream) -> int:
+def _execute(command: Command, run: RunInfo, out: Stream, err: Stream) -> NoReturn:
     if command.view.objects:
         check_format(command.view.objects)
     verbose = command.options.verbosity >= _REQUEST_LOG_LEVEL
@@ -66,9 +68,10 @@ def _execute(command: Command, run: RunInfo, out: Stream, err: Stream) -> int:
     report = Report(command.options.dry_run, run=run)
     workers = Workers(command.options.concurrency, report.stop, progress.show)
     signals = Signals(report)
+    modes = Modes(command, report, workers, err.line if verbose else lambda _: None, prompt.confirm)
     try:
         with signals:
-            Modes(command, report, workers, err.line if verbose else lambda _: None, prompt.confirm).run()
+            modes.run()
     except Fault as fault:
         report.fail(fault)
     except Interrupted:
@@ -80,4 +83,4 @@ def _execute(command: Command, run: RunInfo, out: Stream, err: Stream) -> int:
     if signals.caught:
         report.fail(Fault("interrupted", f"stopped by {signal.Signals(signals.caught).name}"))
     show(report, command, out, err, prompt.shown)
-    return exit_codes.exit_code(report, signals.caught)
+    os._exit(exit_codes.exit_code(report, signals.caught))  # A return would first free all that was read.

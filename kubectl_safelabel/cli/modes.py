@@ -103,7 +103,7 @@ class Modes:
     def _repository(self) -> "Repository":
         from kubectl_safelabel.stores.files.repository import Repository
 
-        return Repository(self._command.request.targets, self._options, self._report)
+        return Repository(self._command.request, self._options, self._report)
 
     @functools.cached_property
     def _live(self) -> "LiveStore":

@@ -17,6 +17,7 @@ from kubectl_safelabel.manifests.reading import documents, opened
 from kubectl_safelabel.manifests.sources import BOM, Source, decoded, without_boms
 from kubectl_safelabel.manifests.splice import Splice, Splicer, spliced
 from kubectl_safelabel.manifests.templates import is_no_manifest
+from kubectl_safelabel.manifests.yaml_reader import Spans
 
 _PRIVATE = (
     ("data",),
@@ -40,7 +41,7 @@ class Edited(NamedTuple):
 
 
 class EditableFile:
-    def __init__(self, source: Source, spans: bool) -> None:
+    def __init__(self, source: Source, spans: Spans) -> None:
         self.name, self.original = source.name, source.data()
         self._marked, self._encoding = decoded(self.original, self.name)
         self._text = without_boms(self._marked)

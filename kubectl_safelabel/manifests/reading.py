@@ -11,10 +11,10 @@ from kubectl_safelabel.core.report.errors import Fault
 from kubectl_safelabel.core.text import quoted
 from kubectl_safelabel.manifests.json_reader import read_json
 from kubectl_safelabel.manifests.sources import Source
-from kubectl_safelabel.manifests.yaml_reader import read_yaml
+from kubectl_safelabel.manifests.yaml_reader import Spans, no_spans, read_yaml
 
 
-def documents(text: str, file: str, spans: bool = False) -> Iterator[Document]:
+def documents(text: str, file: str, spans: Spans = no_spans) -> Iterator[Document]:
     if not re.match(r"\s*\{", text):
         return read_yaml(text, file, spans)
     try:

@@ -18,11 +18,21 @@ from kubectl_safelabel.manifests.scalars import as_key, resolve
 Event = Any  # PyYAML's stubs do not describe the C parser's events.
 Shapes = dict[int, Shape]  # For each map or list, by its id.
 
+Spans = Callable[[Path], bool]  # Whether to keep the positions in the map or list there.
+
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("bool", "int", "float", "null")}
 
 
-def read_yaml(text: str, file: str, spans: bool = False) -> Iterator[Document]:
-    """Positions take more room than the data. Without `spans`, the text is read again if one is asked for."""
+def no_spans(_: Path) -> bool:
+    return False
+
+
+def all_spans(_: Path) -> bool:
+    return True
+
+
+def read_yaml(text: str, file: str, spans: Spans = no_spans) -> Iterator[Document]:
+    """Positions take more room than the data. For one that `spans` leaves out, the text is read again."""
     try:
         yield from _Reader(Text(text, file), spans).documents()
     except yaml.MarkedYAMLError as error:
@@ -45,10 +55,13 @@ def _syntax(problem: str, place: Place) -> Fault:
 
 
 class _Reader:
-    def __init__(self, text: Text, spans: bool) -> None:
+    def __init__(self, text: Text, spans: Spans) -> None:
         parser: Any = yaml.CBaseLoader(text.content)
         self._next = parser.get_event
-        self._text, self._spans = text, spans
+        self._text = text
+        self._spans = (
+            all_spans if spans(()) and "<<" in text.content else spans
+        )  # A merge can come from anywhere.
         self._aliased = 0
         self._last: Event = None  # The last event that stands for some text.
 
@@ -62,10 +75,10 @@ class _Reader:
                 self._odd_keys: list[OddKey] = []
                 root = self._next()
                 data = self._value(root, ())
-                if self._spans:
-                    shape = functools.partial(_shape_at, data, self._shapes)
-                else:
-                    shape = functools.partial(_read_again, self._text, next(numbers))
+                kept = data if self._shapes else None
+                shape = functools.partial(
+                    _shape_at, kept, self._shapes, self._spans, self._text, next(numbers)
+                )
                 yield Document(data, Layout(self._text, root.start_mark.index, shape), self._odd_keys)
 
     def _value(self, event: Event, path: Path) -> Any:
@@ -78,7 +91,7 @@ class _Reader:
         elif len(path) >= limits.MOST_DEPTH:
             raise limits.too_deep(self._place(event))
         else:
-            shape = Shape(bool(event.flow_style), {}, {}) if self._spans else None
+            shape = Shape(bool(event.flow_style), {}, {}) if self._spans(path) else None
             value, end = self._map(path, shape) if kind is MappingStartEvent else self._list(path, shape)
             if event.flow_style:
                 self._last = end
@@ -174,18 +187,16 @@ class _Reader:
         return Token(self._place(event), getattr(event, "value", "*"))
 
 
-def _shape_at(data: Any, shapes: Shapes, path: Path) -> Shape:
-    return shapes.get(id(at(data, path)), NO_SHAPE)
-
-
-def _read_again(text: Text, number: int, path: Path) -> Shape:
-    return _layouts(text)(number).shape(path)
+def _shape_at(data: Any, shapes: Shapes, spans: Spans, text: Text, number: int, path: Path) -> Shape:
+    if shape := shapes.get(id(at(data, path))):
+        return shape
+    return NO_SHAPE if spans is all_spans else _layouts(text)(number).shape(path)
 
 
 @functools.lru_cache(maxsize=1)
 def _layouts(text: Text) -> Callable[[int], Layout]:
     """Reads no further than it must, since the rest of the file may not parse."""
-    documents, layouts = _Reader(text, spans=True).documents(), list[Layout]()
+    documents, layouts = _Reader(text, all_spans).documents(), list[Layout]()
 
     def layout(number: int) -> Layout:
         layouts.extend(

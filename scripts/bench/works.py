@@ -158,14 +158,15 @@ def files(plane: ControlPlane) -> Iterator[Work]:
             lambda form=form: data.pod_list(plane.folder, 10_000, form),
         )
         yield check(name, path, 1, measures="peak memory")
-    yield Work(
-        "--in-place, 10,000 manifests",
-        5,
-        lambda v: check_folder(10_000, v),
-        lambda v: in_place(10_000, v),
-        2,
-        against="--check",
-    )
+    for name, path in (("in one file", data.manifests), ("in a file each", data.manifest_folder)):
+        yield Work(
+            f"--in-place, 10,000 manifests {name}",
+            5,
+            lambda _, path=path: f"safelabel --check -f {path(plane.folder, 10_000)}",
+            lambda v, path=path: f"safelabel --in-place -f {path(plane.folder, 10_000)} a={v} --overwrite",
+            2,
+            against="--check",
+        )
     yield tenfold("--check on files", 3, check_folder)
     yield tenfold("--in-place on files", 3, in_place)
 

@@ -10,13 +10,15 @@ from kubectl_safelabel.core.plan.patch import edited
 from kubectl_safelabel.manifests.editable import EditableFile, Edited
 from kubectl_safelabel.manifests.reading import documents
 from kubectl_safelabel.manifests.sources import Source
+from kubectl_safelabel.manifests.yaml_reader import all_spans
 
 HEAD = "apiVersion: v1\nkind: Pod\n"
 
 
 def edit(data, wanted, renames=None):
     """The new bytes, or None if it is rejected."""
-    file = EditableFile(Source("f", lambda: data), spans=True)
+    spans = all_spans if len(data) % 2 else lambda path: "spec" not in path
+    file = EditableFile(Source("f", lambda: data), spans)
     labels = {(OWN_LABELS, key): value for key, value in wanted.items()}
     return (
         None

@@ -19,8 +19,8 @@ def edited(labels: Labels, wanted: Mapping[str, str | None]) -> Labels:
 def patched(body: Json, wanted: Wanted) -> Json:
     """The object as the patch leaves it."""
     for field, labels in _by_field(wanted).items():
-        after = edited(held_at(body, field), labels)
-        if after != held_at(body, field):
+        before = held_at(body, field)
+        if (after := edited(before, labels)) != before:
             body = replaced(body, field, _renamed(body, field, after) or after)
     return body
 

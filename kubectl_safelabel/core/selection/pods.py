@@ -69,9 +69,9 @@ def is_stand_in(pod: Json) -> bool:
 def with_stand_ins(bodies: Iterable[Json]) -> Iterator[Json]:
     """In files, a template stands for one pod."""
     for body in bodies:
-        ref = Ref.of(body)
         yield body
         if template := pod_template(body):
+            ref = Ref.of(body)
             owner = {"kind": ref.kind, "name": ref.name, "uid": ref.uid, "controller": True}
             metadata = {
                 "name": ref.name,

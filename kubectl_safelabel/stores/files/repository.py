@@ -1,7 +1,7 @@
 """The manifests of a repository, for `--in-place` and `--uses`."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from kubectl_safelabel.core.kinds.handoff import label_fields
 from kubectl_safelabel.core.kinds.manifests import (
@@ -24,7 +24,7 @@ from kubectl_safelabel.core.objects import (
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import Change
 from kubectl_safelabel.core.plan.subjects import Subject
-from kubectl_safelabel.core.plan.targets import LabelRequest, Targets, no_match
+from kubectl_safelabel.core.plan.targets import LabelRequest, no_match
 from kubectl_safelabel.core.report.findings import Finding, Place, Severity
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import Result, Verdict
@@ -33,7 +33,8 @@ from kubectl_safelabel.core.selection.world import World
 from kubectl_safelabel.core.text import listed, quoted
 from kubectl_safelabel.manifests.editable import EditableFile, Edited, Entry
 from kubectl_safelabel.manifests.sources import Source, sources
-from kubectl_safelabel.stores.files.replacing import Draft
+from kubectl_safelabel.manifests.yaml_reader import Spans, all_spans, no_spans
+from kubectl_safelabel.stores.files.replacing import Draft, real_path, replace_all
 
 _INEXACT = (
     "it cannot be made exactly, without changing anything else:"
@@ -44,13 +45,14 @@ _INEXACT = (
 class Repository:
     where = "in these files"
 
-    def __init__(self, targets: Targets, options: Options, report: Report) -> None:
-        self._targets, self._options, self._report = targets, options, report
+    def __init__(self, request: LabelRequest, options: Options, report: Report) -> None:
+        self._targets, self._options, self._report = request.targets, options, report
         self._kustomizations: list[tuple[EditableFile, Entry]] = []
         # By the id of each body that was handed out.
         self._origins: dict[int, tuple[EditableFile, Entry]] = {}
+        self._drafts: dict[EditableFile, Draft] = {}
         self._rehearsed: dict[Change, None] = {}
-        self._bodies = list(self._load())
+        self._bodies = list(self._load(_spans_for(request.sites) if options.in_place else no_spans))
 
     def read(self, requests: Sequence[LabelRequest]) -> list[Subject]:
         subjects = []
@@ -83,33 +85,14 @@ class Repository:
 
     def write(self, changes: list[Change]) -> None:
         by_file = self._by_file(changes)
-        drafts = {file: Draft(file.name, file.original) for file in by_file}
-
-        def attempt(step: Callable[[EditableFile], None], stoppable: bool = True) -> None:
-            for file in list(by_file):
-                if stoppable and self._report.stop.is_set():
-                    return
-                try:
-                    step(file)
-                except OSError as error:
-                    for change in by_file.pop(file):
-                        change.refuse(Verdict(Result.FAILED, f"the file was not written: {error.strerror}"))
-                    if not self._options.partial:
-                        self._report.stop.set()
-
-        def replace(file: EditableFile) -> None:
-            drafts[file].replace()
-            for change in by_file[file]:
-                change.settle(change.preview())
-
-        try:
-            attempt(lambda file: drafts[file].write(file.new_bytes()))
-            attempt(lambda file: drafts[file].check_unchanged())
-            if not self._report.stop.is_set():
-                attempt(replace, stoppable=False)  # From here on, finishing is nearer to all or nothing.
-        finally:
-            for draft in drafts.values():
-                draft.discard()
+        files = {self._drafts[file]: file for file in by_file}
+        contents = {draft: file.new_bytes() for draft, file in files.items()}
+        for draft, failure in replace_all(contents, self._report.stop, self._options.partial).items():
+            for change in by_file[files[draft]]:
+                if failure:
+                    change.refuse(Verdict(Result.FAILED, f"the file was not written: {failure}"))
+                else:
+                    change.settle(change.preview())
 
     def diff(self) -> str:
         """Of what was written, or in a dry run would be."""
@@ -117,16 +100,17 @@ class Repository:
         parts = []
         for file in dict.fromkeys(file for file, _ in self._origins.values() if file.name in changed):
             with self._report.catching():
-                parts.append(file.diff(os.path.relpath(os.path.realpath(file.name))))
+                parts.append(file.diff(os.path.relpath(real_path(file.name))))
         return "".join(parts)
 
-    def _load(self) -> Iterator[Json]:
+    def _load(self, spans: Spans) -> Iterator[Json]:
         unique: dict[str, Source] = {}
         for source in sources(self._targets, self._report.passed_over.append):
-            unique.setdefault(os.path.realpath(source.name), source)
-        for source in unique.values():
+            unique.setdefault(real_path(source.name), source)
+        for path, source in unique.items():
             with self._report.catching():
-                file = EditableFile(source, spans=self._options.in_place)
+                file = EditableFile(source, spans)
+                self._drafts[file] = Draft(path, file.original)
                 items = list(file.items())
                 self._kustomizations += ((file, item) for item in items if is_kustomization(item.body))
                 bodies = [self._adopt(file, item) for item in items if is_manifest(item.body)]
@@ -163,7 +147,7 @@ class Repository:
         return by_file
 
     def _rehearse_file(self, file: EditableFile, changes: list[Change]) -> None:
-        objection = Draft(file.name, file.original).objection()
+        objection = self._drafts[file].objection()
         while pending := [change for change in changes if change.pending]:
             edits = {change: _edited(change, self._origin(change)[1]) for change in pending}
             refused = {
@@ -189,6 +173,11 @@ class Repository:
                 yield Finding(
                     Severity.NOTE, "not-checked", message, "edit it by hand", place=Place(file.name)
                 )
+
+
+def _spans_for(sites: Sequence[str]) -> Spans:
+    """An object's own labels lie outside its spec, which is most of it."""
+    return all_spans if sites else lambda path: "spec" not in path
 
 
 def _edited(change: Change, item: Entry) -> Edited:
