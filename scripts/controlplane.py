@@ -80,9 +80,11 @@ class ControlPlane:
         return reply.json()
 
     @contextlib.contextmanager
-    def program(self, name: str, *flags: str) -> Iterator[subprocess.Popen[bytes]]:
+    def program(self, name: str, *flags: str, path: Path | None = None) -> Iterator[subprocess.Popen[bytes]]:
         with (self.folder / f"{name}.log").open("wb") as log:
-            process = subprocess.Popen([tools.kubernetes(name) / name, *flags], stdout=log, stderr=log)
+            process = subprocess.Popen(
+                [path or tools.kubernetes(name) / name, *flags], stdout=log, stderr=log
+            )
         try:
             yield process
         finally:
@@ -107,7 +109,7 @@ class ControlPlane:
 
 
 @contextlib.contextmanager
-def running(*server_flags: str) -> Iterator[ControlPlane]:
+def running(*server_flags: str, server_path: Path | None = None) -> Iterator[ControlPlane]:
     with tempfile.TemporaryDirectory(prefix="safelabel-") as folder:
         plane = ControlPlane(Path(folder))
         etcd = f"http://127.0.0.1:{free_port()}"
@@ -117,6 +119,7 @@ def running(*server_flags: str) -> Iterator[ControlPlane]:
                 "kube-apiserver",
                 *_server_flags(plane, etcd),
                 *(flag.format(folder=folder) for flag in server_flags),
+                path=server_path,
             ) as server,
         ):
             plane.wait_until_ready(server)

@@ -4,6 +4,7 @@ from scripts import dist, tools
 
 if __name__ == "__main__":
     tools.kubernetes("kube-controller-manager")
+    tools.old_server()
     tools.krew_and_oc()
     tools.wheelhouse()
     for version in tools.BARE_PYTHONS:

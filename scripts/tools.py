@@ -49,6 +49,11 @@ def kubernetes(program: str = "kubectl") -> Path:
     return conda_forge("kubernetes", "kubernetes-server=1.34", "kubernetes-client=1.34", "etcd")
 
 
+def old_server() -> Path:
+    """It has neither aggregated discovery nor OpenAPI v3."""
+    return conda_forge("old-kubernetes", "kubernetes-server=1.21") / "kube-apiserver"
+
+
 def krew_and_oc() -> Path:
     return conda_forge("krew-and-oc", "kubectl-krew=0.5", "openshift-cli=4.20")
 

@@ -39,11 +39,16 @@ class Ref(NamedTuple):
     @property
     def type(self) -> str:
         """`Pod`, `Deployment.apps`."""
-        return f"{self.kind}.{self.group}".rstrip(".")
+        return type_of(self.api_version, self.kind)
 
     def __str__(self) -> str:
         """As kubectl writes it: `node/x`, `deployment.apps/web`."""
         return f"{self.kind.lower()}.{self.group}".rstrip(".") + f"/{self.name}"
+
+
+@functools.lru_cache(maxsize=2**10)
+def type_of(api_version: str, kind: str) -> str:
+    return f"{kind}.{api_version.rpartition('/')[0]}".rstrip(".")
 
 
 @functools.lru_cache(maxsize=2**12)

@@ -19,6 +19,7 @@ STDIN = "<stdin>"
 
 _ENDINGS = (".json", ".yaml", ".yml")
 _URL_TIMEOUT = 30
+_USUAL_BYTES = 2**16
 # Files that Windows saved, joined with `cat`, have a byte order mark where each one began.
 BOM = re.compile(r"(?<![^\n}])\ufeff")
 
@@ -143,7 +144,12 @@ def _kustomize(folder: str) -> bytes:
 
 def _take(stream: IO[bytes], most: int | None = limits.MOST_BYTES) -> bytes:
     """One byte more than the limit, to tell a file that is over it."""
-    return stream.read(-1 if most is None else most + 1)
+    start = stream.read(_USUAL_BYTES)  # A read sets aside all the room that it may need.
+    return (
+        start
+        if len(start) < _USUAL_BYTES
+        else start + stream.read(-1 if most is None else most + 1 - len(start))
+    )
 
 
 def _unreadable(error: OSError, place: Place) -> Fault:

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Sequence
 
 from kubectl_safelabel import shortcuts
 from kubectl_safelabel.core.text import escaped, quoted
@@ -19,12 +20,19 @@ def cell(value: str | None) -> str:
     return quoted(text) if not text or text != text.strip() or text[0] in '<"' else escaped(text)
 
 
-def laid_out(rows: list[list[str]]) -> list[str]:
+def laid_out(rows: Sequence[Sequence[str]]) -> list[str]:
     """A header goes in as a row, or tabulate would pad it more than kubectl does."""
     shortcuts.preload("tabulate")
     from tabulate import simple_separated_format, tabulate
 
     return tabulate(rows, tablefmt=simple_separated_format(_GAP), disable_numparse=True).split("\n")
+
+
+def with_shared_tails(rows: list[list[str]], own: int) -> list[str]:
+    """The same, for rows that mostly agree after their first cells. tabulate takes long over each cell."""
+    tails = list(dict.fromkeys(tuple(row[own:]) for row in rows))
+    texts = dict(zip(tails, laid_out(tails), strict=True))
+    return laid_out([[*row[:own], texts[tuple(row[own:])]] for row in rows])
 
 
 def fitted(rows: list[list[str]], width: int, has_header: bool) -> list[str]:

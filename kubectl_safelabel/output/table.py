@@ -11,7 +11,7 @@ from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import NOT_SENT, REFUSED, STORED, Result, Row, State
 from kubectl_safelabel.core.text import escaped
 from kubectl_safelabel.output.console import Colour, Stream
-from kubectl_safelabel.output.layout import cell, fits, fitted, laid_out, wrapped
+from kubectl_safelabel.output.layout import cell, fits, fitted, with_shared_tails, wrapped
 
 _COLOURS = {
     **dict.fromkeys(STORED, Colour.GREEN),
@@ -42,7 +42,7 @@ def print_table(report: Report, stream: Stream, view: TableView) -> None:
     if stream.is_terminal:
         stream.line("\n".join(_for_terminal(_folded(rows, lines), stream.width, view.headers)))
     else:
-        stream.line("\n".join(laid_out(_grid(lines, view.headers))))
+        stream.line("\n".join(with_shared_tails(_grid(lines, view.headers), len(columns.keys() & _PLACE))))
 
 
 def _columns(

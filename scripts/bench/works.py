@@ -158,13 +158,17 @@ def files(plane: ControlPlane) -> Iterator[Work]:
             lambda form=form: data.pod_list(plane.folder, 10_000, form),
         )
         yield check(name, path, 1, measures="peak memory")
-    for name, path in (("in one file", data.manifests), ("in a file each", data.manifest_folder)):
+    # With a file each, the disk decides: a check makes and renames no file.
+    for name, path, ratio in (
+        ("in one file", data.manifests, 2),
+        ("in a file each", data.manifest_folder, None),
+    ):
         yield Work(
             f"--in-place, 10,000 manifests {name}",
             5,
             lambda _, path=path: f"safelabel --check -f {path(plane.folder, 10_000)}",
             lambda v, path=path: f"safelabel --in-place -f {path(plane.folder, 10_000)} a={v} --overwrite",
-            2,
+            ratio,
             against="--check",
         )
     yield tenfold("--check on files", 3, check_folder)

@@ -12,6 +12,7 @@ import yaml
 
 from kubectl_safelabel import __version__
 from scripts import dist, tools
+from tests.support.installed import check_each_job
 from tests.support.kube import execute
 
 
@@ -62,7 +63,6 @@ def test_the_archive_is_reproducible_and_carries_its_licences(release, tmp_path)
 
 @pytest.mark.parametrize("python", tools.BARE_PYTHONS[1:])
 def test_it_labels_a_node_under_kubectl_and_oc(kube, krew_bin, python):
-    node = kube.node("x")
     use(kube, krew_bin, python)
     assert (
         execute(
@@ -70,13 +70,9 @@ def test_it_labels_a_node_under_kubectl_and_oc(kube, krew_bin, python):
         ).code
         == 0
     )
-    assert kube.run("node/x foo=bar").out.splitlines()[1].split() == [
-        "node/x",
-        "foo",
-        "added",
-        "<none>",
-        "bar",
-    ]
+    node = check_each_job(kube)
+    # Compiled once, and then kept.
+    assert list(krew_bin.parent.glob(f"store/**/cli/__pycache__/main.cpython-{python.replace('.', '')}.pyc"))
     use(kube, krew_bin, python, kubectl=False)
     done = execute(["oc", "safelabel", "node/x", "by=oc", "-o", "jsonpath={.metadata.labels.by}"], kube.env)
     assert (done.code, done.out, kube.labels(node)) == (0, "oc", {"foo": "bar", "by": "oc"})

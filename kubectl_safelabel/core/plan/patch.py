@@ -54,8 +54,7 @@ def passes(patch: list[Json], body: Json) -> bool:
 
 def _renamed(body: Json, field: str, keys: Labels) -> str | None:
     """What a field that names one key is to say."""
-    text = dig(body, field)
-    if not isinstance(text, str) or field.endswith(".labels"):
+    if field.endswith(".labels") or not isinstance(text := dig(body, field), str):
         return None
     head, old, tail = text.rpartition(key_named(text))
     return head + next((key for key in keys if key != old), old) + tail

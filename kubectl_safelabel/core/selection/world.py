@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from kubectl_safelabel.core.kinds.table import is_built_in
-from kubectl_safelabel.core.objects import Json, Labels, Ref, dig, labels_at
+from kubectl_safelabel.core.objects import Json, Labels, dig, labels_at, type_of
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.selection.dialects import NAME_LABEL
 from kubectl_safelabel.core.selection.index import SelectionIndex
@@ -118,9 +118,10 @@ class World:
 
     def fill_with(self, bodies: Iterable[Json]) -> None:
         """These objects are all that there is."""
+        types: dict[str, list[Json]] = {}
         for body in bodies:
-            self.lists.setdefault(Need(Ref.of(body).type), []).append(body)
-        types = [need.type for need in self.lists]
+            types.setdefault(type_of(body["apiVersion"], body["kind"]), []).append(body)
+        self.lists = {Need(type_): own for type_, own in types.items()}
         self.survey = Survey(
             frozenset(types), {t: [UNKNOWN_KIND] for t in types if not is_built_in(t.partition(".")[2])}
         )
