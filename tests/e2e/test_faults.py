@@ -45,13 +45,13 @@ def assert_truthful(kube, done):
 @pytest.mark.parametrize("step", ["discovery", "list", "rehearsal", "write"])
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_passing_fault_is_ridden_out(kube, relay, step, fault):
-    kube.configmaps(OBJECTS, {"a": "old"})
+    kube.configmaps(20, {"a": "old"})
     turn = itertools.count()
     relay.rule = lambda r: (
-        FAULTS[fault](r, relay) if r.step == step and next(turn) % 37 == 0 else relay.forward(r)
+        FAULTS[fault](r, relay) if r.step == step and next(turn) % 11 == 0 else relay.forward(r)
     )
     done = kube.run(f"{EDIT} --request-timeout=1s")
-    assert (done.code, assert_truthful(kube, done), next(turn) > 1) == (0, OBJECTS, True)
+    assert (done.code, assert_truthful(kube, done), next(turn) > 1) == (0, 20, True)
 
 
 @pytest.mark.parametrize(

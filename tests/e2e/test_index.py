@@ -24,6 +24,7 @@ def uses(kube, words):
 
 def test_a_kind_that_was_invented_a_moment_ago(kube, relay):
     pod(kube, "a", WEB)
+    del kube.env["XDG_CACHE_HOME"]
     assert kube.foresee("pod a app-") == []
     group = f"x{secrets.token_hex(3)}.example.com"
     with custom_resource(kube.plane, group, "Sweeper", with_selectors("podSelector")):

@@ -26,4 +26,5 @@ def test_pip_installs_it_from_a_git_url(kube):
     shutil.rmtree(clone)
 
     kube.env["PATH"] = f"{venv / 'bin'}:{kube.plane.bin}"
+    kube.command = ["kubectl", "safelabel"]
     check_each_job(kube)

@@ -45,6 +45,7 @@ def use(shell, krew_bin, *pythons, kubectl=True):
         tools.kubernetes() if kubectl else tools.krew_and_oc(),
     ]
     shell.env["PATH"] = os.pathsep.join(map(str, folders))
+    shell.command = ["kubectl", "safelabel"]
 
 
 def test_the_archive_is_reproducible_and_carries_its_licences(release, tmp_path):

@@ -71,19 +71,20 @@ class Shell:
 
     def __init__(self, env, folder):
         self.env, self.folder = env, folder
+        self.command = ["kubectl-safelabel"]  # kubectl would only add its own start-up to each call.
 
     def kubectl(self, words, stdin="", env=None):
         return execute(["kubectl", *split(words)], self.env | (env or {}), stdin, self.folder)
 
-    def run(self, words, **options):
-        return self.kubectl(["safelabel", *split(words)], **options)
+    def run(self, words, stdin="", env=None):
+        return execute([*self.command, *split(words)], self.env | (env or {}), stdin, self.folder)
 
     def report(self, words, **options):
         return self.run(["-o", "report", *split(words)], **options)
 
     def start(self, words, **options):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        command = ["kubectl", "safelabel", *split(words)]
+        command = [*self.command, *split(words)]
         return subprocess.Popen(command, env=self.env, cwd=self.folder, text=True, **pipes | options)
 
     def write(self, name, content):
@@ -104,7 +105,7 @@ class Kube(Shell):
     """Has a fresh namespace, which its kubeconfig selects. Objects are known by their API paths."""
 
     def __init__(self, plane, folder):
-        super().__init__(plane.environment(folder), folder)
+        super().__init__(plane.environment(folder) | {"XDG_CACHE_HOME": str(plane.folder / "cache")}, folder)
         self.plane, self._created = plane, []
         self.namespace = self.new_namespace()
         self.connect()
