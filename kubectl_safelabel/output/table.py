@@ -121,7 +121,7 @@ def _for_terminal(lines: list[Cells], width: int, headers: bool) -> list[str]:
     ):
         shown += wrapped("  ".join(place), width, "")
         for line in own:
-            values = f"{line['BEFORE']} -> {line['AFTER']}" if line.get("BEFORE") else ""
+            values = " -> ".join(dict.fromkeys([line.get("BEFORE", ""), line.get("AFTER", "")]))
             shown += wrapped(
                 "  ".join(filter(None, [line.get("FIELD"), line["LABEL"], line["RESULT"], values])),
                 width,

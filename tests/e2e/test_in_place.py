@@ -107,6 +107,23 @@ def test_a_rename_of_labels_and_selectors_together(repo):
     assert repo.report("--uses app -Rf in").report["uses"] == []
 
 
+@pytest.mark.parametrize(
+    ("fields", "where"),
+    [
+        ("spec: {podMetadata: {labels: {old: a}}}", ["spec.podMetadata.labels"]),
+        ("spec: {values: {podLabels: {old: a}}}", ["spec.values.podLabels"]),
+        ("labels: [{pairs: {old: a}}]\ncommonLabels: {old: a}", ["labels[0].pairs", "commonLabels"]),
+        ("spec: {podMetadata: {labels: {other: a}}, rules: [{labels: {old: a}}]}", []),
+    ],
+)
+def test_a_rename_names_the_labels_that_it_cannot_reach(shell, fields, where):
+    shell.write(
+        "a.yaml", f"apiVersion: x.io/v1\nkind: X\nmetadata: {{name: x, labels: {{old: a}}}}\n{fields}\n"
+    )
+    done = shell.report("--in-place -f a.yaml --for self,pods --rename old=new")
+    assert done.said == [f'note: {field} also sets "old", and is not edited' for field in where]
+
+
 def test_a_selector_renamed_alone_is_disruptive(repo):
     repo.write("more/pod.yaml", "apiVersion: v1\nkind: Pod\nmetadata: {name: a, labels: {app: web}}\n")
     done = repo.report("--in-place -Rf in --exclude app.yaml -f more --for selectors --rename app=new")

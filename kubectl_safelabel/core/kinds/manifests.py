@@ -1,8 +1,9 @@
 """Telling what a document in a file is."""
 
+from collections.abc import Iterator
 from typing import Any
 
-from kubectl_safelabel.core.objects import Json, Ref, dig, labels_at, list_at
+from kubectl_safelabel.core.objects import Json, Path, Ref, dig, labels_at, list_at
 
 
 def is_object(data: Any) -> bool:
@@ -37,3 +38,13 @@ def added_by_kustomization(body: Json) -> list[str]:
         *labels_at(body, "commonLabels"),
         *(key for entry in list_at(body, "labels") for key in labels_at(entry, "pairs")),
     ]
+
+
+def passed_on_labels(value: Any, path: Path = ()) -> Iterator[tuple[Path, Json]]:
+    """The maps that, by their names, kustomize, a chart or an operator puts on what it makes."""
+    for step, member in value.items() if isinstance(value, dict) else enumerate(value):
+        is_metadata = step == "labels" and bool(path) and str(path[-1]).lower().endswith("metadata")
+        if isinstance(member, dict) and (is_metadata or step in ("commonLabels", "podLabels", "pairs")):
+            yield (*path, step), member
+        elif isinstance(member, dict | list):
+            yield from passed_on_labels(member, (*path, step))

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from kubectl_safelabel.core.kinds.handoff import label_fields
 from kubectl_safelabel.core.kinds.manifests import (
-    added_by_kustomization,
-    is_kustomization,
     is_manifest,
+    passed_on_labels,
     plain_ref,
 )
 from kubectl_safelabel.core.labels.transfers import Transfer
@@ -17,6 +16,7 @@ from kubectl_safelabel.core.objects import (
     NotText,
     Path,
     Ref,
+    field_of,
     labels_at,
     path_of,
     replaced,
@@ -36,6 +36,7 @@ from kubectl_safelabel.manifests.sources import Source, sources
 from kubectl_safelabel.manifests.yaml_reader import Spans, all_spans, no_spans
 from kubectl_safelabel.stores.files.replacing import Draft, real_path, replace_all
 
+_LABEL_SITES = ("self", "pods", "nodes")
 _INEXACT = (
     "it cannot be made exactly, without changing anything else:"
     " an anchor, an alias, a merge key or a repeated key is in the way; edit it by hand"
@@ -47,7 +48,6 @@ class Repository:
 
     def __init__(self, request: LabelRequest, options: Options, report: Report) -> None:
         self._targets, self._options, self._report = request.targets, options, report
-        self._kustomizations: list[tuple[EditableFile, Entry]] = []
         # By the id of each body that was handed out.
         self._origins: dict[int, tuple[EditableFile, Entry]] = {}
         self._drafts: dict[EditableFile, Draft] = {}
@@ -63,7 +63,7 @@ class Repository:
                 ref, (file, _) = Ref.of(body), self._origins[id(body)]
                 fields = label_fields(ref.type, request.sites, lenient=is_mixed)
                 subjects.append(Subject(ref, body, file=file.name).asked(request.intents, fields))
-            self._report.add(self._kustomize_notes(request))
+            self._report.add(self._out_of_reach(request))
         if not (subjects or self._report.refused or self._options.ignore_not_found):
             self._report.fail(no_match(self._targets))
         return subjects
@@ -111,9 +111,7 @@ class Repository:
             with self._report.catching():
                 file = EditableFile(source, spans)
                 self._drafts[file] = Draft(path, file.original)
-                items = list(file.items())
-                self._kustomizations += ((file, item) for item in items if is_kustomization(item.body))
-                bodies = [self._adopt(file, item) for item in items if is_manifest(item.body)]
+                bodies = [self._adopt(file, item) for item in file.items() if is_manifest(item.body)]
                 self._report.passed_over += [] if bodies else [file.name]
                 yield from bodies
 
@@ -124,7 +122,7 @@ class Repository:
         if "namespace" in item.body["metadata"]:
             identity["namespace"] = ref.namespace
         body = item.body | {"metadata": item.body["metadata"] | identity}
-        for field in label_fields(ref.type, ("self", "pods", "nodes")):
+        for field in label_fields(ref.type, _LABEL_SITES):
             labels = labels_at(body, field)
             if not all(type(value) is str for value in labels.values()):
                 written = {key: NotText(file.token(item, (*path_of(field), key)).text) for key in labels}
@@ -161,18 +159,18 @@ class Repository:
                     reason = f"{place._replace(column=None)}: {objection or _INEXACT}"
                     change.refuse(Verdict(Result.REJECTED, reason))
 
-    def _kustomize_notes(self, request: LabelRequest) -> Iterator[Finding]:
+    def _out_of_reach(self, request: LabelRequest) -> Iterator[Finding]:
+        """What keeps the old key on objects that are in no file, and that a renamed selector would miss."""
         transfers = [intent for intent in request.intents if isinstance(intent, Transfer)]
-        for file, item in self._kustomizations:
-            if keys := [
-                quoted(key)
-                for key in added_by_kustomization(item.body)
-                if any(t.covers(key) for t in transfers)
-            ]:
-                message = f"this kustomization sets {listed(keys)}, and is not edited"
-                yield Finding(
-                    Severity.NOTE, "not-checked", message, "edit it by hand", place=Place(file.name)
-                )
+        items = [(file, item) for file in self._drafts for item in file.items()] if transfers else []
+        for file, item in items:
+            editable = label_fields(plain_ref(item.body).type, _LABEL_SITES)
+            for path, labels in passed_on_labels(item.body):
+                keys = [quoted(key) for key in labels if any(t.covers(key) for t in transfers)]
+                if keys and field_of(path) not in editable:
+                    message = f"{field_of(path)} also sets {listed(keys)}, and is not edited"
+                    place = file.token(item, path, of_key=True).place
+                    yield Finding(Severity.NOTE, "not-checked", message, "edit it by hand", place=place)
 
 
 def _spans_for(sites: Sequence[str]) -> Spans:
