@@ -32,9 +32,7 @@ class Match(NamedTuple):
 
 
 def starts_and_stops(match: Match, meaning: Meaning | None = None) -> Iterator[Effect]:
-    """The one general rule: `networkpolicy/x: [a part of it] stops applying to pod/a and pod/b[, and
-    then...]`.
-    """
+    """The one general rule: `networkpolicy/x: [FIELD] stops applying to pod/a[, and what follows]`."""
     selection, diff = match
     meaning = meaning or selection.reader.meaning
     for severity, verb, relabels, shown_names, then in (
