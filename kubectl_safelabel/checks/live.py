@@ -11,19 +11,20 @@ from kubectl_safelabel.checks.per_object import check_object
 from kubectl_safelabel.core.kinds.table import NODE_LABELS
 from kubectl_safelabel.core.labels.edits import Edit
 from kubectl_safelabel.core.objects import Json, Path, Ref, labels_at
-from kubectl_safelabel.core.report.findings import Finding, Severity
+from kubectl_safelabel.core.report.findings import Finding, Severity, about
 from kubectl_safelabel.core.selection.machines import invalid_keys
 from kubectl_safelabel.core.selection.selections import own_selector
 from kubectl_safelabel.core.text import listed, quoted, shell_word
 
 
-def check_stored(body: Json, conventions: Conventions) -> Iterator[Finding]:
+def check_stored(body: Json, conventions: Conventions, all_namespaces: bool) -> Iterator[Finding]:
     ref = Ref.of(body)
     origin = Origin(functools.partial(_spelling, body), is_file=False)
     for flaw in (*check_object(body, (), origin), *conventions.check(body, (), True)):
         if flaw.code != "invalid-name":  # The server took it, so its rule is not ours.
             where = f"in {'.'.join(map(str, flaw.path[:-1]))}: " if len(flaw.path) > 2 else ""
-            yield Finding(flaw.severity, flaw.code, f"{ref}: {where}{flaw.message}", flaw.suggestion, ref)
+            home = None if all_namespaces else ref.namespace
+            yield about([ref], home, flaw.severity, flaw.code, where + flaw.message, flaw.suggestion)
 
 
 def _spelling(value: Any, path: Path) -> str:

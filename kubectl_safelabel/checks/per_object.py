@@ -22,6 +22,7 @@ from kubectl_safelabel.core.kinds.table import (
     kind_of,
 )
 from kubectl_safelabel.core.labels.active import acting_on
+from kubectl_safelabel.core.labels.advice import near_miss
 from kubectl_safelabel.core.labels.syntax import DNS_SUBDOMAIN
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Path, Ref, at, dig, labels_at, path_of
 from kubectl_safelabel.core.report.findings import Severity
@@ -58,7 +59,7 @@ def check_object(body: Json, path: Path, origin: Origin) -> list[Flaw]:
     ]
     flaws += [
         *check_placement(body, path),
-        *_check_active_values(body, path, origin, {flaw.path for flaw in flaws}),
+        *_check_well_known(body, path, origin, {flaw.path for flaw in flaws}),
     ]
     kind = kind_of(Ref.of(body))
     if not kind:
@@ -73,16 +74,23 @@ def check_object(body: Json, path: Path, origin: Origin) -> list[Flaw]:
     return flaws + list(_check_names(kind, body, path, origin))
 
 
-def _check_active_values(body: Json, path: Path, origin: Origin, faulty: set[Path]) -> Iterator[Flaw]:
+def _check_well_known(body: Json, path: Path, origin: Origin, faulty: set[Path]) -> Iterator[Flaw]:
     own = Ref.of(body).type
     fields = {own: OWN_LABELS} | ({"Pod": TEMPLATE_FIELDS[own]} if own in TEMPLATE_FIELDS else {})
     for type_, field in fields.items():
         for key, value in labels_at(body, field).items():
-            if not (isinstance(value, str) and (rows := acting_on(type_, key))):
-                continue
-            where, problem = (*path, *path_of(field), key), rows[0].value_problem(value)
-            if problem and where not in faulty and not origin.is_placeholder(value):
-                yield Flaw(where, "bad-well-known-value", *problem)
+            flaw = _well_known_flaw(type_, key, value, origin)
+            if flaw and (where := (*path, *path_of(field), key)) not in faulty:
+                yield flaw._replace(path=where)
+
+
+def _well_known_flaw(type_: str, key: str, value: Any, origin: Origin) -> Flaw | None:
+    if meant := near_miss(key):
+        message = f"{quoted(key)} is not a well-known key"
+        return Flaw((), "near-miss", message, f"try {meant}", of_key=True, severity=Severity.WARNING)
+    if isinstance(value, str) and (rows := acting_on(type_, key)) and not origin.is_placeholder(value):
+        return (problem := rows[0].value_problem(value)) and Flaw((), "bad-well-known-value", *problem)
+    return None
 
 
 def _check_lookalikes(body: Json, path: Path, origin: Origin) -> Iterator[Flaw]:

@@ -104,7 +104,10 @@ class Discovery:
         names = {name for resource in self._all for name in (resource.plural, resource.singular)}
         likely = nearest(word.lower(), sorted(names), 0.8)
         fix = f"try {likely}" if likely else "`kubectl api-resources` lists the types"
-        fix += '; if this starts a label, the label needs "="' if "." in word else ""
+        if word.endswith((".yaml", ".yml", ".json")):
+            fix = "a file needs -f"
+        elif "." in word:
+            fix += '; if this starts a label, the label needs "="'
         down = f", unless it belongs to {listed(self.down)}, which is down" if self.down else ""
         return Fault("no-such-type", f"the server has no type {quoted(word)}{down}", fix)
 

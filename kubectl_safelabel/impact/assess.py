@@ -55,8 +55,7 @@ def assess(changes: list[Change], world: World, field_manager: str, policy: Poli
     scene = Scene(list(map(with_name_restored, relabels)), world)
     rewritten = renames.rewrites(changes)
     matches = renames.without_rewritten(scene.matches(), rewritten, policy)
-    yield from renames.by_labels(matches, policy)
-    yield from renames.by_selectors(rewritten, scene, policy)
+    yield from renames.judge(matches, rewritten, scene, policy)
     for pods in scene.pods.values():
         yield from services.recreations(pods)
     yield from _selections(matches, scene)

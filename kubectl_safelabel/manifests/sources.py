@@ -11,7 +11,7 @@ from typing import IO, NamedTuple
 
 from kubectl_safelabel.core.plan.targets import Targets
 from kubectl_safelabel.core.report.errors import Fault
-from kubectl_safelabel.core.report.findings import Place
+from kubectl_safelabel.core.report.findings import Finding, Place, Severity
 from kubectl_safelabel.kubectl import run_kubectl
 from kubectl_safelabel.manifests import limits
 
@@ -64,6 +64,12 @@ def sources(targets: Targets, on_excluded: Callable[[str], None]) -> Iterator[So
             on_excluded(source.name)
         else:
             yield source
+
+
+def no_files(targets: Targets) -> Finding:
+    """For a run that found nothing to read, which must not pass for a clean one."""
+    message = f"found no .yaml, .yml or .json file in {', '.join(targets.as_typed())}"
+    return Finding(Severity.WARNING, "no-match", message, "check -f; -R reads subfolders")
 
 
 def _is_excluded(name: str, pattern: str) -> bool:

@@ -12,7 +12,7 @@ from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.manifests.kustomize import Kustomizations
 from kubectl_safelabel.manifests.reading import documents, opened
-from kubectl_safelabel.manifests.sources import STDIN, Source, sources
+from kubectl_safelabel.manifests.sources import STDIN, Source, no_files, sources
 from kubectl_safelabel.manifests.templates import is_no_manifest
 
 
@@ -30,6 +30,8 @@ def check_files(targets: Targets, conventions: Conventions, report: Report) -> N
                 report,
             )
             report.add(map(_with_its_object, findings) if targets.kustomize else findings)
+    if not (report.checked or report.passed_over or report.findings):
+        report.add([no_files(targets)])
     report.add(across.findings(kustomizations.added_keys))
 
 

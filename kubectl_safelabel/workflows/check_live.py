@@ -20,7 +20,7 @@ def check_live(request: LabelRequest, conventions: Conventions, store: LiveStore
     by_kind: dict[str, list[Json]] = {}
     for subject in readable_subjects(request._replace(sites=()), store, report):
         by_kind.setdefault(subject.ref.type, []).append(subject.body)
-        report.add(check_stored(subject.body, conventions))
+        report.add(check_stored(subject.body, conventions, request.targets.all_namespaces))
         report.checked += 1
     read = functools.partial(_read, store, report)
     for machine, node in _machines_with_nodes(read, by_kind):

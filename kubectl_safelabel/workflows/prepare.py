@@ -34,6 +34,14 @@ class Preparation:
             report.also_changed = [
                 other for change in self._changes if change.pending for other in change.also
             ]
+        if options.gates.fail_on and not options.impact:
+            report.add(
+                [
+                    Finding(
+                        Severity.NOTE, "not-checked", "impact is off, so --fail-on sees none of its findings"
+                    )
+                ]
+            )
         found = self._judge() if options.impact and report.may_go_on(options.partial) else {}
         harms = {
             finding: causes for finding, causes in found.items() if options.gates.needs_confirming(finding)

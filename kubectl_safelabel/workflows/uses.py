@@ -4,20 +4,25 @@ from kubectl_safelabel.core.labels.active import ACTIVE
 from kubectl_safelabel.core.report.findings import Finding, Severity, about
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.selection.uses import Query, find_uses
-from kubectl_safelabel.core.selection.world import World
+from kubectl_safelabel.core.selection.world import Need, World
 from kubectl_safelabel.core.text import listed
 from kubectl_safelabel.stores.store import Store
 
 
 def list_uses(query: Query, namespace: str | None, store: Store, report: Report) -> None:
     world = World()
+    itself = Need("Namespace", "metadata.name", namespace or "", whole=False)
     while not world.is_complete:
         store.fill(world)
+        if namespace:
+            world.get(itself)
         found = find_uses(query, world, namespace)
     report.uses = [
         use._replace(place=store.place_of(selection.body, selection.path)) for selection, use in found
     ]
     report.add(world.gaps())
+    if world.lists.get(itself) == []:
+        report.add([Finding(Severity.WARNING, "no-match", f"there is no namespace {namespace}", "check -n")])
     for selection, _ in found:
         if not selection.is_parsed:
             text = f"{selection.field} is in a language that is not parsed"

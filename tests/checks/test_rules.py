@@ -188,3 +188,11 @@ def test_suggested_names_collide_with_nothing():
     objects = [("Pod", "Web"), ("Service", "Web"), ("Pod", "web")]
     text = "---\n".join(manifest(kind, f"metadata: {{name: {name}}}") for kind, name in objects)
     assert [finding.suggestion for finding in check(text)] == ["try web-2", "try web-2"]
+
+
+@pytest.mark.parametrize(("name", "codes"), [("enfroce", ["near-miss"]), ("enforce", [])])
+def test_a_slip_in_a_well_known_key(name, codes):
+    text = manifest(
+        "Namespace", f"metadata: {{name: a, labels: {{pod-security.kubernetes.io/{name}: baseline}}}}"
+    )
+    assert [finding.code for finding in check(text)] == codes

@@ -124,6 +124,26 @@ def test_a_rename_names_the_labels_that_it_cannot_reach(shell, fields, where):
     assert done.said == [f'note: {field} also sets "old", and is not edited' for field in where]
 
 
+def test_a_cron_job_keeps_no_service_alive(shell):
+    pods = "template: {metadata: {labels: {app: web, a: b}}}"
+    shell.write("in/service.yaml", SERVICE)
+    for kind, api, spec in (
+        ("Deployment", "apps", f"selector: {{matchLabels: {{a: b}}}}, {pods}"),
+        ("CronJob", "batch", f"jobTemplate: {{spec: {{{pods}}}}}"),
+    ):
+        shell.write(
+            f"in/{api}.yaml", f"apiVersion: {api}/v1\nkind: {kind}\nmetadata: {{name: x}}\nspec: {{{spec}}}\n"
+        )
+    done = shell.report("--in-place -f in --for pods app-")
+    assert (done.code, done.said[0]) == (1, "disruptive: service/web: 1 ready pod -> 0")
+
+
+@pytest.mark.parametrize(("words", "code"), [("--check", 0), ("--uses app", 0), ("--in-place a=1", 1)])
+def test_a_folder_with_nothing_to_read_is_no_all_clear(repo, words, code):
+    done = repo.report(f"{words} -f .")
+    assert (done.code, done.findings[0]) == (code, ("warning", "no-match"))
+
+
 def test_a_selector_renamed_alone_is_disruptive(repo):
     repo.write("more/pod.yaml", "apiVersion: v1\nkind: Pod\nmetadata: {name: a, labels: {app: web}}\n")
     done = repo.report("--in-place -Rf in --exclude app.yaml -f more --for selectors --rename app=new")

@@ -61,6 +61,13 @@ def test_an_add_on_that_cannot_be_listed_is_one_note_and_blocks_only_on_request(
     assert (done.code, done.findings, kube.labels(path)) == (0, [("note", "not-checked")], {"a": "1"})
 
 
+def test_what_could_not_have_been_found_is_said(kube):
+    assert kube.report("--uses app -n nope").said == ["warning: there is no namespace nope"]
+    path = kube.node("x")
+    done = kube.report("node x a=1 --no-impact --fail-on pod-placement,not-checked")
+    assert (done.code, done.findings[0], kube.labels(path)) == (1, ("note", "not-checked"), {})
+
+
 def test_uses_counts_and_folds(kube):
     top = deployment(
         kube,

@@ -27,6 +27,25 @@ def test_a_shortcut_is_stopped_and_the_commands_that_it_gives_work(kube, relay, 
     assert (kube.get(paths[0])["spec"]["selector"], kube.labels(paths[1])) == ({"x.io/team": "pay"},) * 2
 
 
+@pytest.mark.parametrize("selects_by", [{"app": "web"}, OLD])
+def test_one_safe_order_takes_in_every_holder_and_spares_the_rest(kube, selects_by):
+    readers = [service(kube, name, OLD) for name in ("one", "two")]
+    workload = deployment(kube, "web", selects_by, OLD | {"app": "web"}, paused=True)
+    pods = [pod(kube, "a", OLD), pod(kube, "b", OLD), pod(kube, "other", {"team": "ops"})]
+    found = kube.report("pod/a --rename team=new").report["findings"]
+    fix, again = (
+        f["suggestion"]
+        for f in found
+        if f["code"] == "selection-changed" and f["object"]["kind"] == "Service"
+    )
+    for command in re.findall(r"kubectl safelabel ([^&;]*)", fix):
+        assert kube.run(command).code == 0, command
+    left = {"new": "pay"} | (OLD if selects_by == OLD else {})
+    assert (again, [kube.get(path)["spec"]["selector"] for path in readers]) == (None, [{"new": "pay"}] * 2)
+    assert [kube.labels(path) for path in pods] == [left, left, {"team": "ops"}]
+    assert kube.get(workload)["spec"]["template"]["metadata"]["labels"] == left | {"app": "web"}
+
+
 def test_one_write_carries_all_of_an_objects_fields(kube, relay):
     path = deployment(kube, "web", {"app": "web"}, OLD | {"app": "web"})
     kube.relabel(path, {"team": "ops"})

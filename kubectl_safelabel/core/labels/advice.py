@@ -1,5 +1,6 @@
 """Labels that are valid, and probably not what was meant."""
 
+import functools
 from collections.abc import Iterable, Iterator
 
 from kubectl_safelabel.core.labels.edits import Edit
@@ -50,6 +51,7 @@ def advice(intents: Iterable[Intent]) -> Iterator[Finding]:
             yield EMPTY_ROLE._replace(message=message, suggestion=f"try {edit.key}=")
 
 
+@functools.lru_cache(maxsize=2**12)  # The same few keys fill most manifests.
 def near_miss(key: str) -> str | None:
     """The well-known key that is a slip of the fingers away from this one."""
     prefix, slash, name = key.partition("/")

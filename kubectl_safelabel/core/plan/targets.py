@@ -74,7 +74,9 @@ def parse_request(
             "no label given: add KEY=VALUE to set one, KEY- to remove one, or --list to see them"
         )
     if "selectors" in sites and not (edits and all(isinstance(e, Transfer) and e.is_rename for e in edits)):
-        raise UsageError("--for selectors takes --rename alone: any other edit would change what is selected")
+        raise UsageError(
+            "--for selectors takes --rename alone, which changes no selection; --uses lists them"
+        )
     return LabelRequest(targets, edits, sites)
 
 
@@ -106,7 +108,8 @@ def no_match(targets: Targets, namespace: str | None = None) -> Fault:
     message = f"found no {','.join(targets.types) or 'object'}"
     message += f" matching {selectors}" if selectors else ""
     message += f" in namespace {namespace}" if namespace else ""
-    return Fault("no-match", message, "check the selector and the namespace, or add --ignore-not-found")
+    what = "-f" if targets.in_files and not selectors else "the selector and the namespace"
+    return Fault("no-match", message, f"check {what}, or add --ignore-not-found")
 
 
 def _check_flags(flags: Targets) -> None:

@@ -31,7 +31,7 @@ _ROWS = (
     ("near-miss", "w", "A key is a slip away from a well-known one"),
     ("no-history", "e", "There is no such run"),
     ("no-kubectl", "e", "Neither kubectl nor oc can be run"),
-    ("no-match", "e", "The targets select nothing"),
+    ("no-match", "ew", "The targets select nothing"),
     ("no-such-object", "e", "A named object is missing"),
     ("no-such-type", "e", "A type means nothing on this cluster"),
     ("not-checked", "n", "Something could not be looked at"),

@@ -46,9 +46,9 @@ def is_current(body: Json) -> bool:
 
 
 def is_ready(pod: Json) -> bool:
-    """A pod in a file is taken to be."""
+    """A pod in a file is taken to be, unless it runs only now and then."""
     if str(dig(pod, "metadata.uid")).startswith(STAND_IN_UID):
-        return True
+        return dig(controller_of(pod), "kind") not in ("Job", "CronJob", "PodTemplate")
     return any(
         (dig(c, "type"), dig(c, "status")) == ("Ready", "True") for c in list_at(pod, "status.conditions")
     )

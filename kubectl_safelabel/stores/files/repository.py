@@ -32,14 +32,15 @@ from kubectl_safelabel.core.selection.pods import with_stand_ins
 from kubectl_safelabel.core.selection.world import World
 from kubectl_safelabel.core.text import listed, quoted
 from kubectl_safelabel.manifests.editable import EditableFile, Edited, Entry
-from kubectl_safelabel.manifests.sources import Source, sources
+from kubectl_safelabel.manifests.sources import Source, no_files, sources
 from kubectl_safelabel.manifests.yaml_reader import Spans, all_spans, no_spans
 from kubectl_safelabel.stores.files.replacing import Draft, real_path, replace_all
 
 _LABEL_SITES = ("self", "pods", "nodes")
 _INEXACT = (
     "it cannot be made exactly, without changing anything else:"
-    " an anchor, an alias, a merge key or a repeated key is in the way; edit it by hand"
+    " an anchor, an alias, a merge key, a repeated key or a block text with no final newline is in the way;"
+    " edit it by hand"
 )
 
 
@@ -107,6 +108,8 @@ class Repository:
         unique: dict[str, Source] = {}
         for source in sources(self._targets, self._report.passed_over.append):
             unique.setdefault(real_path(source.name), source)
+        if not (unique or self._report.passed_over or self._options.ignore_not_found):
+            self._report.add([no_files(self._targets)])
         for path, source in unique.items():
             with self._report.catching():
                 file = EditableFile(source, spans)

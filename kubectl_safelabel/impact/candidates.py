@@ -1,0 +1,37 @@
+"""What a selector could pick, whether or not the run edits it."""
+
+from collections.abc import Iterator
+
+from kubectl_safelabel.core.kinds.handoff import TEMPLATE_FIELDS
+from kubectl_safelabel.core.objects import Ref, controller_of, labels_at
+from kubectl_safelabel.core.selection.pods import is_current, is_live, is_stand_in
+from kubectl_safelabel.core.selection.relabels import LabelIndex, Relabel
+from kubectl_safelabel.core.selection.selections import Selection, namespaces_to_list, picked_type
+from kubectl_safelabel.impact.scene import Scene
+
+
+class Candidates:
+    """All the objects of a type, with the run's edits. Pods include the templates of those to come."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._world, self._edited = scene.world, {(r.ref, r.field): r for r in scene.relabels}
+        self._indexes: dict[tuple[str, str | None], LabelIndex] = {}
+
+    def near(self, selection: Selection) -> list[Relabel]:
+        type_ = picked_type(selection)
+        found = []
+        for namespace in namespaces_to_list(selection, type_):
+            if (type_, namespace) not in self._indexes:
+                self._indexes[type_, namespace] = LabelIndex(
+                    self._edited.get((r.ref, r.field), r) for r in self._all(type_, namespace)
+                )
+            found += self._indexes[type_, namespace].near(selection.selector)
+        return found
+
+    def _all(self, type_: str, namespace: str | None) -> Iterator[Relabel]:
+        bodies = self._world.all(type_, namespace, whole=type_ == "Pod")
+        yield from (Relabel.none(body) for body in bodies if is_live(body) and not is_stand_in(body))
+        for workload, field in TEMPLATE_FIELDS.items() if type_ == "Pod" else ():
+            for body in self._world.all(workload, namespace):
+                if is_current(body) and not controller_of(body):
+                    yield Relabel(Ref.of(body), body, field, labels_at(body, field), labels_at(body, field))

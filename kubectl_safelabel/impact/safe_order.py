@@ -1,0 +1,61 @@
+"""The commands that rename a key on a cluster with nothing unselected on the way."""
+
+from kubectl_safelabel.core.objects import Ref
+from kubectl_safelabel.core.selection.relabels import Relabel
+from kubectl_safelabel.core.selection.selections import Selection, own_selector
+from kubectl_safelabel.core.selection.selectors import Requirement
+from kubectl_safelabel.core.text import listed, quoted, shell_word
+
+_MOST_NAMED = 3  # Past this many namespaces or values, a command takes them all.
+_MOST_OBJECTS = 20
+
+
+def safe_order(old: str, new: str, readers: list[Selection], holders: list[Relabel], command: str) -> str:
+    """`holders` have the old key, and are picked by the `readers`."""
+    pair, labeled = shell_word(f"{old}={new}"), _labeled(holders, old)
+    movable = _named({selection.ref for selection in readers if not selection.reader.immutable})
+    steps = [f"{command} {targets} --copy {pair}" for targets in labeled]
+    steps += [f"{command} {targets} --for selectors --rename {pair}" for targets in movable]
+    fixed = {selection.ref for selection in readers if selection.reader.immutable}
+    fixed |= {
+        holder.ref for holder in holders if holder.is_template and old in own_selector(holder.body).keys
+    }
+    if fixed:
+        why = f"the selector of {listed(sorted(map(str, fixed)))} cannot change"
+        return f"keep {quoted(old)}, since {why}, and add the new key beside it: {' && '.join(steps)}"
+    steps.append(f"{command} --uses {shell_word(old)}")
+    removals = [f"{command} {targets} {shell_word(f'{old}-')}" for targets in labeled]
+    return f"the safe order is: {' && '.join(steps)}; and once that lists nothing: {' && '.join(removals)}"
+
+
+def _labeled(holders: list[Relabel], key: str) -> list[str]:
+    """Templates first. Other objects go by their label, since a rollout gives pods new names."""
+    targets = [f"{names} --for pods" for names in _named({h.ref for h in holders if h.is_template})]
+    by_type: dict[str, list[Relabel]] = {}
+    for holder in holders:
+        if not holder.is_template:
+            by_type.setdefault(holder.ref.type.lower(), []).append(holder)
+    for type_, own in sorted(by_type.items()):
+        values = tuple(sorted({holder.before[key] for holder in own}))
+        selector = Requirement(key, "In", values) if len(values) <= _MOST_NAMED else key
+        namespaces = {holder.ref.namespace for holder in own}
+        places = ["-A"] if len(namespaces) > _MOST_NAMED else sorted(map(_in, namespaces))
+        targets += (
+            f"{shell_word(type_)} -l {shell_word(str(selector))} {place}".rstrip() for place in places
+        )
+    return targets
+
+
+def _named(refs: set[Ref]) -> list[str]:
+    """The targets of one command for each namespace, or of one for them all."""
+    by_place: dict[str, list[str]] = {}
+    for ref in refs:
+        by_place.setdefault(_in(ref.namespace), []).append(shell_word(str(ref)))
+    if len(by_place) > _MOST_NAMED or len(refs) > _MOST_OBJECTS:
+        types = ",".join(sorted({ref.type.lower() for ref in refs}))
+        return [f"{shell_word(types)} --all {'-A' if len(by_place) > 1 else min(by_place)}".rstrip()]
+    return [" ".join([*sorted(names), place]).rstrip() for place, names in sorted(by_place.items())]
+
+
+def _in(namespace: str | None) -> str:
+    return f"-n {shell_word(namespace)}" if namespace else ""
