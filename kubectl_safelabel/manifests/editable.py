@@ -1,8 +1,10 @@
 """A file of manifests that is edited in place: its objects, and its bytes once they have changed."""
 
 import bisect
+import contextlib
 import functools
 import itertools
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -19,6 +21,7 @@ from kubectl_safelabel.manifests.splice import Splice, Splicer, spliced
 from kubectl_safelabel.manifests.templates import is_no_manifest
 from kubectl_safelabel.manifests.yaml_reader import Spans
 
+_ANCHOR = re.compile(r"&[\w-]|<<")
 _PRIVATE = (
     ("data",),
     ("stringData",),
@@ -71,12 +74,7 @@ class EditableFile:
             planned[item.document] = _put(planned[item.document], item.path, new, document.data)
             self._splices += Splicer(document.layout, renames).changes(item.path, old, new)
         try:
-            parsed = (document.data for document in documents(spliced(self._text, self._splices), self.name))
-            wrong = {
-                n
-                for n, (a, b) in enumerate(itertools.zip_longest(planned, parsed))
-                if a != b and repr(a) != repr(b)
-            }
+            wrong = set() if self._holds_in_short(planned) else self._misread(planned, self._splices)
         except Fault:
             return self._blame(edits, narrowed=False)
         suspects = [edit for edit in edits if edit.item.document in wrong]
@@ -115,6 +113,34 @@ class EditableFile:
                 Place(self.name),
             )
         return text
+
+    def _misread(self, planned: list[Any], splices: list[Splice]) -> set[int]:
+        """The documents that, parsed again, are not as planned."""
+        parsed = (document.data for document in documents(spliced(self._text, splices), self.name))
+        pairs = enumerate(itertools.zip_longest(planned, parsed))
+        return {number for number, (a, b) in pairs if a != b and repr(a) != repr(b)}  # NaN is not itself.
+
+    def _holds_in_short(self, planned: list[Any]) -> bool:
+        """The same proof, without the values of the top-level keys that no edit touches.
+
+        Once the parser has met such a key, only an anchor could make it read the same bytes another way.
+        """
+        if _ANCHOR.search(self._text):
+            return False
+        short, cuts = list(planned), list[Splice]()
+        for number, (document, new) in enumerate(zip(self.documents, planned, strict=True)):
+            has_same_keys = isinstance(new, dict) and new.keys() == document.data.keys()
+            if has_same_keys and not (root := document.layout.shape(())).is_flow:
+                same = [
+                    key
+                    for key in root.members
+                    if isinstance(new.get(key), dict | list) and new[key] is document.data[key]
+                ]
+                short[number] = new | dict.fromkeys(same)
+                cuts += (Splice(root.members[key][1], root.members[key][3], ":\n") for key in same)
+        with contextlib.suppress(Fault):
+            return bool(cuts) and not self._misread(short, [*self._splices, *cuts])
+        return False
 
     def _blame(self, edits: list[Edited], narrowed: bool) -> list[Edited]:
         """No anchor reaches past its document. Among edits that share one, halving finds those at fault."""

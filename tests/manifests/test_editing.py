@@ -119,6 +119,13 @@ def saved(rng):
     return (bom + text).encode(encoding), encoding, is_risky
 
 
+@pytest.mark.parametrize("rest", ["", "spec:\n  text: |\n    a\n"])
+def test_an_edit_that_would_change_a_block_text_is_rejected(rest):
+    text = f"{HEAD}metadata:\n  annotations:\n    kept: |+\n      a\n\n{rest}"
+    assert edit(text.encode(), {"k": "v"}) is None
+    assert edit(text.replace("|+", "|").encode(), {"k": "v"})
+
+
 def test_generated_layouts():
     rng, rejected = random.Random(7), 0
     for _ in range(1500):

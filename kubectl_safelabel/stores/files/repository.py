@@ -39,7 +39,7 @@ from kubectl_safelabel.stores.files.replacing import Draft, real_path, replace_a
 _LABEL_SITES = ("self", "pods", "nodes")
 _INEXACT = (
     "it cannot be made exactly, without changing anything else:"
-    " an anchor, an alias, a merge key, a repeated key or a block text with no final newline is in the way;"
+    " an anchor, an alias, a merge key, a repeated key or the end of a block text is in the way;"
     " edit it by hand"
 )
 
