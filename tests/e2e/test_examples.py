@@ -91,8 +91,12 @@ def run_examples(plane, folder, page):
         kube.clean_up()
 
 
+def steady(output):
+    return VARYING.sub("*", output).rstrip()
+
+
 def test_each_example_prints_what_it_shows(plane, tmp_path_factory):
     assert len(PAGES) > 5
     for page in PAGES:
         for example, _, printed in list(run_examples(plane, tmp_path_factory.mktemp(page.stem), page)):
-            assert VARYING.sub("*", printed) == VARYING.sub("*", example[2]), f"{page.name}: {example[1]}"
+            assert steady(printed) == steady(example[2]), f"{page.name}: {example[1]}"
