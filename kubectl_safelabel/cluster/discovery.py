@@ -9,7 +9,7 @@ from typing import NamedTuple
 from kubectl_safelabel.cluster.session import Reply, Session
 from kubectl_safelabel.cluster.transport import Request
 from kubectl_safelabel.core.kinds.table import is_built_in
-from kubectl_safelabel.core.objects import Json, Ref, dig
+from kubectl_safelabel.core.objects import Json, Ref, dig, type_of
 from kubectl_safelabel.core.report.errors import Fault, Forbidden, Refusal, Unreachable
 from kubectl_safelabel.core.text import listed, nearest, quoted
 
@@ -39,7 +39,7 @@ class Resource(NamedTuple):
 
     @property
     def type(self) -> str:
-        return f"{self.kind}.{self.group}".rstrip(".")
+        return type_of(self.api_version, self.kind)
 
     def path(self, namespace: str | None, name: str | None = None) -> str:
         scope = ["namespaces", namespace] if self.namespaced and namespace else []

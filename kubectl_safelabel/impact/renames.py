@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from kubectl_safelabel.core.kinds.handoff import is_selector_field
 from kubectl_safelabel.core.labels.edits import renamed_keys
-from kubectl_safelabel.core.objects import Labels
 from kubectl_safelabel.core.plan.changes import Change
 from kubectl_safelabel.core.plan.objections import Policy
 from kubectl_safelabel.core.report.findings import Severity
@@ -127,8 +126,9 @@ def _diff(rewrite: Rewrite, candidates: Candidates, world: World, policy: Policy
     for target in {id(target): target for target in near}.values():
         # On a cluster another object's edit is another write, which may come later, or never.
         is_one_step = not policy.on_cluster or target.ref == rewrite.old[0].ref
-        before = _picks(rewrite.old, target, target.before, world)
-        after = _picks(rewrite.new, target, target.after if is_one_step else target.before, world)
+        before = any(world.picks(old, target, target.before) for old in rewrite.old)
+        labels = target.after if is_one_step else target.before
+        after = any(world.picks(new, target, labels) for new in rewrite.new)
         if before != after:
             (diff.lost if before else diff.gained).append(target)
     return diff
@@ -144,16 +144,9 @@ def _holders(breakages: list[Breakage], key: str, candidates: Candidates, world:
     found = [relabel for diff in {b.diff for b in breakages} for relabel in (*diff.lost, *diff.gained)]
     for selection in {(s.selector, picked_type(s), s.scope): s for s, _, _ in breakages}.values():
         near = candidates.near(selection) if picked_type(selection) != ANY_KIND else []
-        found += (other for other in near if _picks([selection], other, other.before, world))
+        found += (other for other in near if world.picks(selection, other, other.before))
     # A Job's template cannot change once it runs.
     return [r for r in found if key in r.before and not (r.is_template and r.ref.kind == "Job")]
-
-
-def _picks(group: list[Selection], target: Relabel, labels: Labels, world: World) -> bool:
-    return any(
-        s.selector.matches(labels) and s.may_pick(target.body) and world.is_in(s.scope, target.ref.namespace)
-        for s in group
-    )
 
 
 def _effect(breakage: Breakage, fix: str | None) -> Effect:

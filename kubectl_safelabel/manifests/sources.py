@@ -151,11 +151,9 @@ def _kustomize(folder: str) -> bytes:
 def _take(stream: IO[bytes], most: int | None = limits.MOST_BYTES) -> bytes:
     """One byte more than the limit, to tell a file that is over it."""
     start = stream.read(_USUAL_BYTES)  # A read sets aside all the room that it may need.
-    return (
-        start
-        if len(start) < _USUAL_BYTES
-        else start + stream.read(-1 if most is None else most + 1 - len(start))
-    )
+    if len(start) < _USUAL_BYTES:
+        return start
+    return start + stream.read(-1 if most is None else most + 1 - len(start))
 
 
 def _unreadable(error: OSError, place: Place) -> Fault:

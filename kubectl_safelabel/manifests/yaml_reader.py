@@ -59,9 +59,8 @@ class _Reader:
         parser: Any = yaml.CBaseLoader(text.content)
         self._next = parser.get_event
         self._text = text
-        self._spans = (
-            all_spans if spans(()) and "<<" in text.content else spans
-        )  # A merge can come from anywhere.
+        # A merge can come from anywhere.
+        self._spans = all_spans if spans(()) and "<<" in text.content else spans
         self._aliased = 0
         self._last: Event = None  # The last event that stands for some text.
 

@@ -37,9 +37,9 @@ def with_shared_tails(rows: list[list[str]], own: int) -> list[str]:
 
 def fitted(rows: list[list[str]], width: int, has_header: bool) -> list[str]:
     """Nothing is cut. The last columns move to lines of their own under each row, until the others fit."""
-    widths = [max(map(_length, column)) for column in zip(*rows, strict=True)]
+    widths = _widths(rows)
     count = len(widths)
-    while count > 1 and sum(widths[:count]) + len(_GAP) * (count - 1) > width:
+    while count > 1 and _total(widths[:count]) > width:
         count -= 1
     lines = []
     for number, (line, row) in enumerate(zip(laid_out([row[:count] for row in rows]), rows, strict=True)):
@@ -60,9 +60,15 @@ def wrapped(text: str, width: int, indent: str) -> list[str]:
 
 
 def fits(rows: list[list[str]], width: int) -> bool:
-    return (
-        sum(max(map(_length, column)) + len(_GAP) for column in zip(*rows, strict=True)) - len(_GAP) <= width
-    )
+    return _total(_widths(rows)) <= width
+
+
+def _widths(rows: list[list[str]]) -> list[int]:
+    return [max(map(_length, column)) for column in zip(*rows, strict=True)]
+
+
+def _total(widths: list[int]) -> int:
+    return sum(widths) + len(_GAP) * (len(widths) - 1)
 
 
 def _length(text: str) -> int:

@@ -13,6 +13,10 @@ from kubectl_safelabel.core.selection.world import World
 from kubectl_safelabel.impact.effects import Effect
 from kubectl_safelabel.stores.store import Store
 
+_IMPACT_IS_OFF = Finding(
+    Severity.NOTE, "not-checked", "impact is off, so --fail-on sees none of its findings"
+)
+
 
 class Plan(NamedTuple):
     changes: list[Change]
@@ -35,13 +39,7 @@ class Preparation:
                 other for change in self._changes if change.pending for other in change.also
             ]
         if options.gates.fail_on and not options.impact:
-            report.add(
-                [
-                    Finding(
-                        Severity.NOTE, "not-checked", "impact is off, so --fail-on sees none of its findings"
-                    )
-                ]
-            )
+            report.add([_IMPACT_IS_OFF])
         found = self._judge() if options.impact and report.may_go_on(options.partial) else {}
         harms = {
             finding: causes for finding, causes in found.items() if options.gates.needs_confirming(finding)

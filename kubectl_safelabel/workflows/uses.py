@@ -11,7 +11,7 @@ from kubectl_safelabel.stores.store import Store
 
 def list_uses(query: Query, namespace: str | None, store: Store, report: Report) -> None:
     world = World()
-    itself = Need("Namespace", "metadata.name", namespace or "", whole=False)
+    itself = Need.of_namespace(namespace or "")
     while not world.is_complete:
         store.fill(world)
         if namespace:

@@ -103,14 +103,11 @@ class Counting:
         self._indexes: dict[tuple[str, str | None], LabelIndex] = {}
 
     def matches(self, selection: Selection, picks: str) -> int | None:
-        scope, selector = selection.scope, selection.selector
         matching = {
             id(target.body)
             for namespace in namespaces_to_list(selection, picks)
-            for target in self.index(picks, namespace).near(selector)
-            if selector.matches(target.before)
-            and self._world.is_in(scope, target.ref.namespace)
-            and selection.may_pick(target.body)
+            for target in self.index(picks, namespace).near(selection.selector)
+            if self._world.picks(selection, target, target.before)
         }
         return (
             None if any(need.type == picks for need in self._world.unread) and not matching else len(matching)

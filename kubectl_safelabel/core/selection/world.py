@@ -14,6 +14,8 @@ from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.selection.dialects import NAME_LABEL
 from kubectl_safelabel.core.selection.index import SelectionIndex
 from kubectl_safelabel.core.selection.readers import UNKNOWN_KIND, Scope
+from kubectl_safelabel.core.selection.relabels import Relabel
+from kubectl_safelabel.core.selection.selections import Selection
 from kubectl_safelabel.core.text import listed
 
 NAMESPACE_FIELD = "metadata.namespace"
@@ -31,6 +33,11 @@ class Need(NamedTuple):
     @classmethod
     def of(cls, type_: str, namespace: str | None = None, whole: bool = True) -> "Need":
         return cls(type_, NAMESPACE_FIELD if namespace else "", namespace or "", whole)
+
+    @classmethod
+    def of_namespace(cls, name: str) -> "Need":
+        """The Namespace itself."""
+        return cls("Namespace", "metadata.name", name, whole=False)
 
     @property
     def wide(self) -> "Need":
@@ -74,7 +81,7 @@ class World:
         return self._indexes.get(need, _EMPTY)
 
     def namespace_labels(self, name: str) -> Labels:
-        found = self.get(Need("Namespace", "metadata.name", name, whole=False))
+        found = self.get(Need.of_namespace(name))
         return {NAME_LABEL: name} | (labels_at(found[0]) if found else {})
 
     def is_in(self, scope: Scope, namespace: str | None) -> bool:
@@ -84,6 +91,14 @@ class World:
             self.namespace_labels(namespace)
             if scope.selector.keys - {NAME_LABEL}
             else {NAME_LABEL: namespace}
+        )
+
+    def picks(self, selection: Selection, target: Relabel, labels: Labels) -> bool:
+        """Whether it would select the target, if that had these labels."""
+        return (
+            selection.selector.matches(labels)
+            and selection.may_pick(target.body)
+            and self.is_in(selection.scope, target.ref.namespace)
         )
 
     @property
