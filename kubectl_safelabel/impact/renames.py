@@ -43,7 +43,7 @@ class Breakage(NamedTuple):
 
 def judge(matches: list[Match], edited: list[Rewrite], scene: Scene, policy: Policy) -> Iterator[Effect]:
     candidates = Candidates(scene)
-    breakages = {(found.selection.ref, found.selection.path): found for found in _by_labels(matches)}
+    breakages = {found.selection.alternatives: found for found in _by_labels(matches)}
     for rewrite in edited:
         first = rewrite.old[0]
         if first.reader.immutable and not policy.on_cluster:
@@ -55,9 +55,9 @@ def judge(matches: list[Match], edited: list[Rewrite], scene: Scene, policy: Pol
             text = f"{first.field} may select any kind, so what it matches after the rename is not known"
             yield Effect(Severity.NOTE, "not-checked", [first.ref], text)
         elif diff := _diff(rewrite, candidates, scene.world, policy):
-            by_labels = breakages.get((first.ref, first.path))  # Where both sides are renamed.
+            by_labels = breakages.get(first.alternatives)  # Where both sides are renamed.
             causes = rewrite.causes | by_labels.causes if by_labels else rewrite.causes
-            breakages[first.ref, first.path] = Breakage(first, diff, causes)
+            breakages[first.alternatives] = Breakage(first, diff, causes)
     by_keys: dict[tuple[str, str], list[Breakage]] = {}
     for breakage in breakages.values():
         by_keys.setdefault(_keys(breakage.causes), []).append(breakage)

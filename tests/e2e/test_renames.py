@@ -46,6 +46,16 @@ def test_one_safe_order_takes_in_every_holder_and_spares_the_rest(kube, selects_
     assert kube.get(workload)["spec"]["template"]["metadata"]["labels"] == left | {"app": "web"}
 
 
+def test_selectors_that_stand_in_for_each_other_are_one_finding(kube):
+    pod(kube, "a", OLD)
+    peers = [{"podSelector": {"matchLabels": labels}} for labels in ({"other": "1"}, OLD)]
+    kube.create(
+        "networking.k8s.io/v1", "NetworkPolicy", "p", spec={"podSelector": {}, "ingress": [{"from": peers}]}
+    )
+    done = kube.report("pod/a netpol/p --for self,selectors --rename team=new")
+    assert (done.code, done.findings.count(("disruptive", "selection-changed"))) == (1, 1)
+
+
 def test_one_write_carries_all_of_an_objects_fields(kube, relay):
     path = deployment(kube, "web", {"app": "web"}, OLD | {"app": "web"})
     kube.relabel(path, {"team": "ops"})
