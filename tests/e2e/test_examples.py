@@ -7,7 +7,7 @@ import pytest
 
 from scripts import controlplane, tools
 from tests.support import extensions, openshift
-from tests.support.kube import Kube, execute
+from tests.support.kube import Kube, eventually, execute
 from tests.support.terminal import on_terminal
 from tests.support.workloads import deployment, match, network_policy, pod, service
 
@@ -17,6 +17,7 @@ PAGES = [
     for page in (tools.ROOT / "README.md", *sorted(tools.ROOT.glob("docs/*.md")))
     if "```console" in page.read_text()
 ]
+UNSEEN = re.compile(r".*\r\x1b\[K|\x1b\[\d*m")  # A slow run's progress, which it erases, and colours.
 RUN_ID = r"\b[0-9a-f]{8}\b"
 VARYING = re.compile(rf"\S*/kubectl-safelabel/\S*\.json|{RUN_ID}|\d{{4}}-\S*Z|127\.0\.0\.1:\d+")
 
@@ -25,6 +26,10 @@ VARYING = re.compile(rf"\S*/kubectl-safelabel/\S*\.json|{RUN_ID}|\d{{4}}-\S*Z|12
 def plane():
     with controlplane.running() as plane:
         extensions.install(plane)
+        # A new kind's first list may be turned away while its cache fills, and a run would say so.
+        for group, version, kind, *_ in extensions.CUSTOM_RESOURCES:
+            path = f"/apis/{group}/{version}/{kind.lower()}s"
+            eventually(lambda path=path: plane.request("GET", path).status == 200)
         plane.call("POST", "/api/v1/namespaces", {"metadata": {"name": "shop"}})
         yield plane
 
@@ -82,7 +87,7 @@ def run_examples(plane, folder, page):
             command = re.sub(RUN_ID, run_id, example[1])
             if example[2].endswith("[y/N]\n"):
                 screen = on_terminal(kube, command.removeprefix("kubectl safelabel"), "[y/N]", "n\n").out
-                printed = re.sub(r"\x1b\[\d*[mK]", "", screen).partition("[y/N]")[0] + "[y/N]\n"
+                printed = UNSEEN.sub("", screen).partition("[y/N]")[0] + "[y/N]\n"
             else:
                 printed = execute(["sh", "-c", f"exec 2>&1; {command}"], kube.env, cwd=folder).out
             run_id = next(iter(re.findall(RUN_ID, printed)), run_id)
