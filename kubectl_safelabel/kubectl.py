@@ -2,7 +2,7 @@
 
 import shutil
 
-from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.errors import ReportedError
 
 
 def run_kubectl(*arguments: str, stdin: bytes = b"", purpose: str) -> bytes:
@@ -11,13 +11,15 @@ def run_kubectl(*arguments: str, stdin: bytes = b"", purpose: str) -> bytes:
 
     program = shutil.which("kubectl") or shutil.which("oc")
     if not program:
-        raise Fault("no-kubectl", f"{purpose} needs kubectl or oc", "put either on the PATH")
+        raise ReportedError("no-kubectl", f"{purpose} needs kubectl or oc", "put either on the PATH")
     try:
         done = subprocess.run([program, *arguments], input=stdin, capture_output=True)
     except OSError as error:
-        raise Fault("no-kubectl", f"{purpose} needs {program}: {error.strerror}", "reinstall it") from None
+        raise ReportedError(
+            "no-kubectl", f"{purpose} needs {program}: {error.strerror}", "reinstall it"
+        ) from None
     if done.returncode:
-        raise Fault("kubectl-failed", f"{purpose} failed: {_cause(done.stderr)}")
+        raise ReportedError("kubectl-failed", f"{purpose} failed: {_cause(done.stderr)}")
     return done.stdout
 
 

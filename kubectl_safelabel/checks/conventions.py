@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kubectl_safelabel.checks.flaws import Flaw
+from kubectl_safelabel.checks.check_findings import CheckFinding
 from kubectl_safelabel.core.kinds.handoff import label_fields
 from kubectl_safelabel.core.kinds.manifests import is_manifest
 from kubectl_safelabel.core.objects import Json, Path, Ref, labels_at, path_of
@@ -16,7 +16,7 @@ class Conventions(NamedTuple):
     forbidden: tuple[Query, ...] = ()
     sites: tuple[str, ...] = ()  # --for
 
-    def check(self, body: Json, path: Path, is_whole: bool) -> Iterator[Flaw]:
+    def check(self, body: Json, path: Path, is_whole: bool) -> Iterator[CheckFinding]:
         if not ((self.required or self.forbidden) and is_manifest(body)):
             return
         for field in label_fields(Ref.of(body).type, self.sites, lenient=True):
@@ -24,9 +24,11 @@ class Conventions(NamedTuple):
             for query in self.required if is_whole else ():
                 if not query.among(labels):
                     has = f", and has {shown(labels[query.key])}" if query.key in labels else ""
-                    yield Flaw(where, "missing-label", f"{field} lacks {query}{has}", "add it", of_key=True)
+                    yield CheckFinding(
+                        where, "missing-label", f"{field} lacks {query}{has}", "add it", of_key=True
+                    )
             for key in dict.fromkeys(key for query in self.forbidden for key in query.among(labels)):
-                yield Flaw(
+                yield CheckFinding(
                     (*where, key),
                     "forbidden-label",
                     f"label {quoted(key)} is forbidden here",

@@ -4,9 +4,9 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from kubectl_safelabel.checks.across import CrossCheck
+from kubectl_safelabel.checks.check_findings import CheckFinding, Origin
 from kubectl_safelabel.checks.conventions import Conventions
-from kubectl_safelabel.checks.flaws import Flaw, Origin
+from kubectl_safelabel.checks.cross_object import CrossObjectCheck
 from kubectl_safelabel.checks.openshift import check_hosts, host_names
 from kubectl_safelabel.checks.per_object import check_object, label_sites
 from kubectl_safelabel.core.document import Document, OddKey
@@ -20,9 +20,16 @@ from kubectl_safelabel.core.text import quoted
 class FileCheck:
     """Takes documents one at a time, so that a large file is never all in memory."""
 
-    def __init__(self, origin: Origin, conventions: Conventions, across: CrossCheck, folder: str) -> None:
+    def __init__(
+        self, origin: Origin, conventions: Conventions, cross_object: CrossObjectCheck, folder: str
+    ) -> None:
         self.objects = 0
-        self._origin, self._conventions, self._across, self._folder = origin, conventions, across, folder
+        self._origin, self._conventions, self._cross_object, self._folder = (
+            origin,
+            conventions,
+            cross_object,
+            folder,
+        )
         self._names: set[str] = set()
         self._found: list[tuple[Finding, tuple[str, Rule] | None]] = []
 
@@ -30,12 +37,12 @@ class FileCheck:
         origin = self._origin._replace(written=lambda path: document.layout.token(path).text)
         objects = [(path, body) for path, body in items if is_object(body)]
         for path, body in objects:
-            flaws = [
+            check_findings = [
                 *check_object(body, path, origin),
                 *self._conventions.check(body, path, not origin.is_patch),
             ]
-            self._across.add(body, path, document.layout, self._folder, origin.is_patch)
-            self._note(document, flaws, [dig(body, "metadata.name")], body)
+            self._cross_object.add(body, path, document.layout, self._folder, origin.is_patch)
+            self._note(document, check_findings, [dig(body, "metadata.name")], body)
         hosts = [] if objects else host_names(document.data)
         if hosts:
             self._note(document, check_hosts(hosts, origin), [name for _, name in hosts], None)
@@ -55,20 +62,22 @@ class FileCheck:
                 finding = finding._replace(suggestion=f"try {renamed[reuse]}")
             yield finding
 
-    def _note(self, document: Document, flaws: Iterable[Flaw], names: list[Any], body: Json | None) -> None:
+    def _note(
+        self, document: Document, check_findings: Iterable[CheckFinding], names: list[Any], body: Json | None
+    ) -> None:
         self.objects += 1
         self._names.update(name for name in names if isinstance(name, str))
-        for flaw in flaws:
-            place = document.layout.token(flaw.path, flaw.of_key).place
+        for found in check_findings:
+            place = document.layout.token(found.path, found.of_key).place
             finding = Finding(
-                flaw.severity,
-                flaw.code,
-                flaw.message,
-                flaw.suggestion,
+                found.severity,
+                found.code,
+                found.message,
+                found.suggestion,
                 plain_ref(body) if body else None,
                 place,
             )
-            self._found.append((finding, flaw.misnamed))
+            self._found.append((finding, found.misnamed))
 
     def _unused(self, name: str, rule: Rule) -> str:
         numbered = (f"{name[: rule.longest - len(str(n)) - 1].rstrip('.-')}-{n}" for n in itertools.count(2))

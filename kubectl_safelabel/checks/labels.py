@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterator
 from typing import Any
 
-from kubectl_safelabel.checks.flaws import Flaw, Origin
+from kubectl_safelabel.checks.check_findings import CheckFinding, Origin
 from kubectl_safelabel.core.labels import syntax
 from kubectl_safelabel.core.objects import Path
 from kubectl_safelabel.core.selection.readers import Form
@@ -28,7 +28,7 @@ _key_problem = functools.lru_cache(maxsize=2**12)(syntax.key_problem)
 _value_problem = functools.lru_cache(maxsize=2**12)(syntax.value_problem)
 
 
-def check_site(form: Form, value: Any, path: Path, origin: Origin) -> Iterator[Flaw]:
+def check_site(form: Form, value: Any, path: Path, origin: Origin) -> Iterator[CheckFinding]:
     if form is Form.REQUIREMENTS:
         yield from _check_requirements(form, value, path, origin)
     elif not isinstance(value, dict):
@@ -37,57 +37,63 @@ def check_site(form: Form, value: Any, path: Path, origin: Origin) -> Iterator[F
         yield from _check_selector(form, value, path, origin)
     else:
         for key, label in value.items():
-            if flaw := _key_flaw(key, (*path, key), origin):
-                yield flaw._replace(of_key=True)
-            if flaw := _value_flaw(key, label, (*path, key), origin):
-                yield flaw
+            if finding := _key_finding(key, (*path, key), origin):
+                yield finding._replace(of_key=True)
+            if finding := _value_finding(key, label, (*path, key), origin):
+                yield finding
 
 
-def not_a_string(what: str, value: Any, path: Path, origin: Origin) -> Flaw:
+def not_a_string(what: str, value: Any, path: Path, origin: Origin) -> CheckFinding:
     if isinstance(value, dict | list):
         shape = "a map" if isinstance(value, dict) else "a list"
-        return Flaw(
+        return CheckFinding(
             path, "not-a-string", f"{what} is {shape}, not a string", "check the indentation", of_key=True
         )
     if value is None:
-        return Flaw(
+        return CheckFinding(
             path, "no-value", f"{what} is missing, so the key is dropped", 'write "" for an empty value'
         )
     written = origin.written(path)
     reading = "a boolean" if isinstance(value, bool) else "a number"
     message = f"{what} is {written}, which kubectl reads as {reading}"
-    return Flaw(path, "not-a-string", message, f"quote it: {quoted(written)}")
+    return CheckFinding(path, "not-a-string", message, f"quote it: {quoted(written)}")
 
 
-def _key_flaw(key: str, path: Path, origin: Origin) -> Flaw | None:
+def _key_finding(key: str, path: Path, origin: Origin) -> CheckFinding | None:
     problem = _key_problem(key)
     if not problem or origin.is_placeholder(key):
         return None
     better = syntax.mended_key(key)
-    return Flaw(path, "invalid-key", problem, f"try {better}" if better else "choose another key")
+    return CheckFinding(path, "invalid-key", problem, f"try {better}" if better else "choose another key")
 
 
-def _value_flaw(key: str, value: Any, path: Path, origin: Origin) -> Flaw | None:
+def _value_finding(key: str, value: Any, path: Path, origin: Origin) -> CheckFinding | None:
     if value is None and origin.is_patch:
         return None
     if not isinstance(value, str):
-        flaw = not_a_string(f"the value of {quoted(key)}", value, path, origin)
-        return flaw._replace(suggestion="this takes the labels themselves") if key == "matchLabels" else flaw
+        finding = not_a_string(f"the value of {quoted(key)}", value, path, origin)
+        return (
+            finding._replace(suggestion="this takes the labels themselves")
+            if key == "matchLabels"
+            else finding
+        )
     problem = _value_problem(value)
     if not problem or origin.is_placeholder(value):
         return None
     better = syntax.mended_value(value)
     fix = f"try {quoted(better)}" if better else "choose another value"
     fix += ", or move it to an annotation" if syntax.belongs_in_annotation(value) else ""
-    return Flaw(path, "invalid-value", f"label {quoted(key)}: {problem}", fix)
+    return CheckFinding(path, "invalid-value", f"label {quoted(key)}: {problem}", fix)
 
 
-def _check_selector(form: Form, selector: dict[str, Any], path: Path, origin: Origin) -> Iterator[Flaw]:
+def _check_selector(
+    form: Form, selector: dict[str, Any], path: Path, origin: Origin
+) -> Iterator[CheckFinding]:
     for field, value in selector.items():
         here = (*path, field)
         if field not in _FIELDS[form] and not origin.is_placeholder(field):
             fix = f"put it under {' or '.join(_FIELDS[form])}, or check its indentation"
-            yield Flaw(
+            yield CheckFinding(
                 here, "bad-selector", f"{quoted(field)} is not a field of this selector", fix, of_key=True
             )
         elif field == "matchLabels":
@@ -96,7 +102,7 @@ def _check_selector(form: Form, selector: dict[str, Any], path: Path, origin: Or
             yield from _check_requirements(form, value, here, origin)
 
 
-def _check_requirements(form: Form, value: Any, path: Path, origin: Origin) -> Iterator[Flaw]:
+def _check_requirements(form: Form, value: Any, path: Path, origin: Origin) -> Iterator[CheckFinding]:
     if not isinstance(value, list):
         yield from _wrong_shape(value, path, origin, "a list of requirements")
         return
@@ -106,35 +112,41 @@ def _check_requirements(form: Form, value: Any, path: Path, origin: Origin) -> I
         yield from _check_requirement(form, requirement, (*path, index), origin)
 
 
-def _check_requirement(form: Form, requirement: Any, path: Path, origin: Origin) -> Iterator[Flaw]:
+def _check_requirement(form: Form, requirement: Any, path: Path, origin: Origin) -> Iterator[CheckFinding]:
     if not (
         isinstance(requirement, dict) and requirement.get("key") is not None and "operator" in requirement
     ):
-        yield Flaw(path, "bad-selector", "a requirement needs a key and an operator", "add what is missing")
+        yield CheckFinding(
+            path, "bad-selector", "a requirement needs a key and an operator", "add what is missing"
+        )
         return
     key, values = requirement["key"], requirement.get("values")
     if not isinstance(key, str):
         yield not_a_string("the key", key, (*path, "key"), origin)
         return
-    if flaw := _key_flaw(key, (*path, "key"), origin):
-        yield flaw
+    if finding := _key_finding(key, (*path, "key"), origin):
+        yield finding
     if not isinstance(values, list | None):
         yield from _wrong_shape(values, (*path, "values"), origin, "a list")
         return
-    if flaw := _operator_flaw(
+    if finding := _operator_finding(
         form, str(requirement["operator"]), len(values or ()), (*path, "operator"), origin
     ):
-        yield flaw
+        yield finding
     for index, value in enumerate(values or ()):
-        if flaw := _value_flaw(key, value, (*path, "values", index), origin):
-            yield flaw
+        if finding := _value_finding(key, value, (*path, "values", index), origin):
+            yield finding
 
 
-def _operator_flaw(form: Form, operator: str, values: int, path: Path, origin: Origin) -> Flaw | None:
+def _operator_finding(
+    form: Form, operator: str, values: int, path: Path, origin: Origin
+) -> CheckFinding | None:
     if operator not in _OPERATORS[form]:
         fix = f"the operators are {listed(_OPERATORS[form], 8)}"
         return (
-            None if origin.is_placeholder(operator) else Flaw(path, "bad-selector", "no such operator", fix)
+            None
+            if origin.is_placeholder(operator)
+            else CheckFinding(path, "bad-selector", "no such operator", fix)
         )
     if operator.endswith("In"):
         fits, takes = values > 0, "at least one value"
@@ -143,11 +155,15 @@ def _operator_flaw(form: Form, operator: str, values: int, path: Path, origin: O
     else:
         fits, takes = values == 1, "exactly one value"
     return (
-        None if fits else Flaw(path, "bad-selector", f"{operator} takes {takes}", "change one or the other")
+        None
+        if fits
+        else CheckFinding(path, "bad-selector", f"{operator} takes {takes}", "change one or the other")
     )
 
 
-def _wrong_shape(value: Any, path: Path, origin: Origin, shape: str) -> Iterator[Flaw]:
+def _wrong_shape(value: Any, path: Path, origin: Origin, shape: str) -> Iterator[CheckFinding]:
     if value is not None and not (isinstance(value, str) and origin.is_placeholder(value)):
         name = next(step for step in reversed(path) if isinstance(step, str))
-        yield Flaw(path, "wrong-shape", f"{name} must be {shape}", "check its dashes, colons and indentation")
+        yield CheckFinding(
+            path, "wrong-shape", f"{name} must be {shape}", "check its dashes, colons and indentation"
+        )

@@ -5,8 +5,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from kubectl_safelabel.checks.check_findings import Origin
 from kubectl_safelabel.checks.conventions import Conventions
-from kubectl_safelabel.checks.flaws import Origin
 from kubectl_safelabel.checks.per_object import check_object
 from kubectl_safelabel.core.kinds.table import NODE_LABELS
 from kubectl_safelabel.core.labels.edits import Edit
@@ -20,11 +20,13 @@ from kubectl_safelabel.core.text import listed, quoted, shell_word
 def check_stored(body: Json, conventions: Conventions, all_namespaces: bool) -> Iterator[Finding]:
     ref = Ref.of(body)
     origin = Origin(functools.partial(_spelling, body), is_file=False)
-    for flaw in (*check_object(body, (), origin), *conventions.check(body, (), True)):
-        if flaw.code != "invalid-name":  # The server took it, so its rule is not ours.
-            where = f"in {'.'.join(map(str, flaw.path[:-1]))}: " if len(flaw.path) > 2 else ""
+    for finding in (*check_object(body, (), origin), *conventions.check(body, (), True)):
+        if finding.code != "invalid-name":  # The server took it, so its rule is not ours.
+            where = f"in {'.'.join(map(str, finding.path[:-1]))}: " if len(finding.path) > 2 else ""
             home = None if all_namespaces else ref.namespace
-            yield about([ref], home, flaw.severity, flaw.code, where + flaw.message, flaw.suggestion)
+            yield about(
+                [ref], home, finding.severity, finding.code, where + finding.message, finding.suggestion
+            )
 
 
 def _spelling(value: Any, path: Path) -> str:

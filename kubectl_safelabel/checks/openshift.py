@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from kubectl_safelabel.checks.flaws import Flaw, Origin
+from kubectl_safelabel.checks.check_findings import CheckFinding, Origin
 from kubectl_safelabel.checks.labels import not_a_string
 from kubectl_safelabel.core.labels.syntax import DNS_SUBDOMAIN, breach
 from kubectl_safelabel.core.objects import Json, Path, dig
@@ -16,7 +16,7 @@ _HOSTS = ("platform", "baremetal", "hosts")
 _OTHER_SETTINGS = ("autoSizingReserved", "logLevel", "tlsSecurityProfile")  # These need no block.
 
 
-def check_pool_config(body: Json, path: Path) -> Iterator[Flaw]:
+def check_pool_config(body: Json, path: Path) -> Iterator[CheckFinding]:
     """A KubeletConfig or a ContainerRuntimeConfig."""
     block = CONFIG_BLOCKS[body["kind"]]
     spec = body["spec"] if isinstance(body.get("spec"), dict) else {}
@@ -29,16 +29,18 @@ def check_pool_config(body: Json, path: Path) -> Iterator[Flaw]:
         yield _absent(body, path, POOL_SELECTOR, "pool-selector", "selects no pool", fix)
 
 
-def _absent(body: Json, path: Path, key: str, topic: str, problem: str, fix: str) -> Flaw:
+def _absent(body: Json, path: Path, key: str, topic: str, problem: str, fix: str) -> CheckFinding:
     found = _find(body, key)
     if found and found != ("spec", key):
         message = f"{found[-1]} is misplaced or misspelt, and is dropped"
-        return Flaw((*path, *found), f"misplaced-{topic}", message, f"write it as spec.{key}", of_key=True)
+        return CheckFinding(
+            (*path, *found), f"misplaced-{topic}", message, f"write it as spec.{key}", of_key=True
+        )
     if found:
-        return Flaw((*path, *found), f"empty-{topic}", f"spec.{key} {problem}", fix, of_key=True)
+        return CheckFinding((*path, *found), f"empty-{topic}", f"spec.{key} {problem}", fix, of_key=True)
     place = (*path, "spec" if "spec" in body else "kind")
     message = f"spec.{key} is missing, so this {body['kind']} {problem}"
-    return Flaw(place, f"missing-{topic}", message, f"add spec.{key}", of_key=True)
+    return CheckFinding(place, f"missing-{topic}", message, f"add spec.{key}", of_key=True)
 
 
 def _find(value: Any, wanted: str) -> Path:
@@ -58,7 +60,7 @@ def host_names(data: Any) -> list[tuple[Path, Any]]:
     return [((*_HOSTS, index, "name"), name) for index, name in enumerate(names) if name is not None]
 
 
-def check_hosts(hosts: list[tuple[Path, Any]], origin: Origin) -> Iterator[Flaw]:
+def check_hosts(hosts: list[tuple[Path, Any]], origin: Origin) -> Iterator[CheckFinding]:
     """Each becomes an object's name, long after the installer has accepted it."""
     seen = set()
     for path, name in hosts:
@@ -69,4 +71,4 @@ def check_hosts(hosts: list[tuple[Path, Any]], origin: Origin) -> Iterator[Flaw]
             seen.add(name)
             if problem:
                 message = f"host name {quoted(name)} {problem}"
-                yield Flaw(path, "invalid-name", message, None, misnamed=(name, DNS_SUBDOMAIN))
+                yield CheckFinding(path, "invalid-name", message, None, misnamed=(name, DNS_SUBDOMAIN))

@@ -4,11 +4,11 @@ import functools
 from collections.abc import Iterator
 from typing import Any
 
-from kubectl_safelabel.checks.flaws import Flaw, Origin
+from kubectl_safelabel.checks.check_findings import CheckFinding, Origin
+from kubectl_safelabel.checks.indentation import check_indentation
 from kubectl_safelabel.checks.labels import CHECKED_FORMS, check_site, not_a_string
 from kubectl_safelabel.checks.lookalikes import lookalikes
 from kubectl_safelabel.checks.openshift import CONFIG_BLOCKS, check_pool_config
-from kubectl_safelabel.checks.placement import check_placement
 from kubectl_safelabel.core.kinds.handoff import TEMPLATE_FIELDS
 from kubectl_safelabel.core.kinds.names import name_problem
 from kubectl_safelabel.core.kinds.sites import Sites, spelled
@@ -51,49 +51,51 @@ def _sites(type_: str) -> Sites[Form]:
     )
 
 
-def check_object(body: Json, path: Path, origin: Origin) -> list[Flaw]:
-    flaws = [
-        flaw
+def check_object(body: Json, path: Path, origin: Origin) -> list[CheckFinding]:
+    findings = [
+        finding
         for form, where, value in label_sites(body, path)
-        for flaw in check_site(form, value, where, origin)
+        for finding in check_site(form, value, where, origin)
     ]
-    flaws += [
-        *check_placement(body, path),
-        *_check_well_known(body, path, origin, {flaw.path for flaw in flaws}),
+    findings += [
+        *check_indentation(body, path),
+        *_check_well_known(body, path, origin, {finding.path for finding in findings}),
     ]
     kind = kind_of(Ref.of(body))
     if not kind:
-        return flaws + list(_check_lookalikes(body, path, origin))
+        return findings + list(_check_lookalikes(body, path, origin))
     if origin.is_patch:
-        return flaws
+        return findings
     # Each cause is reported once: a mismatch may only be the echo of a misread label.
-    flaws = flaws or list(_check_own_selector(kind, body, path, origin))
+    findings = findings or list(_check_own_selector(kind, body, path, origin))
     if kind.group == MACHINE_CONFIG and kind.name in CONFIG_BLOCKS:
-        own = {flaw.path: flaw for flaw in check_pool_config(body, path)}
-        flaws = [flaw for flaw in flaws if flaw.path not in own] + list(own.values())
-    return flaws + list(_check_names(kind, body, path, origin))
+        own = {finding.path: finding for finding in check_pool_config(body, path)}
+        findings = [finding for finding in findings if finding.path not in own] + list(own.values())
+    return findings + list(_check_names(kind, body, path, origin))
 
 
-def _check_well_known(body: Json, path: Path, origin: Origin, faulty: set[Path]) -> Iterator[Flaw]:
+def _check_well_known(body: Json, path: Path, origin: Origin, faulty: set[Path]) -> Iterator[CheckFinding]:
     own = Ref.of(body).type
     fields = {own: OWN_LABELS} | ({"Pod": TEMPLATE_FIELDS[own]} if own in TEMPLATE_FIELDS else {})
     for type_, field in fields.items():
         for key, value in labels_at(body, field).items():
-            flaw = _well_known_flaw(type_, key, value, origin)
-            if flaw and (where := (*path, *path_of(field), key)) not in faulty:
-                yield flaw._replace(path=where)
+            finding = _well_known_finding(type_, key, value, origin)
+            if finding and (where := (*path, *path_of(field), key)) not in faulty:
+                yield finding._replace(path=where)
 
 
-def _well_known_flaw(type_: str, key: str, value: Any, origin: Origin) -> Flaw | None:
+def _well_known_finding(type_: str, key: str, value: Any, origin: Origin) -> CheckFinding | None:
     if meant := near_miss(key):
         message = f"{quoted(key)} is not a well-known key"
-        return Flaw((), "near-miss", message, f"try {meant}", of_key=True, severity=Severity.WARNING)
+        return CheckFinding((), "near-miss", message, f"try {meant}", of_key=True, severity=Severity.WARNING)
     if isinstance(value, str) and (rows := acting_on(type_, key)) and not origin.is_placeholder(value):
-        return (problem := rows[0].value_problem(value)) and Flaw((), "bad-well-known-value", *problem)
+        return (problem := rows[0].value_problem(value)) and CheckFinding(
+            (), "bad-well-known-value", *problem
+        )
     return None
 
 
-def _check_lookalikes(body: Json, path: Path, origin: Origin) -> Iterator[Flaw]:
+def _check_lookalikes(body: Json, path: Path, origin: Origin) -> Iterator[CheckFinding]:
     for where, labels in lookalikes(body, path):
         if where != (*path, "metadata", "labels"):
             yield from (
@@ -101,7 +103,7 @@ def _check_lookalikes(body: Json, path: Path, origin: Origin) -> Iterator[Flaw]:
             )
 
 
-def _check_names(kind: Kind, body: Json, path: Path, origin: Origin) -> Iterator[Flaw]:
+def _check_names(kind: Kind, body: Json, path: Path, origin: Origin) -> Iterator[CheckFinding]:
     if kind.names and dig(body, "spec.manualSelector"):  # Then a Job's name goes into no label.
         kind = kind._replace(names=DNS_SUBDOMAIN)
     for field, owner in (("name", kind), ("namespace", NAMESPACE)):
@@ -114,10 +116,12 @@ def _check_names(kind: Kind, body: Json, path: Path, origin: Origin) -> Iterator
             # No server would take REPLACE_ME, and nobody meant it to.
             severity = Severity.WARNING if name.isupper() and "-" not in name else Severity.ERROR
             misnamed = (name, owner.names) if owner.names else None
-            yield Flaw(where, "invalid-name", problem, "choose another", severity=severity, misnamed=misnamed)
+            yield CheckFinding(
+                where, "invalid-name", problem, "choose another", severity=severity, misnamed=misnamed
+            )
 
 
-def _check_own_selector(kind: Kind, body: Json, path: Path, origin: Origin) -> Iterator[Flaw]:
+def _check_own_selector(kind: Kind, body: Json, path: Path, origin: Origin) -> Iterator[CheckFinding]:
     reader = own_reader(kind.type)
     if not (reader and kind.hands and isinstance(dig(body, "spec.template"), dict)):
         return
@@ -133,6 +137,6 @@ def _check_own_selector(kind: Kind, body: Json, path: Path, origin: Origin) -> I
                 f"the selector does not match this {kind.name}'s own template, on {quoted(requirement.key)}"
             )
             where = (*path, *reader.path.split("."))
-            yield Flaw(
+            yield CheckFinding(
                 where, "selector-mismatch", message, f"make it agree with {TEMPLATE_LABELS}", of_key=True
             )

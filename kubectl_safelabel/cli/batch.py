@@ -8,7 +8,7 @@ from kubectl_safelabel.cli.flags import GROUPS
 from kubectl_safelabel.cli.parser import parse, spelled_out
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.targets import LabelRequest
-from kubectl_safelabel.core.report.errors import Fault, UsageError
+from kubectl_safelabel.core.report.errors import ReportedError, UsageError
 from kubectl_safelabel.core.report.findings import Place
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.manifests.sources import file_source
@@ -24,7 +24,7 @@ def read_batch(file: str, defaults: LabelRequest, options: Options, report: Repo
     source, requests = file_source(file), []
     text = source.read()
     if text.lstrip().startswith("{"):
-        raise Fault(
+        raise ReportedError(
             "bad-line",
             "this is JSON, and no batch",
             "to carry out a dry run's report, use --apply",
@@ -36,9 +36,9 @@ def read_batch(file: str, defaults: LabelRequest, options: Options, report: Repo
             if words := _words(line):
                 requests.append(_request(words, defaults, place))
         except UsageError as error:
-            report.fail(Fault("bad-line", str(error), place=place))
+            report.fail(ReportedError("bad-line", str(error), place=place))
     if not (requests or report.refused or options.ignore_not_found):
-        raise Fault(
+        raise ReportedError(
             "no-match", "this batch has no edits", "add --ignore-not-found to allow that", Place(source.name)
         )
     return requests

@@ -10,7 +10,7 @@ from kubectl_safelabel.cli.flags import BARE, FLAGS, GROUPS, SHORT_FLAGS, Flag
 from kubectl_safelabel.cli.parser import spelled_out
 from kubectl_safelabel.core.kinds.handoff import SITES
 from kubectl_safelabel.core.report.codes import CODES
-from kubectl_safelabel.core.report.errors import Fault, UsageError
+from kubectl_safelabel.core.report.errors import ReportedError, UsageError
 from kubectl_safelabel.kubectl import run_kubectl
 
 HELPERS = ("kubectl_complete-safelabel", "oc_complete-safelabel")
@@ -26,14 +26,14 @@ def install_helpers() -> Path:
     """kubectl and oc look for these on the PATH, and krew links only the plugin itself."""
     plugin = shutil.which("kubectl-safelabel")
     if not plugin:
-        raise Fault("completion", "kubectl-safelabel is not on the PATH", "install it first")
+        raise ReportedError("completion", "kubectl-safelabel is not on the PATH", "install it first")
     folder = Path(plugin).parent
     try:
         for name in HELPERS:
             (folder / name).write_text(_SCRIPT)
             (folder / name).chmod(0o755)
     except OSError as error:
-        raise Fault(
+        raise ReportedError(
             "completion", f"cannot write to {folder}: {error.strerror}", "run this as its owner"
         ) from None
     return folder
@@ -54,7 +54,7 @@ def complete(words: Sequence[str]) -> list[str]:
         if done[-1:] in (["--undo"], ["--history"]) and "/" not in current:
             return _runs(current)
         return _ask_kubectl([word for word in done if not history.is_id(word)], current)
-    except (UsageError, Fault):
+    except (UsageError, ReportedError):
         return [_NO_FILES]
 
 

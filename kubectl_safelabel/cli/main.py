@@ -17,7 +17,7 @@ from kubectl_safelabel.cli.parser import parse, without_secrets
 from kubectl_safelabel.cli.prompt import Prompt
 from kubectl_safelabel.cli.show import show
 from kubectl_safelabel.cli.signals import Signals
-from kubectl_safelabel.core.report.errors import Fault, Interrupted, UsageError
+from kubectl_safelabel.core.report.errors import Interrupted, ReportedError, UsageError
 from kubectl_safelabel.core.report.report import Report, RunInfo
 from kubectl_safelabel.core.text import escaped
 from kubectl_safelabel.history import new_run
@@ -41,8 +41,8 @@ def main(argv: Sequence[str]) -> int:
             out.line(answer)
             return exit_codes.AS_ASKED
         _execute(to_command(flags), new_run(without_secrets(argv), flags.reason), out, err)
-    except Fault as fault:
-        print_finding(fault.finding, err)
+    except ReportedError as error:
+        print_finding(error.finding, err)
         return exit_codes.REFUSED
     except UsageError as error:
         err.line(f"error: {escaped(str(error))}\nSee 'kubectl safelabel --help' for usage.")
@@ -72,8 +72,8 @@ def _execute(command: Command, run: RunInfo, out: Stream, err: Stream) -> NoRetu
     try:
         with signals:
             modes.run()
-    except Fault as fault:
-        report.fail(fault)
+    except ReportedError as error:
+        report.fail(error)
     except Interrupted:
         report.stop.set()
     finally:
@@ -81,6 +81,6 @@ def _execute(command: Command, run: RunInfo, out: Stream, err: Stream) -> NoRetu
     if not report.is_writing and not any(row.changed for row in report.rows):
         report.also_changed = []  # Foretold, of a patch that was never sent.
     if signals.caught:
-        report.fail(Fault("interrupted", f"stopped by {signal.Signals(signals.caught).name}"))
+        report.fail(ReportedError("interrupted", f"stopped by {signal.Signals(signals.caught).name}"))
     show(report, command, out, err, prompt.shown)
     os._exit(exit_codes.exit_code(report, signals.caught))  # A return would first free all that was read.

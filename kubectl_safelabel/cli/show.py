@@ -3,7 +3,7 @@
 import json
 
 from kubectl_safelabel.cli.command import Command, Mode
-from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Finding, Place, Severity
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.saved import to_json
@@ -22,7 +22,7 @@ def show(report: Report, command: Command, out: Stream, err: Stream, shown: set[
         )
     _show_results(report, command, out, err)
     if out.error:
-        report.fail(Fault("output-failed", f"cannot write to standard output: {out.error.strerror}"))
+        report.fail(ReportedError("output-failed", f"cannot write to standard output: {out.error.strerror}"))
     unseen = [finding for finding in report.findings if finding not in shown]
     print_findings(unseen, err, fold=command.mode is not Mode.CHECK)
     if not (command.view.table.quiet and report.as_asked):

@@ -16,7 +16,7 @@ from kubectl_safelabel.cluster.kubeconfig import Config, bad_config, load_config
 from kubectl_safelabel.cluster.tls import KeyPair, pem
 from kubectl_safelabel.core.objects import Json, dig
 from kubectl_safelabel.core.options import Connection
-from kubectl_safelabel.core.report.errors import Fault, Unreachable
+from kubectl_safelabel.core.report.errors import ReportedError, Unreachable
 from kubectl_safelabel.core.text import quoted
 from kubectl_safelabel.kubectl import run_kubectl
 
@@ -121,7 +121,7 @@ def _oidc(flags: Connection) -> Credential:
             run_kubectl(
                 "get", "--raw=/version", "--request-timeout=15s", *words, purpose="renewing the login"
             )
-        except Fault:  # Its text may hold whatever the identity provider answered.
+        except ReportedError:  # Its text may hold whatever the identity provider answered.
             message = "the OIDC login has expired, and could not be renewed"
             raise Unreachable(
                 "login-failed", message, "log in again; `kubectl version` shows the cause"

@@ -10,7 +10,7 @@ from kubectl_safelabel.cluster.session import Reply, Session
 from kubectl_safelabel.cluster.transport import Request
 from kubectl_safelabel.core.kinds.table import is_built_in
 from kubectl_safelabel.core.objects import Json, Ref, dig, type_of
-from kubectl_safelabel.core.report.errors import Fault, Forbidden, Refusal, Unreachable
+from kubectl_safelabel.core.report.errors import Forbidden, Refusal, ReportedError, Unreachable
 from kubectl_safelabel.core.text import listed, nearest, quoted
 
 _AGGREGATED = "application/json;g=apidiscovery.k8s.io;v={};as=APIGroupDiscoveryList"
@@ -78,7 +78,9 @@ class Discovery:
         found = [resource for resource in found if resource.built_in][:1] or _preferred(found)
         if len(found) > 1:
             choices = " or ".join(map(str, found))
-            raise Fault("ambiguous-type", f"{quoted(word)} names more than one type", f"write {choices}")
+            raise ReportedError(
+                "ambiguous-type", f"{quoted(word)} names more than one type", f"write {choices}"
+            )
         if not found:
             raise self._no_such_type(word)
         return found
@@ -96,11 +98,11 @@ class Discovery:
             return resource
         other = self.find(ref.group, ref.kind)
         fix = f"write apiVersion: {other.api_version}" if other else "check both, or install its CRD"
-        raise Fault(
+        raise ReportedError(
             "no-such-type", f"the server has no kind {quoted(ref.kind)} in {quoted(ref.api_version)}", fix
         )
 
-    def _no_such_type(self, word: str) -> Fault:
+    def _no_such_type(self, word: str) -> ReportedError:
         names = {name for resource in self._all for name in (resource.plural, resource.singular)}
         likely = nearest(word.lower(), sorted(names), 0.8)
         fix = f"try {likely}" if likely else "`kubectl api-resources` lists the types"
@@ -109,7 +111,7 @@ class Discovery:
         elif "." in word:
             fix += '; if this starts a label, the label needs "="'
         down = f", unless it belongs to {listed(self.down)}, which is down" if self.down else ""
-        return Fault("no-such-type", f"the server has no type {quoted(word)}{down}", fix)
+        return ReportedError("no-such-type", f"the server has no type {quoted(word)}{down}", fix)
 
     @functools.cached_property
     def _core(self) -> list[Resource]:

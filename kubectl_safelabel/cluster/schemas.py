@@ -14,7 +14,7 @@ from kubectl_safelabel.cluster.discovery import Discovery, Resource
 from kubectl_safelabel.cluster.session import Session
 from kubectl_safelabel.cluster.transport import Request
 from kubectl_safelabel.core.objects import Json, dig
-from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.selection.readers import UNKNOWN_KIND
 from kubectl_safelabel.core.selection.selections import readers_of
 from kubectl_safelabel.core.selection.shapes import RULES_VERSION, in_schemas
@@ -36,7 +36,7 @@ def survey(session: Session, types: Discovery) -> Survey:
     learned: Learned = {}
     try:
         paths = _get(session, "/openapi/v3").get("paths") or {} if custom else {}
-    except Fault:
+    except ReportedError:
         return Survey(
             frozenset(resources), {}, [*gaps, *_unknown(custom, "the server gives no OpenAPI v3 schemas")]
         )
@@ -44,7 +44,7 @@ def survey(session: Session, types: Discovery) -> Survey:
         try:
             if address := dig(paths.get(f"apis/{api_version}"), "serverRelativeURL"):
                 learned = _learn(session, address) | learned
-        except Fault:
+        except ReportedError:
             own = [resource for resource in custom if resource.api_version == api_version]
             gaps += _unknown(own, "their schema could not be read")
             learned |= {resource.type: [] for resource in own}

@@ -12,7 +12,7 @@ from kubectl_safelabel.core.document import Token
 from kubectl_safelabel.core.kinds.manifests import is_object
 from kubectl_safelabel.core.objects import Json, Path, at, dig, replaced
 from kubectl_safelabel.core.plan.patch import Wanted, patched
-from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Place
 from kubectl_safelabel.manifests import diff
 from kubectl_safelabel.manifests.reading import documents, opened
@@ -51,8 +51,8 @@ class EditableFile:
         self._splices: list[Splice] = []
         try:
             self.documents = list(documents(self._text, self.name, spans))
-        except Fault as fault:
-            if fault.finding.code != "syntax" or not is_no_manifest(self._text, fault.finding.place):
+        except ReportedError as error:
+            if error.finding.code != "syntax" or not is_no_manifest(self._text, error.finding.place):
                 raise
             self.documents = []
 
@@ -75,7 +75,7 @@ class EditableFile:
             self._splices += Splicer(document.layout, renames).changes(item.path, old, new)
         try:
             wrong = set() if self._holds_in_short(planned) else self._misread(planned, self._splices)
-        except Fault:
+        except ReportedError:
             return self._blame(edits, narrowed=False)
         suspects = [edit for edit in edits if edit.item.document in wrong]
         return self._blame(suspects or edits, narrowed=bool(suspects)) if wrong else []
@@ -85,7 +85,7 @@ class EditableFile:
 
     def diff(self, name: str) -> str:
         if self._encoding != "utf-8":
-            raise Fault(
+            raise ReportedError(
                 "output-failed",
                 "git has no text diff for UTF-16",
                 "save it as UTF-8, or leave out -o diff",
@@ -106,7 +106,7 @@ class EditableFile:
             [(self._offset(start), self._offset(end)) for start, end in private],
         )
         if text is None:
-            raise Fault(
+            raise ReportedError(
                 "output-failed",
                 "this file's diff would show a Secret's data",
                 "edit it without -o diff",
@@ -138,7 +138,7 @@ class EditableFile:
                 ]
                 short[number] = new | dict.fromkeys(same)
                 cuts += (Splice(root.members[key][1], root.members[key][3], ":\n") for key in same)
-        with contextlib.suppress(Fault):
+        with contextlib.suppress(ReportedError):
             return bool(cuts) and not self._misread(short, [*self._splices, *cuts])
         return False
 

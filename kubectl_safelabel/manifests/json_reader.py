@@ -8,7 +8,7 @@ from typing import Any
 
 from kubectl_safelabel.core.document import Document, Layout, OddKey, Shape, Span, Text, Token
 from kubectl_safelabel.core.objects import Path
-from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.manifests import limits
 
 _FILLER = re.compile(r"[\s,:]*")
@@ -39,7 +39,7 @@ def read_json(written: str, file: str) -> Iterator[Document]:
         except ValueError as error:
             problem, place = getattr(error, "msg", "a number is too long"), getattr(error, "pos", start)
             fix = "check the commas, quotes and brackets"
-            raise Fault("syntax", f"not valid JSON: {problem}", fix, positions.place(place)) from None
+            raise ReportedError("syntax", f"not valid JSON: {problem}", fix, positions.place(place)) from None
         if _is_too_deep(data):
             raise limits.too_deep(positions.place(start))
         odd_keys = list(positions.duplicates(start, ())) if duplicates else []

@@ -6,7 +6,7 @@ from typing import Any
 
 from kubectl_safelabel.core.kinds.manifests import added_by_kustomization
 from kubectl_safelabel.core.objects import dig, list_at
-from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.manifests.reading import documents
 from kubectl_safelabel.manifests.sources import file_source
 
@@ -53,5 +53,5 @@ def _read(path: str) -> list[Any]:
         return []
     try:
         return [document.data for document in documents(file_source(path).read(), path)]
-    except Fault:  # It gets its own finding, if it is among the files being checked.
+    except ReportedError:  # It gets its own finding, if it is among the files being checked.
         return []

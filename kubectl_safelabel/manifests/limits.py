@@ -1,6 +1,6 @@
 """How much input we take."""
 
-from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Place
 
 MOST_BYTES = 64 * 2**20
@@ -10,14 +10,16 @@ MOST_ALIASED_NODES = 1_000_000
 CHARACTERS_PER_NODE = 32  # A long string counts as several.
 
 
-def too_large(place: Place, most: int) -> Fault:
-    return Fault("too-large", f"the file is over the limit of {most // 2**20} MiB", "split it", place)
+def too_large(place: Place, most: int) -> ReportedError:
+    return ReportedError("too-large", f"the file is over the limit of {most // 2**20} MiB", "split it", place)
 
 
-def too_deep(place: Place) -> Fault:
-    return Fault("too-large", f"nesting is over the limit of {MOST_DEPTH} levels", "flatten it", place)
+def too_deep(place: Place) -> ReportedError:
+    return ReportedError(
+        "too-large", f"nesting is over the limit of {MOST_DEPTH} levels", "flatten it", place
+    )
 
 
-def too_many_aliases(place: Place) -> Fault:
+def too_many_aliases(place: Place) -> ReportedError:
     message = f"aliases expand past the limit of {MOST_ALIASED_NODES:,} nodes"
-    return Fault("too-large", message, "use fewer aliases, or split the file", place)
+    return ReportedError("too-large", message, "use fewer aliases, or split the file", place)

@@ -7,7 +7,7 @@ from typing import Any
 from kubectl_safelabel.core.document import Document
 from kubectl_safelabel.core.kinds.table import kind_of
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Path, Ref, dig, labels_at, replaced
-from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.text import quoted
 from kubectl_safelabel.manifests.json_reader import read_json
 from kubectl_safelabel.manifests.sources import Source
@@ -19,11 +19,11 @@ def documents(text: str, file: str, spans: Spans = no_spans) -> Iterator[Documen
         return read_yaml(text, file, spans)
     try:
         return iter(list(read_json(text, file)))
-    except Fault as not_json:
+    except ReportedError as not_json:
         # Like kubectl, give YAML's flow style a chance.
         try:
             return iter(list(read_yaml(text, file, spans)))
-        except Fault:
+        except ReportedError:
             raise not_json from None
 
 
@@ -61,19 +61,25 @@ def _check_identity(document: Document, path: Path, body: Any, need_name: bool) 
         shape, word = (dict, "map") if field in ("metadata", OWN_LABELS) else (str, "string")
         if not isinstance(value, shape | None):
             place = document.layout.token((*path, *field.split(".")), False).place
-            raise Fault("bad-manifest", f"{field} is not a {word}", "check its quotes and indentation", place)
+            raise ReportedError(
+                "bad-manifest", f"{field} is not a {word}", "check its quotes and indentation", place
+            )
         if not value and field in required:
             raise _missing(document, path, body, field)
 
 
-def _missing(document: Document, path: Path, body: Any, field: str) -> Fault:
+def _missing(document: Document, path: Path, body: Any, field: str) -> ReportedError:
     # A capital, or a no-break space pasted from a web page, is easy to overlook.
     for key in body if isinstance(body, dict) else ():
         if key != field and key.strip().lower() == field.lower():
             place = document.layout.token((*path, key), True).place
-            return Fault("bad-manifest", f"{quoted(key)} is not {field}", "type that key again", place)
+            return ReportedError(
+                "bad-manifest", f"{quoted(key)} is not {field}", "type that key again", place
+            )
     place = document.layout.token(path, False).place
-    return Fault("bad-manifest", f"this document has no {field}", "add it, or leave the file out", place)
+    return ReportedError(
+        "bad-manifest", f"this document has no {field}", "add it, or leave the file out", place
+    )
 
 
 def _check_texts(document: Document, path: Path, body: Json, field: str) -> None:
@@ -81,7 +87,9 @@ def _check_texts(document: Document, path: Path, body: Json, field: str) -> None
         if not isinstance(value, str) and (value is not None or field != OWN_LABELS):
             place = document.layout.token((*path, *field.split("."), key), False).place
             fix = 'write "" for an empty value' if value is None else "quote it"
-            raise Fault("not-a-string", f"the value of label {quoted(key)} is not a string", fix, place)
+            raise ReportedError(
+                "not-a-string", f"the value of label {quoted(key)} is not a string", fix, place
+            )
 
 
 def _with_text_labels(document: Document, path: Path, body: Json) -> Json:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import IO, NamedTuple
 
 from kubectl_safelabel.core.plan.targets import Targets
-from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Finding, Place, Severity
 from kubectl_safelabel.kubectl import run_kubectl
 from kubectl_safelabel.manifests import limits
@@ -50,7 +50,9 @@ def decoded(data: bytes, name: str) -> tuple[str, str]:
         return data.decode(encoding), encoding
     except UnicodeDecodeError as error:
         place = Place(name, data.count(b"\n", 0, error.start) + 1, 1)
-        raise Fault("unreadable", "this line is not UTF-8 text", "save the file as UTF-8", place) from None
+        raise ReportedError(
+            "unreadable", "this line is not UTF-8 text", "save the file as UTF-8", place
+        ) from None
 
 
 def without_boms(text: str) -> str:
@@ -156,7 +158,7 @@ def _take(stream: IO[bytes], most: int | None = limits.MOST_BYTES) -> bytes:
     return start + stream.read(-1 if most is None else most + 1 - len(start))
 
 
-def _unreadable(error: OSError, place: Place) -> Fault:
-    return Fault(
+def _unreadable(error: OSError, place: Place) -> ReportedError:
+    return ReportedError(
         "unreadable", f"cannot be read: {error.strerror or error}", "check the name and its access", place
     )

@@ -12,14 +12,14 @@ _ACTION = re.compile(r"\{[{%]|<%|\[\[-? *\.\w|[:-] +%[sd]\b|^[ \t]*\$[{(]", re.M
 _STRING_OR_COMMENT = re.compile(r"""(?<![^\s\[,])(?:"[^"\n]*"|'[^'\n]*')(?![^\s\],:}])|(?<!\S)#.*""")
 
 
-def is_no_manifest(text: str, fault: Place) -> bool:
+def is_no_manifest(text: str, error: Place) -> bool:
     """A template has an action where YAML expects structure.
 
     One inside a string cannot have caused the fault.
     """
-    if str(fault.file).endswith(".json") and "apiVersion" not in text:
+    if str(error.file).endswith(".json") and "apiVersion" not in text:
         return True
-    lines = _without_strings(text).split("\n")[: fault.line or 1]
+    lines = _without_strings(text).split("\n")[: error.line or 1]
     return bool(_ACTION.search(_STRING_OR_COMMENT.sub("", "\n".join(lines))))
 
 

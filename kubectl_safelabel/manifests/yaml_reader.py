@@ -10,7 +10,7 @@ from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, Se
 
 from kubectl_safelabel.core.document import NO_SHAPE, Document, Layout, OddKey, Shape, Text, Token
 from kubectl_safelabel.core.objects import Path, at
-from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Place
 from kubectl_safelabel.manifests import limits
 from kubectl_safelabel.manifests.scalars import as_key, resolve
@@ -45,11 +45,13 @@ def read_yaml(text: str, file: str, spans: Spans = no_spans) -> Iterator[Documen
     except yaml.reader.ReaderError as error:
         before = text.encode()[: error.position].decode(errors="ignore").split("\n")
         place = Place(file, len(before), len(before[-1]) + 1)
-        raise Fault("syntax", f"not valid YAML: {error.reason}", "delete that character", place) from None
+        raise ReportedError(
+            "syntax", f"not valid YAML: {error.reason}", "delete that character", place
+        ) from None
 
 
-def _syntax(problem: str, place: Place) -> Fault:
-    return Fault(
+def _syntax(problem: str, place: Place) -> ReportedError:
+    return ReportedError(
         "syntax", f"not valid YAML: {problem}", "check the indentation (no tabs) and the quotes", place
     )
 
@@ -157,7 +159,7 @@ class _Reader:
         if event.anchor not in self._anchors:
             # Its name is left out, since it may be a password.
             message = "not valid YAML: this alias has no complete anchor above it"
-            raise Fault(
+            raise ReportedError(
                 "syntax", message, 'put quotes around a value that starts with "*"', self._place(event)
             )
         value, size, height = self._extent(self._anchors[event.anchor])

@@ -4,7 +4,7 @@ import json
 from typing import NamedTuple
 
 from kubectl_safelabel.core.objects import STAND_IN_UID, Json, Ref, dig
-from kubectl_safelabel.core.report.errors import Fault, UsageError
+from kubectl_safelabel.core.report.errors import ReportedError, UsageError
 from kubectl_safelabel.core.text import escaped
 from kubectl_safelabel.kubectl import run_kubectl
 from kubectl_safelabel.manifests.yaml_writer import to_yaml
@@ -32,9 +32,9 @@ def check_format(format_: ObjectFormat) -> None:
     try:
         if format_.is_template:
             _through_kubectl([_STAND_IN], format_)
-    except Fault as fault:
-        if "error executing" not in str(fault):  # That only says that it does not fit the stand-in.
-            raise UsageError(str(fault)) from None
+    except ReportedError as error:
+        if "error executing" not in str(error):  # That only says that it does not fit the stand-in.
+            raise UsageError(str(error)) from None
 
 
 def render(bodies: list[Json], format_: ObjectFormat) -> str:

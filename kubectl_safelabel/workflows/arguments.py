@@ -8,11 +8,11 @@ from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import new_row
 from kubectl_safelabel.core.plan.expand import stand_in
 from kubectl_safelabel.core.plan.subjects import Subject
-from kubectl_safelabel.core.plan.targets import LabelRequest, misnamed_targets, target_faults
+from kubectl_safelabel.core.plan.targets import LabelRequest, misnamed_targets, target_errors
 from kubectl_safelabel.core.report.errors import Unreachable
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.report.report import Report
-from kubectl_safelabel.core.report.rows import Result, Row, Verdict
+from kubectl_safelabel.core.report.rows import NotWritten, Result, Row
 from kubectl_safelabel.stores.store import Store
 
 
@@ -20,7 +20,7 @@ def arguments_pass(requests: Sequence[LabelRequest], options: Options, report: R
     """Report every fault that shows without a cluster. These rows stand until the objects are read."""
     for request in requests:
         targets = request.targets
-        report.add(f.at(targets.place) for f in (*target_faults(targets), *advice(request.intents)))
+        report.add(f.at(targets.place) for f in (*target_errors(targets), *advice(request.intents)))
         report.rows += (
             _unread_row(stand_in(intent), target)
             for target in targets.as_typed()
@@ -41,7 +41,7 @@ def requested_subjects(requests: Sequence[LabelRequest], store: Store, report: R
     except Unreachable:
         for row in report.rows:
             if row.pending:
-                row.refuse(Verdict(Result.FAILED, "no connection to the cluster"))
+                row.refuse(NotWritten(Result.FAILED, "no connection to the cluster"))
         raise
 
 
@@ -49,5 +49,5 @@ def _unread_row(edit: Edit, target: str) -> Row:
     row = new_row(None, edit)
     row.target = target
     if edit.problem:
-        row.refuse(Verdict(Result.REJECTED, *edit.problem))
+        row.refuse(NotWritten(Result.REJECTED, *edit.problem))
     return row

@@ -2,12 +2,12 @@
 
 import os
 
-from kubectl_safelabel.checks.across import CrossCheck
+from kubectl_safelabel.checks.check_findings import Origin
 from kubectl_safelabel.checks.conventions import Conventions
+from kubectl_safelabel.checks.cross_object import CrossObjectCheck
 from kubectl_safelabel.checks.files import FileCheck
-from kubectl_safelabel.checks.flaws import Origin
 from kubectl_safelabel.core.plan.targets import Targets
-from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.manifests.kustomize import Kustomizations
@@ -17,7 +17,7 @@ from kubectl_safelabel.manifests.templates import is_no_manifest
 
 
 def check_files(targets: Targets, conventions: Conventions, report: Report) -> None:
-    kustomizations, across = Kustomizations(), CrossCheck()
+    kustomizations, cross_object = Kustomizations(), CrossObjectCheck()
     for source in sources(targets, report.passed_over.append):
         origin = Origin(
             is_patch=kustomizations.is_patch(source.name),
@@ -26,32 +26,34 @@ def check_files(targets: Targets, conventions: Conventions, report: Report) -> N
         with report.catching():
             findings = _check(
                 source,
-                FileCheck(origin, conventions, across, os.path.dirname(os.path.abspath(source.name))),
+                FileCheck(origin, conventions, cross_object, os.path.dirname(os.path.abspath(source.name))),
                 report,
             )
             report.add(map(_with_its_object, findings) if targets.kustomize else findings)
     if not (report.checked or report.passed_over or report.findings):
         report.add([no_files(targets)])
-    report.add(across.findings(kustomizations.added_keys))
+    report.add(cross_object.findings(kustomizations.added_keys))
 
 
 def _check(source: Source, check: FileCheck, report: Report) -> list[Finding]:
-    text, faults = source.read(), []
+    text, errors = source.read(), []
     if source.name == STDIN and not text.strip():
-        raise Fault("no-match", "standard input is empty", "see whether the command before the pipe failed")
+        raise ReportedError(
+            "no-match", "standard input is empty", "see whether the command before the pipe failed"
+        )
     try:
         for document in documents(text, source.name):
             check.add(document, opened(document.data))
-    except Fault as fault:
-        if fault.finding.code != "syntax" or not is_no_manifest(text, fault.finding.place):
-            faults.append(fault.finding)
+    except ReportedError as error:
+        if error.finding.code != "syntax" or not is_no_manifest(text, error.finding.place):
+            errors.append(error.finding)
         elif check.objects:
             message = "this is a template from here on, and the rest was not read"
-            faults.append(Finding(Severity.NOTE, "not-checked", message, place=fault.finding.place))
+            errors.append(Finding(Severity.NOTE, "not-checked", message, place=error.finding.place))
     report.checked += check.objects
-    if not (check.objects or faults):
+    if not (check.objects or errors):
         report.passed_over.append(source.name)
-    return [*check.findings(), *faults]
+    return [*check.findings(), *errors]
 
 
 def _with_its_object(finding: Finding) -> Finding:

@@ -3,7 +3,7 @@
 from kubectl_safelabel.core.labels.advice import EMPTY_ROLE, ROLE_PREFIX
 from kubectl_safelabel.core.objects import labels_at
 from kubectl_safelabel.core.plan.subjects import Subject
-from kubectl_safelabel.core.plan.targets import LabelRequest, target_faults
+from kubectl_safelabel.core.plan.targets import LabelRequest, target_errors
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import Result, Row, State
@@ -23,7 +23,7 @@ def list_labels(request: LabelRequest, store: Store, report: Report) -> None:
 
 def readable_subjects(request: LabelRequest, store: Store, report: Report) -> list[Subject]:
     """With no edits there are no rows, so an object that cannot be read becomes a finding."""
-    report.add(target_faults(request.targets))
+    report.add(target_errors(request.targets))
     subjects = [] if report.refused else store.read([request])
     for subject in subjects:
         if subject.unread and not subject.unread.excused:

@@ -7,7 +7,7 @@ from kubectl_safelabel.core.kinds.table import is_built_in, kind_called
 from kubectl_safelabel.core.objects import Json, Ref, dig, labels_at
 from kubectl_safelabel.core.plan.replay import Edits
 from kubectl_safelabel.core.plan.targets import LabelRequest, Targets
-from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.report import Report, RunInfo
 from kubectl_safelabel.workflows.replay import find_report, open_report, pass_over, records_of
 
@@ -37,7 +37,9 @@ def only_targets(edits: Edits, targets: Targets, store: "LiveStore", report: Rep
             ref for word, name in targets.named for ref in _named(edits, word, name, targets, store, report)
         ]
     if not (picked or report.refused):
-        raise Fault("no-match", "that run changed none of these objects", "--history ID shows what it did")
+        raise ReportedError(
+            "no-match", "that run changed none of these objects", "--history ID shows what it did"
+        )
     return {ref: edits[ref] for ref in picked}
 
 
@@ -51,7 +53,7 @@ def _named(
         refs = [ref for ref in refs if _is(ref, types, name, targets.namespace or store.cluster.namespace)]
     if not refs:
         report.fail(
-            Fault(
+            ReportedError(
                 "no-match",
                 f"that run did not change {word}/{name}",
                 "check -n; --history ID shows what it did",
@@ -77,8 +79,8 @@ def _is(ref: Ref, types: set[str], name: str, namespace: str | None) -> bool:
 def _touches(file: str, named: list[tuple[set[str], str]], namespace: str | None, report: Report) -> bool:
     try:
         refs = {row.object for row in open_report(file).report.rows if row.object and row.changed}
-    except Fault as fault:
-        pass_over(fault, report)
+    except ReportedError as error:
+        pass_over(error, report)
         return False
     return any(_is(ref, types, name, namespace) for ref in refs for types, name in named)
 

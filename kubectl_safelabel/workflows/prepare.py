@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import Change
-from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.report import Report
-from kubectl_safelabel.core.report.rows import Result, Verdict
+from kubectl_safelabel.core.report.rows import NotWritten, Result
 from kubectl_safelabel.core.selection.relabels import Cause
 from kubectl_safelabel.core.selection.world import World
 from kubectl_safelabel.impact.effects import Effect
@@ -83,9 +83,11 @@ class Preparation:
         try:
             if not self._world.is_complete:
                 self._store.fill(self._world)
-        except Fault:
+        except ReportedError:
             for change in self._changes:
-                change.refuse(Verdict(Result.FAILED, "its impact could not be read; --no-impact skips that"))
+                change.refuse(
+                    NotWritten(Result.FAILED, "its impact could not be read; --no-impact skips that")
+                )
             raise
 
 
@@ -97,7 +99,7 @@ def _reject(plan: Plan) -> list[Change]:
         for row in change.pending:
             if harm := harm_of.get(row):
                 change.refuse(
-                    Verdict(Result.REJECTED, f"disruptive ({harm.message}); add --yes to go ahead"), [row]
+                    NotWritten(Result.REJECTED, f"disruptive ({harm.message}); add --yes to go ahead"), [row]
                 )
                 cut[change] = None
     assert cut, "a harm has no row that causes it"

@@ -7,7 +7,7 @@ from kubectl_safelabel import history
 from kubectl_safelabel.core.objects import Json
 from kubectl_safelabel.core.plan.past_runs import PastRun, check_cluster, read_past_run
 from kubectl_safelabel.core.plan.replay import Edits, leftovers, planned, reversals
-from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Finding, Place, Severity
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import REFUSED
@@ -18,17 +18,17 @@ from kubectl_safelabel.manifests.sources import file_source
 def plan_edits(file: str, server: str, partial: bool, report: Report) -> Edits:
     past, place = open_report(file), Place(file)
     if past.report.dry_run == "none":
-        raise Fault(
+        raise ReportedError(
             "bad-report", "this is no dry run's report", "make a plan with --dry-run=server -o report", place
         )
     check_cluster(past, server)
     if past.report.refused and not partial:
-        raise Fault(
+        raise ReportedError(
             "bad-report", "this plan holds refusals", "mend them and plan again, or add --partial", place
         )
     for row in past.report.rows:
         if row.result in REFUSED and not (row.object and row.object.uid):
-            report.fail(Fault("no-such-object", f"{row.object or row.target}: {row.reason}"), place)
+            report.fail(ReportedError("no-such-object", f"{row.object or row.target}: {row.reason}"), place)
     return planned(past)
 
 
@@ -36,7 +36,7 @@ def undo_edits(name: str | None, server: str, report: Report, finish: bool) -> E
     """With `finish`, an undo that stopped part of the way is gone on with, and not reversed."""
     past = _last_run(server, report) if name is None else open_report(find_report(name))
     if past.report.dry_run != "none":
-        raise Fault(
+        raise ReportedError(
             "bad-report", "this is a dry run's report, so there is nothing to undo", None, Place(past.file)
         )
     check_cluster(past, server)
@@ -60,7 +60,7 @@ def find_report(name: str) -> str:
         return name
     if record := history.record_of(name):
         return str(record)
-    raise Fault("no-history", f"{history.folder()} has no run {name}", "--history lists the runs")
+    raise ReportedError("no-history", f"{history.folder()} has no run {name}", "--history lists the runs")
 
 
 def open_report(file: str) -> PastRun:
@@ -73,16 +73,16 @@ def records_of(server: str, report: Report) -> Iterator[tuple[str, Json]]:
     for record in history.newest_first():
         try:
             head = history.head(record)
-        except Fault as fault:
-            pass_over(fault, report)
+        except ReportedError as error:
+            pass_over(error, report)
             continue
         if head.get("server") == server:
             yield str(record), head
 
 
-def pass_over(fault: Fault, report: Report) -> None:
+def pass_over(error: ReportedError, report: Report) -> None:
     report.add(
-        [fault.finding._replace(severity=Severity.WARNING, code="bad-report", suggestion="it is passed over")]
+        [error.finding._replace(severity=Severity.WARNING, code="bad-report", suggestion="it is passed over")]
     )
 
 
@@ -92,8 +92,8 @@ def _with_what_it_finished(past: PastRun, report: Report) -> list[PastRun]:
     while (earlier := runs[-1].report.finishes) and earlier not in [run.file for run in runs]:
         try:
             runs.append(open_report(earlier))
-        except Fault as fault:
-            pass_over(fault, report)
+        except ReportedError as error:
+            pass_over(error, report)
             break
     return runs
 
@@ -104,7 +104,9 @@ def _last_run(server: str, report: Report) -> PastRun:
         if head.get("changed"):
             try:
                 return open_report(file)
-            except Fault as fault:
+            except ReportedError as error:
                 fix = "it is this cluster's last run; to undo another, give its ID from --history"
-                raise Fault("bad-report", fault.finding.message, fix, fault.finding.place) from None
-    raise Fault("no-history", f"{history.folder()} has no run that wrote to {server}", "give --undo a report")
+                raise ReportedError("bad-report", error.finding.message, fix, error.finding.place) from None
+    raise ReportedError(
+        "no-history", f"{history.folder()} has no run that wrote to {server}", "give --undo a report"
+    )

@@ -1,9 +1,9 @@
 import pytest
 
-from kubectl_safelabel.checks.across import CrossCheck
+from kubectl_safelabel.checks.check_findings import Origin
 from kubectl_safelabel.checks.conventions import Conventions
+from kubectl_safelabel.checks.cross_object import CrossObjectCheck
 from kubectl_safelabel.checks.files import FileCheck
-from kubectl_safelabel.checks.flaws import Origin
 from kubectl_safelabel.manifests.reading import documents, opened
 
 AFFINITY = (
@@ -31,7 +31,7 @@ def manifest(kind, rest):
 
 
 def check(text):
-    file_check = FileCheck(Origin(), Conventions(), CrossCheck(), "")
+    file_check = FileCheck(Origin(), Conventions(), CrossObjectCheck(), "")
     for document in documents(text, "f"):
         file_check.add(document, opened(document.data))
     return list(file_check.findings())

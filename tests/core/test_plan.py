@@ -5,7 +5,7 @@ from kubectl_safelabel.core.objects import Ref
 from kubectl_safelabel.core.plan.changes import Change
 from kubectl_safelabel.core.plan.objections import Policy
 from kubectl_safelabel.core.plan.subjects import Subject
-from kubectl_safelabel.core.report.rows import Result, State, Verdict
+from kubectl_safelabel.core.report.rows import NotWritten, Result, State
 
 
 def node(value, owner=None, uid="u"):
@@ -74,5 +74,5 @@ def test_planning_again(state, fresh, expected):
 def test_no_verdict_calls_back_a_patch_that_was_sent(result):
     change = plan(None, "a=1")
     change.advance(State.SENT)
-    change.refuse(Verdict(result, "why"))
+    change.refuse(NotWritten(result, "why"))
     assert (outcome(change)[0], change.rows[0].changed) == ("unknown", True)

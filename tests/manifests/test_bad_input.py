@@ -1,6 +1,6 @@
 import pytest
 
-from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.manifests.reading import documents
 from kubectl_safelabel.manifests.sources import Source
 from kubectl_safelabel.manifests.templates import is_no_manifest
@@ -9,7 +9,7 @@ HEAD = "apiVersion: v1\nkind: ConfigMap\n"
 
 
 def fault_in(text):
-    with pytest.raises(Fault) as caught:
+    with pytest.raises(ReportedError) as caught:
         list(documents(text, "f"))
     return caught.value.finding
 

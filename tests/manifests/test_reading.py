@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.manifests.reading import documents, read_objects
 from kubectl_safelabel.manifests.sources import Source
 from kubectl_safelabel.manifests.yaml_writer import to_yaml
@@ -113,7 +113,7 @@ CHAIN = "a0: &a0 []\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range
     ],
 )
 def test_faults_name_the_place_and_the_cause(data, place, message):
-    with pytest.raises(Fault) as fault:
+    with pytest.raises(ReportedError) as fault:
         read(data)
     assert str(fault.value.finding.place) == place
     assert message in str(fault.value)
@@ -126,5 +126,5 @@ def test_an_endless_file_is_refused(shell):
 
 
 def test_brackets_without_end_are_refused():
-    with pytest.raises(Fault, match="100 levels"):
+    with pytest.raises(ReportedError, match="100 levels"):
         read("[" * 100_000)

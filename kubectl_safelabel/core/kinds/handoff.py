@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from kubectl_safelabel.core.kinds.table import KINDS, ROLLOUT, Handoff, kind_of
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig
-from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.text import listed
 
 SITES = ("self", "pods", "nodes", "selectors")  # The words of --for.
@@ -21,7 +21,7 @@ def label_fields(type_: str, sites: Sequence[str], lenient: bool = False) -> tup
     if len(sites) == 1 and sites[0] not in meant and not lenient:
         kinds = sorted({kind.name for kind in KINDS.values() if kind.hands and kind.hands.to == sites[0]})
         fix = f"leave out --for {sites[0]}, which only these take: {listed(kinds, len(kinds))}"
-        raise Fault("bad-target", f"a {type_.partition('.')[0]} hands no labels to {sites[0]}", fix)
+        raise ReportedError("bad-target", f"a {type_.partition('.')[0]} hands no labels to {sites[0]}", fix)
     return tuple(dict.fromkeys(meant[site] for site in sites or ["self"] if site in meant))
 
 

@@ -10,7 +10,7 @@ from kubectl_safelabel.core.plan.expand import expand
 from kubectl_safelabel.core.plan.objections import Objections, Policy
 from kubectl_safelabel.core.plan.patch import build_patch, passes, patched
 from kubectl_safelabel.core.plan.subjects import Subject, gone
-from kubectl_safelabel.core.report.rows import AS_ASKED, REFUSED, AlsoChanged, Result, Row, State, Verdict
+from kubectl_safelabel.core.report.rows import AS_ASKED, REFUSED, AlsoChanged, NotWritten, Result, Row, State
 from kubectl_safelabel.core.text import quoted, shown
 
 
@@ -42,7 +42,7 @@ class Change:
         self.rows = list(self._edits)
         self._decide(self.rows)
         if subject.unread:
-            self.refuse(subject.unread, [row for row in self.rows if not row.verdict])
+            self.refuse(subject.unread, [row for row in self.rows if not row.not_written])
         self._check_version()
 
     @property
@@ -52,7 +52,7 @@ class Change:
     @property
     def accepted(self) -> list[Row]:
         """The rows that the patch guards."""
-        return [row for row, edit in self._edits.items() if not (row.verdict or edit.inert)]
+        return [row for row, edit in self._edits.items() if not (row.not_written or edit.inert)]
 
     @property
     def pending(self) -> list[Row]:
@@ -93,18 +93,25 @@ class Change:
         wanted = {(other.field, other.key): other.after for other in self.also}
         return patched(self.body, wanted | {(row.field, row.key): row.requested for row in self.pending})
 
-    def refuse(self, verdict: Verdict, rows: Iterable[Row] | None = None) -> None:
+    def refuse(self, not_written: NotWritten, rows: Iterable[Row] | None = None) -> None:
         intents: dict[str, Row] = {}
         for row in self.pending if rows is None else rows:
-            is_optional = self._edits[row].optional and verdict.result in (Result.REJECTED, Result.OVERRIDDEN)
-            row.refuse(verdict._replace(result=Result.SKIPPED, excused=True) if is_optional else verdict)
+            is_optional = self._edits[row].optional and not_written.result in (
+                Result.REJECTED,
+                Result.OVERRIDDEN,
+            )
+            row.refuse(
+                not_written._replace(result=Result.SKIPPED, excused=True) if is_optional else not_written
+            )
             self.rehearsed = None  # It was of another patch.
             if row.intent:
                 intents.setdefault(row.intent, row)
         for row in self.pending:
             if refused := intents.get(row.intent or ""):
                 row.refuse(
-                    Verdict(Result.REJECTED, f"stands or falls with {quoted(refused.key)} in {refused.field}")
+                    NotWritten(
+                        Result.REJECTED, f"stands or falls with {quoted(refused.key)} in {refused.field}"
+                    )
                 )
 
     def advance(self, state: State) -> None:
@@ -156,7 +163,7 @@ class Change:
         for row in self.accepted:
             if (stored := held_at(rehearsal, row.field).get(row.key)) != row.requested:
                 self.refuse(
-                    Verdict(Result.OVERRIDDEN, f"the server would store {shown(stored)} instead"), [row]
+                    NotWritten(Result.OVERRIDDEN, f"the server would store {shown(stored)} instead"), [row]
                 )
                 holds = False
         return holds
@@ -169,7 +176,7 @@ class Change:
         for row in self.accepted:
             row.settle(self._now(row))
             if self._edits[row].optional and row.result is Result.OVERRIDDEN and not row.changed:
-                self.refuse(Verdict(Result.OVERRIDDEN, "admission keeps it as it is"), [row])
+                self.refuse(NotWritten(Result.OVERRIDDEN, "admission keeps it as it is"), [row])
 
     def _note_also(self, old: Json, manager: str) -> None:
         others = differences(self.ref, old, self.body, self.accepted)
@@ -212,11 +219,13 @@ class Change:
             row.plan(None if edit.inert else held.get(row.key))
         objections = Objections(self.ref, self.body, self.policy, self.preview)
         # All are found before any is refused, since a refusal takes other rows with it.
-        verdicts = [(row, verdict) for row in rows if (verdict := self._verdict(row, objections))]
-        for row, verdict in verdicts:
-            self.refuse(verdict, [row])
+        refusals = [
+            (row, not_written) for row in rows if (not_written := self._why_not_written(row, objections))
+        ]
+        for row, not_written in refusals:
+            self.refuse(not_written, [row])
 
-    def _verdict(self, row: Row, objections: Objections) -> Verdict | None:
+    def _why_not_written(self, row: Row, objections: Objections) -> NotWritten | None:
         edit = self._edits[row]
         if (
             row.pending
@@ -225,15 +234,15 @@ class Change:
             and not is_selector_field(self.ref, row.field)
             and not can_hold_labels(self.body, row.field)
         ):
-            return Verdict(Result.FAILED, f"{row.field} is not a map; --check shows where")
+            return NotWritten(Result.FAILED, f"{row.field} is not a map; --check shows where")
         problem = edit.problem if self.subject.unread else objections.to(edit, row)
-        return Verdict(Result.REJECTED, *problem) if problem else None
+        return NotWritten(Result.REJECTED, *problem) if problem else None
 
     def _check_version(self) -> None:
         wanted, actual = self.policy.resource_version, dig(self.body, "metadata.resourceVersion")
         if wanted and actual and wanted != actual:
             reason = f"the object has changed: its resourceVersion is {actual}, not {wanted}"
-            self.refuse(Verdict(Result.FAILED, reason), self.pending or self.accepted)
+            self.refuse(NotWritten(Result.FAILED, reason), self.pending or self.accepted)
 
 
 def new_row(ref: Ref | None, edit: Edit, file: str | None = None) -> Row:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from kubectl_safelabel.core.objects import Json, dig
 from kubectl_safelabel.core.report import saved
-from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Place
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.text import quoted
@@ -35,13 +35,13 @@ def check_head(data: Any, file: str) -> None:
         raise damaged(file, f"it is no {saved.KIND}")
     if version != saved.API_VERSION:
         message = f"this report is {quoted(version)}, from a newer kubectl safelabel"
-        raise Fault("bad-report", message, "upgrade to use it", Place(file))
+        raise ReportedError("bad-report", message, "upgrade to use it", Place(file))
 
 
 def check_cluster(past: PastRun, server: str) -> None:
     if past.report.server != server:
         message = f"this run was on {past.report.server or 'no cluster'}, and the current cluster is {server}"
-        raise Fault(
+        raise ReportedError(
             "bad-report",
             message,
             "choose its cluster with --context" if past.report.server else None,
@@ -49,6 +49,6 @@ def check_cluster(past: PastRun, server: str) -> None:
         )
 
 
-def damaged(file: str, why: str) -> Fault:
+def damaged(file: str, why: str) -> ReportedError:
     fix = "give one that -o report or a run saved"
-    return Fault("bad-report", f"this report cannot be used: {why}", fix, Place(file))
+    return ReportedError("bad-report", f"this report cannot be used: {why}", fix, Place(file))

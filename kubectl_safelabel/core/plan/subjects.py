@@ -6,7 +6,7 @@ from typing import NamedTuple
 from kubectl_safelabel.core.labels.edits import Edit
 from kubectl_safelabel.core.labels.transfers import Intent
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, labels_at
-from kubectl_safelabel.core.report.rows import Result, Verdict
+from kubectl_safelabel.core.report.rows import NotWritten, Result
 
 
 class Subject(NamedTuple):
@@ -15,7 +15,7 @@ class Subject(NamedTuple):
     intents: tuple[Intent, ...] = ()
     fields: tuple[str, ...] = (OWN_LABELS,)  # What --for means in this object.
     may_vanish: bool = False  # Nobody asked for it by name.
-    unread: Verdict | None = None  # Why it could not be read.
+    unread: NotWritten | None = None  # Why it could not be read.
     file: str | None = None  # Where it is edited in place.
 
     def asked(self, intents: Sequence[Intent], fields: Sequence[str]) -> "Subject":
@@ -23,9 +23,9 @@ class Subject(NamedTuple):
         return self._replace(intents=bound, fields=tuple(fields))
 
 
-def gone(excused: bool, recreated: bool) -> Verdict:
+def gone(excused: bool, recreated: bool) -> NotWritten:
     reason = "deleted meanwhile" + (", and another has its name" if recreated else "")
-    return Verdict(Result.SKIPPED if excused else Result.FAILED, reason, excused=excused)
+    return NotWritten(Result.SKIPPED if excused else Result.FAILED, reason, excused=excused)
 
 
 def once_each(subjects: Iterable[Subject]) -> list[Subject]:

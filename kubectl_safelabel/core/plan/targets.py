@@ -9,7 +9,7 @@ from kubectl_safelabel.core.labels.edits import looks_like_edit
 from kubectl_safelabel.core.labels.syntax import mended
 from kubectl_safelabel.core.labels.transfers import Intent, Transfer, parse_intent, reconciled
 from kubectl_safelabel.core.objects import Json, labels_at
-from kubectl_safelabel.core.report.errors import Fault, UsageError
+from kubectl_safelabel.core.report.errors import ReportedError, UsageError
 from kubectl_safelabel.core.report.findings import NOWHERE, Finding, Place
 from kubectl_safelabel.core.selection.selectors import parse_selector
 from kubectl_safelabel.core.text import quoted, shell_word
@@ -80,18 +80,18 @@ def parse_request(
     return LabelRequest(targets, edits, sites)
 
 
-def target_faults(targets: Targets) -> Iterator[Finding]:
+def target_errors(targets: Targets) -> Iterator[Finding]:
     """What is wrong with the targets on any cluster."""
     for type_, name in targets.named:
         if problem := never_a_name(name):
-            yield Fault("invalid-name", f"{type_}: {problem}", "give the object's name").finding
+            yield ReportedError("invalid-name", f"{type_}: {problem}", "give the object's name").finding
     if targets.namespace and (problem := name_problem(NAMESPACE, targets.namespace)):
-        yield Fault("invalid-name", problem, "check -n").finding
+        yield ReportedError("invalid-name", problem, "check -n").finding
     if targets.selector is not None:
         try:
             parse_selector(targets.selector)
-        except Fault as fault:
-            yield fault.finding
+        except ReportedError as error:
+            yield error.finding
 
 
 def misnamed_targets(targets: Targets) -> Iterator[Finding]:
@@ -100,16 +100,18 @@ def misnamed_targets(targets: Targets) -> Iterator[Finding]:
         kind = kind_called(type_)
         if kind and kind.names and not never_a_name(name) and (problem := name_problem(kind, name)):
             likely = mended(name, kind.names)
-            yield Fault("invalid-name", problem, likely and f"try {shell_word(f'{type_}/{likely}')}").finding
+            yield ReportedError(
+                "invalid-name", problem, likely and f"try {shell_word(f'{type_}/{likely}')}"
+            ).finding
 
 
-def no_match(targets: Targets, namespace: str | None = None) -> Fault:
+def no_match(targets: Targets, namespace: str | None = None) -> ReportedError:
     selectors = " and ".join(quoted(s) for s in (targets.selector, targets.field_selector) if s)
     message = f"found no {','.join(targets.types) or 'object'}"
     message += f" matching {selectors}" if selectors else ""
     message += f" in namespace {namespace}" if namespace else ""
     what = "-f" if targets.in_files and not selectors else "the selector and the namespace"
-    return Fault("no-match", message, f"check {what}, or add --ignore-not-found")
+    return ReportedError("no-match", message, f"check {what}, or add --ignore-not-found")
 
 
 def _check_flags(flags: Targets) -> None:

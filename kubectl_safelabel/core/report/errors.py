@@ -7,7 +7,7 @@ class UsageError(Exception):
     """The command line makes no sense."""
 
 
-class Fault(Exception):
+class ReportedError(Exception):
     """A cause, and what to do about it. It ends up in the report as an error finding."""
 
     def __init__(
@@ -17,7 +17,7 @@ class Fault(Exception):
         self.finding = Finding(Severity.ERROR, code, message, suggestion, place=place)
 
 
-class Unreachable(Fault):
+class Unreachable(ReportedError):
     """The cluster could not be reached, or would not let us log in."""
 
 
@@ -25,7 +25,7 @@ class ServerFailing(Unreachable):
     """The server is there, but keeps answering with errors of its own."""
 
 
-class Refusal(Fault):
+class Refusal(ReportedError):
     """The server understood a request, and said no."""
 
     def __init__(self, status: int, message: str, suggestion: str | None = None) -> None:

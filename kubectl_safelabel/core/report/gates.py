@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.text import listed
@@ -14,17 +14,17 @@ class Gates(NamedTuple):
     fail_on: frozenset[str] = frozenset()
     allow: frozenset[str] = frozenset()
 
-    def objection(self, findings: Iterable[Finding]) -> Fault | None:
+    def objection(self, findings: Iterable[Finding]) -> ReportedError | None:
         counted = [finding for finding in findings if finding.code not in self.allow]
         if codes := sorted({finding.code for finding in counted} & self.fail_on):
-            return Fault("fail-on", f"--fail-on is set for {listed(codes, len(codes))}")
+            return ReportedError("fail-on", f"--fail-on is set for {listed(codes, len(codes))}")
         if self.warnings_as_errors and any(finding.severity is Severity.WARNING for finding in counted):
-            return Fault("warnings-as-errors", "--warnings-as-errors is set, and there are warnings")
+            return ReportedError("warnings-as-errors", "--warnings-as-errors is set, and there are warnings")
         return None
 
     def enforce(self, report: Report) -> None:
-        if fault := self.objection(report.findings):
-            report.fail(fault)
+        if error := self.objection(report.findings):
+            report.fail(error)
             report.stop.set()
 
     def needs_confirming(self, finding: Finding) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from kubectl_safelabel.core.objects import Json, Ref
-from kubectl_safelabel.core.report.errors import Fault, Unreachable
+from kubectl_safelabel.core.report.errors import ReportedError, Unreachable
 from kubectl_safelabel.core.report.findings import NOWHERE, Finding, Place, Severity, about
 from kubectl_safelabel.core.report.rows import REFUSED, AlsoChanged, Result, Row
 from kubectl_safelabel.core.text import quoted, shown
@@ -64,9 +64,9 @@ class Report:
     def add(self, findings: Iterable[Finding]) -> None:
         self._findings.update(dict.fromkeys(findings))
 
-    def fail(self, fault: Fault, place: Place = NOWHERE) -> None:
-        self.add([fault.finding.at(place)])
-        self.unreachable |= isinstance(fault, Unreachable)
+    def fail(self, error: ReportedError, place: Place = NOWHERE) -> None:
+        self.add([error.finding.at(place)])
+        self.unreachable |= isinstance(error, Unreachable)
 
     def server_warns(self, text: str, ref: Ref | None) -> None:
         self._server_warnings.setdefault(text, {})[ref] = None
@@ -78,8 +78,8 @@ class Report:
             yield
         except Unreachable:
             raise
-        except Fault as fault:
-            self.fail(fault, place)
+        except ReportedError as error:
+            self.fail(error, place)
 
     @property
     def findings(self) -> list[Finding]:

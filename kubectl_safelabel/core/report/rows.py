@@ -36,7 +36,7 @@ AS_ASKED = (*STORED, Result.UNCHANGED, Result.NOT_FOUND)
 REFUSED = (Result.REJECTED, Result.OVERRIDDEN, Result.FAILED, Result.UNKNOWN)
 
 
-class Verdict(NamedTuple):
+class NotWritten(NamedTuple):
     """Why a label is not written."""
 
     result: Result
@@ -70,7 +70,7 @@ class Row:
     before: str | None = None
     stored: str | None = None  # As last seen.
     state: State = State.PLANNED
-    verdict: Verdict | None = None
+    not_written: NotWritten | None = None
     expected: Expected | None = None
     target: str | None = None  # As typed, where no object was read.
     line: int | None = None  # Of the batch.
@@ -81,8 +81,8 @@ class Row:
     def result(self) -> Result:
         if self.state is not State.SETTLED:
             return Result.UNKNOWN if self.state is State.SENT else Result.SKIPPED
-        if self.verdict:
-            return self.verdict.result
+        if self.not_written:
+            return self.not_written.result
         if self.stored != self.requested:
             return Result.OVERRIDDEN
         if self.stored == self.before:
@@ -100,9 +100,9 @@ class Row:
         result = self.result
         if result is Result.UNKNOWN:
             reason = "it may have been written, or may yet be"
-            reason += f": {self.verdict.reason}" if self.verdict else ""
-        elif self.verdict:
-            reason = self.verdict.reason
+            reason += f": {self.not_written.reason}" if self.not_written else ""
+        elif self.not_written:
+            reason = self.not_written.reason
         elif result is Result.OVERRIDDEN:
             reason = f"the server stored {shown(self.stored)} instead"
         else:
@@ -111,17 +111,19 @@ class Row:
 
     @property
     def suggestion(self) -> str | None:
-        return self.verdict.suggestion if self.verdict else None
+        return self.not_written.suggestion if self.not_written else None
 
     @property
     def pending(self) -> bool:
         """Still to be written."""
-        return self.state is not State.SETTLED and not self.verdict
+        return self.state is not State.SETTLED and not self.not_written
 
     @property
     def as_asked(self) -> bool:
         result = self.result
-        return result in AS_ASKED or bool(result is Result.SKIPPED and self.verdict and self.verdict.excused)
+        return result in AS_ASKED or bool(
+            result is Result.SKIPPED and self.not_written and self.not_written.excused
+        )
 
     @property
     def changed(self) -> bool:
@@ -130,13 +132,13 @@ class Row:
 
     def plan(self, now: str | None) -> None:
         self.before = self.stored = now
-        self.state, self.verdict = State.SETTLED if now == self.requested else State.PLANNED, None
+        self.state, self.not_written = State.SETTLED if now == self.requested else State.PLANNED, None
 
     def settle(self, stored: str | None) -> None:
         self.stored, self.state = stored, State.SETTLED
 
-    def refuse(self, verdict: Verdict) -> None:
+    def refuse(self, not_written: NotWritten) -> None:
         """A patch cannot be called back, so a row that was sent stays unknown, whatever is decided later."""
-        self.verdict = verdict
+        self.not_written = not_written
         if self.state is not State.SENT:
             self.state = State.SETTLED

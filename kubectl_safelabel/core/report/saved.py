@@ -12,10 +12,10 @@ from kubectl_safelabel.core.report.rows import (
     STOPPED,
     AlsoChanged,
     Expected,
+    NotWritten,
     Result,
     Row,
     State,
-    Verdict,
 )
 
 API_VERSION = "safelabel/v1"
@@ -142,7 +142,7 @@ def _read_row(data: Json) -> Row:
         reason = str(data.get("reason") or "")
         # Of the skipped rows, only those that the run never came to were still to be done.
         excused = result is Result.SKIPPED and reason not in (NOT_SENT, STOPPED)
-        row.verdict = Verdict(result, reason, data.get("suggestion"), excused)
+        row.not_written = NotWritten(result, reason, data.get("suggestion"), excused)
     return row
 
 

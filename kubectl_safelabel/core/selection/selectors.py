@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from kubectl_safelabel.core.labels.syntax import key_problem, value_problem
 from kubectl_safelabel.core.objects import dig, labels_at, list_at, texts_at
-from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.text import quoted
 
 
@@ -141,9 +141,9 @@ def _requirement(part: str, text: str) -> Requirement:
     return requirement
 
 
-def _bad(text: str, problem: str) -> Fault:
+def _bad(text: str, problem: str) -> ReportedError:
     forms = "write requirements such as k=v, k!=v, k, !k or 'k in (a,b)', with commas between them"
-    return Fault("bad-selector", f"selector {quoted(text)}: {problem}", forms)
+    return ReportedError("bad-selector", f"selector {quoted(text)}: {problem}", forms)
 
 
 def _integer(text: str | None) -> int | None:

@@ -8,7 +8,7 @@ from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import Change
 from kubectl_safelabel.core.plan.subjects import Subject
 from kubectl_safelabel.core.plan.targets import LabelRequest, Targets, no_match
-from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import NOWHERE, Place
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.selection.world import World
@@ -60,12 +60,13 @@ def objects_in_files(
     for source in sources(targets, report.passed_over.append):
         try:
             bodies += list(read_objects(source, not options.local, handed_on))
-        except Fault as fault:
-            report.fail(fault, targets.place)
+        except ReportedError as error:
+            report.fail(error, targets.place)
             readable = False
     if readable and not bodies and not options.ignore_not_found:
         where = ", ".join(targets.as_typed())
         report.fail(
-            Fault("no-match", f"found no object in {where}", "check -f; -R reads subfolders"), targets.place
+            ReportedError("no-match", f"found no object in {where}", "check -f; -R reads subfolders"),
+            targets.place,
         )
     return bodies

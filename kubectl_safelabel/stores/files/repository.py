@@ -27,7 +27,7 @@ from kubectl_safelabel.core.plan.subjects import Subject
 from kubectl_safelabel.core.plan.targets import LabelRequest, no_match
 from kubectl_safelabel.core.report.findings import Finding, Place, Severity
 from kubectl_safelabel.core.report.report import Report
-from kubectl_safelabel.core.report.rows import Result, Verdict
+from kubectl_safelabel.core.report.rows import NotWritten, Result
 from kubectl_safelabel.core.selection.pods import with_stand_ins
 from kubectl_safelabel.core.selection.world import World
 from kubectl_safelabel.core.text import listed, quoted
@@ -91,7 +91,7 @@ class Repository:
         for draft, failure in replace_all(contents, self._report.stop, self._options.partial).items():
             for change in by_file[files[draft]]:
                 if failure:
-                    change.refuse(Verdict(Result.FAILED, f"the file was not written: {failure}"))
+                    change.refuse(NotWritten(Result.FAILED, f"the file was not written: {failure}"))
                 else:
                     change.settle(change.preview())
 
@@ -160,7 +160,7 @@ class Repository:
                 if id(edit) in refused:
                     place = file.token(edit.item, path_of(change.pending[0].field), of_key=True).place
                     reason = f"{place._replace(column=None)}: {objection or _INEXACT}"
-                    change.refuse(Verdict(Result.REJECTED, reason))
+                    change.refuse(NotWritten(Result.REJECTED, reason))
 
     def _out_of_reach(self, request: LabelRequest) -> Iterator[Finding]:
         """What keeps the old key on objects that are in no file, and that a renamed selector would miss."""

@@ -5,13 +5,13 @@ from kubectl_safelabel.core.kinds.handoff import handoff_at
 from kubectl_safelabel.core.kinds.table import NODE_LABELS
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref
 from kubectl_safelabel.core.plan.subjects import Subject, once_each
-from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.selection.machines import MACHINE, MACHINE_SET, machines_of, with_nodes
 
 
 def with_existing(cluster: Cluster, subjects: list[Subject]) -> list[Subject]:
     if other := next((s.ref for s in subjects if s.ref.type != MACHINE_SET), None):
-        raise Fault(
+        raise ReportedError(
             "bad-target", f"--existing is for OpenShift MachineSets, and {other} is none", "leave it out"
         )
     sets = [subject for subject in subjects if not subject.unread]

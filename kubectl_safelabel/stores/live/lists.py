@@ -2,7 +2,7 @@
 
 from kubectl_safelabel.cluster.client import Cluster
 from kubectl_safelabel.core.objects import Json
-from kubectl_safelabel.core.report.errors import Fault, Refusal
+from kubectl_safelabel.core.report.errors import Refusal, ReportedError
 from kubectl_safelabel.core.selection.pods import slim_pod
 from kubectl_safelabel.core.selection.world import NAMESPACE_FIELD, Need, World
 
@@ -17,8 +17,8 @@ def read_list(cluster: Cluster, world: World, need: Need) -> None:
     )
     try:
         world.lists[need] = [_slim(body) for body in bodies]
-    except Fault as fault:
-        is_forbidden = isinstance(fault, Refusal) and fault.status == 403
+    except ReportedError as error:
+        is_forbidden = isinstance(error, Refusal) and error.status == 403
         if resource.built_in and not is_forbidden:
             raise
         world.unread[need] = "you may not list them" if is_forbidden else "listing them failed"

@@ -9,7 +9,7 @@ from kubectl_safelabel.core.kinds.handoff import label_fields
 from kubectl_safelabel.core.kinds.names import never_a_name
 from kubectl_safelabel.core.objects import Ref, needs_whole
 from kubectl_safelabel.core.plan.targets import Targets
-from kubectl_safelabel.core.report.errors import Fault
+from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.report import Report
 
 
@@ -47,7 +47,7 @@ def lookups_for(
 def _for_word(cluster: Cluster, targets: Targets, type_: str, name: str | None) -> Iterator[Lookup]:
     for resource in cluster.types.resolve(type_):
         if name and resource.namespaced and targets.all_namespaces:
-            raise Fault(
+            raise ReportedError(
                 "bad-target", f"{type_}/{name} cannot be found by name in all namespaces", "use -n, not -A"
             )
         namespace = None if targets.all_namespaces else targets.namespace or cluster.namespace
@@ -59,10 +59,10 @@ def _for_word(cluster: Cluster, targets: Targets, type_: str, name: str | None) 
 def _for_ref(cluster: Cluster, targets: Targets, ref: Ref) -> Lookup:
     resource = cluster.types.of(ref)
     if problem := never_a_name(ref.name) or never_a_name(ref.namespace or "default"):
-        raise Fault("invalid-name", f"{ref}: {problem}", "correct the file")
+        raise ReportedError("invalid-name", f"{ref}: {problem}", "correct the file")
     if resource.namespaced and ref.namespace and targets.namespace not in (None, ref.namespace):
         message = f"{ref} is in namespace {ref.namespace}, but -n says {targets.namespace}"
-        raise Fault("bad-target", message, "leave out -n")
+        raise ReportedError("bad-target", message, "leave out -n")
     namespace = ref.namespace or targets.namespace or cluster.namespace
     return _lookup(resource, namespace)._replace(name=ref.name)
 

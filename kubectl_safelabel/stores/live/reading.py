@@ -13,9 +13,9 @@ from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.replay import Edits
 from kubectl_safelabel.core.plan.subjects import Subject, gone, once_each
 from kubectl_safelabel.core.plan.targets import LabelRequest, no_match
-from kubectl_safelabel.core.report.errors import Fault, Refusal
+from kubectl_safelabel.core.report.errors import Refusal, ReportedError
 from kubectl_safelabel.core.report.report import Report
-from kubectl_safelabel.core.report.rows import Result, Verdict
+from kubectl_safelabel.core.report.rows import NotWritten, Result
 from kubectl_safelabel.core.text import shell_word
 from kubectl_safelabel.stores.files.local import objects_in_files
 from kubectl_safelabel.stores.live.lookups import Lookup, lookups_for
@@ -44,11 +44,11 @@ class Reader(NamedTuple):
                 for subject in found[lookup].subjects
                 if subject.unread or request.targets.picks(subject.body)
             ]
-            faults: list[Fault] = [refusal for lookup in group if (refusal := found[lookup].refusal)]
-            if group and not (picked or faults or self.options.ignore_not_found):
-                faults.append(no_match(request.targets, group[0].namespace))
-            for fault in faults:
-                self.report.fail(fault, request.targets.place)
+            errors: list[ReportedError] = [refusal for lookup in group if (refusal := found[lookup].refusal)]
+            if group and not (picked or errors or self.options.ignore_not_found):
+                errors.append(no_match(request.targets, group[0].namespace))
+            for error in errors:
+                self.report.fail(error, request.targets.place)
             subjects += picked
         return once_each(subjects)
 
@@ -63,7 +63,7 @@ class Reader(NamedTuple):
             try:
                 body = self.cluster.find(ref, needs_whole(edit.field for edit in subject.intents))
             except Refusal as refusal:
-                subjects[ref] = subject._replace(unread=Verdict(Result.REJECTED, str(refusal)))
+                subjects[ref] = subject._replace(unread=NotWritten(Result.REJECTED, str(refusal)))
                 return
             is_same = body and Ref.of(body).uid == ref.uid
             subjects[ref] = (
@@ -101,21 +101,21 @@ class Reader(NamedTuple):
         try:
             body = self.cluster.get(lookup.ref, lookup.whole)
         except Refusal as refusal:
-            return Subject(lookup.ref, {}, unread=Verdict(Result.REJECTED, str(refusal)))
+            return Subject(lookup.ref, {}, unread=NotWritten(Result.REJECTED, str(refusal)))
         if body is None:
             return Subject(lookup.ref, {}, unread=self._why_missing(lookup.ref))
         return Subject(Ref.of(body), body, may_vanish=self.options.ignore_not_found)
 
-    def _why_missing(self, ref: Ref) -> Verdict:
+    def _why_missing(self, ref: Ref) -> NotWritten:
         kind = kind_of(ref)
         problem = kind and name_problem(kind, ref.name)
         reason = problem or "no such object" + (f" in namespace {ref.namespace}" if ref.namespace else "")
         if self.options.ignore_not_found and not problem:
-            return Verdict(Result.SKIPPED, reason, excused=True)
+            return NotWritten(Result.SKIPPED, reason, excused=True)
         rule = kind.names if kind else DNS_SUBDOMAIN  # Which is the rule for every custom resource.
         if rule and (name := mended(ref.name, rule)) and name != ref.name:
             likely = ref._replace(name=name)
             with contextlib.suppress(Refusal):
                 exists = self.cluster.get(likely)
                 reason += f"; try {shell_word(str(likely))}" if exists else f"; there is no {likely} either"
-        return Verdict(Result.FAILED, reason)
+        return NotWritten(Result.FAILED, reason)

@@ -7,7 +7,7 @@ from kubectl_safelabel.core.objects import Json, labels_at, needs_whole, version
 from kubectl_safelabel.core.plan.authorship import differences
 from kubectl_safelabel.core.plan.changes import Change
 from kubectl_safelabel.core.report.errors import Forbidden, Refusal, Stale
-from kubectl_safelabel.core.report.rows import AlsoChanged, Result, Row, State, Verdict
+from kubectl_safelabel.core.report.rows import AlsoChanged, NotWritten, Result, Row, State
 from kubectl_safelabel.stores.live.sending import Sender
 
 
@@ -62,7 +62,7 @@ def _blame(cluster: Cluster, change: Change, refusal: Refusal) -> None:
         rows = (
             [row for row in rows if alone[row] == str(refusal)] or [row for row in rows if alone[row]] or rows
         )
-    change.refuse(Verdict(Result.REJECTED, str(refusal)), rows)
+    change.refuse(NotWritten(Result.REJECTED, str(refusal)), rows)
 
 
 def _refusal_of(cluster: Cluster, change: Change, row: Row) -> str | None:

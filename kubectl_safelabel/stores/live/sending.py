@@ -9,7 +9,7 @@ from kubectl_safelabel.core.objects import Json, needs_whole, version_of
 from kubectl_safelabel.core.plan.changes import Change
 from kubectl_safelabel.core.report.errors import ServerFailing, Stale, Unreachable
 from kubectl_safelabel.core.report.report import Report
-from kubectl_safelabel.core.report.rows import Result, Verdict
+from kubectl_safelabel.core.report.rows import NotWritten, Result
 
 MOST_RACES = 20
 
@@ -35,17 +35,21 @@ class Sender(NamedTuple):
         patch, version = change.patch(), version_of(change.body)
         self.replan(change, handed_on)
         if change.patch() == patch and version_of(change.body) == version:
-            change.refuse(Verdict(Result.REJECTED, str(stale)))  # Nothing has moved, so the server means it.
+            change.refuse(
+                NotWritten(Result.REJECTED, str(stale))
+            )  # Nothing has moved, so the server means it.
         elif attempt >= MOST_RACES:
-            change.refuse(Verdict(Result.FAILED, "someone else keeps changing these labels; try again later"))
+            change.refuse(
+                NotWritten(Result.FAILED, "someone else keeps changing these labels; try again later")
+            )
 
     @contextlib.contextmanager
     def failing_cleanly(self, change: Change) -> Iterator[None]:
         try:
             yield
-        except Unreachable as fault:
-            self.report.fail(fault)
-            change.refuse(Verdict(Result.FAILED, fault.finding.message))
+        except Unreachable as error:
+            self.report.fail(error)
+            change.refuse(NotWritten(Result.FAILED, error.finding.message))
             # Errors from a server that does answer may concern this object alone.
-            if not (self.partial and isinstance(fault, ServerFailing)):
+            if not (self.partial and isinstance(error, ServerFailing)):
                 self.report.stop.set()

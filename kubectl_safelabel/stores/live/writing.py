@@ -7,7 +7,7 @@ from kubectl_safelabel.cluster.session import TransientFailure
 from kubectl_safelabel.core.objects import needs_whole
 from kubectl_safelabel.core.plan.changes import Change
 from kubectl_safelabel.core.report.errors import Cancelled, Refusal, Stale
-from kubectl_safelabel.core.report.rows import Result, State, Verdict
+from kubectl_safelabel.core.report.rows import NotWritten, Result, State
 from kubectl_safelabel.stores.live.sending import Sender
 
 
@@ -17,7 +17,7 @@ def write(sender: Sender, handed_on: bool, change: Change) -> None:
             _until_settled(sender, change, handed_on)
         except Refusal as refusal:
             _last_look(sender, change)
-            change.refuse(Verdict(Result.REJECTED, str(refusal)))
+            change.refuse(NotWritten(Result.REJECTED, str(refusal)))
         except Cancelled:
             _last_look(sender, change)
     if change.refused and not sender.partial:

@@ -5,7 +5,7 @@ import itertools
 import re
 from collections.abc import Callable, Iterator
 
-from kubectl_safelabel.checks.flaws import Flaw
+from kubectl_safelabel.checks.check_findings import CheckFinding
 from kubectl_safelabel.core.kinds.handoff import TEMPLATE_FIELDS
 from kubectl_safelabel.core.kinds.sites import spelled
 from kubectl_safelabel.core.kinds.table import KINDS, is_built_in
@@ -25,7 +25,7 @@ _POD_SPEC = re.compile(
 )
 
 
-def check_placement(body: Json, path: Path) -> Iterator[Flaw]:
+def check_indentation(body: Json, path: Path) -> Iterator[CheckFinding]:
     ref = Ref.of(body)
     template = path_of(TEMPLATE_FIELDS.get(ref.type, ""))[:-2]
     for root in dict.fromkeys([(), template]):
@@ -34,7 +34,7 @@ def check_placement(body: Json, path: Path) -> Iterator[Flaw]:
         yield from _level_with(body, path, (*template, "spec"), "nodeSelector", _POD_SPEC.fullmatch)
     for wrong, right in _wrong_places(ref.type) if ref.type in KINDS and is_built_in(ref.group) else ():
         if isinstance(value := at(body, wrong), dict) and value:
-            yield Flaw(
+            yield CheckFinding(
                 (*path, *wrong),
                 _CODE,
                 f"{field_of(wrong)} is not a field, and nothing reads it",
@@ -45,7 +45,7 @@ def check_placement(body: Json, path: Path) -> Iterator[Flaw]:
 
 def _level_with(
     body: Json, path: Path, where: Path, name: str, is_field: Callable[[str], object]
-) -> Iterator[Flaw]:
+) -> Iterator[CheckFinding]:
     holder = at(body, where)
     if isinstance(holder, dict) and name in holder:
         keys = list(holder)
@@ -59,7 +59,9 @@ def _level_with(
             )
         ):
             message = f"{listed([quoted(key) for key in strays])} is level with {name}:, and so no part of it"
-            yield Flaw((*path, *where, strays[0]), _CODE, message, f"indent it under {name}:", of_key=True)
+            yield CheckFinding(
+                (*path, *where, strays[0]), _CODE, message, f"indent it under {name}:", of_key=True
+            )
 
 
 @functools.cache

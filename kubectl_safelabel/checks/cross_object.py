@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
-from kubectl_safelabel.checks.flaws import has_placeholder
+from kubectl_safelabel.checks.check_findings import has_placeholder
 from kubectl_safelabel.core.document import Layout
 from kubectl_safelabel.core.kinds.handoff import TEMPLATE_FIELDS
 from kubectl_safelabel.core.kinds.manifests import plain_ref
@@ -79,7 +79,7 @@ class _Targets:
         return index
 
 
-class CrossCheck:
+class CrossObjectCheck:
     """Keeps only the labels and the selectors of what it is shown."""
 
     def __init__(self) -> None:

@@ -16,7 +16,7 @@ def has_placeholder(text: str) -> bool:
     return bool(_PLACEHOLDER.search(text))
 
 
-class Flaw(NamedTuple):
+class CheckFinding(NamedTuple):
     path: Path
     code: str
     message: str
