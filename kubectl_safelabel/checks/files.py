@@ -11,7 +11,7 @@ from kubectl_safelabel.checks.openshift import check_hosts, host_names
 from kubectl_safelabel.checks.per_object import check_object, label_sites
 from kubectl_safelabel.core.document import Document, OddKey
 from kubectl_safelabel.core.kinds.manifests import is_object, plain_ref
-from kubectl_safelabel.core.labels.syntax import Rule, mended
+from kubectl_safelabel.core.labels.syntax import Rule, nearest_valid
 from kubectl_safelabel.core.objects import Json, Path, dig
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.text import quoted
@@ -53,7 +53,7 @@ class FileCheck:
     def findings(self) -> Iterator[Finding]:
         renamed: dict[tuple[str, str], str] = {}
         for finding, misnamed in sorted(self._found, key=lambda found: found[0].place):
-            if misnamed and (name := mended(*misnamed)):
+            if misnamed and (name := nearest_valid(*misnamed)):
                 # Objects that share a name go on sharing one. A namespace is not ours to number.
                 reuse = (misnamed[0], "" if finding.object else str(finding.place))
                 if reuse not in renamed:

@@ -63,7 +63,7 @@ def _key_finding(key: str, path: Path, origin: Origin) -> CheckFinding | None:
     problem = _key_problem(key)
     if not problem or origin.is_placeholder(key):
         return None
-    better = syntax.mended_key(key)
+    better = syntax.nearest_valid_key(key)
     return CheckFinding(path, "invalid-key", problem, f"try {better}" if better else "choose another key")
 
 
@@ -80,7 +80,7 @@ def _value_finding(key: str, value: Any, path: Path, origin: Origin) -> CheckFin
     problem = _value_problem(value)
     if not problem or origin.is_placeholder(value):
         return None
-    better = syntax.mended_value(value)
+    better = syntax.nearest_valid_value(value)
     fix = f"try {quoted(better)}" if better else "choose another value"
     fix += ", or move it to an annotation" if syntax.belongs_in_annotation(value) else ""
     return CheckFinding(path, "invalid-value", f"label {quoted(key)}: {problem}", fix)

@@ -5,7 +5,7 @@ from typing import Any
 
 from kubectl_safelabel.checks.check_findings import CheckFinding, Origin
 from kubectl_safelabel.checks.labels import not_a_string
-from kubectl_safelabel.core.labels.syntax import DNS_SUBDOMAIN, breach
+from kubectl_safelabel.core.labels.syntax import DNS_SUBDOMAIN, syntax_error
 from kubectl_safelabel.core.objects import Json, Path, dig
 from kubectl_safelabel.core.text import quoted
 
@@ -67,7 +67,7 @@ def check_hosts(hosts: list[tuple[Path, Any]], origin: Origin) -> Iterator[Check
         if not isinstance(name, str):
             yield not_a_string("the host's name", name, path, origin)
         elif not origin.is_placeholder(name):
-            problem = breach(name, DNS_SUBDOMAIN) or (name in seen and "is used twice")
+            problem = syntax_error(name, DNS_SUBDOMAIN) or (name in seen and "is used twice")
             seen.add(name)
             if problem:
                 message = f"host name {quoted(name)} {problem}"

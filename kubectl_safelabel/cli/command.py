@@ -8,10 +8,10 @@ from typing import NamedTuple
 from kubectl_safelabel.checks.conventions import Conventions
 from kubectl_safelabel.cli.flags import BARE
 from kubectl_safelabel.cli.usage import check_together
-from kubectl_safelabel.core.labels.transfers import parse_transfer
+from kubectl_safelabel.core.labels.key_moves import parse_key_move
 from kubectl_safelabel.core.options import Connection, Options
-from kubectl_safelabel.core.plan.objections import Policy
 from kubectl_safelabel.core.plan.targets import LabelRequest, Targets, parse_request
+from kubectl_safelabel.core.plan.validation import EditRules
 from kubectl_safelabel.core.report.errors import UsageError
 from kubectl_safelabel.core.report.gates import Gates
 from kubectl_safelabel.core.selection.uses import Query, parse_query
@@ -88,12 +88,12 @@ def _request(mode: Mode, flags: Namespace) -> LabelRequest:
 
 
 def to_request(flags: Namespace, targets: Targets, wants_edits: bool = True) -> LabelRequest:
-    transfers = [
-        parse_transfer(text, removes)
+    moves = [
+        parse_key_move(text, removes)
         for texts, removes in ((flags.copy, False), (flags.rename, True))
         for text in texts or ()
     ]
-    return parse_request(flags.words, targets, wants_edits, transfers, getattr(flags, "for") or ())
+    return parse_request(flags.words, targets, wants_edits, moves, getattr(flags, "for") or ())
 
 
 def _file(mode: Mode, flags: Namespace) -> tuple[str | None, list[str]]:
@@ -157,7 +157,7 @@ def _view(flags: Namespace) -> View:
 def _options(flags: Namespace, view: View, stdin_is_taken: bool) -> Options:
     return Options(
         connection=_connection(flags),
-        policy=Policy(
+        rules=EditRules(
             flags.overwrite,
             flags.resource_version,
             not (flags.local or flags.in_place),

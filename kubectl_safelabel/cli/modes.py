@@ -12,7 +12,7 @@ from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.stores.files.local import LocalStore
 from kubectl_safelabel.stores.store import Store
 from kubectl_safelabel.stores.workers import Workers
-from kubectl_safelabel.workflows.arguments import arguments_pass, requested_subjects
+from kubectl_safelabel.workflows.arguments import arguments_pass, requested_objects
 from kubectl_safelabel.workflows.label import Confirm, label
 from kubectl_safelabel.workflows.listing import list_labels
 from kubectl_safelabel.workflows.past import only_targets, show_history
@@ -60,8 +60,8 @@ class Modes:
 
     def _label(self, requests: list[LabelRequest]) -> None:
         if requests and arguments_pass(requests, self._options, self._report):
-            subjects = requested_subjects(requests, self._store, self._report)
-            label(subjects, self._store, self._options, self._report, self._confirm)
+            target_objects = requested_objects(requests, self._store, self._report)
+            label(target_objects, self._store, self._options, self._report, self._confirm)
             if self._command.view.as_diff:
                 self._report.diff = self._repository.diff()
 

@@ -3,7 +3,7 @@
 import sys
 
 from kubectl_safelabel.core.options import Options
-from kubectl_safelabel.core.plan.changes import Change
+from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.report.findings import Finding
 from kubectl_safelabel.core.text import counted
 from kubectl_safelabel.output.console import Stream
@@ -16,7 +16,7 @@ class Prompt:
         self.shown: set[Finding] = set()
         self._options, self._err, self._progress = options, err, progress
 
-    def confirm(self, findings: list[Finding], changes: list[Change], where: str) -> bool:
+    def confirm(self, findings: list[Finding], changes: list[ObjectChange], where: str) -> bool:
         """Without a person at a terminal, the answer is no."""
         if self._options.stdin_is_taken or not (self._err.is_terminal and sys.stdin and sys.stdin.isatty()):
             return False

@@ -104,7 +104,7 @@ def labels_at(body: Json, field: str = OWN_LABELS) -> Labels:
     return labels if isinstance(labels, dict) else {}
 
 
-def held_at(body: Json, field: str) -> Labels:
+def keys_at(body: Json, field: str) -> Labels:
     """The keys in a field that a run edits. One that names a single key holds it with an empty value."""
     value = dig(body, field)
     if isinstance(value, str) and not field.endswith(".labels"):

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from kubectl_safelabel.core.plan.objections import Policy
+from kubectl_safelabel.core.plan.validation import EditRules
 from kubectl_safelabel.core.report.gates import Gates
 from kubectl_safelabel.core.text import without_login
 
@@ -44,7 +44,7 @@ class Options(NamedTuple):
     """How to run the flow."""
 
     connection: Connection
-    policy: Policy
+    rules: EditRules
     dry_run: str  # none, client or server. --local is client.
     local: bool
     in_place: bool

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 from kubectl_safelabel.core.kinds.handoff import TEMPLATE_FIELDS, is_selector_field
 from kubectl_safelabel.core.objects import labels_at
-from kubectl_safelabel.core.plan.changes import Change
-from kubectl_safelabel.core.plan.objections import Policy
+from kubectl_safelabel.core.plan.changes import ObjectChange
+from kubectl_safelabel.core.plan.validation import EditRules
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.addons import POOL_MEMBERS, SUBSET
 from kubectl_safelabel.core.selection.builtin import (
@@ -49,13 +49,15 @@ _RULES: dict[Meaning, Rule] = {
 _JUDGED_APART = (CONTROLS_PODS, PLACEMENT, POOL_MEMBERS)
 
 
-def assess(changes: list[Change], world: World, field_manager: str, policy: Policy) -> Iterator[Effect]:
+def assess(
+    changes: list[ObjectChange], world: World, field_manager: str, rules: EditRules
+) -> Iterator[Effect]:
     relabels = [relabel for change in changes if change.pending for relabel in relabels_of(change)]
     yield from grouped(restored_names(relabels))
     scene = Scene(list(map(with_name_restored, relabels)), world)
     rewritten = renames.rewrites(changes)
-    matches = renames.without_rewritten(scene.matches(), rewritten, policy)
-    yield from renames.judge(matches, rewritten, scene, policy)
+    matches = renames.without_rewritten(scene.matches(), rewritten, rules)
+    yield from renames.judge(matches, rewritten, scene, rules)
     for pods in scene.pods.values():
         yield from services.recreations(pods)
     yield from _selections(matches, scene)
@@ -70,7 +72,7 @@ def assess(changes: list[Change], world: World, field_manager: str, policy: Poli
     yield from grouped(effect for relabel in relabels for effect in owned_labels(relabel, field_manager))
 
 
-def relabels_of(change: Change) -> Iterator[Relabel]:
+def relabels_of(change: ObjectChange) -> Iterator[Relabel]:
     """One for each label field that changes. What admission adds is brought about by all the rows."""
     after, rows = change.preview(), change.pending
     fields = {row.field: None for row in rows if not is_selector_field(change.ref, row.field)}

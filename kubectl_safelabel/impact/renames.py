@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from kubectl_safelabel.core.kinds.handoff import is_selector_field
 from kubectl_safelabel.core.labels.edits import renamed_keys
-from kubectl_safelabel.core.plan.changes import Change
-from kubectl_safelabel.core.plan.objections import Policy
+from kubectl_safelabel.core.plan.changes import ObjectChange
+from kubectl_safelabel.core.plan.validation import EditRules
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.key_fields import key_fields
 from kubectl_safelabel.core.selection.pods import is_current
@@ -41,12 +41,12 @@ class Breakage(NamedTuple):
     causes: frozenset[Cause]
 
 
-def judge(matches: list[Match], edited: list[Rewrite], scene: Scene, policy: Policy) -> Iterator[Effect]:
+def judge(matches: list[Match], edited: list[Rewrite], scene: Scene, rules: EditRules) -> Iterator[Effect]:
     candidates = Candidates(scene)
     breakages = {found.selection.alternatives: found for found in _by_labels(matches)}
     for rewrite in edited:
         first = rewrite.old[0]
-        if first.reader.immutable and not policy.on_cluster:
+        if first.reader.immutable and not rules.on_cluster:
             text = (
                 f"the server does not let {first.field} change, so where it is applied it must be recreated"
             )
@@ -54,7 +54,7 @@ def judge(matches: list[Match], edited: list[Rewrite], scene: Scene, policy: Pol
         if picked_type(first) in (ANY_KIND, UNKNOWN_KIND):
             text = f"{first.field} may select any kind, so what it matches after the rename is not known"
             yield Effect(Severity.NOTE, "not-checked", [first.ref], text)
-        elif diff := _diff(rewrite, candidates, scene.world, policy):
+        elif diff := _diff(rewrite, candidates, scene.world, rules):
             by_labels = breakages.get(first.alternatives)  # Where both sides are renamed.
             causes = rewrite.causes | by_labels.causes if by_labels else rewrite.causes
             breakages[first.alternatives] = Breakage(first, diff, causes)
@@ -63,18 +63,18 @@ def judge(matches: list[Match], edited: list[Rewrite], scene: Scene, policy: Pol
         by_keys.setdefault(_keys(breakage.causes), []).append(breakage)
     for (old, new), own in by_keys.items():
         fix = "rename in both at once, with --for self,pods,selectors"
-        if policy.on_cluster:
+        if rules.on_cluster:
             readers = [breakage.selection for breakage in own]
-            fix = safe_order(old, new, readers, _holders(own, old, candidates, scene.world), policy.command)
+            fix = safe_order(old, new, readers, _holders(own, old, candidates, scene.world), rules.command)
         # One order mends them all, so it is given once.
         yield from (_effect(breakage, None if number else fix) for number, breakage in enumerate(own))
 
 
-def rewrites(changes: Iterable[Change]) -> list[Rewrite]:
+def rewrites(changes: Iterable[ObjectChange]) -> list[Rewrite]:
     return [rewrite for change in changes for rewrite in _rewrites_of(change)]
 
 
-def _rewrites_of(change: Change) -> Iterator[Rewrite]:
+def _rewrites_of(change: ObjectChange) -> Iterator[Rewrite]:
     if not (rows := [row for row in change.pending if is_selector_field(change.ref, row.field)]):
         return
     groups: dict[Hashable, list[tuple[Selection, Selection]]] = {}
@@ -86,7 +86,7 @@ def _rewrites_of(change: Change) -> Iterator[Rewrite]:
             yield Rewrite([old for old, _ in pairs], [new for _, new in pairs], causes)
 
 
-def without_rewritten(matches: Iterable[Match], edited: list[Rewrite], policy: Policy) -> list[Match]:
+def without_rewritten(matches: Iterable[Match], edited: list[Rewrite], rules: EditRules) -> list[Match]:
     """Where a selector and a label change in one step, the old selector never meets the new label."""
     places = {(old.ref, old.path) for rewrite in edited for old in rewrite.old}
 
@@ -94,7 +94,7 @@ def without_rewritten(matches: Iterable[Match], edited: list[Rewrite], policy: P
         if (match.selection.ref, match.selection.path) not in places:
             return match
         return match._replace(
-            diff=match.diff.where(lambda r: policy.on_cluster and r.ref != match.selection.ref)
+            diff=match.diff.where(lambda r: rules.on_cluster and r.ref != match.selection.ref)
         )
 
     return [match for match in map(apart, matches) if match.diff]
@@ -120,12 +120,12 @@ def _renames_in(diff: MatchDiff, selector: Selector) -> frozenset[Cause]:
     )
 
 
-def _diff(rewrite: Rewrite, candidates: Candidates, world: World, policy: Policy) -> MatchDiff:
+def _diff(rewrite: Rewrite, candidates: Candidates, world: World, rules: EditRules) -> MatchDiff:
     diff = MatchDiff()
     near = (target for selection in (*rewrite.old, *rewrite.new) for target in candidates.near(selection))
     for target in {id(target): target for target in near}.values():
         # On a cluster another object's edit is another write, which may come later, or never.
-        is_one_step = not policy.on_cluster or target.ref == rewrite.old[0].ref
+        is_one_step = not rules.on_cluster or target.ref == rewrite.old[0].ref
         before = any(world.picks(old, target, target.before) for old in rewrite.old)
         labels = target.after if is_one_step else target.before
         after = any(world.picks(new, target, labels) for new in rewrite.new)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from kubectl_safelabel.core.objects import Json, Path
-from kubectl_safelabel.core.plan.changes import Change
-from kubectl_safelabel.core.plan.subjects import Subject
+from kubectl_safelabel.core.plan.changes import ObjectChange
+from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest
 from kubectl_safelabel.core.report.findings import Place
 from kubectl_safelabel.core.selection.world import World
@@ -16,10 +16,10 @@ class Store(Protocol):
     def where(self) -> str:
         """For the question before a disruptive change: `in context "prod" (https://...)`."""
 
-    def read(self, requests: Sequence[LabelRequest]) -> list[Subject]:
+    def read(self, requests: Sequence[LabelRequest]) -> list[TargetObject]:
         """The objects that the requests mean, each with its edits."""
 
-    def rehearse(self, changes: list[Change]) -> None:
+    def rehearse(self, changes: list[ObjectChange]) -> None:
         """Refuse the rows that could not be written as asked, and change nothing."""
 
     def fill(self, world: World) -> None:
@@ -28,5 +28,5 @@ class Store(Protocol):
     def place_of(self, body: Json, path: Path) -> Place:
         """Where a part of an object is written, if that is in a file."""
 
-    def write(self, changes: list[Change]) -> None:
+    def write(self, changes: list[ObjectChange]) -> None:
         """Write the pending rows, and settle each from what was stored."""

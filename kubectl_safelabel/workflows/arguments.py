@@ -7,7 +7,7 @@ from kubectl_safelabel.core.labels.edits import Edit
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import new_row
 from kubectl_safelabel.core.plan.expand import stand_in
-from kubectl_safelabel.core.plan.subjects import Subject
+from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest, misnamed_targets, target_errors
 from kubectl_safelabel.core.report.errors import Unreachable
 from kubectl_safelabel.core.report.findings import Severity
@@ -35,7 +35,7 @@ def arguments_pass(requests: Sequence[LabelRequest], options: Options, report: R
     return False
 
 
-def requested_subjects(requests: Sequence[LabelRequest], store: Store, report: Report) -> list[Subject]:
+def requested_objects(requests: Sequence[LabelRequest], store: Store, report: Report) -> list[TargetObject]:
     try:
         return store.read(requests)
     except Unreachable:

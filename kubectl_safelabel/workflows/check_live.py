@@ -13,14 +13,14 @@ from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.selection.machines import MACHINE, MACHINE_SET, POOL, machines_of, with_nodes
 from kubectl_safelabel.core.selection.selections import own_reader
 from kubectl_safelabel.stores.live.store import LiveStore
-from kubectl_safelabel.workflows.listing import readable_subjects
+from kubectl_safelabel.workflows.listing import readable_objects
 
 
 def check_live(request: LabelRequest, conventions: Conventions, store: LiveStore, report: Report) -> None:
     by_kind: dict[str, list[Json]] = {}
-    for subject in readable_subjects(request._replace(sites=()), store, report):
-        by_kind.setdefault(subject.ref.type, []).append(subject.body)
-        report.add(check_stored(subject.body, conventions, request.targets.all_namespaces))
+    for target_object in readable_objects(request._replace(sites=()), store, report):
+        by_kind.setdefault(target_object.ref.type, []).append(target_object.body)
+        report.add(check_stored(target_object.body, conventions, request.targets.all_namespaces))
         report.checked += 1
     read = functools.partial(_read, store, report)
     for machine, node in _machines_with_nodes(read, by_kind):

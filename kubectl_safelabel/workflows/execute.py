@@ -3,7 +3,7 @@
 import contextlib
 
 from kubectl_safelabel.core.options import Options
-from kubectl_safelabel.core.plan.changes import Change, also_changed
+from kubectl_safelabel.core.plan.changes import ObjectChange, also_changed
 from kubectl_safelabel.core.plan.consequences import consequences
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import STOPPED, NotWritten, Result
@@ -30,7 +30,7 @@ def execute(plan: Plan, store: Store, options: Options, report: Report) -> None:
     report.objects = [change.body for change in changes if change.went_through]
 
 
-def _write(changes: list[Change], store: Store, options: Options, report: Report) -> None:
+def _write(changes: list[ObjectChange], store: Store, options: Options, report: Report) -> None:
     options.gates.enforce(report)  # The plan may not have been saved.
     try:
         store.write(changes)

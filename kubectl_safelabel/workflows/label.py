@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from kubectl_safelabel.core.options import Options
-from kubectl_safelabel.core.plan.changes import Change
+from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.plan.consequences import consequences
-from kubectl_safelabel.core.plan.subjects import Subject, with_stored_keys
+from kubectl_safelabel.core.plan.target_objects import TargetObject, with_stored_keys
 from kubectl_safelabel.core.report.errors import UsageError
 from kubectl_safelabel.core.report.findings import Finding
 from kubectl_safelabel.core.report.report import Report
@@ -14,19 +14,23 @@ from kubectl_safelabel.workflows.execute import execute
 from kubectl_safelabel.workflows.prepare import Plan, Preparation
 
 # Shows the findings, and asks whether to go ahead there.
-Confirm = Callable[[list[Finding], list[Change], str], bool]
+Confirm = Callable[[list[Finding], list[ObjectChange], str], bool]
 
 
-def label(subjects: list[Subject], store: Store, options: Options, report: Report, confirm: Confirm) -> None:
+def label(
+    target_objects: list[TargetObject], store: Store, options: Options, report: Report, confirm: Confirm
+) -> None:
     """Wherever the subjects came from."""
-    if options.policy.resource_version and len(subjects) > 1:
-        raise UsageError(f"--resource-version is for one object, and these targets are {len(subjects)}")
-    changes = [Change(subject, options.policy) for subject in with_stored_keys(subjects)]
+    if options.rules.resource_version and len(target_objects) > 1:
+        raise UsageError(f"--resource-version is for one object, and these targets are {len(target_objects)}")
+    changes = [
+        ObjectChange(target_object, options.rules) for target_object in with_stored_keys(target_objects)
+    ]
     report.rows = [row for change in changes for row in change.rows]
     preparation = Preparation(changes, store, options, report)
     plan = preparation.plan(changes)
-    if plan.harms and not (options.yes or _confirmed(plan, store, options, report, confirm)):
-        plan = preparation.without_harms(plan)
+    if plan.disruptions and not (options.yes or _confirmed(plan, store, options, report, confirm)):
+        plan = preparation.without_disruptions(plan)
     report.add(plan.findings)
     execute(plan, store, options, report)
 
@@ -36,6 +40,6 @@ def _confirmed(plan: Plan, store: Store, options: Options, report: Report, confi
     # Nobody is asked if no answer would let the run go on.
     return (
         options.dry_run == "none"
-        and not options.gates.objection(findings)
+        and not options.gates.violation(findings)
         and confirm(findings, plan.changes, store.where)
     )

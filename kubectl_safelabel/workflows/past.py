@@ -30,7 +30,7 @@ def show_history(name: str | None, targets: Targets, store: "LiveStore", report:
 
 def only_targets(edits: Edits, targets: Targets, store: "LiveStore", report: Report) -> Edits:
     if not targets.named:
-        uids = {subject.ref.uid for subject in store.read([LabelRequest(targets, ())])}
+        uids = {target_object.ref.uid for target_object in store.read([LabelRequest(targets, ())])}
         picked = [ref for ref in edits if ref.uid in uids]
     else:
         picked = [

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from kubectl_safelabel.core.options import Options
-from kubectl_safelabel.core.plan.changes import Change
+from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.report import Report
@@ -19,19 +19,19 @@ _IMPACT_IS_OFF = Finding(
 
 
 class Plan(NamedTuple):
-    changes: list[Change]
+    changes: list[ObjectChange]
     findings: list[Finding]  # Of the impact.
-    harms: dict[Finding, frozenset[Cause]]  # Those that need confirming, with the rows that cause each.
+    disruptions: dict[Finding, frozenset[Cause]]  # Those that need confirming, with the rows that cause each.
 
 
 class Preparation:
     """Reads each list once, however often it plans."""
 
-    def __init__(self, changes: list[Change], store: Store, options: Options, report: Report) -> None:
+    def __init__(self, changes: list[ObjectChange], store: Store, options: Options, report: Report) -> None:
         self._changes, self._store, self._options, self._report = changes, store, options, report
         self._world = World()
 
-    def plan(self, unrehearsed: list[Change]) -> Plan:
+    def plan(self, unrehearsed: list[ObjectChange]) -> Plan:
         options, report = self._options, self._report
         if options.rehearses and report.may_go_on(options.partial):
             self._store.rehearse(unrehearsed)
@@ -41,15 +41,15 @@ class Preparation:
         if options.gates.fail_on and not options.impact:
             report.add([_IMPACT_IS_OFF])
         found = self._judge() if options.impact and report.may_go_on(options.partial) else {}
-        harms = {
+        disruptions = {
             finding: causes for finding, causes in found.items() if options.gates.needs_confirming(finding)
         }
-        return Plan(self._changes, list(found), harms)
+        return Plan(self._changes, list(found), disruptions)
 
-    def without_harms(self, plan: Plan) -> Plan:
+    def without_disruptions(self, plan: Plan) -> Plan:
         """What --partial leaves is another run, which may do another harm, so it is judged in turn."""
-        while plan.harms:
-            self._report.add(plan.harms if self._options.partial else plan.findings)
+        while plan.disruptions:
+            self._report.add(plan.disruptions if self._options.partial else plan.findings)
             plan = self.plan(_reject(plan))
         return plan
 
@@ -74,7 +74,7 @@ class Preparation:
         while True:
             self._fill()
             effects = list(
-                assess(self._changes, self._world, self._options.field_manager, self._options.policy)
+                assess(self._changes, self._world, self._options.field_manager, self._options.rules)
             )
             if self._world.is_complete or self._report.stop.is_set():
                 return effects
@@ -91,15 +91,18 @@ class Preparation:
             raise
 
 
-def _reject(plan: Plan) -> list[Change]:
+def _reject(plan: Plan) -> list[ObjectChange]:
     """Returns the changes that lost a row."""
-    harm_of = {cause.row: harm for harm, causes in reversed(plan.harms.items()) for cause in causes}
-    cut: dict[Change, None] = {}
+    disruption_of = {
+        cause.row: disruption for disruption, causes in reversed(plan.disruptions.items()) for cause in causes
+    }
+    cut: dict[ObjectChange, None] = {}
     for change in plan.changes:
         for row in change.pending:
-            if harm := harm_of.get(row):
+            if disruption := disruption_of.get(row):
                 change.refuse(
-                    NotWritten(Result.REJECTED, f"disruptive ({harm.message}); add --yes to go ahead"), [row]
+                    NotWritten(Result.REJECTED, f"disruptive ({disruption.message}); add --yes to go ahead"),
+                    [row],
                 )
                 cut[change] = None
     assert cut, "a harm has no row that causes it"

@@ -2,9 +2,9 @@ import pytest
 
 from kubectl_safelabel.core.labels.edits import parse_edit
 from kubectl_safelabel.core.objects import Ref
-from kubectl_safelabel.core.plan.changes import Change
-from kubectl_safelabel.core.plan.objections import Policy
-from kubectl_safelabel.core.plan.subjects import Subject
+from kubectl_safelabel.core.plan.changes import ObjectChange
+from kubectl_safelabel.core.plan.target_objects import TargetObject
+from kubectl_safelabel.core.plan.validation import EditRules
 from kubectl_safelabel.core.report.rows import NotWritten, Result, State
 
 
@@ -21,7 +21,7 @@ def node(value, owner=None, uid="u"):
 
 def plan(before, word, overwrite=False):
     body = node(before)
-    return Change(Subject(Ref.of(body), body, (parse_edit(word),)), Policy(overwrite))
+    return ObjectChange(TargetObject(Ref.of(body), body, (parse_edit(word),)), EditRules(overwrite))
 
 
 def outcome(change):

@@ -7,9 +7,9 @@ import pytest
 from kubectl_safelabel.core.kinds.table import TEMPLATE_LABELS
 from kubectl_safelabel.core.labels.edits import parse_edit
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref, labels_at, replaced
-from kubectl_safelabel.core.plan.changes import Change
-from kubectl_safelabel.core.plan.objections import Policy
-from kubectl_safelabel.core.plan.subjects import Subject
+from kubectl_safelabel.core.plan.changes import ObjectChange
+from kubectl_safelabel.core.plan.target_objects import TargetObject
+from kubectl_safelabel.core.plan.validation import EditRules
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.world import World
 from kubectl_safelabel.impact.assess import assess
@@ -43,13 +43,13 @@ def service(selector, name="s"):
 def move(target, words):
     field = OWN_LABELS if target["kind"] in ("Pod", "Node") else TEMPLATE_LABELS
     edits = tuple(map(parse_edit, words.split()))
-    return Change(Subject(Ref.of(target), target).asked(edits, [field]), Policy(overwrite=True))
+    return ObjectChange(TargetObject(Ref.of(target), target).asked(edits, [field]), EditRules(overwrite=True))
 
 
 def effects(changes, cluster):
     world = World()
     world.fill_with(cluster)
-    return list(assess(changes, world, "us", Policy()))
+    return list(assess(changes, world, "us", EditRules()))
 
 
 def said(target, words, *others):

@@ -5,9 +5,9 @@ import yaml
 from kubectl_safelabel.core.kinds.table import KINDS
 from kubectl_safelabel.core.labels.edits import parse_edit
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref
-from kubectl_safelabel.core.plan.changes import Change
-from kubectl_safelabel.core.plan.objections import Policy
-from kubectl_safelabel.core.plan.subjects import Subject
+from kubectl_safelabel.core.plan.changes import ObjectChange
+from kubectl_safelabel.core.plan.target_objects import TargetObject
+from kubectl_safelabel.core.plan.validation import EditRules
 from kubectl_safelabel.core.selection.world import World
 from kubectl_safelabel.impact.assess import assess
 
@@ -44,8 +44,8 @@ def thing(type_, rest="", name="x", namespace="n", labels=None, owner=None):
 def findings(target, words, *others, field=OWN_LABELS):
     world = World()
     world.fill_with([target, *others])
-    subject = Subject(Ref.of(target), target).asked(list(map(parse_edit, words.split())), [field])
+    subject = TargetObject(Ref.of(target), target).asked(list(map(parse_edit, words.split())), [field])
     return [
         effect.finding("n")
-        for effect in assess([Change(subject, Policy(overwrite=True))], world, "us", Policy())
+        for effect in assess([ObjectChange(subject, EditRules(overwrite=True))], world, "us", EditRules())
     ]

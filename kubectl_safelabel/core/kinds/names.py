@@ -1,11 +1,11 @@
 """What an object may be called."""
 
 from kubectl_safelabel.core.kinds.table import Kind
-from kubectl_safelabel.core.labels.syntax import breach
+from kubectl_safelabel.core.labels.syntax import syntax_error
 from kubectl_safelabel.core.text import quoted
 
 
-def never_a_name(name: str) -> str | None:
+def unusable_name_problem(name: str) -> str | None:
     """Why no object of any kind has this name. In a URL, it would ask for something else."""
     if not name:
         return "a name cannot be empty"
@@ -15,5 +15,5 @@ def never_a_name(name: str) -> str | None:
 
 
 def name_problem(kind: Kind, name: str) -> str | None:
-    problem = kind.names and breach(name, kind.names)
-    return f"{kind.name} name {quoted(name)} {problem}" if problem else never_a_name(name)
+    problem = kind.names and syntax_error(name, kind.names)
+    return f"{kind.name} name {quoted(name)} {problem}" if problem else unusable_name_problem(name)

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterable, Iterator
 
 from kubectl_safelabel.core.labels.edits import Edit
-from kubectl_safelabel.core.labels.transfers import Intent
+from kubectl_safelabel.core.labels.key_moves import Intent
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.text import quoted
 

@@ -75,7 +75,7 @@ def _assignment_problem(key: str, value: str) -> Problem | None:
     reasons = [reason for reason in (syntax.key_problem(key), syntax.value_problem(value)) if reason]
     if not reasons:
         return None
-    good_key, good_value = syntax.mended_key(key), syntax.mended_value(value)
+    good_key, good_value = syntax.nearest_valid_key(key), syntax.nearest_valid_value(value)
     if good_key and value == "-":
         return Problem("; ".join([*reasons, 'to remove a label, leave out the "="']), f"{good_key}-")
     words = f"{key}={value}".split(",")
@@ -94,7 +94,7 @@ def _removal_problem(key: str) -> Problem | None:
         return None
     if "*" in key or "?" in key:
         return Problem(f"{reason}; there are no wildcards but a whole prefix, as in 'a.io/*-'")
-    good_key = syntax.mended_key(key)
+    good_key = syntax.nearest_valid_key(key)
     return Problem(reason, good_key and f"{good_key}-")
 
 

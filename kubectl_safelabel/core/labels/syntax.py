@@ -22,7 +22,7 @@ DNS_LABEL = Rule(63, re.compile(r"[^a-z0-9-]"), 'lowercase letters, digits and "
 _BAD_DOT = re.compile(r"(?<=[.-])\.|\.(?=-)")
 
 
-def breach(text: str, rule: Rule, offset: int = 0) -> str | None:
+def syntax_error(text: str, rule: Rule, offset: int = 0) -> str | None:
     """How `text` breaks the rule, as the rest of a sentence. Positions count from `offset` + 1."""
 
     def at(index: int) -> str:
@@ -46,22 +46,22 @@ def breach(text: str, rule: Rule, offset: int = 0) -> str | None:
 
 
 def value_problem(value: str) -> str | None:
-    problem = value and breach(value, WORD)
+    problem = value and syntax_error(value, WORD)
     return f"value {quoted(value)} {problem}" if problem else None
 
 
 def key_problem(key: str) -> str | None:
     prefix, slash, name = key.partition("/")
     if not slash:
-        problem = breach(key, WORD)
+        problem = syntax_error(key, WORD)
         return problem and f"key {quoted(key)} {problem}"
-    if problem := breach(prefix, DNS_SUBDOMAIN):
+    if problem := syntax_error(prefix, DNS_SUBDOMAIN):
         return f"the prefix of key {quoted(key)} {problem}"
-    problem = breach(name, WORD, offset=len(prefix) + 1)
+    problem = syntax_error(name, WORD, offset=len(prefix) + 1)
     return problem and f"the name after the prefix in key {quoted(key)} {problem}"
 
 
-def mended(text: str, rule: Rule) -> str | None:
+def nearest_valid(text: str, rule: Rule) -> str | None:
     """The nearest text that follows the rule, or None if nothing of it would be left."""
     text = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
     # Helm, too, turns the "+" of a semantic version into "_".
@@ -72,15 +72,15 @@ def mended(text: str, rule: Rule) -> str | None:
     return text.lstrip("._-" + "0123456789" * rule.lettered)[: rule.longest].rstrip("._-") or None
 
 
-def mended_value(value: str) -> str | None:
-    return value and mended(value, WORD)
+def nearest_valid_value(value: str) -> str | None:
+    return value and nearest_valid(value, WORD)
 
 
-def mended_key(key: str) -> str | None:
+def nearest_valid_key(key: str) -> str | None:
     prefix, _, name = key.strip("/").partition("/")
     if not name:
-        return mended(prefix, WORD)
-    good_prefix, good_name = mended(prefix, DNS_SUBDOMAIN), mended(name, WORD)
+        return nearest_valid(prefix, WORD)
+    good_prefix, good_name = nearest_valid(prefix, DNS_SUBDOMAIN), nearest_valid(name, WORD)
     return f"{good_prefix}/{good_name}" if good_prefix and good_name else good_name
 
 

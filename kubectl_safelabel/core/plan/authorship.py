@@ -7,13 +7,13 @@ owner.
 from collections.abc import Sequence
 
 from kubectl_safelabel.core.labels.field_managers import other_entries, owners
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, held_at, labels_at
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, keys_at, labels_at
 from kubectl_safelabel.core.report.rows import AlsoChanged, Row
 
 
 def is_our_doing(row: Row, fresh: Json, manager: str) -> bool:
     """Whether a label that has moved since a patch was sent, and its reply lost, was moved by that patch."""
-    now, names = held_at(fresh, row.field).get(row.key), owners(fresh, row.field, row.key)
+    now, names = keys_at(fresh, row.field).get(row.key), owners(fresh, row.field, row.key)
     if names is None:
         return now is not None or row.requested is None
     return not names if row.requested is None else manager in names

@@ -4,17 +4,17 @@ from collections.abc import Iterable, Sequence
 
 from kubectl_safelabel.core.kinds.handoff import handoff_at, is_selector_field
 from kubectl_safelabel.core.labels.edits import Edit, renamed_keys
-from kubectl_safelabel.core.objects import Json, Ref, can_hold_labels, dig, held_at
+from kubectl_safelabel.core.objects import Json, Ref, can_hold_labels, dig, keys_at
 from kubectl_safelabel.core.plan.authorship import differences, has_new_owner, is_admissions, is_our_doing
 from kubectl_safelabel.core.plan.expand import expand
-from kubectl_safelabel.core.plan.objections import Objections, Policy
 from kubectl_safelabel.core.plan.patch import build_patch, passes, patched
-from kubectl_safelabel.core.plan.subjects import Subject, gone
+from kubectl_safelabel.core.plan.target_objects import TargetObject, gone
+from kubectl_safelabel.core.plan.validation import EditRules, EditValidator
 from kubectl_safelabel.core.report.rows import AS_ASKED, REFUSED, AlsoChanged, NotWritten, Result, Row, State
 from kubectl_safelabel.core.text import quoted, shown
 
 
-class Change:
+class ObjectChange:
     """A row for each edit. All of them travel in one patch."""
 
     __slots__ = (
@@ -22,27 +22,33 @@ class Change:
         "also",
         "body",
         "goes_last",
-        "policy",
         "ref",
         "rehearsed",
         "rows",
-        "subject",
+        "rules",
+        "target_object",
         "warnings",
     )
 
-    def __init__(self, subject: Subject, policy: Policy) -> None:
-        self.subject, self.policy, self.ref, self.body = subject, policy, subject.ref, subject.body
+    def __init__(self, target_object: TargetObject, rules: EditRules) -> None:
+        self.target_object, self.rules, self.ref, self.body = (
+            target_object,
+            rules,
+            target_object.ref,
+            target_object.body,
+        )
         self.also: list[AlsoChanged] = []  # As the rehearsal foretold it, and then as it was stored.
         self.rehearsed: Json | None = None  # The server's answer, where a dry run needs it.
         self.warnings: list[str] | None = None  # Those of the rehearsal, if there was one.
         self.goes_last = False
         self._edits = {
-            new_row(self.ref, edit, subject.file): edit for edit in expand(subject.intents, self.body)
+            new_row(self.ref, edit, target_object.file): edit
+            for edit in expand(target_object.intents, self.body)
         }
         self.rows = list(self._edits)
         self._decide(self.rows)
-        if subject.unread:
-            self.refuse(subject.unread, [row for row in self.rows if not row.not_written])
+        if target_object.unread:
+            self.refuse(target_object.unread, [row for row in self.rows if not row.not_written])
         self._check_version()
 
     @property
@@ -84,9 +90,9 @@ class Change:
         # What admission will change is guarded too, so that its old value is known for certain.
         wanted = {(other.field, other.key): other.before for other in self.also}
         sources = ((row.field, source) for row in rows if (source := self._edits[row].source))
-        wanted |= {(field, key): held_at(self.body, field).get(key) for field, key in sources}
+        wanted |= {(field, key): keys_at(self.body, field).get(key) for field, key in sources}
         wanted |= {(row.field, row.key): row.requested if row.pending else row.stored for row in rows}
-        return build_patch(self.body, wanted, self.policy.resource_version)
+        return build_patch(self.body, wanted, self.rules.resource_version)
 
     def preview(self) -> Json:
         """The object as the patch should leave it."""
@@ -122,7 +128,7 @@ class Change:
         self.advance(State.PLANNED)  # No patch passes its guard any more.
         self.also = []
         self.refuse(
-            gone(self.subject.may_vanish, recreated), [row for row in self.accepted if not row.changed]
+            gone(self.target_object.may_vanish, recreated), [row for row in self.accepted if not row.changed]
         )
 
     def replan(self, fresh: Json, manager: str, handed_on: bool = False) -> None:
@@ -161,7 +167,7 @@ class Change:
         """Whether the server would store each label as asked. Those that it would not are refused."""
         holds = True
         for row in self.accepted:
-            if (stored := held_at(rehearsal, row.field).get(row.key)) != row.requested:
+            if (stored := keys_at(rehearsal, row.field).get(row.key)) != row.requested:
                 self.refuse(
                     NotWritten(Result.OVERRIDDEN, f"the server would store {shown(stored)} instead"), [row]
                 )
@@ -204,28 +210,28 @@ class Change:
         return any(row.changed for row in self.rows if row.state is State.SETTLED)
 
     def _now(self, label: Row | AlsoChanged) -> str | None:
-        return held_at(self.body, label.field).get(label.key)
+        return keys_at(self.body, label.field).get(label.key)
 
     def _is_outdated(self, row: Row, old: Json) -> bool:
         source = self._edits[row].source or row.key
-        then, now = (held_at(body, row.field).get(source) for body in (old, self.body))
+        then, now = (keys_at(body, row.field).get(source) for body in (old, self.body))
         return self._now(row) != row.stored or then != now
 
     def _decide(self, rows: list[Row]) -> None:
         for row in rows:
-            edit, held = self._edits[row], held_at(self.body, row.field)
+            edit, held = self._edits[row], keys_at(self.body, row.field)
             if edit.source and not edit.expected:  # With its source gone, there is nothing to copy.
                 row.requested = held.get(edit.source, held.get(row.key))
             row.plan(None if edit.inert else held.get(row.key))
-        objections = Objections(self.ref, self.body, self.policy, self.preview)
+        validator = EditValidator(self.ref, self.body, self.rules, self.preview)
         # All are found before any is refused, since a refusal takes other rows with it.
         refusals = [
-            (row, not_written) for row in rows if (not_written := self._why_not_written(row, objections))
+            (row, not_written) for row in rows if (not_written := self._why_not_written(row, validator))
         ]
         for row, not_written in refusals:
             self.refuse(not_written, [row])
 
-    def _why_not_written(self, row: Row, objections: Objections) -> NotWritten | None:
+    def _why_not_written(self, row: Row, validator: EditValidator) -> NotWritten | None:
         edit = self._edits[row]
         if (
             row.pending
@@ -235,11 +241,11 @@ class Change:
             and not can_hold_labels(self.body, row.field)
         ):
             return NotWritten(Result.FAILED, f"{row.field} is not a map; --check shows where")
-        problem = edit.problem if self.subject.unread else objections.to(edit, row)
+        problem = edit.problem if self.target_object.unread else validator.problem(edit, row)
         return NotWritten(Result.REJECTED, *problem) if problem else None
 
     def _check_version(self) -> None:
-        wanted, actual = self.policy.resource_version, dig(self.body, "metadata.resourceVersion")
+        wanted, actual = self.rules.resource_version, dig(self.body, "metadata.resourceVersion")
         if wanted and actual and wanted != actual:
             reason = f"the object has changed: its resourceVersion is {actual}, not {wanted}"
             self.refuse(NotWritten(Result.FAILED, reason), self.pending or self.accepted)
@@ -258,7 +264,7 @@ def new_row(ref: Ref | None, edit: Edit, file: str | None = None) -> Row:
     )
 
 
-def also_changed(changes: Iterable[Change]) -> list[AlsoChanged]:
+def also_changed(changes: Iterable[ObjectChange]) -> list[AlsoChanged]:
     """Of the patches that were written, or may have been."""
     return [
         other
@@ -268,9 +274,9 @@ def also_changed(changes: Iterable[Change]) -> list[AlsoChanged]:
     ]
 
 
-def stages(changes: Iterable[Change]) -> list[list[Change]]:
+def write_stages(changes: Iterable[ObjectChange]) -> list[list[ObjectChange]]:
     """What hands labels on is written before what receives them, or a controller would undo our work."""
-    by_turn: dict[tuple[int, bool], list[Change]] = {}
+    by_turn: dict[tuple[int, bool], list[ObjectChange]] = {}
     for change in changes:
         hops = [hands.hops for field in change.fields if (hands := handoff_at(change.ref, field))]
         by_turn.setdefault((-max(hops, default=0), change.goes_last), []).append(change)

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from kubectl_safelabel.core.kinds.handoff import rolls_out
 from kubectl_safelabel.core.kinds.table import MACHINE_API, NEW_PODS_ONLY, ROLLOUT, kind_of
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, controller_of, dig
-from kubectl_safelabel.core.plan.changes import Change
+from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.report.findings import Finding, Severity, about
 
 
-def consequences(changes: Iterable[Change], home: str | None) -> Iterator[Finding]:
+def consequences(changes: Iterable[ObjectChange], home: str | None) -> Iterator[Finding]:
     changes = list(changes)
     reaches_nodes = any(change.ref.kind == "Node" for change in changes)  # As --existing does.
     said: dict[tuple[str, str], list[Ref]] = {}
@@ -19,7 +19,7 @@ def consequences(changes: Iterable[Change], home: str | None) -> Iterator[Findin
     return (about(refs, home, Severity.NOTE, code, text) for (code, text), refs in said.items())
 
 
-def _notes(change: Change, reaches_nodes: bool) -> Iterator[tuple[str, str]]:
+def _notes(change: ObjectChange, reaches_nodes: bool) -> Iterator[tuple[str, str]]:
     kind = kind_of(change.ref)
     if not (kind and kind.hands):
         return

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from kubectl_safelabel.core.kinds.handoff import SELECTORS
 from kubectl_safelabel.core.labels.edits import Edit, Problem
+from kubectl_safelabel.core.labels.key_moves import Intent, KeyMove, reconciled
 from kubectl_safelabel.core.labels.syntax import key_problem
-from kubectl_safelabel.core.labels.transfers import Intent, Transfer, reconciled
-from kubectl_safelabel.core.objects import Json, Labels, held_at, labels_at
+from kubectl_safelabel.core.objects import Json, Labels, keys_at, labels_at
 from kubectl_safelabel.core.selection.key_fields import selections_by_field
 from kubectl_safelabel.core.selection.selectors import Selector
 from kubectl_safelabel.core.text import quoted
@@ -43,20 +43,18 @@ def stand_in(intent: Intent) -> Edit:
     )
 
 
-def _named(transfer: Transfer, old: str, new: str) -> str:
-    return f"{'rename' if transfer.removes else 'copy'} {old}={new}"
+def _named(move: KeyMove, old: str, new: str) -> str:
+    return f"{'rename' if move.removes else 'copy'} {old}={new}"
 
 
-def _of_labels(transfer: Transfer, labels: Labels) -> list[Edit]:
-    keys = sorted(filter(transfer.covers, labels))
-    return [edit for key in keys for edit in _edits(transfer, key, transfer.new_key(key), labels[key])]
+def _of_labels(move: KeyMove, labels: Labels) -> list[Edit]:
+    keys = sorted(filter(move.covers, labels))
+    return [edit for key in keys for edit in _edits(move, key, move.new_key(key), labels[key])]
 
 
-def _edits(transfer: Transfer, key: str, new: str | None, value: str, written_as: str = "") -> Iterator[Edit]:
+def _edits(move: KeyMove, key: str, new: str | None, value: str, written_as: str = "") -> Iterator[Edit]:
     """`written_as` is what a dialect puts before each key."""
-    shared = Edit(
-        "", None, line=transfer.line, field=transfer.field, intent=new and _named(transfer, key, new)
-    )
+    shared = Edit("", None, line=move.line, field=move.field, intent=new and _named(move, key, new))
     if new is not None:
         # A file or a custom resource can hold what no server would take as a label.
         reason = key_problem(new) or (
@@ -66,17 +64,17 @@ def _edits(transfer: Transfer, key: str, new: str | None, value: str, written_as
         yield shared._replace(
             key=written_as + new, value=str(value), problem=problem, source=written_as + key
         )
-    if transfer.removes:
+    if move.removes:
         yield shared._replace(key=written_as + key)
 
 
-def _of_selectors(transfer: Transfer, body: Json) -> Iterator[Edit]:
+def _of_selectors(move: KeyMove, body: Json) -> Iterator[Edit]:
     for field, selections in selections_by_field(body).items() if body else ():
-        for written, value in held_at(body, field).items():
+        for written, value in keys_at(body, field).items():
             for selection in selections:
                 key = (selection.reader.dialect or str)(written)
-                if key and transfer.covers(key) and (new := transfer.new_key(key)):
-                    edits = _edits(transfer._replace(field=field), key, new, value, written.removesuffix(key))
+                if key and move.covers(key) and (new := move.new_key(key)):
+                    edits = _edits(move._replace(field=field), key, new, value, written.removesuffix(key))
                     problem = _holds_already(selection.selector, key, new)
                     yield from (edit._replace(problem=edit.problem or problem) for edit in edits)
                     break

@@ -7,7 +7,7 @@ and so never get through to an object that is updated many times a second.
 from collections.abc import Mapping
 from typing import Any
 
-from kubectl_safelabel.core.objects import Json, Labels, dig, held_at, key_named, path_of, replaced
+from kubectl_safelabel.core.objects import Json, Labels, dig, key_named, keys_at, path_of, replaced
 
 Wanted = Mapping[tuple[str, str], str | None]  # By field and key.
 
@@ -19,7 +19,7 @@ def edited(labels: Labels, wanted: Mapping[str, str | None]) -> Labels:
 def patched(body: Json, wanted: Wanted) -> Json:
     """The object as the patch leaves it."""
     for field, labels in _by_field(wanted).items():
-        before = held_at(body, field)
+        before = keys_at(body, field)
         if (after := edited(before, labels)) != before:
             body = replaced(body, field, _renamed(body, field, after) or after)
     return body
@@ -31,7 +31,7 @@ def build_patch(body: Json, wanted: Wanted, version: str | None = None) -> list[
     guard = [_test(f"/metadata/{name}", value) for name, value in identity.items() if value]
     writes: list[Json] = []
     for field, asked in _by_field(wanted).items():
-        labels = held_at(body, field)
+        labels = keys_at(body, field)
         changes = {key: value for key, value in asked.items() if labels.get(key) != value}
         if name := _renamed(body, field, edited(labels, asked)):
             guard.append(_test(_pointer(field), dig(body, field)))

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 
 from kubectl_safelabel.core.kinds.handoff import SELECTORS, is_selector_field
-from kubectl_safelabel.core.kinds.names import name_problem, never_a_name
+from kubectl_safelabel.core.kinds.names import name_problem, unusable_name_problem
 from kubectl_safelabel.core.kinds.table import NAMESPACE, is_built_in
 from kubectl_safelabel.core.labels.edits import Edit, Problem, renamed_keys
 from kubectl_safelabel.core.objects import Ref
-from kubectl_safelabel.core.plan.objections import CHANGED_SINCE
 from kubectl_safelabel.core.plan.past_runs import PastRun, damaged
+from kubectl_safelabel.core.plan.validation import CHANGED_SINCE
 from kubectl_safelabel.core.report.rows import REFUSED, Expected, Result, State
 from kubectl_safelabel.core.selection.selections import readers_of
 
@@ -85,7 +85,7 @@ def _is_label_of(ref: Ref, field: str) -> bool:
     """We only ever write labels and selectors, whatever a file may say."""
     is_object = (
         ref.uid
-        and not never_a_name(ref.name)
+        and not unusable_name_problem(ref.name)
         and not (ref.namespace is not None and name_problem(NAMESPACE, ref.namespace))
     )
     # The object itself is asked, once it is read.

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from kubectl_safelabel.core.kinds.names import name_problem, never_a_name
+from kubectl_safelabel.core.kinds.names import name_problem, unusable_name_problem
 from kubectl_safelabel.core.kinds.table import NAMESPACE, kind_called
 from kubectl_safelabel.core.labels.edits import looks_like_edit
-from kubectl_safelabel.core.labels.syntax import mended
-from kubectl_safelabel.core.labels.transfers import Intent, Transfer, parse_intent, reconciled
+from kubectl_safelabel.core.labels.key_moves import Intent, KeyMove, parse_intent, reconciled
+from kubectl_safelabel.core.labels.syntax import nearest_valid
 from kubectl_safelabel.core.objects import Json, labels_at
 from kubectl_safelabel.core.report.errors import ReportedError, UsageError
 from kubectl_safelabel.core.report.findings import NOWHERE, Finding, Place
@@ -59,13 +59,13 @@ def parse_request(
     words: Sequence[str],
     flags: Targets,
     wants_edits: bool = True,
-    transfers: Sequence[Transfer] = (),
+    moves: Sequence[KeyMove] = (),
     sites: tuple[str, ...] = (),
 ) -> LabelRequest:
     """Tell targets from edits. `flags` holds what the flags say about the targets."""
     _check_flags(flags)
     count = 0 if flags.in_files else _count_targets(words)
-    edits = reconciled([*map(parse_intent, words[count:]), *transfers])
+    edits = reconciled([*map(parse_intent, words[count:]), *moves])
     if flags.in_files and words and not looks_like_edit(words[0]) and kind_called(words[0].split("/")[0]):
         raise UsageError("name the objects either with -f or -k, or by type, not both")
     targets = flags if flags.in_files else _with_words(flags, words[:count])
@@ -73,7 +73,7 @@ def parse_request(
         raise UsageError(
             "no label given: add KEY=VALUE to set one, KEY- to remove one, or --list to see them"
         )
-    if "selectors" in sites and not (edits and all(isinstance(e, Transfer) and e.is_rename for e in edits)):
+    if "selectors" in sites and not (edits and all(isinstance(e, KeyMove) and e.is_rename for e in edits)):
         raise UsageError(
             "--for selectors takes --rename alone, which changes no selection; --uses lists them"
         )
@@ -83,7 +83,7 @@ def parse_request(
 def target_errors(targets: Targets) -> Iterator[Finding]:
     """What is wrong with the targets on any cluster."""
     for type_, name in targets.named:
-        if problem := never_a_name(name):
+        if problem := unusable_name_problem(name):
             yield ReportedError("invalid-name", f"{type_}: {problem}", "give the object's name").finding
     if targets.namespace and (problem := name_problem(NAMESPACE, targets.namespace)):
         yield ReportedError("invalid-name", problem, "check -n").finding
@@ -98,8 +98,8 @@ def misnamed_targets(targets: Targets) -> Iterator[Finding]:
     """Names that break their kind's rule, judged by the typed word alone."""
     for type_, name in targets.named:
         kind = kind_called(type_)
-        if kind and kind.names and not never_a_name(name) and (problem := name_problem(kind, name)):
-            likely = mended(name, kind.names)
+        if kind and kind.names and not unusable_name_problem(name) and (problem := name_problem(kind, name)):
+            likely = nearest_valid(name, kind.names)
             yield ReportedError(
                 "invalid-name", problem, likely and f"try {shell_word(f'{type_}/{likely}')}"
             ).finding

@@ -14,7 +14,7 @@ class Gates(NamedTuple):
     fail_on: frozenset[str] = frozenset()
     allow: frozenset[str] = frozenset()
 
-    def objection(self, findings: Iterable[Finding]) -> ReportedError | None:
+    def violation(self, findings: Iterable[Finding]) -> ReportedError | None:
         counted = [finding for finding in findings if finding.code not in self.allow]
         if codes := sorted({finding.code for finding in counted} & self.fail_on):
             return ReportedError("fail-on", f"--fail-on is set for {listed(codes, len(codes))}")
@@ -23,7 +23,7 @@ class Gates(NamedTuple):
         return None
 
     def enforce(self, report: Report) -> None:
-        if error := self.objection(report.findings):
+        if error := self.violation(report.findings):
             report.fail(error)
             report.stop.set()
 

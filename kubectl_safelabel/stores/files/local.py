@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from kubectl_safelabel.core.kinds.handoff import label_fields
 from kubectl_safelabel.core.objects import Json, Path, Ref, replaced
 from kubectl_safelabel.core.options import Options
-from kubectl_safelabel.core.plan.changes import Change
-from kubectl_safelabel.core.plan.subjects import Subject
+from kubectl_safelabel.core.plan.changes import ObjectChange
+from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest, Targets, no_match
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import NOWHERE, Place
@@ -25,19 +25,19 @@ class LocalStore:
     def place_of(self, body: Json, path: Path) -> Place:
         return NOWHERE
 
-    def read(self, requests: Sequence[LabelRequest]) -> list[Subject]:
-        return [subject for request in requests for subject in self._subjects(request)]
+    def read(self, requests: Sequence[LabelRequest]) -> list[TargetObject]:
+        return [target_object for request in requests for target_object in self._target_objects(request)]
 
-    def rehearse(self, changes: list[Change]) -> None:
+    def rehearse(self, changes: list[ObjectChange]) -> None:
         """There is no server to ask."""
 
     def fill(self, world: World) -> None:
         world.fill_with(())
 
-    def write(self, changes: list[Change]) -> None:
+    def write(self, changes: list[ObjectChange]) -> None:
         """`--local` is a dry run."""
 
-    def _subjects(self, request: LabelRequest) -> Iterator[Subject]:
+    def _target_objects(self, request: LabelRequest) -> Iterator[TargetObject]:
         bodies = objects_in_files(
             request.targets, self._options, self._report, bool({"pods", "nodes"} & {*request.sites})
         )
@@ -45,11 +45,11 @@ class LocalStore:
         if bodies and not picked and not self._options.ignore_not_found:
             self._report.fail(no_match(request.targets))
         for body in picked:
-            if version := self._options.policy.resource_version:
+            if version := self._options.rules.resource_version:
                 body = replaced(body, "metadata.resourceVersion", version)
             ref = Ref.of(body)
             with self._report.catching():
-                yield Subject(ref, body).asked(request.intents, label_fields(ref.type, request.sites))
+                yield TargetObject(ref, body).asked(request.intents, label_fields(ref.type, request.sites))
 
 
 def objects_in_files(

@@ -29,7 +29,7 @@ class Draft:
         self._path, self._original = path, original
         self._draft: str | None = None
 
-    def objection(self) -> str | None:
+    def write_problem(self) -> str | None:
         try:
             mode = os.stat(self._path).st_mode
         except OSError as error:

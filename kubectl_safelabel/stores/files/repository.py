@@ -9,7 +9,7 @@ from kubectl_safelabel.core.kinds.manifests import (
     passed_on_labels,
     plain_ref,
 )
-from kubectl_safelabel.core.labels.transfers import Transfer
+from kubectl_safelabel.core.labels.key_moves import KeyMove
 from kubectl_safelabel.core.objects import (
     STAND_IN_UID,
     Json,
@@ -22,8 +22,8 @@ from kubectl_safelabel.core.objects import (
     replaced,
 )
 from kubectl_safelabel.core.options import Options
-from kubectl_safelabel.core.plan.changes import Change
-from kubectl_safelabel.core.plan.subjects import Subject
+from kubectl_safelabel.core.plan.changes import ObjectChange
+from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest, no_match
 from kubectl_safelabel.core.report.findings import Finding, Place, Severity
 from kubectl_safelabel.core.report.report import Report
@@ -52,24 +52,24 @@ class Repository:
         # By the id of each body that was handed out.
         self._origins: dict[int, tuple[EditableFile, Entry]] = {}
         self._drafts: dict[EditableFile, Draft] = {}
-        self._rehearsed: dict[Change, None] = {}
+        self._rehearsed: dict[ObjectChange, None] = {}
         self._bodies = list(self._load(_spans_for(request.sites) if options.in_place else no_spans))
 
-    def read(self, requests: Sequence[LabelRequest]) -> list[Subject]:
-        subjects = []
+    def read(self, requests: Sequence[LabelRequest]) -> list[TargetObject]:
+        target_objects = []
         for request in requests:
             picked = [body for body in self._bodies if request.targets.picks(body)]
             is_mixed = len({body["kind"] for body in picked}) > 1
             for body in picked:
                 ref, (file, _) = Ref.of(body), self._origins[id(body)]
                 fields = label_fields(ref.type, request.sites, lenient=is_mixed)
-                subjects.append(Subject(ref, body, file=file.name).asked(request.intents, fields))
+                target_objects.append(TargetObject(ref, body, file=file.name).asked(request.intents, fields))
             self._report.add(self._out_of_reach(request))
-        if not (subjects or self._report.refused or self._options.ignore_not_found):
+        if not (target_objects or self._report.refused or self._options.ignore_not_found):
             self._report.fail(no_match(self._targets))
-        return subjects
+        return target_objects
 
-    def rehearse(self, changes: list[Change]) -> None:
+    def rehearse(self, changes: list[ObjectChange]) -> None:
         """A file is rehearsed whole, with those of its changes that were rehearsed before."""
         self._rehearsed.update(dict.fromkeys(changes))
         touched = {self._origin(change)[0] for change in changes}
@@ -84,7 +84,7 @@ class Repository:
         file, item = self._origins[id(body)]
         return file.token(item, path, of_key=True).place
 
-    def write(self, changes: list[Change]) -> None:
+    def write(self, changes: list[ObjectChange]) -> None:
         by_file = self._by_file(changes)
         files = {self._drafts[file]: file for file in by_file}
         contents = {draft: file.new_bytes() for draft, file in files.items()}
@@ -137,39 +137,39 @@ class Repository:
         self._origins[id(body)] = file, item
         return body
 
-    def _origin(self, change: Change) -> tuple[EditableFile, Entry]:
-        return self._origins[id(change.subject.body)]
+    def _origin(self, change: ObjectChange) -> tuple[EditableFile, Entry]:
+        return self._origins[id(change.target_object.body)]
 
-    def _by_file(self, changes: Iterable[Change]) -> dict[EditableFile, list[Change]]:
-        by_file: dict[EditableFile, list[Change]] = {}
+    def _by_file(self, changes: Iterable[ObjectChange]) -> dict[EditableFile, list[ObjectChange]]:
+        by_file: dict[EditableFile, list[ObjectChange]] = {}
         for change in changes:
             if change.pending:
                 by_file.setdefault(self._origin(change)[0], []).append(change)
         return by_file
 
-    def _rehearse_file(self, file: EditableFile, changes: list[Change]) -> None:
-        objection = self._drafts[file].objection()
+    def _rehearse_file(self, file: EditableFile, changes: list[ObjectChange]) -> None:
+        write_problem = self._drafts[file].write_problem()
         while pending := [change for change in changes if change.pending]:
             edits = {change: _edited(change, self._origin(change)[1]) for change in pending}
             refused = {
-                id(edit) for edit in (edits.values() if objection else file.edit(list(edits.values())))
+                id(edit) for edit in (edits.values() if write_problem else file.edit(list(edits.values())))
             }
             if not refused:
                 return
             for change, edit in edits.items():
                 if id(edit) in refused:
                     place = file.token(edit.item, path_of(change.pending[0].field), of_key=True).place
-                    reason = f"{place._replace(column=None)}: {objection or _INEXACT}"
+                    reason = f"{place._replace(column=None)}: {write_problem or _INEXACT}"
                     change.refuse(NotWritten(Result.REJECTED, reason))
 
     def _out_of_reach(self, request: LabelRequest) -> Iterator[Finding]:
         """What keeps the old key on objects that are in no file, and that a renamed selector would miss."""
-        transfers = [intent for intent in request.intents if isinstance(intent, Transfer)]
-        items = [(file, item) for file in self._drafts for item in file.items()] if transfers else []
+        moves = [intent for intent in request.intents if isinstance(intent, KeyMove)]
+        items = [(file, item) for file in self._drafts for item in file.items()] if moves else []
         for file, item in items:
             editable = label_fields(plain_ref(item.body).type, _LABEL_SITES)
             for path, labels in passed_on_labels(item.body):
-                keys = [quoted(key) for key in labels if any(t.covers(key) for t in transfers)]
+                keys = [quoted(key) for key in labels if any(t.covers(key) for t in moves)]
                 if keys and field_of(path) not in editable:
                     message = f"{field_of(path)} also sets {listed(keys)}, and is not edited"
                     place = file.token(item, path, of_key=True).place
@@ -181,5 +181,5 @@ def _spans_for(sites: Sequence[str]) -> Spans:
     return all_spans if sites else lambda path: "spec" not in path
 
 
-def _edited(change: Change, item: Entry) -> Edited:
+def _edited(change: ObjectChange, item: Entry) -> Edited:
     return Edited(item, {(row.field, row.key): row.requested for row in change.pending}, change.renames)

@@ -4,30 +4,34 @@ from kubectl_safelabel.cluster.client import Cluster
 from kubectl_safelabel.core.kinds.handoff import handoff_at
 from kubectl_safelabel.core.kinds.table import NODE_LABELS
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref
-from kubectl_safelabel.core.plan.subjects import Subject, once_each
+from kubectl_safelabel.core.plan.target_objects import TargetObject, merge_duplicates
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.selection.machines import MACHINE, MACHINE_SET, machines_of, with_nodes
 
 
-def with_existing(cluster: Cluster, subjects: list[Subject]) -> list[Subject]:
-    if other := next((s.ref for s in subjects if s.ref.type != MACHINE_SET), None):
+def with_existing(cluster: Cluster, target_objects: list[TargetObject]) -> list[TargetObject]:
+    if other := next((s.ref for s in target_objects if s.ref.type != MACHINE_SET), None):
         raise ReportedError(
             "bad-target", f"--existing is for OpenShift MachineSets, and {other} is none", "leave it out"
         )
-    sets = [subject for subject in subjects if not subject.unread]
-    namespaces = {subject.ref.namespace for subject in sets}
+    sets = [target_object for target_object in target_objects if not target_object.unread]
+    namespaces = {target_object.ref.namespace for target_object in sets}
     all_machines = [
         body for namespace in namespaces for body in cluster.all_of(MACHINE, namespace, whole=True)
     ]
     all_nodes = list(cluster.all_of("Node")) if all_machines else []
-    machines: list[Subject] = []
-    nodes: list[Subject] = []
+    machines: list[TargetObject] = []
+    nodes: list[TargetObject] = []
     for machine_set in sets:
         own, edits = (
             machines_of(machine_set.body, all_machines),
             [i for i in machine_set.intents if handoff_at(machine_set.ref, i.field)],
         )
-        machines += (Subject(Ref.of(body), body, may_vanish=True).asked(edits, [NODE_LABELS]) for body in own)
+        machines += (
+            TargetObject(Ref.of(body), body, may_vanish=True).asked(edits, [NODE_LABELS]) for body in own
+        )
         linked = (node for _, node in with_nodes(own, all_nodes))
-        nodes += (Subject(Ref.of(body), body, may_vanish=True).asked(edits, [OWN_LABELS]) for body in linked)
-    return once_each([*subjects, *machines, *nodes])
+        nodes += (
+            TargetObject(Ref.of(body), body, may_vanish=True).asked(edits, [OWN_LABELS]) for body in linked
+        )
+    return merge_duplicates([*target_objects, *machines, *nodes])

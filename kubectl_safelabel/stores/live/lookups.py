@@ -6,7 +6,7 @@ from typing import NamedTuple
 from kubectl_safelabel.cluster.client import Cluster
 from kubectl_safelabel.cluster.discovery import Resource
 from kubectl_safelabel.core.kinds.handoff import label_fields
-from kubectl_safelabel.core.kinds.names import never_a_name
+from kubectl_safelabel.core.kinds.names import unusable_name_problem
 from kubectl_safelabel.core.objects import Ref, needs_whole
 from kubectl_safelabel.core.plan.targets import Targets
 from kubectl_safelabel.core.report.errors import ReportedError
@@ -58,7 +58,7 @@ def _for_word(cluster: Cluster, targets: Targets, type_: str, name: str | None) 
 
 def _for_ref(cluster: Cluster, targets: Targets, ref: Ref) -> Lookup:
     resource = cluster.types.of(ref)
-    if problem := never_a_name(ref.name) or never_a_name(ref.namespace or "default"):
+    if problem := unusable_name_problem(ref.name) or unusable_name_problem(ref.namespace or "default"):
         raise ReportedError("invalid-name", f"{ref}: {problem}", "correct the file")
     if resource.namespaced and ref.namespace and targets.namespace not in (None, ref.namespace):
         message = f"{ref} is in namespace {ref.namespace}, but -n says {targets.namespace}"

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from kubectl_safelabel.cluster.client import Cluster
 from kubectl_safelabel.core.kinds.names import name_problem
 from kubectl_safelabel.core.kinds.table import kind_of
-from kubectl_safelabel.core.labels.syntax import DNS_SUBDOMAIN, mended
+from kubectl_safelabel.core.labels.syntax import DNS_SUBDOMAIN, nearest_valid
 from kubectl_safelabel.core.objects import Ref, needs_whole
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.replay import Edits
-from kubectl_safelabel.core.plan.subjects import Subject, gone, once_each
+from kubectl_safelabel.core.plan.target_objects import TargetObject, gone, merge_duplicates
 from kubectl_safelabel.core.plan.targets import LabelRequest, no_match
 from kubectl_safelabel.core.report.errors import Refusal, ReportedError
 from kubectl_safelabel.core.report.report import Report
@@ -23,7 +23,7 @@ from kubectl_safelabel.stores.workers import Workers
 
 
 class Found(NamedTuple):
-    subjects: list[Subject]  # As yet without edits.
+    target_objects: list[TargetObject]  # As yet without edits.
     refusal: Refusal | None = None  # Of a list. One object's is in its subject.
 
 
@@ -33,47 +33,48 @@ class Reader(NamedTuple):
     options: Options
     report: Report
 
-    def requested(self, requests: Sequence[LabelRequest]) -> list[Subject]:
+    def requested(self, requests: Sequence[LabelRequest]) -> list[TargetObject]:
         lookups = [self._lookups(request) for request in requests]
         found = self._fetch((lookup for group in lookups for lookup in group), self._look_up)
-        subjects: list[Subject] = []
+        target_objects: list[TargetObject] = []
         for request, group in zip(requests, lookups, strict=True):
             picked = [
-                subject.asked(request.intents, lookup.fields)
+                target_object.asked(request.intents, lookup.fields)
                 for lookup in group
-                for subject in found[lookup].subjects
-                if subject.unread or request.targets.picks(subject.body)
+                for target_object in found[lookup].target_objects
+                if target_object.unread or request.targets.picks(target_object.body)
             ]
             errors: list[ReportedError] = [refusal for lookup in group if (refusal := found[lookup].refusal)]
             if group and not (picked or errors or self.options.ignore_not_found):
                 errors.append(no_match(request.targets, group[0].namespace))
             for error in errors:
                 self.report.fail(error, request.targets.place)
-            subjects += picked
-        return once_each(subjects)
+            target_objects += picked
+        return merge_duplicates(target_objects)
 
-    def replayed(self, edits: Edits, may_vanish: bool) -> list[Subject]:
+    def replayed(self, edits: Edits, may_vanish: bool) -> list[TargetObject]:
         """The very objects that a saved report names. Another of the same name is not one of them."""
-        subjects = {
-            ref: Subject(ref, {}, tuple(own.values()), may_vanish=may_vanish) for ref, own in edits.items()
+        target_objects = {
+            ref: TargetObject(ref, {}, tuple(own.values()), may_vanish=may_vanish)
+            for ref, own in edits.items()
         }
 
         def read(ref: Ref) -> None:
-            subject = subjects[ref]
+            target_object = target_objects[ref]
             try:
-                body = self.cluster.find(ref, needs_whole(edit.field for edit in subject.intents))
+                body = self.cluster.find(ref, needs_whole(edit.field for edit in target_object.intents))
             except Refusal as refusal:
-                subjects[ref] = subject._replace(unread=NotWritten(Result.REJECTED, str(refusal)))
+                target_objects[ref] = target_object._replace(unread=NotWritten(Result.REJECTED, str(refusal)))
                 return
             is_same = body and Ref.of(body).uid == ref.uid
-            subjects[ref] = (
-                subject._replace(body=body)
+            target_objects[ref] = (
+                target_object._replace(body=body)
                 if body and is_same
-                else subject._replace(unread=gone(may_vanish, bool(body)))
+                else target_object._replace(unread=gone(may_vanish, bool(body)))
             )
 
         self.workers.each("Reading", edits, read)
-        return list(subjects.values())
+        return list(target_objects.values())
 
     def _fetch(self, lookups: Iterable[Lookup], read: Callable[[Lookup], Found]) -> dict[Lookup, Found]:
         found: dict[Lookup, Found] = {}
@@ -93,18 +94,18 @@ class Reader(NamedTuple):
         selectors = {"labelSelector": lookup.selector, "fieldSelector": lookup.field_selector}
         try:
             bodies = self.cluster.each(lookup.resource, lookup.namespace, lookup.whole, True, **selectors)
-            return Found([Subject(Ref.of(body), body, may_vanish=True) for body in bodies])
+            return Found([TargetObject(Ref.of(body), body, may_vanish=True) for body in bodies])
         except Refusal as refusal:
             return Found([], refusal)
 
-    def _get(self, lookup: Lookup) -> Subject:
+    def _get(self, lookup: Lookup) -> TargetObject:
         try:
             body = self.cluster.get(lookup.ref, lookup.whole)
         except Refusal as refusal:
-            return Subject(lookup.ref, {}, unread=NotWritten(Result.REJECTED, str(refusal)))
+            return TargetObject(lookup.ref, {}, unread=NotWritten(Result.REJECTED, str(refusal)))
         if body is None:
-            return Subject(lookup.ref, {}, unread=self._why_missing(lookup.ref))
-        return Subject(Ref.of(body), body, may_vanish=self.options.ignore_not_found)
+            return TargetObject(lookup.ref, {}, unread=self._why_missing(lookup.ref))
+        return TargetObject(Ref.of(body), body, may_vanish=self.options.ignore_not_found)
 
     def _why_missing(self, ref: Ref) -> NotWritten:
         kind = kind_of(ref)
@@ -113,7 +114,7 @@ class Reader(NamedTuple):
         if self.options.ignore_not_found and not problem:
             return NotWritten(Result.SKIPPED, reason, excused=True)
         rule = kind.names if kind else DNS_SUBDOMAIN  # Which is the rule for every custom resource.
-        if rule and (name := mended(ref.name, rule)) and name != ref.name:
+        if rule and (name := nearest_valid(ref.name, rule)) and name != ref.name:
             likely = ref._replace(name=name)
             with contextlib.suppress(Refusal):
                 exists = self.cluster.get(likely)

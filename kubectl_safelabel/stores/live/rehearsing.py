@@ -5,13 +5,13 @@ import itertools
 from kubectl_safelabel.cluster.client import Cluster
 from kubectl_safelabel.core.objects import Json, labels_at, needs_whole, version_of
 from kubectl_safelabel.core.plan.authorship import differences
-from kubectl_safelabel.core.plan.changes import Change
+from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.report.errors import Forbidden, Refusal, Stale
 from kubectl_safelabel.core.report.rows import AlsoChanged, NotWritten, Result, Row, State
 from kubectl_safelabel.stores.live.sending import Sender
 
 
-def rehearse(sender: Sender, keep_answer: bool, change: Change) -> None:
+def rehearse(sender: Sender, keep_answer: bool, change: ObjectChange) -> None:
     """Goes on with what is left after each refusal, so that one run finds every refused label."""
     races = itertools.count()
     with sender.failing_cleanly(change):
@@ -25,7 +25,7 @@ def rehearse(sender: Sender, keep_answer: bool, change: Change) -> None:
                 _blame(sender.cluster, change, refusal)
 
 
-def _answer(sender: Sender, change: Change, attempt: int) -> Json | None:
+def _answer(sender: Sender, change: ObjectChange, attempt: int) -> Json | None:
     """The object as it would be stored, if that is as asked."""
     change.also = []
     try:
@@ -39,7 +39,7 @@ def _answer(sender: Sender, change: Change, attempt: int) -> Json | None:
     return reply.body
 
 
-def _admissions(sender: Sender, change: Change, answer: Json) -> list[AlsoChanged]:
+def _admissions(sender: Sender, change: ObjectChange, answer: Json) -> list[AlsoChanged]:
     """The answer has the stored version.
 
     If that is not the one read, another writer may have moved a label.
@@ -54,7 +54,7 @@ def _admissions(sender: Sender, change: Change, answer: Json) -> list[AlsoChange
     return [other for other in others if labels_at(fresh, other.field).get(other.key) == other.before]
 
 
-def _blame(cluster: Cluster, change: Change, refusal: Refusal) -> None:
+def _blame(cluster: Cluster, change: ObjectChange, refusal: Refusal) -> None:
     """A message need not name the label that it is about, so ask about each label alone."""
     rows = change.pending
     if len(rows) > 1 and not isinstance(refusal, Forbidden) and refusal.status < 500:
@@ -65,7 +65,7 @@ def _blame(cluster: Cluster, change: Change, refusal: Refusal) -> None:
     change.refuse(NotWritten(Result.REJECTED, str(refusal)), rows)
 
 
-def _refusal_of(cluster: Cluster, change: Change, row: Row) -> str | None:
+def _refusal_of(cluster: Cluster, change: ObjectChange, row: Row) -> str | None:
     try:
         cluster.rehearse(
             change.ref,

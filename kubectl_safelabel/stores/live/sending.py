@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kubectl_safelabel.cluster.client import Cluster
 from kubectl_safelabel.core.objects import Json, needs_whole, version_of
-from kubectl_safelabel.core.plan.changes import Change
+from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.report.errors import ServerFailing, Stale, Unreachable
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import NotWritten, Result
@@ -20,17 +20,17 @@ class Sender(NamedTuple):
     partial: bool
     manager: str
 
-    def read_again(self, change: Change) -> Json | None:
+    def read_again(self, change: ObjectChange) -> Json | None:
         return self.cluster.find(change.ref, needs_whole(change.fields), rereading=True)
 
-    def replan(self, change: Change, handed_on: bool = False) -> None:
+    def replan(self, change: ObjectChange, handed_on: bool = False) -> None:
         fresh = self.read_again(change)
         if fresh is None:
             change.vanish(recreated=False)
         else:
             change.replan(fresh, self.manager, handed_on)
 
-    def catch_up(self, change: Change, stale: Stale, attempt: int, handed_on: bool = False) -> None:
+    def catch_up(self, change: ObjectChange, stale: Stale, attempt: int, handed_on: bool = False) -> None:
         """The guard may have failed, so plan again from the object as it is now."""
         patch, version = change.patch(), version_of(change.body)
         self.replan(change, handed_on)
@@ -44,7 +44,7 @@ class Sender(NamedTuple):
             )
 
     @contextlib.contextmanager
-    def failing_cleanly(self, change: Change) -> Iterator[None]:
+    def failing_cleanly(self, change: ObjectChange) -> Iterator[None]:
         try:
             yield
         except Unreachable as error:

@@ -8,8 +8,8 @@ from kubectl_safelabel.cluster.kubeconfig import load_config
 from kubectl_safelabel.cluster.schemas import survey
 from kubectl_safelabel.core.objects import Json, Path
 from kubectl_safelabel.core.options import Options
-from kubectl_safelabel.core.plan.changes import Change, stages
-from kubectl_safelabel.core.plan.subjects import Subject
+from kubectl_safelabel.core.plan.changes import ObjectChange, write_stages
+from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest
 from kubectl_safelabel.core.report.findings import NOWHERE, Place
 from kubectl_safelabel.core.report.report import Report
@@ -51,11 +51,11 @@ class LiveStore:
     def reader(self) -> Reader:
         return Reader(self.cluster, self._workers, self._options, self._report)
 
-    def read(self, requests: Sequence[LabelRequest]) -> list[Subject]:
-        subjects = self.reader.requested(requests)
-        return with_existing(self.cluster, subjects) if self._options.existing else subjects
+    def read(self, requests: Sequence[LabelRequest]) -> list[TargetObject]:
+        target_objects = self.reader.requested(requests)
+        return with_existing(self.cluster, target_objects) if self._options.existing else target_objects
 
-    def rehearse(self, changes: list[Change]) -> None:
+    def rehearse(self, changes: list[ObjectChange]) -> None:
         work = functools.partial(rehearse, self._sender, self._options.dry_run == "server")
         self._workers.each("Rehearsing", (change for change in changes if change.pending), work)
 
@@ -69,8 +69,8 @@ class LiveStore:
     def place_of(self, body: Json, path: Path) -> Place:
         return NOWHERE
 
-    def write(self, changes: list[Change]) -> None:
-        for number, stage in enumerate(stages(changes)):
+    def write(self, changes: list[ObjectChange]) -> None:
+        for number, stage in enumerate(write_stages(changes)):
             handed_on = number > 0 and not stage[0].goes_last
             work = functools.partial(write, self._sender, handed_on)
             self._workers.each("Writing", (change for change in stage if change.pending), work)

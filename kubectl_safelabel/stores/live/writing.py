@@ -5,13 +5,13 @@ import itertools
 
 from kubectl_safelabel.cluster.session import TransientFailure
 from kubectl_safelabel.core.objects import needs_whole
-from kubectl_safelabel.core.plan.changes import Change
+from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.report.errors import Cancelled, Refusal, Stale
 from kubectl_safelabel.core.report.rows import NotWritten, Result, State
 from kubectl_safelabel.stores.live.sending import Sender
 
 
-def write(sender: Sender, handed_on: bool, change: Change) -> None:
+def write(sender: Sender, handed_on: bool, change: ObjectChange) -> None:
     with sender.failing_cleanly(change):
         try:
             _until_settled(sender, change, handed_on)
@@ -24,7 +24,7 @@ def write(sender: Sender, handed_on: bool, change: Change) -> None:
         sender.report.stop.set()
 
 
-def _until_settled(sender: Sender, change: Change, handed_on: bool) -> None:
+def _until_settled(sender: Sender, change: ObjectChange, handed_on: bool) -> None:
     races, failures = itertools.count(), itertools.count()
     while change.pending and (sender.partial or not change.refused):
         try:
@@ -40,7 +40,7 @@ def _until_settled(sender: Sender, change: Change, handed_on: bool) -> None:
             change.settle(outcome, sender.manager)
 
 
-def _settle_by_reading(sender: Sender, change: Change, failure: TransientFailure, attempt: int) -> None:
+def _settle_by_reading(sender: Sender, change: ObjectChange, failure: TransientFailure, attempt: int) -> None:
     session, may_yet_land = sender.cluster.session, change.in_doubt or failure.may_yet_land
     change.advance(State.SENT)
     patient = session.wait(failure, attempt, sender.report.stop)  # Before the read, so that it can land.
@@ -53,7 +53,7 @@ def _settle_by_reading(sender: Sender, change: Change, failure: TransientFailure
         raise failure.error
 
 
-def _last_look(sender: Sender, change: Change) -> None:
+def _last_look(sender: Sender, change: ObjectChange) -> None:
     """An earlier patch may have landed while a later one was being refused."""
     if change.in_doubt:
         with contextlib.suppress(Refusal):

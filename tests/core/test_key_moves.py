@@ -6,11 +6,11 @@ import pytest
 
 from kubectl_safelabel.core.kinds.handoff import SELECTORS
 from kubectl_safelabel.core.kinds.table import TEMPLATE_LABELS
-from kubectl_safelabel.core.labels.transfers import parse_intent, parse_transfer, reconciled
+from kubectl_safelabel.core.labels.key_moves import parse_intent, parse_key_move, reconciled
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref, labels_at
-from kubectl_safelabel.core.plan.changes import Change
-from kubectl_safelabel.core.plan.objections import Policy
-from kubectl_safelabel.core.plan.subjects import Subject
+from kubectl_safelabel.core.plan.changes import ObjectChange
+from kubectl_safelabel.core.plan.target_objects import TargetObject
+from kubectl_safelabel.core.plan.validation import EditRules
 from kubectl_safelabel.core.selection.selections import own_selector
 from tests.support import generate
 from tests.support.objects import thing
@@ -20,14 +20,14 @@ def intents(line):
     words = iter(line.split())
     return reconciled(
         [
-            parse_transfer(next(words), word == "--rename") if word.startswith("--") else parse_intent(word)
+            parse_key_move(next(words), word == "--rename") if word.startswith("--") else parse_intent(word)
             for word in words
         ]
     )
 
 
 def change(body, line, fields=(OWN_LABELS,), **policy):
-    return Change(Subject(Ref.of(body), body).asked(intents(line), fields), Policy(**policy))
+    return ObjectChange(TargetObject(Ref.of(body), body).asked(intents(line), fields), EditRules(**policy))
 
 
 @pytest.mark.parametrize(

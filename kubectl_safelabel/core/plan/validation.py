@@ -7,7 +7,7 @@ from typing import NamedTuple
 from kubectl_safelabel.core.kinds.handoff import handoff_at
 from kubectl_safelabel.core.kinds.table import TEMPLATE_LABELS, kind_of
 from kubectl_safelabel.core.labels.edits import Edit, Problem, renamed_keys
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig, held_at, labels_at
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig, keys_at, labels_at
 from kubectl_safelabel.core.report.rows import Row
 from kubectl_safelabel.core.selection.key_fields import selections_by_field
 from kubectl_safelabel.core.selection.selections import Selection, own_reader, own_selector
@@ -16,18 +16,18 @@ from kubectl_safelabel.core.text import quoted, shell_word, shown
 CHANGED_SINCE = "has been changed since"
 
 
-class Policy(NamedTuple):
+class EditRules(NamedTuple):
     overwrite: bool = False
     resource_version: str | None = None
     on_cluster: bool = True  # In files, all edits take effect together, and no selector is immutable.
     command: str = "kubectl safelabel"  # How a suggested command starts, to reach the same cluster.
 
 
-class Objections:
-    def __init__(self, ref: Ref, body: Json, policy: Policy, preview: Callable[[], Json]) -> None:
-        self._ref, self._body, self._policy, self._preview = ref, body, policy, preview
+class EditValidator:
+    def __init__(self, ref: Ref, body: Json, rules: EditRules, preview: Callable[[], Json]) -> None:
+        self._ref, self._body, self._rules, self._preview = ref, body, rules, preview
 
-    def to(self, edit: Edit, row: Row) -> Problem | None:
+    def problem(self, edit: Edit, row: Row) -> Problem | None:
         if edit.problem or not row.pending:
             return edit.problem
         if edit.field == OWN_LABELS:
@@ -36,7 +36,7 @@ class Objections:
         return in_selector or self._breaks_own_selector(edit) or self._needs_overwrite(edit, row)
 
     def _needs_overwrite(self, edit: Edit, row: Row) -> Problem | None:
-        if self._policy.overwrite:
+        if self._rules.overwrite:
             return None
         if not edit.expected:
             is_taken = row.before is not None and row.requested is not None
@@ -50,7 +50,7 @@ class Objections:
             what, then, now = (
                 f"its source {quoted(edit.source)} ",
                 edit.value,
-                held_at(self._body, edit.field).get(edit.source),
+                keys_at(self._body, edit.field).get(edit.source),
             )
         if then == now:
             return None
@@ -65,10 +65,10 @@ class Objections:
         if (
             isinstance(named, str)
             and edit.value is not None
-            and not any(self._is_replaced(key, edit) for key in held_at(self._body, edit.field))
+            and not any(self._is_replaced(key, edit) for key in keys_at(self._body, edit.field))
         ):
             return Problem(f"{CHANGED_SINCE}: {edit.field} now names another key")
-        if self._policy.on_cluster and self._selections[edit.field][0].reader.immutable:
+        if self._rules.on_cluster and self._selections[edit.field][0].reader.immutable:
             return Problem(f"the server does not let this selector change; {self._copy_instead(edit)}")
         return None
 
@@ -90,7 +90,7 @@ class Objections:
         if renamed_keys(edit.intent):
             reason += (
                 f"; {self._copy_instead(edit)}"
-                if self._policy.on_cluster
+                if self._rules.on_cluster
                 else "; rename both, with --for pods,selectors"
             )
         return Problem(reason)
@@ -99,7 +99,7 @@ class Objections:
         old, new = renamed_keys(edit.intent) or (edit.key, edit.key)
         kind = kind_of(self._ref)
         sites = f" --for self,{kind.hands.to}" if kind and kind.hands else ""
-        copy = f"{self._policy.command} {as_target(self._ref)}{sites} --copy {shell_word(f'{old}={new}')}"
+        copy = f"{self._rules.command} {as_target(self._ref)}{sites} --copy {shell_word(f'{old}={new}')}"
         return f"keep {quoted(old)} until the object is recreated, and add the new key beside it: {copy}"
 
     @functools.cached_property

@@ -11,7 +11,7 @@ from kubectl_safelabel.core.text import quoted
 _WILDCARD = "/*"
 
 
-class Transfer(NamedTuple):
+class KeyMove(NamedTuple):
     old: str  # A key, or `PREFIX/*`.
     new: str | None  # None only removes.
     removes: bool
@@ -36,14 +36,14 @@ class Transfer(NamedTuple):
         return f"--{'rename' if self.removes else 'copy'} {self.old}={self.new}"
 
 
-Intent = Edit | Transfer  # An Edit sets or removes one label, and is its own row.
+Intent = Edit | KeyMove  # An Edit sets or removes one label, and is its own row.
 
 
-def parse_transfer(text: str, removes: bool) -> Transfer:
+def parse_key_move(text: str, removes: bool) -> KeyMove:
     old, equals, new = text.partition("=")
-    transfer = Transfer(old, new, removes)
+    move = KeyMove(old, new, removes)
     if not equals:
-        return transfer._replace(problem=Problem(f'{quoted(text)} has no "=": write OLD=NEW'))
+        return move._replace(problem=Problem(f'{quoted(text)} has no "=": write OLD=NEW'))
     reasons = [
         f"{side}: {reason}" for side, key in (("OLD", old), ("NEW", new)) if (reason := _key_problem(key))
     ]
@@ -52,13 +52,13 @@ def parse_transfer(text: str, removes: bool) -> Transfer:
     elif old == new:
         reasons.append("OLD and NEW are the same key: name another")
     if not reasons:
-        return transfer
+        return move
     better = (
-        syntax.mended_key(new)
+        syntax.nearest_valid_key(new)
         if len(reasons) == 1 and reasons[0].startswith("NEW") and "*" not in new
         else None
     )
-    return transfer._replace(
+    return move._replace(
         problem=Problem("; ".join(reasons), f"{old}={better}" if better and better != old else None)
     )
 
@@ -66,39 +66,39 @@ def parse_transfer(text: str, removes: bool) -> Transfer:
 def parse_intent(word: str) -> Intent:
     if word.endswith(f"{_WILDCARD}-") and "=" not in word:
         reason = _key_problem(word[:-1])
-        return Transfer(word[:-1], None, True, Problem(reason) if reason else None)
+        return KeyMove(word[:-1], None, True, Problem(reason) if reason else None)
     return parse_edit(word)
 
 
 def reconciled(intents: Sequence[Intent]) -> tuple[Intent, ...]:
     """Each once, and with a problem where two land on one key, or their order would matter."""
     edits = merged(intent for intent in intents if isinstance(intent, Edit))
-    transfers = list({t._replace(line=None): t for t in intents if isinstance(t, Transfer)}.values())
-    everything: list[Intent] = [*edits, *transfers]
+    moves = list({t._replace(line=None): t for t in intents if isinstance(t, KeyMove)}.values())
+    everything: list[Intent] = [*edits, *moves]
 
-    def checked(transfer: Transfer) -> Transfer:
-        others = (other for other in everything if other is not transfer and other.field == transfer.field)
-        clash = next(filter(None, (_clash(transfer, other) for other in others)), None)
-        return transfer._replace(problem=Problem(clash)) if clash and not transfer.problem else transfer
+    def checked(move: KeyMove) -> KeyMove:
+        others = (other for other in everything if other is not move and other.field == move.field)
+        clash = next(filter(None, (_clash(move, other) for other in others)), None)
+        return move._replace(problem=Problem(clash)) if clash and not move.problem else move
 
     def spared(edit: Edit) -> Edit:
         clash = next(
-            filter(None, (_clash(t, edit) for t in transfers if t.field == edit.field and not t.problem)),
+            filter(None, (_clash(t, edit) for t in moves if t.field == edit.field and not t.problem)),
             None,
         )
         return edit._replace(problem=Problem(clash)) if clash and not edit.problem else edit
 
-    return (*map(spared, edits), *map(checked, transfers))
+    return (*map(spared, edits), *map(checked, moves))
 
 
-def _clash(transfer: Transfer, other: Intent) -> str | None:
-    (reads, writes), (other_reads, other_writes) = _touches(transfer), _touches(other)
-    both = f"{quoted(str(transfer))} and {quoted(str(other))}"
+def _clash(move: KeyMove, other: Intent) -> str | None:
+    (reads, writes), (other_reads, other_writes) = _touches(move), _touches(other)
+    both = f"{quoted(str(move))} and {quoted(str(other))}"
     if any(_overlap(a, b) for a in reads for b in other_writes) or any(
         _overlap(a, b) for a in writes for b in other_reads
     ):
         return f"{both} depend on their order: make them in two runs"
-    only_remove = transfer.new is None and (other.value if isinstance(other, Edit) else other.new) is None
+    only_remove = move.new is None and (other.value if isinstance(other, Edit) else other.new) is None
     if not only_remove and any(_overlap(a, b) for a in writes for b in other_writes):
         return f"{both} land on one key: keep one"
     return None
@@ -118,7 +118,7 @@ def _overlap(a: str, b: str) -> bool:
 
 def _key_problem(key: str) -> str | None:
     if key.endswith(_WILDCARD):
-        problem = syntax.breach(key.removesuffix(_WILDCARD), syntax.DNS_SUBDOMAIN)
+        problem = syntax.syntax_error(key.removesuffix(_WILDCARD), syntax.DNS_SUBDOMAIN)
         return problem and f"the prefix in {quoted(key)} {problem}"
     reason = syntax.key_problem(key)
     return (
