@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kubectl_safelabel.checks.check_findings import CheckFinding
-from kubectl_safelabel.core.kinds.handoff import label_fields
 from kubectl_safelabel.core.kinds.manifests import is_manifest
+from kubectl_safelabel.core.kinds.propagation import label_fields
 from kubectl_safelabel.core.objects import Json, Path, Ref, labels_at, path_of
 from kubectl_safelabel.core.selection.uses import Query
 from kubectl_safelabel.core.text import quoted, shown
@@ -14,12 +14,12 @@ from kubectl_safelabel.core.text import quoted, shown
 class Conventions(NamedTuple):
     required: tuple[Query, ...] = ()
     forbidden: tuple[Query, ...] = ()
-    sites: tuple[str, ...] = ()  # --for
+    for_parts: tuple[str, ...] = ()  # --for
 
     def check(self, body: Json, path: Path, is_whole: bool) -> Iterator[CheckFinding]:
         if not ((self.required or self.forbidden) and is_manifest(body)):
             return
-        for field in label_fields(Ref.of(body).type, self.sites, lenient=True):
+        for field in label_fields(Ref.of(body).type, self.for_parts, lenient=True):
             labels, where = labels_at(body, field), (*path, *path_of(field))
             for query in self.required if is_whole else ():
                 if not query.among(labels):

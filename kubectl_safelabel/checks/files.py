@@ -8,7 +8,7 @@ from kubectl_safelabel.checks.check_findings import CheckFinding, Origin
 from kubectl_safelabel.checks.conventions import Conventions
 from kubectl_safelabel.checks.cross_object import CrossObjectCheck
 from kubectl_safelabel.checks.openshift import check_hosts, host_names
-from kubectl_safelabel.checks.per_object import check_object, label_sites
+from kubectl_safelabel.checks.per_object import check_object, labels_and_selectors
 from kubectl_safelabel.core.document import Document, OddKey
 from kubectl_safelabel.core.kinds.manifests import is_object, plain_ref
 from kubectl_safelabel.core.labels.syntax import Rule, nearest_valid
@@ -47,8 +47,8 @@ class FileCheck:
         if hosts:
             self._note(document, check_hosts(hosts, origin), [name for _, name in hosts], None)
         if document.odd_keys and (objects or hosts):
-            sites = {at for path, body in objects for _, at, _ in label_sites(body, path)}
-            self._found += ((finding, None) for finding in _check_odd_keys(document.odd_keys, sites))
+            label_paths = {at for path, body in objects for _, at, _ in labels_and_selectors(body, path)}
+            self._found += ((finding, None) for finding in _check_odd_keys(document.odd_keys, label_paths))
 
     def findings(self) -> Iterator[Finding]:
         renamed: dict[tuple[str, str], str] = {}
@@ -86,10 +86,12 @@ class FileCheck:
         return unused
 
 
-def _check_odd_keys(odd_keys: list[OddKey], sites: set[Path]) -> Iterator[Finding]:
-    on_the_way = {site[:length] for site in sites for length in range(1, len(site) + 1)}
+def _check_odd_keys(odd_keys: list[OddKey], label_paths: set[Path]) -> Iterator[Finding]:
+    on_the_way = {
+        label_path[:length] for label_path in label_paths for length in range(1, len(label_path) + 1)
+    }
     for key in odd_keys:
-        in_labels = any(key.path[:length] in sites for length in range(len(key.path)))
+        in_labels = any(key.path[:length] in label_paths for length in range(len(key.path)))
         written = quoted(key.token.text)
         if key.duplicate:
             loses_labels = (in_labels or key.path in on_the_way) and not key.harmless

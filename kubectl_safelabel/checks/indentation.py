@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Iterator
 
 from kubectl_safelabel.checks.check_findings import CheckFinding
-from kubectl_safelabel.core.kinds.handoff import TEMPLATE_FIELDS
-from kubectl_safelabel.core.kinds.sites import spelled
+from kubectl_safelabel.core.kinds.path_tree import expand_braces
+from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
 from kubectl_safelabel.core.kinds.table import KINDS, is_built_in
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Path, Ref, at, field_of, path_of
 from kubectl_safelabel.core.text import listed, quoted
@@ -67,13 +67,15 @@ def _level_with(
 @functools.cache
 def _wrong_places(type_: str) -> list[tuple[Path, str]]:
     template = TEMPLATE_FIELDS.get(type_, "").removesuffix("metadata.labels")
-    places = dict.fromkeys(spelled("{,spec.,metadata.annotations.}labels"), OWN_LABELS)
+    places = dict.fromkeys(expand_braces("{,spec.,metadata.annotations.}labels"), OWN_LABELS)
     if template:
         places |= dict.fromkeys(
-            spelled(template + "{,spec.,metadata.annotations.}labels"), f"{template}metadata.labels"
+            expand_braces(template + "{,spec.,metadata.annotations.}labels"), f"{template}metadata.labels"
         )
     if template or type_ == "Pod":
         right = f"{template}spec.nodeSelector"
-        near = spelled(f"{{,spec.,{template},{template}metadata.,{template}spec.containers[0].}}nodeSelector")
+        near = expand_braces(
+            f"{{,spec.,{template},{template}metadata.,{template}spec.containers[0].}}nodeSelector"
+        )
         places |= {place: right for place in near if place != right}
     return [(path_of(wrong), right) for wrong, right in places.items()]

@@ -28,7 +28,7 @@ _key_problem = functools.lru_cache(maxsize=2**12)(syntax.key_problem)
 _value_problem = functools.lru_cache(maxsize=2**12)(syntax.value_problem)
 
 
-def check_site(form: Form, value: Any, path: Path, origin: Origin) -> Iterator[CheckFinding]:
+def check_labels_or_selector(form: Form, value: Any, path: Path, origin: Origin) -> Iterator[CheckFinding]:
     if form is Form.REQUIREMENTS:
         yield from _check_requirements(form, value, path, origin)
     elif not isinstance(value, dict):
@@ -97,7 +97,7 @@ def _check_selector(
                 here, "bad-selector", f"{quoted(field)} is not a field of this selector", fix, of_key=True
             )
         elif field == "matchLabels":
-            yield from check_site(Form.MAP, value, here, origin)
+            yield from check_labels_or_selector(Form.MAP, value, here, origin)
         elif field == "matchExpressions":
             yield from _check_requirements(form, value, here, origin)
 

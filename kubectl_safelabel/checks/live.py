@@ -33,7 +33,7 @@ def _spelling(value: Any, path: Path) -> str:
     return _spelling(value[path[0]], path[1:]) if path else json.dumps(value)
 
 
-def check_handed_over(machine: Json, node: Json) -> Iterator[Finding]:
+def check_node_has_labels(machine: Json, node: Json) -> Iterator[Finding]:
     wanted, has, ref = labels_at(machine, NODE_LABELS), labels_at(node), Ref.of(machine)
     blockers = invalid_keys(wanted)
     missing = [quoted(key) for key, value in wanted.items() if has.get(key) != value and key not in blockers]

@@ -6,12 +6,12 @@ from typing import Any
 
 from kubectl_safelabel.checks.check_findings import CheckFinding, Origin
 from kubectl_safelabel.checks.indentation import check_indentation
-from kubectl_safelabel.checks.labels import CHECKED_FORMS, check_site, not_a_string
+from kubectl_safelabel.checks.labels import CHECKED_FORMS, check_labels_or_selector, not_a_string
 from kubectl_safelabel.checks.lookalikes import lookalikes
 from kubectl_safelabel.checks.openshift import CONFIG_BLOCKS, check_pool_config
-from kubectl_safelabel.core.kinds.handoff import TEMPLATE_FIELDS
 from kubectl_safelabel.core.kinds.names import name_problem
-from kubectl_safelabel.core.kinds.sites import Sites, spelled
+from kubectl_safelabel.core.kinds.path_tree import PathTree, expand_braces
+from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
 from kubectl_safelabel.core.kinds.table import (
     CLUSTER_API,
     KINDS,
@@ -21,8 +21,8 @@ from kubectl_safelabel.core.kinds.table import (
     Kind,
     kind_of,
 )
-from kubectl_safelabel.core.labels.active import acting_on
 from kubectl_safelabel.core.labels.advice import near_miss
+from kubectl_safelabel.core.labels.special_labels import special_labels_on
 from kubectl_safelabel.core.labels.syntax import DNS_SUBDOMAIN
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Path, Ref, at, dig, labels_at, path_of
 from kubectl_safelabel.core.report.findings import Severity
@@ -34,19 +34,19 @@ from kubectl_safelabel.core.text import quoted
 _DEFAULTED = {f"{CLUSTER_API}/{name}-name" for name in ("cluster", "deployment", "set")}
 
 
-def label_sites(body: Json, path: Path) -> Iterator[tuple[Form, Path, Any]]:
+def labels_and_selectors(body: Json, path: Path) -> Iterator[tuple[Form, Path, Any]]:
     """The label maps and selectors that we are certain of."""
-    for form, where, holder in _sites(Ref.of(body).type).find(body):
+    for form, where, holder in _path_tree(Ref.of(body).type).find(body):
         if isinstance(where[-1], int) or where[-1] in holder:
             yield form, (*path, *where), at(body, where)
 
 
 @functools.cache
-def _sites(type_: str) -> Sites[Form]:
+def _path_tree(type_: str) -> PathTree[Form]:
     kind = KINDS.get(type_)
     readers = [reader for reader in readers_of(type_) if kind and reader.form in CHECKED_FORMS]
-    selectors = {where: reader.form for reader in readers for where in spelled(reader.path)}
-    return Sites(
+    selectors = {where: reader.form for reader in readers for where in expand_braces(reader.path)}
+    return PathTree(
         [*((where, Form.MAP) for where in (kind.label_paths if kind else [OWN_LABELS])), *selectors.items()]
     )
 
@@ -54,8 +54,8 @@ def _sites(type_: str) -> Sites[Form]:
 def check_object(body: Json, path: Path, origin: Origin) -> list[CheckFinding]:
     findings = [
         finding
-        for form, where, value in label_sites(body, path)
-        for finding in check_site(form, value, where, origin)
+        for form, where, value in labels_and_selectors(body, path)
+        for finding in check_labels_or_selector(form, value, where, origin)
     ]
     findings += [
         *check_indentation(body, path),
@@ -88,7 +88,11 @@ def _well_known_finding(type_: str, key: str, value: Any, origin: Origin) -> Che
     if meant := near_miss(key):
         message = f"{quoted(key)} is not a well-known key"
         return CheckFinding((), "near-miss", message, f"try {meant}", of_key=True, severity=Severity.WARNING)
-    if isinstance(value, str) and (rows := acting_on(type_, key)) and not origin.is_placeholder(value):
+    if (
+        isinstance(value, str)
+        and (rows := special_labels_on(type_, key))
+        and not origin.is_placeholder(value)
+    ):
         return (problem := rows[0].value_problem(value)) and CheckFinding(
             (), "bad-well-known-value", *problem
         )
@@ -99,7 +103,8 @@ def _check_lookalikes(body: Json, path: Path, origin: Origin) -> Iterator[CheckF
     for where, labels in lookalikes(body, path):
         if where != (*path, "metadata", "labels"):
             yield from (
-                f._replace(severity=Severity.WARNING) for f in check_site(Form.MAP, labels, where, origin)
+                f._replace(severity=Severity.WARNING)
+                for f in check_labels_or_selector(Form.MAP, labels, where, origin)
             )
 
 
@@ -123,7 +128,7 @@ def _check_names(kind: Kind, body: Json, path: Path, origin: Origin) -> Iterator
 
 def _check_own_selector(kind: Kind, body: Json, path: Path, origin: Origin) -> Iterator[CheckFinding]:
     reader = own_reader(kind.type)
-    if not (reader and kind.hands and isinstance(dig(body, "spec.template"), dict)):
+    if not (reader and kind.propagation and isinstance(dig(body, "spec.template"), dict)):
         return
     selector, labels = own_selector(body), dig(body, TEMPLATE_LABELS)
     if isinstance(labels, str) or isinstance(dig(body, reader.path), str):  # A placeholder.

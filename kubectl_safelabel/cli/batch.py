@@ -63,7 +63,7 @@ def _request(words: list[str], defaults: LabelRequest, place: Place) -> LabelReq
     targets = to_targets(flags)
     if "-" in targets.files:
         raise UsageError("a line cannot read standard input: name a file")
-    vars(flags)["for"] = vars(flags)["for"] or defaults.sites
+    vars(flags)["for"] = vars(flags)["for"] or defaults.for_parts
     request = to_request(
         flags, targets._replace(namespace=targets.namespace or defaults.targets.namespace, place=place)
     )

@@ -8,7 +8,7 @@ from kubectl_safelabel import history
 from kubectl_safelabel.cli.command import FORMATS
 from kubectl_safelabel.cli.flags import BARE, FLAGS, GROUPS, SHORT_FLAGS, Flag
 from kubectl_safelabel.cli.parser import spelled_out
-from kubectl_safelabel.core.kinds.handoff import SITES
+from kubectl_safelabel.core.kinds.propagation import FOR_PARTS
 from kubectl_safelabel.core.report.codes import CODES
 from kubectl_safelabel.core.report.errors import ReportedError, UsageError
 from kubectl_safelabel.kubectl import run_kubectl
@@ -18,7 +18,7 @@ HELPERS = ("kubectl_complete-safelabel", "oc_complete-safelabel")
 _SCRIPT = '#!/bin/sh\nexec kubectl-safelabel --complete "$@"\n'
 _FILES, _NO_FILES = ":0", ":4"  # Tells the shell whether to fall back on file names.
 _CODES = [f"{code}\t{about.meaning}" for code, about in sorted(CODES.items())]
-_LISTS = {"allow": _CODES, "fail-on": _CODES, "for": SITES}
+_LISTS = {"allow": _CODES, "fail-on": _CODES, "for": FOR_PARTS}
 _FOR_KUBECTL = {"namespace", "all-namespaces", *(flag.name for flag in GROUPS["Connection"])}
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NoReturn
 
 from kubectl_safelabel.cli.flags import FLAGS, SHORT_FLAGS, Flag
-from kubectl_safelabel.core.kinds.handoff import SITES
+from kubectl_safelabel.core.kinds.propagation import FOR_PARTS
 from kubectl_safelabel.core.report.codes import CODES
 from kubectl_safelabel.core.report.errors import UsageError
 from kubectl_safelabel.core.text import nearest, quoted, shell_word, without_login
@@ -168,7 +168,7 @@ _CONVERTERS: dict[str, Callable[[str], object]] = {
     "fail-on": _codes,
     "concurrency": _number(1, _MOST_CONCURRENCY),
     "dry-run": _dry_run,
-    "for": lambda text: tuple(dict.fromkeys(map(_one_of(*SITES), text.split(",")))),
+    "for": lambda text: tuple(dict.fromkeys(map(_one_of(*FOR_PARTS), text.split(",")))),
     "request-timeout": _duration,
     "resource-version": _resource_version,
     "v": _number(0, 1000),

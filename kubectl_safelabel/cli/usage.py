@@ -38,7 +38,7 @@ def check_together(flags: Namespace, given: set[str]) -> None:
     for flag, other in _NEEDS.items():
         if flag in given and other not in given:
             raise UsageError(f"--{flag} needs --{other}")
-    in_files, sites = flags.filename or flags.kustomize, vars(flags)["for"] or ()
+    in_files, for_parts = flags.filename or flags.kustomize, vars(flags)["for"] or ()
     is_stream = any(
         re.match("-$|https?://", name) for names in flags.filename or () for name in names.split(",")
     )
@@ -52,7 +52,7 @@ def check_together(flags: Namespace, given: set[str]) -> None:
             "--in-place edits files, and not standard input or a URL: use --local",
         ),
         (
-            flags.check and sites and not (flags.require or flags.forbid),
+            flags.check and for_parts and not (flags.require or flags.forbid),
             "--check takes --for only with --require or --forbid",
         ),
         (flags.check and in_files and flags.selector, "--check reads whole files: leave out -l"),
@@ -61,7 +61,7 @@ def check_together(flags: Namespace, given: set[str]) -> None:
             (flags.local or flags.in_place) and flags.dry_run == "server",
             "files have no server to ask: leave out --dry-run=server",
         ),
-        (flags.existing and "nodes" not in sites, "--existing needs --for nodes"),
+        (flags.existing and "nodes" not in for_parts, "--existing needs --for nodes"),
     ):
         if is_wrong:
             raise UsageError(message)

@@ -12,8 +12,8 @@ from kubectl_safelabel.cluster.discovery import Discovery, Resource
 from kubectl_safelabel.cluster.kubeconfig import Config
 from kubectl_safelabel.cluster.session import Expired, Reply, Session, TransientFailure, Warn
 from kubectl_safelabel.cluster.transport import Request, Transport
-from kubectl_safelabel.core.labels.active import HELM_RELEASE
 from kubectl_safelabel.core.labels.field_managers import label_entries
+from kubectl_safelabel.core.labels.special_labels import HELM_RELEASE
 from kubectl_safelabel.core.objects import Json, Ref, dig
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.report.errors import Forbidden, Refusal

@@ -10,7 +10,7 @@ Labels = dict[str, str]
 Path = tuple[str | int, ...]
 
 OWN_LABELS = "metadata.labels"
-STAND_IN_UID = "in-file-"  # Tells apart objects in files that share a name. It is never shown.
+FILE_UID_PREFIX = "in-file-"  # Tells apart objects in files that share a name. It is never shown.
 
 
 class NotText(str):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from kubectl_safelabel.core.kinds.handoff import TEMPLATE_FIELDS, is_selector_field
+from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS, is_selector_field
 from kubectl_safelabel.core.objects import labels_at
 from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.plan.validation import EditRules
@@ -24,13 +24,13 @@ from kubectl_safelabel.core.selection.relabels import Cause, Relabel, of_type
 from kubectl_safelabel.core.selection.world import World
 from kubectl_safelabel.core.text import listed, quoted
 from kubectl_safelabel.impact import admission, network, pools, renames, scheduling, services
-from kubectl_safelabel.impact.active_labels import active_labels
 from kubectl_safelabel.impact.controllers import controllers, ownership, restored_names, with_name_restored
 from kubectl_safelabel.impact.effects import Effect, Match, grouped, starts_and_stops
-from kubectl_safelabel.impact.machines import handed_to_machines
+from kubectl_safelabel.impact.machines import machine_effects
 from kubectl_safelabel.impact.managed_labels import owned_labels
 from kubectl_safelabel.impact.pod_security import pod_security
 from kubectl_safelabel.impact.scene import Scene
+from kubectl_safelabel.impact.special_label_effects import special_label_effects
 from kubectl_safelabel.impact.workloads import owner_uid
 
 Rule = Callable[[Match, Scene], Iterable[Effect]]
@@ -67,8 +67,8 @@ def assess(
     yield from scheduling.load_balancers(scene)
     yield from pools.membership(scene.nodes, world)
     yield from pod_security(of_type(relabels, "Namespace"), world)
-    yield from handed_to_machines(relabels, world)
-    yield from grouped(effect for relabel in relabels for effect in active_labels(relabel, world))
+    yield from machine_effects(relabels, world)
+    yield from grouped(effect for relabel in relabels for effect in special_label_effects(relabel, world))
     yield from grouped(effect for relabel in relabels for effect in owned_labels(relabel, field_manager))
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from kubectl_safelabel.core.kinds.handoff import TEMPLATE_FIELDS
+from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
 from kubectl_safelabel.core.objects import Ref, controller_of, labels_at
-from kubectl_safelabel.core.selection.pods import is_current, is_live, is_stand_in
+from kubectl_safelabel.core.selection.pods import is_current, is_live, is_template_pod
 from kubectl_safelabel.core.selection.relabels import LabelIndex, Relabel
 from kubectl_safelabel.core.selection.selections import Selection, namespaces_to_list, picked_type
 from kubectl_safelabel.impact.scene import Scene
@@ -30,7 +30,7 @@ class Candidates:
 
     def _all(self, type_: str, namespace: str | None) -> Iterator[Relabel]:
         bodies = self._world.all(type_, namespace, whole=type_ == "Pod")
-        yield from (Relabel.none(body) for body in bodies if is_live(body) and not is_stand_in(body))
+        yield from (Relabel.none(body) for body in bodies if is_live(body) and not is_template_pod(body))
         for workload, field in TEMPLATE_FIELDS.items() if type_ == "Pod" else ():
             for body in self._world.all(workload, namespace):
                 if is_current(body) and not controller_of(body):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from kubectl_safelabel.core.kinds.handoff import handoff_at
+from kubectl_safelabel.core.kinds.propagation import propagation_at
 from kubectl_safelabel.core.kinds.table import CLUSTER_API, NODE_LABELS, TEMPLATE_LABELS
 from kubectl_safelabel.core.objects import Json, Ref, labels_at
 from kubectl_safelabel.core.plan.patch import edited
@@ -48,7 +48,7 @@ def _passed_to_nodes(
             )
 
 
-def handed_to_machines(relabels: list[Relabel], world: World) -> Iterator[Effect]:
+def machine_effects(relabels: list[Relabel], world: World) -> Iterator[Effect]:
     yield from grouped(_set_by_machines(relabels, world))
     yield from _replaced_nodes(relabels, world)
     for source in relabels:
@@ -60,7 +60,7 @@ def handed_to_machines(relabels: list[Relabel], world: World) -> Iterator[Effect
 
 def _reached(source: Relabel, world: World) -> list[Json]:
     """The Cluster API Machines that get an edit in place."""
-    if source.ref.group != CLUSTER_API or not handoff_at(source.ref, source.field):
+    if source.ref.group != CLUSTER_API or not propagation_at(source.ref, source.field):
         return []
     machines = world.all(f"Machine.{CLUSTER_API}", source.ref.namespace)
     if source.ref.kind == "Machine":

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from kubectl_safelabel.core.kinds.handoff import TEMPLATE_FIELDS
+from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
 from kubectl_safelabel.core.objects import Ref, controller_of, dig
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.pods import is_current, is_live, pod_template

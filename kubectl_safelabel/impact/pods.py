@@ -4,7 +4,7 @@ import functools
 import itertools
 from collections.abc import Iterator
 
-from kubectl_safelabel.core.kinds.handoff import rolls_out
+from kubectl_safelabel.core.kinds.propagation import rolls_out
 from kubectl_safelabel.core.selection.pods import is_live
 from kubectl_safelabel.core.selection.relabels import LabelIndex, MatchDiff, Relabel
 from kubectl_safelabel.core.selection.selections import own_selector

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
-from kubectl_safelabel.core.kinds.handoff import is_selector_field
+from kubectl_safelabel.core.kinds.propagation import is_selector_field
 from kubectl_safelabel.core.labels.edits import renamed_keys
 from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.plan.validation import EditRules

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from kubectl_safelabel.core.kinds.handoff import handoff_at
+from kubectl_safelabel.core.kinds.propagation import propagation_at
 from kubectl_safelabel.core.objects import OWN_LABELS, Labels, replaced
 from kubectl_safelabel.core.selection.readers import ANY_KIND, UNKNOWN_KIND, own_namespace
 from kubectl_safelabel.core.selection.relabels import LabelIndex, MatchDiff, Relabel
@@ -21,8 +21,8 @@ class Scene:
         self.relabels, self.world = relabels, world
         groups: dict[str, dict[str | None, list[Relabel]]] = {}
         for relabel in relabels:
-            hands = handoff_at(relabel.ref, relabel.field)
-            type_ = "Pod" if hands and hands.to == "pods" else relabel.ref.type
+            propagation = propagation_at(relabel.ref, relabel.field)
+            type_ = "Pod" if propagation and propagation.to == "pods" else relabel.ref.type
             if relabel.field == OWN_LABELS or type_ == "Pod":
                 groups.setdefault(type_, {}).setdefault(relabel.ref.namespace, []).append(relabel)
         self.pods = {

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from kubectl_safelabel.core.labels.active import EXCLUDE_FROM_BALANCERS
+from kubectl_safelabel.core.labels.special_labels import EXCLUDE_FROM_BALANCERS
 from kubectl_safelabel.core.objects import Labels, Ref, controller_of, dig
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.builtin import PLACEMENT

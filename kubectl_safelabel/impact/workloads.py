@@ -2,7 +2,7 @@
 
 import re
 
-from kubectl_safelabel.core.kinds.handoff import rolls_out
+from kubectl_safelabel.core.kinds.propagation import rolls_out
 from kubectl_safelabel.core.objects import Json, Labels, Ref, controller_of, dig, labels_at
 from kubectl_safelabel.core.selection.relabels import Relabel
 from kubectl_safelabel.core.selection.selections import own_selector

@@ -42,15 +42,15 @@ def opened(data: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
         yield from opened(type_ | item if is_typed else item, (*path, "items", index))
 
 
-def read_objects(source: Source, need_names: bool, handed_on: bool = False) -> Iterator[Json]:
+def read_objects(source: Source, need_names: bool, propagated: bool = False) -> Iterator[Json]:
     """Objects to be labeled. Anything else in the source is a fault."""
     for document in documents(source.read(), source.name):
         for path, body in opened(document.data):
             if body is not None:
                 _check_identity(document, path, body, need_names)
                 kind = kind_of(Ref.of(body))
-                if handed_on and kind and kind.hands and kind.hands.field != OWN_LABELS:
-                    _check_texts(document, path, body, kind.hands.field)
+                if propagated and kind and kind.propagation and kind.propagation.field != OWN_LABELS:
+                    _check_texts(document, path, body, kind.propagation.field)
                 yield _with_text_labels(document, path, body)
 
 

@@ -3,7 +3,7 @@
 import json
 from typing import NamedTuple
 
-from kubectl_safelabel.core.objects import STAND_IN_UID, Json, Ref, dig
+from kubectl_safelabel.core.objects import FILE_UID_PREFIX, Json, Ref, dig
 from kubectl_safelabel.core.report.errors import ReportedError, UsageError
 from kubectl_safelabel.core.text import escaped
 from kubectl_safelabel.kubectl import run_kubectl
@@ -13,7 +13,7 @@ TEMPLATES = (
     *("go-template", "go-template-file", "template", "templatefile"),
     *("jsonpath", "jsonpath-as-json", "jsonpath-file"),
 )
-_STAND_IN: Json = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "x"}}
+_SAMPLE_OBJECT: Json = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "x"}}
 
 
 class ObjectFormat(NamedTuple):
@@ -31,14 +31,14 @@ def check_format(format_: ObjectFormat) -> None:
     """Find a broken template now, and not after the write."""
     try:
         if format_.is_template:
-            _through_kubectl([_STAND_IN], format_)
+            _through_kubectl([_SAMPLE_OBJECT], format_)
     except ReportedError as error:
         if "error executing" not in str(error):  # That only says that it does not fit the stand-in.
             raise UsageError(str(error)) from None
 
 
 def render(bodies: list[Json], format_: ObjectFormat) -> str:
-    bodies = list(map(_without_stand_in_uid, bodies))
+    bodies = list(map(_without_file_uid, bodies))
     if format_.is_template:
         return _through_kubectl(bodies, format_) if bodies else ""
     if format_.output == "name":
@@ -50,8 +50,8 @@ def render(bodies: list[Json], format_: ObjectFormat) -> str:
     return "---\n".join(map(to_yaml, bodies))
 
 
-def _without_stand_in_uid(body: Json) -> Json:
-    return _without(body, "uid") if str(dig(body, "metadata.uid")).startswith(STAND_IN_UID) else body
+def _without_file_uid(body: Json) -> Json:
+    return _without(body, "uid") if str(dig(body, "metadata.uid")).startswith(FILE_UID_PREFIX) else body
 
 
 def _without(body: Json, name: str) -> Json:

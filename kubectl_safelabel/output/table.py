@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Container, Hashable
 from typing import NamedTuple
 
-from kubectl_safelabel.core.kinds.handoff import is_selector_field
+from kubectl_safelabel.core.kinds.propagation import is_selector_field
 from kubectl_safelabel.core.objects import OWN_LABELS
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import NOT_SENT, REFUSED, STORED, Result, Row, State

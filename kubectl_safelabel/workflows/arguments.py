@@ -6,7 +6,7 @@ from kubectl_safelabel.core.labels.advice import advice
 from kubectl_safelabel.core.labels.edits import Edit
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import new_row
-from kubectl_safelabel.core.plan.expand import stand_in
+from kubectl_safelabel.core.plan.expand import placeholder_edit
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest, misnamed_targets, target_errors
 from kubectl_safelabel.core.report.errors import Unreachable
@@ -22,13 +22,17 @@ def arguments_pass(requests: Sequence[LabelRequest], options: Options, report: R
         targets = request.targets
         report.add(f.at(targets.place) for f in (*target_errors(targets), *advice(request.intents)))
         report.rows += (
-            _unread_row(stand_in(intent), target)
+            _unread_row(placeholder_edit(intent), target)
             for target in targets.as_typed()
             for intent in request.intents
         )
     # Under --for, only the objects can tell whether an invalid key is there to be removed.
-    edits = ((stand_in(intent), request.sites) for request in requests for intent in request.intents)
-    hopeful = [not edit.problem or bool(sites and edit.if_stored is not None) for edit, sites in edits]
+    edits = (
+        (placeholder_edit(intent), request.for_parts) for request in requests for intent in request.intents
+    )
+    hopeful = [
+        not edit.problem or bool(for_parts and edit.if_stored is not None) for edit, for_parts in edits
+    ]
     if (any(hopeful) if options.partial else all(hopeful)) and not report.count(Severity.ERROR):
         return True
     report.add(f.at(request.targets.place) for request in requests for f in misnamed_targets(request.targets))

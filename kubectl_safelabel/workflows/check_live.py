@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 
 from kubectl_safelabel.checks.conventions import Conventions
-from kubectl_safelabel.checks.live import check_handed_over, check_has_pool, check_stored
+from kubectl_safelabel.checks.live import check_has_pool, check_node_has_labels, check_stored
 from kubectl_safelabel.core.objects import Json, Ref
 from kubectl_safelabel.core.plan.targets import LabelRequest
 from kubectl_safelabel.core.report.errors import Forbidden
@@ -18,13 +18,13 @@ from kubectl_safelabel.workflows.listing import readable_objects
 
 def check_live(request: LabelRequest, conventions: Conventions, store: LiveStore, report: Report) -> None:
     by_kind: dict[str, list[Json]] = {}
-    for target_object in readable_objects(request._replace(sites=()), store, report):
+    for target_object in readable_objects(request._replace(for_parts=()), store, report):
         by_kind.setdefault(target_object.ref.type, []).append(target_object.body)
         report.add(check_stored(target_object.body, conventions, request.targets.all_namespaces))
         report.checked += 1
     read = functools.partial(_read, store, report)
     for machine, node in _machines_with_nodes(read, by_kind):
-        report.add(check_handed_over(machine, node))
+        report.add(check_node_has_labels(machine, node))
     picks_pools = [kind for kind in by_kind if (reader := own_reader(kind)) and reader.picks == POOL]
     if picks_pools and (pools := read(POOL)) is not None:
         report.add(f for kind in picks_pools for body in by_kind[kind] for f in check_has_pool(body, pools))

@@ -1,6 +1,6 @@
 """`--uses`: list what reads a key, and change nothing."""
 
-from kubectl_safelabel.core.labels.active import ACTIVE
+from kubectl_safelabel.core.labels.special_labels import SPECIAL_LABELS
 from kubectl_safelabel.core.report.findings import Finding, Severity, about
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.selection.uses import Query, find_uses
@@ -27,6 +27,6 @@ def list_uses(query: Query, namespace: str | None, store: Store, report: Report)
         if not selection.is_parsed:
             text = f"{selection.field} is in a language that is not parsed"
             report.add([about([selection.ref], None, Severity.NOTE, "not-checked", text)])
-    if active := [key for key in ACTIVE if query.covers(key)]:
+    if active := [key for key in SPECIAL_LABELS if query.covers(key)]:
         message = f"{listed(active)} can also act with no selector, by being set on an object"
         report.add([Finding(Severity.NOTE, "active-label", message)])

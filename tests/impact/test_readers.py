@@ -4,7 +4,7 @@ import fnmatch
 
 import pytest
 
-from kubectl_safelabel.core.kinds.sites import spelled
+from kubectl_safelabel.core.kinds.path_tree import expand_braces
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.addons import ADD_ONS
 from kubectl_safelabel.core.selection.builtin import BUILT_IN
@@ -330,5 +330,5 @@ def test_each_row_has_a_case():
         assert any(
             fnmatch.fnmatch(type_, pattern) and reader in readers
             for type_, reader in used
-            for pattern in spelled(types)
+            for pattern in expand_braces(types)
         ), types

@@ -3,7 +3,7 @@
 import functools
 from typing import NamedTuple
 
-from kubectl_safelabel.core.kinds.sites import spelled
+from kubectl_safelabel.core.kinds.path_tree import expand_braces
 from kubectl_safelabel.core.labels.syntax import DNS_LABEL, DNS_SUBDOMAIN, Rule
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref
 from kubectl_safelabel.core.text import plural
@@ -19,7 +19,7 @@ TEMPLATE_LABELS = "spec.template.metadata.labels"
 NODE_LABELS = "spec.metadata.labels"  # Those that an OpenShift Machine hands on.
 
 
-class Handoff(NamedTuple):
+class Propagation(NamedTuple):
     """Labels that an object hands on."""
 
     to: str  # "pods" or "nodes".
@@ -33,8 +33,8 @@ class Kind(NamedTuple):
     name: str
     words: str  # What else kubectl calls it, beside its name in the singular and in the plural.
     names: Rule | None  # None takes anything that fits in a URL, capitals included.
-    hands: Handoff | None
-    label_paths: tuple[str, ...]  # As in `Sites`.
+    propagation: Propagation | None
+    label_paths: tuple[str, ...]  # As in `PathTree`.
     namespaced: bool
 
     @property
@@ -48,11 +48,11 @@ def _row(
     *labels: str,
     words: str = "",
     names: Rule | None = DNS_SUBDOMAIN,
-    hands: Handoff | None = None,
+    propagation: Propagation | None = None,
     namespaced: bool = True,
 ) -> Kind:
-    paths = (OWN_LABELS, *([hands.field] if hands else []), *labels)
-    return Kind(group, name, words, names, hands, tuple(dict.fromkeys(paths)), namespaced)
+    paths = (OWN_LABELS, *([propagation.field] if propagation else []), *labels)
+    return Kind(group, name, words, names, propagation, tuple(dict.fromkeys(paths)), namespaced)
 
 
 _cluster_wide = functools.partial(_row, namespaced=False)
@@ -76,8 +76,8 @@ def _workload(
     template: str = "spec.template",
 ) -> Kind:
     claims = f"{template}.spec.volumes.*.ephemeral.volumeClaimTemplate.metadata.labels"
-    hands = Handoff("pods", f"{template}.metadata.labels", follows)
-    return _row(group, name, claims, *labels, words=words, names=names, hands=hands)
+    propagation = Propagation("pods", f"{template}.metadata.labels", follows)
+    return _row(group, name, claims, *labels, words=words, names=names, propagation=propagation)
 
 
 _ROWS = (
@@ -134,18 +134,18 @@ _ROWS = (
     *(_row(RBAC, name, names=None) for name in ("Role", "RoleBinding")),
     *(
         _cluster_wide(ADMISSION, name)
-        for name in spelled("{Mutating,Validating}{WebhookConfiguration,AdmissionPolicy{,Binding}}")
+        for name in expand_braces("{Mutating,Validating}{WebhookConfiguration,AdmissionPolicy{,Binding}}")
     ),
     _row(
         MACHINE_API,
         "Machine",
-        hands=Handoff("nodes", NODE_LABELS, "the Machine's Node gets what is added or changed"),
+        propagation=Propagation("nodes", NODE_LABELS, "the Machine's Node gets what is added or changed"),
     ),
     _row(
         MACHINE_API,
         "MachineSet",
         TEMPLATE_LABELS,
-        hands=Handoff(
+        propagation=Propagation(
             "nodes",
             "spec.template.spec.metadata.labels",
             "only new Machines get the change; --existing would also edit the present ones, and their Nodes",
@@ -158,17 +158,17 @@ _ROWS = (
         _cluster_wide(MACHINE_CONFIG, name)
         for name in ("ContainerRuntimeConfig", "KubeletConfig", "MachineConfig")
     ),
-    _row(CLUSTER_API, "Machine", hands=Handoff("nodes", OWN_LABELS, _CLUSTER_API_KEYS)),
-    _row(CLUSTER_API, "MachinePool", hands=Handoff("nodes", TEMPLATE_LABELS, _CLUSTER_API_KEYS)),
+    _row(CLUSTER_API, "Machine", propagation=Propagation("nodes", OWN_LABELS, _CLUSTER_API_KEYS)),
+    _row(CLUSTER_API, "MachinePool", propagation=Propagation("nodes", TEMPLATE_LABELS, _CLUSTER_API_KEYS)),
     *(
-        _row(CLUSTER_API, name, hands=Handoff("nodes", TEMPLATE_LABELS, _IN_PLACE))
+        _row(CLUSTER_API, name, propagation=Propagation("nodes", TEMPLATE_LABELS, _IN_PLACE))
         for name in ("MachineDeployment", "MachineSet")
     ),
     _row(f"controlplane.{CLUSTER_API}", "KubeadmControlPlane", "spec.machineTemplate.metadata.labels"),
     _cluster_wide(
         "karpenter.sh",
         "NodePool",
-        hands=Handoff(
+        propagation=Propagation(
             "nodes", TEMPLATE_LABELS, "Karpenter replaces a NodePool's nodes when these labels change"
         ),
     ),

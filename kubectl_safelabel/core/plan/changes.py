@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from kubectl_safelabel.core.kinds.handoff import handoff_at, is_selector_field
+from kubectl_safelabel.core.kinds.propagation import is_selector_field, propagation_at
 from kubectl_safelabel.core.labels.edits import Edit, renamed_keys
 from kubectl_safelabel.core.objects import Json, Ref, can_hold_labels, dig, keys_at
 from kubectl_safelabel.core.plan.authorship import differences, has_new_owner, is_admissions, is_our_doing
@@ -131,10 +131,10 @@ class ObjectChange:
             gone(self.target_object.may_vanish, recreated), [row for row in self.accepted if not row.changed]
         )
 
-    def replan(self, fresh: Json, manager: str, handed_on: bool = False) -> None:
+    def replan(self, fresh: Json, manager: str, propagated: bool = False) -> None:
         """Take in the object as it is now, and decide again for each label that someone else has moved.
 
-        With `handed_on`, a controller may have passed this run's labels on already, which counts as our
+        With `propagated`, a controller may have passed this run's labels on already, which counts as our
         doing.
         """
         if dig(fresh, "metadata.uid") != self.ref.uid:
@@ -153,7 +153,7 @@ class ObjectChange:
         elif not self._has_landed:
             self.also = [other._replace(before=self._now(other)) for other in self.also]
         for row in moved:
-            if row in ours or (handed_on and row.pending and self._now(row) == row.requested):
+            if row in ours or (propagated and row.pending and self._now(row) == row.requested):
                 row.settle(self._now(row))
         self._decide(
             [row for row in self.accepted if (row.pending or not row.changed) and self._is_outdated(row, old)]
@@ -278,6 +278,8 @@ def write_stages(changes: Iterable[ObjectChange]) -> list[list[ObjectChange]]:
     """What hands labels on is written before what receives them, or a controller would undo our work."""
     by_turn: dict[tuple[int, bool], list[ObjectChange]] = {}
     for change in changes:
-        hops = [hands.hops for field in change.fields if (hands := handoff_at(change.ref, field))]
+        hops = [
+            propagation.hops for field in change.fields if (propagation := propagation_at(change.ref, field))
+        ]
         by_turn.setdefault((-max(hops, default=0), change.goes_last), []).append(change)
     return [by_turn[turn] for turn in sorted(by_turn)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from kubectl_safelabel.core.kinds.handoff import rolls_out
+from kubectl_safelabel.core.kinds.propagation import rolls_out
 from kubectl_safelabel.core.kinds.table import MACHINE_API, NEW_PODS_ONLY, ROLLOUT, kind_of
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, controller_of, dig
 from kubectl_safelabel.core.plan.changes import ObjectChange
@@ -21,22 +21,24 @@ def consequences(changes: Iterable[ObjectChange], home: str | None) -> Iterator[
 
 def _notes(change: ObjectChange, reaches_nodes: bool) -> Iterator[tuple[str, str]]:
     kind = kind_of(change.ref)
-    if not (kind and kind.hands):
+    if not (kind and kind.propagation):
         return
     template = (
-        kind.hands.field.removesuffix("metadata.labels") if kind.hands.to == "pods" else kind.hands.field
+        kind.propagation.field.removesuffix("metadata.labels")
+        if kind.propagation.to == "pods"
+        else kind.propagation.field
     )
-    handed = [row for row in change.pending if row.field.startswith(template)]
-    if change.fields == [OWN_LABELS] and not handed:
+    propagated = [row for row in change.pending if row.field.startswith(template)]
+    if change.fields == [OWN_LABELS] and not propagated:
         yield (
             "not-handed-on",
-            f"the {kind.hands.to} do not get this change; --for {kind.hands.to} edits theirs",
+            f"the {kind.propagation.to} do not get this change; --for {kind.propagation.to} edits theirs",
         )
-    elif handed and kind.group != MACHINE_API:
-        yield "handed-on", _what_follows(change.body, kind.hands.follows)
-    elif handed and not reaches_nodes:
-        yield "handed-on", kind.hands.follows
-        if any(row.requested is None for row in handed):
+    elif propagated and kind.group != MACHINE_API:
+        yield "handed-on", _what_follows(change.body, kind.propagation.follows)
+    elif propagated and not reaches_nodes:
+        yield "handed-on", kind.propagation.follows
+        if any(row.requested is None for row in propagated):
             yield (
                 "stays-on-node",
                 "a removed label stays on a Node that has it, until it is removed there too",

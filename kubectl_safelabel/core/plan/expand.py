@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from kubectl_safelabel.core.kinds.handoff import SELECTORS
+from kubectl_safelabel.core.kinds.propagation import SELECTORS
 from kubectl_safelabel.core.labels.edits import Edit, Problem
 from kubectl_safelabel.core.labels.key_moves import Intent, KeyMove, reconciled
 from kubectl_safelabel.core.labels.syntax import key_problem
@@ -18,17 +18,17 @@ def expand(intents: Sequence[Intent], body: Json) -> list[Edit]:
         if isinstance(intent, Edit):
             edits.append(intent)
         elif intent.problem:
-            edits.append(stand_in(intent))
+            edits.append(placeholder_edit(intent))
         elif intent.field != SELECTORS:
-            edits += _of_labels(intent, labels_at(body, intent.field)) or [stand_in(intent)]
+            edits += _of_labels(intent, labels_at(body, intent.field)) or [placeholder_edit(intent)]
         elif found := list(_of_selectors(intent, body)):
             edits += found
         elif all(other.field == SELECTORS for other in intents):
-            edits.append(stand_in(intent))
+            edits.append(placeholder_edit(intent))
     return edits
 
 
-def stand_in(intent: Intent) -> Edit:
+def placeholder_edit(intent: Intent) -> Edit:
     """The one row of a transfer that has nothing to act on, or is refused."""
     if isinstance(intent, Edit):
         return intent

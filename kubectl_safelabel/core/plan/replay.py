@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from kubectl_safelabel.core.kinds.handoff import SELECTORS, is_selector_field
 from kubectl_safelabel.core.kinds.names import name_problem, unusable_name_problem
+from kubectl_safelabel.core.kinds.propagation import SELECTORS, is_selector_field
 from kubectl_safelabel.core.kinds.table import NAMESPACE, is_built_in
 from kubectl_safelabel.core.labels.edits import Edit, Problem, renamed_keys
 from kubectl_safelabel.core.objects import Ref

@@ -52,7 +52,7 @@ class LabelRequest(NamedTuple):
 
     targets: Targets
     intents: tuple[Intent, ...]
-    sites: tuple[str, ...] = ()  # --for
+    for_parts: tuple[str, ...] = ()  # --for
 
 
 def parse_request(
@@ -60,7 +60,7 @@ def parse_request(
     flags: Targets,
     wants_edits: bool = True,
     moves: Sequence[KeyMove] = (),
-    sites: tuple[str, ...] = (),
+    for_parts: tuple[str, ...] = (),
 ) -> LabelRequest:
     """Tell targets from edits. `flags` holds what the flags say about the targets."""
     _check_flags(flags)
@@ -73,11 +73,13 @@ def parse_request(
         raise UsageError(
             "no label given: add KEY=VALUE to set one, KEY- to remove one, or --list to see them"
         )
-    if "selectors" in sites and not (edits and all(isinstance(e, KeyMove) and e.is_rename for e in edits)):
+    if "selectors" in for_parts and not (
+        edits and all(isinstance(e, KeyMove) and e.is_rename for e in edits)
+    ):
         raise UsageError(
             "--for selectors takes --rename alone, which changes no selection; --uses lists them"
         )
-    return LabelRequest(targets, edits, sites)
+    return LabelRequest(targets, edits, for_parts)
 
 
 def target_errors(targets: Targets) -> Iterator[Finding]:

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
-from kubectl_safelabel.core.kinds.handoff import handoff_at
+from kubectl_safelabel.core.kinds.propagation import propagation_at
 from kubectl_safelabel.core.kinds.table import TEMPLATE_LABELS, kind_of
 from kubectl_safelabel.core.labels.edits import Edit, Problem, renamed_keys
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig, keys_at, labels_at
@@ -32,7 +32,7 @@ class EditValidator:
             return edit.problem
         if edit.field == OWN_LABELS:
             return self._needs_overwrite(edit, row)
-        in_selector = None if handoff_at(self._ref, edit.field) else self._selector_problem(edit)
+        in_selector = None if propagation_at(self._ref, edit.field) else self._selector_problem(edit)
         return in_selector or self._breaks_own_selector(edit) or self._needs_overwrite(edit, row)
 
     def _needs_overwrite(self, edit: Edit, row: Row) -> Problem | None:
@@ -79,7 +79,7 @@ class EditValidator:
     def _breaks_own_selector(self, edit: Edit) -> Problem | None:
         """An object's selector must go on matching its own template."""
         reader = own_reader(self._ref.type)
-        if not (reader and handoff_at(self._ref, TEMPLATE_LABELS)):
+        if not (reader and propagation_at(self._ref, TEMPLATE_LABELS)):
             return None
         if edit.field != TEMPLATE_LABELS and not edit.field.startswith(reader.path):
             return None
@@ -98,8 +98,8 @@ class EditValidator:
     def _copy_instead(self, edit: Edit) -> str:
         old, new = renamed_keys(edit.intent) or (edit.key, edit.key)
         kind = kind_of(self._ref)
-        sites = f" --for self,{kind.hands.to}" if kind and kind.hands else ""
-        copy = f"{self._rules.command} {as_target(self._ref)}{sites} --copy {shell_word(f'{old}={new}')}"
+        for_parts = f" --for self,{kind.propagation.to}" if kind and kind.propagation else ""
+        copy = f"{self._rules.command} {as_target(self._ref)}{for_parts} --copy {shell_word(f'{old}={new}')}"
         return f"keep {quoted(old)} until the object is recreated, and add the new key beside it: {copy}"
 
     @functools.cached_property

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from kubectl_safelabel.core.objects import STAND_IN_UID, Json, Ref
+from kubectl_safelabel.core.objects import FILE_UID_PREFIX, Json, Ref
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.report import Report, Use
 from kubectl_safelabel.core.report.rows import (
@@ -99,7 +99,7 @@ def _finding(finding: Finding) -> Json:
 
 
 def _ref(ref: Ref | None) -> Json | None:
-    if ref and str(ref.uid).startswith(STAND_IN_UID):
+    if ref and str(ref.uid).startswith(FILE_UID_PREFIX):
         ref = ref._replace(uid=None)
     return ref and dict(zip(_REF_FIELDS, ref, strict=True))
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from kubectl_safelabel.core.kinds.sites import Sites, spelled
+from kubectl_safelabel.core.kinds.path_tree import PathTree, expand_braces
 from kubectl_safelabel.core.kinds.table import kind_of
 from kubectl_safelabel.core.objects import (
-    STAND_IN_UID,
+    FILE_UID_PREFIX,
     Json,
     Ref,
     controller_of,
@@ -23,7 +23,7 @@ _USED = (
     "spec.volumes.*.{downwardAPI,ephemeral,projected.sources.*.downwardAPI}",
     "status.{phase,podIP}",
 )
-_SLIM = Sites((path, None) for pattern in _USED for path in spelled(pattern))
+_SLIM = PathTree((path, None) for pattern in _USED for path in expand_braces(pattern))
 READY = [{"type": "Ready", "status": "True"}]
 
 
@@ -47,7 +47,7 @@ def is_current(body: Json) -> bool:
 
 def is_ready(pod: Json) -> bool:
     """A pod in a file is taken to be, unless it runs only now and then."""
-    if str(dig(pod, "metadata.uid")).startswith(STAND_IN_UID):
+    if str(dig(pod, "metadata.uid")).startswith(FILE_UID_PREFIX):
         return dig(controller_of(pod), "kind") not in ("Job", "CronJob", "PodTemplate")
     return any(
         (dig(c, "type"), dig(c, "status")) == ("Ready", "True") for c in list_at(pod, "status.conditions")
@@ -56,17 +56,17 @@ def is_ready(pod: Json) -> bool:
 
 def pod_template(body: Json) -> Json | None:
     kind = kind_of(Ref.of(body))
-    if not (kind and kind.hands and kind.hands.to == "pods"):
+    if not (kind and kind.propagation and kind.propagation.to == "pods"):
         return None
-    template = dig(body, kind.hands.field.removesuffix(".metadata.labels"))
+    template = dig(body, kind.propagation.field.removesuffix(".metadata.labels"))
     return template if isinstance(template, dict) else None
 
 
-def is_stand_in(pod: Json) -> bool:
+def is_template_pod(pod: Json) -> bool:
     return bool((owner := controller_of(pod)) and owner.get("uid") == dig(pod, "metadata.uid"))
 
 
-def with_stand_ins(bodies: Iterable[Json]) -> Iterator[Json]:
+def with_template_pods(bodies: Iterable[Json]) -> Iterator[Json]:
     """In files, a template stands for one pod."""
     for body in bodies:
         yield body

@@ -74,7 +74,7 @@ def beside(field: str = "namespaceSelector", otherwise: ScopeRule = own_namespac
 
 
 class Reader(NamedTuple):
-    """A field that reads labels. Its path is as in `Sites`, and may hold choices in braces."""
+    """A field that reads labels. Its path is as in `PathTree`, and may hold choices in braces."""
 
     path: str
     picks: str  # A type, as in `ReplicaSet.apps`.

@@ -5,7 +5,7 @@ import re
 from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
-from kubectl_safelabel.core.kinds.sites import Sites, spelled
+from kubectl_safelabel.core.kinds.path_tree import PathTree, expand_braces
 from kubectl_safelabel.core.kinds.table import KINDS, is_built_in
 from kubectl_safelabel.core.objects import Json, Path, Ref, at, dig, field_of
 from kubectl_safelabel.core.selection import shapes
@@ -28,7 +28,7 @@ _WORD = re.compile(r"(?:[\w.?]*labels\.\??)?([\w./-]+)")
 def _by_type(rows: Rows) -> dict[str, list[Reader]]:
     readers: dict[str, list[Reader]] = {}
     for types, row in rows:
-        for type_ in spelled(types):
+        for type_ in expand_braces(types):
             readers.setdefault(type_, []).extend(row)
     return readers
 
@@ -77,14 +77,14 @@ def readers_of(type_: str) -> list[Reader]:
 
 
 @functools.cache
-def reader_sites(type_: str) -> Sites[Reader]:
-    return Sites((path, reader) for reader in readers_of(type_) for path in spelled(reader.path))
+def selector_paths(type_: str) -> PathTree[Reader]:
+    return PathTree((path, reader) for reader in readers_of(type_) for path in expand_braces(reader.path))
 
 
 def selections(body: Json) -> list[Selection]:
     """What the tables know of its kind and, in a custom resource, all else that has a selector's shape."""
     ref = Ref.of(body)
-    found = list(reader_sites(ref.type).find(body))
+    found = list(selector_paths(ref.type).find(body))
     if not is_built_in(ref.group):
         known = {path[:length] for _, path, _ in found for length in range(1, len(path) + 1)}
         found += (

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from kubectl_safelabel.core.kinds.sites import spelled
+from kubectl_safelabel.core.kinds.path_tree import expand_braces
 from kubectl_safelabel.core.kinds.table import KINDS
 from kubectl_safelabel.core.objects import Json, Path, dig, list_at
 from kubectl_safelabel.core.report.findings import Severity
@@ -28,7 +28,7 @@ _CLAIMS = [
     CLAIM._replace(immutable=False).under(path) for path in ("volumeClaimTemplate", "volumeClaimTemplates.*")
 ]
 # The pieces of a pod's spec keep their meaning wherever a custom resource embeds them.
-_EMBEDDED = {path: reader for reader in (*POD_SPEC, *_CLAIMS) for path in spelled(reader.path)}
+_EMBEDDED = {path: reader for reader in (*POD_SPEC, *_CLAIMS) for path in expand_braces(reader.path)}
 _LAST_STEPS = {path.rpartition(".")[2] for path in _EMBEDDED}
 
 

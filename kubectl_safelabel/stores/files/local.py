@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from kubectl_safelabel.core.kinds.handoff import label_fields
+from kubectl_safelabel.core.kinds.propagation import label_fields
 from kubectl_safelabel.core.objects import Json, Path, Ref, replaced
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import ObjectChange
@@ -39,7 +39,7 @@ class LocalStore:
 
     def _target_objects(self, request: LabelRequest) -> Iterator[TargetObject]:
         bodies = objects_in_files(
-            request.targets, self._options, self._report, bool({"pods", "nodes"} & {*request.sites})
+            request.targets, self._options, self._report, bool({"pods", "nodes"} & {*request.for_parts})
         )
         picked = [body for body in bodies if request.targets.picks(body)]
         if bodies and not picked and not self._options.ignore_not_found:
@@ -49,17 +49,19 @@ class LocalStore:
                 body = replaced(body, "metadata.resourceVersion", version)
             ref = Ref.of(body)
             with self._report.catching():
-                yield TargetObject(ref, body).asked(request.intents, label_fields(ref.type, request.sites))
+                yield TargetObject(ref, body).asked(
+                    request.intents, label_fields(ref.type, request.for_parts)
+                )
 
 
 def objects_in_files(
-    targets: Targets, options: Options, report: Report, handed_on: bool = False
+    targets: Targets, options: Options, report: Report, propagated: bool = False
 ) -> list[Json]:
     bodies: list[Json] = []
     readable = True
     for source in sources(targets, report.passed_over.append):
         try:
-            bodies += list(read_objects(source, not options.local, handed_on))
+            bodies += list(read_objects(source, not options.local, propagated))
         except ReportedError as error:
             report.fail(error, targets.place)
             readable = False

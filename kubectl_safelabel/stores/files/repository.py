@@ -3,15 +3,15 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 
-from kubectl_safelabel.core.kinds.handoff import label_fields
 from kubectl_safelabel.core.kinds.manifests import (
     is_manifest,
     passed_on_labels,
     plain_ref,
 )
+from kubectl_safelabel.core.kinds.propagation import label_fields
 from kubectl_safelabel.core.labels.key_moves import KeyMove
 from kubectl_safelabel.core.objects import (
-    STAND_IN_UID,
+    FILE_UID_PREFIX,
     Json,
     NotText,
     Path,
@@ -28,7 +28,7 @@ from kubectl_safelabel.core.plan.targets import LabelRequest, no_match
 from kubectl_safelabel.core.report.findings import Finding, Place, Severity
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import NotWritten, Result
-from kubectl_safelabel.core.selection.pods import with_stand_ins
+from kubectl_safelabel.core.selection.pods import with_template_pods
 from kubectl_safelabel.core.selection.world import World
 from kubectl_safelabel.core.text import listed, quoted
 from kubectl_safelabel.manifests.editable import EditableFile, Edited, Entry
@@ -36,7 +36,7 @@ from kubectl_safelabel.manifests.sources import Source, no_files, sources
 from kubectl_safelabel.manifests.yaml_reader import Spans, all_spans, no_spans
 from kubectl_safelabel.stores.files.replacing import Draft, real_path, replace_all
 
-_LABEL_SITES = ("self", "pods", "nodes")
+_LABEL_PARTS = ("self", "pods", "nodes")
 _INEXACT = (
     "it cannot be made exactly, without changing anything else:"
     " an anchor, an alias, a merge key, a repeated key or the end of a block text is in the way;"
@@ -53,7 +53,7 @@ class Repository:
         self._origins: dict[int, tuple[EditableFile, Entry]] = {}
         self._drafts: dict[EditableFile, Draft] = {}
         self._rehearsed: dict[ObjectChange, None] = {}
-        self._bodies = list(self._load(_spans_for(request.sites) if options.in_place else no_spans))
+        self._bodies = list(self._load(_spans_for(request.for_parts) if options.in_place else no_spans))
 
     def read(self, requests: Sequence[LabelRequest]) -> list[TargetObject]:
         target_objects = []
@@ -62,7 +62,7 @@ class Repository:
             is_mixed = len({body["kind"] for body in picked}) > 1
             for body in picked:
                 ref, (file, _) = Ref.of(body), self._origins[id(body)]
-                fields = label_fields(ref.type, request.sites, lenient=is_mixed)
+                fields = label_fields(ref.type, request.for_parts, lenient=is_mixed)
                 target_objects.append(TargetObject(ref, body, file=file.name).asked(request.intents, fields))
             self._report.add(self._out_of_reach(request))
         if not (target_objects or self._report.refused or self._options.ignore_not_found):
@@ -78,7 +78,7 @@ class Repository:
                 self._rehearse_file(file, own)
 
     def fill(self, world: World) -> None:
-        world.fill_with(with_stand_ins(self._bodies))
+        world.fill_with(with_template_pods(self._bodies))
 
     def place_of(self, body: Json, path: Path) -> Place:
         file, item = self._origins[id(body)]
@@ -121,11 +121,11 @@ class Repository:
     def _adopt(self, file: EditableFile, item: Entry) -> Json:
         """The object as the flow can take it: with an identity of its own, and with text for labels."""
         ref = plain_ref(item.body)
-        identity: Json = {"name": ref.name, "uid": f"{STAND_IN_UID}{len(self._origins)}"}
+        identity: Json = {"name": ref.name, "uid": f"{FILE_UID_PREFIX}{len(self._origins)}"}
         if "namespace" in item.body["metadata"]:
             identity["namespace"] = ref.namespace
         body = item.body | {"metadata": item.body["metadata"] | identity}
-        for field in label_fields(ref.type, _LABEL_SITES):
+        for field in label_fields(ref.type, _LABEL_PARTS):
             labels = labels_at(body, field)
             if not all(type(value) is str for value in labels.values()):
                 written = {key: NotText(file.token(item, (*path_of(field), key)).text) for key in labels}
@@ -167,7 +167,7 @@ class Repository:
         moves = [intent for intent in request.intents if isinstance(intent, KeyMove)]
         items = [(file, item) for file in self._drafts for item in file.items()] if moves else []
         for file, item in items:
-            editable = label_fields(plain_ref(item.body).type, _LABEL_SITES)
+            editable = label_fields(plain_ref(item.body).type, _LABEL_PARTS)
             for path, labels in passed_on_labels(item.body):
                 keys = [quoted(key) for key in labels if any(t.covers(key) for t in moves)]
                 if keys and field_of(path) not in editable:
@@ -176,9 +176,9 @@ class Repository:
                     yield Finding(Severity.NOTE, "not-checked", message, "edit it by hand", place=place)
 
 
-def _spans_for(sites: Sequence[str]) -> Spans:
+def _spans_for(for_parts: Sequence[str]) -> Spans:
     """An object's own labels lie outside its spec, which is most of it."""
-    return all_spans if sites else lambda path: "spec" not in path
+    return all_spans if for_parts else lambda path: "spec" not in path
 
 
 def _edited(change: ObjectChange, item: Entry) -> Edited:

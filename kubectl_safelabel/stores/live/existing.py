@@ -1,7 +1,7 @@
 """`--existing`: a MachineSet's present Machines, and their Nodes."""
 
 from kubectl_safelabel.cluster.client import Cluster
-from kubectl_safelabel.core.kinds.handoff import handoff_at
+from kubectl_safelabel.core.kinds.propagation import propagation_at
 from kubectl_safelabel.core.kinds.table import NODE_LABELS
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref
 from kubectl_safelabel.core.plan.target_objects import TargetObject, merge_duplicates
@@ -25,7 +25,7 @@ def with_existing(cluster: Cluster, target_objects: list[TargetObject]) -> list[
     for machine_set in sets:
         own, edits = (
             machines_of(machine_set.body, all_machines),
-            [i for i in machine_set.intents if handoff_at(machine_set.ref, i.field)],
+            [i for i in machine_set.intents if propagation_at(machine_set.ref, i.field)],
         )
         machines += (
             TargetObject(Ref.of(body), body, may_vanish=True).asked(edits, [NODE_LABELS]) for body in own

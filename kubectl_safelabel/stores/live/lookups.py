@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from kubectl_safelabel.cluster.client import Cluster
 from kubectl_safelabel.cluster.discovery import Resource
-from kubectl_safelabel.core.kinds.handoff import label_fields
 from kubectl_safelabel.core.kinds.names import unusable_name_problem
+from kubectl_safelabel.core.kinds.propagation import label_fields
 from kubectl_safelabel.core.objects import Ref, needs_whole
 from kubectl_safelabel.core.plan.targets import Targets
 from kubectl_safelabel.core.report.errors import ReportedError
@@ -33,15 +33,17 @@ class Lookup(NamedTuple):
 
 
 def lookups_for(
-    cluster: Cluster, targets: Targets, refs: list[Ref], sites: Sequence[str], report: Report
+    cluster: Cluster, targets: Targets, refs: list[Ref], for_parts: Sequence[str], report: Report
 ) -> Iterator[Lookup]:
     """`refs` are the objects in the targets' files. A fault is reported, and does not hide the next."""
     for type_, name in (*targets.named, *((type_, None) for type_ in targets.types)):
         with report.catching(targets.place):
-            yield from (_with_fields(lookup, sites) for lookup in _for_word(cluster, targets, type_, name))
+            yield from (
+                _with_fields(lookup, for_parts) for lookup in _for_word(cluster, targets, type_, name)
+            )
     for ref in refs:
         with report.catching(targets.place):
-            yield _with_fields(_for_ref(cluster, targets, ref), sites)
+            yield _with_fields(_for_ref(cluster, targets, ref), for_parts)
 
 
 def _for_word(cluster: Cluster, targets: Targets, type_: str, name: str | None) -> Iterator[Lookup]:
@@ -71,5 +73,5 @@ def _lookup(resource: Resource, namespace: str | None) -> Lookup:
     return Lookup(resource, (), namespace if resource.namespaced else None)
 
 
-def _with_fields(lookup: Lookup, sites: Sequence[str]) -> Lookup:
-    return lookup._replace(fields=label_fields(lookup.resource.type, sites))
+def _with_fields(lookup: Lookup, for_parts: Sequence[str]) -> Lookup:
+    return lookup._replace(fields=label_fields(lookup.resource.type, for_parts))

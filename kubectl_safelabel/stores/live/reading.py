@@ -86,7 +86,9 @@ class Reader(NamedTuple):
     def _lookups(self, request: LabelRequest) -> list[Lookup]:
         targets = request.targets
         bodies = objects_in_files(targets, self.options, self.report) if targets.in_files else []
-        return list(lookups_for(self.cluster, targets, list(map(Ref.of, bodies)), request.sites, self.report))
+        return list(
+            lookups_for(self.cluster, targets, list(map(Ref.of, bodies)), request.for_parts, self.report)
+        )
 
     def _look_up(self, lookup: Lookup) -> Found:
         if lookup.name:

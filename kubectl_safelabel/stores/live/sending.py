@@ -23,17 +23,17 @@ class Sender(NamedTuple):
     def read_again(self, change: ObjectChange) -> Json | None:
         return self.cluster.find(change.ref, needs_whole(change.fields), rereading=True)
 
-    def replan(self, change: ObjectChange, handed_on: bool = False) -> None:
+    def replan(self, change: ObjectChange, propagated: bool = False) -> None:
         fresh = self.read_again(change)
         if fresh is None:
             change.vanish(recreated=False)
         else:
-            change.replan(fresh, self.manager, handed_on)
+            change.replan(fresh, self.manager, propagated)
 
-    def catch_up(self, change: ObjectChange, stale: Stale, attempt: int, handed_on: bool = False) -> None:
+    def catch_up(self, change: ObjectChange, stale: Stale, attempt: int, propagated: bool = False) -> None:
         """The guard may have failed, so plan again from the object as it is now."""
         patch, version = change.patch(), version_of(change.body)
-        self.replan(change, handed_on)
+        self.replan(change, propagated)
         if change.patch() == patch and version_of(change.body) == version:
             change.refuse(
                 NotWritten(Result.REJECTED, str(stale))

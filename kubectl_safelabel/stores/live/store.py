@@ -71,8 +71,8 @@ class LiveStore:
 
     def write(self, changes: list[ObjectChange]) -> None:
         for number, stage in enumerate(write_stages(changes)):
-            handed_on = number > 0 and not stage[0].goes_last
-            work = functools.partial(write, self._sender, handed_on)
+            propagated = number > 0 and not stage[0].goes_last
+            work = functools.partial(write, self._sender, propagated)
             self._workers.each("Writing", (change for change in stage if change.pending), work)
 
     @property

@@ -11,10 +11,10 @@ from kubectl_safelabel.core.report.rows import NotWritten, Result, State
 from kubectl_safelabel.stores.live.sending import Sender
 
 
-def write(sender: Sender, handed_on: bool, change: ObjectChange) -> None:
+def write(sender: Sender, propagated: bool, change: ObjectChange) -> None:
     with sender.failing_cleanly(change):
         try:
-            _until_settled(sender, change, handed_on)
+            _until_settled(sender, change, propagated)
         except Refusal as refusal:
             _last_look(sender, change)
             change.refuse(NotWritten(Result.REJECTED, str(refusal)))
@@ -24,7 +24,7 @@ def write(sender: Sender, handed_on: bool, change: ObjectChange) -> None:
         sender.report.stop.set()
 
 
-def _until_settled(sender: Sender, change: ObjectChange, handed_on: bool) -> None:
+def _until_settled(sender: Sender, change: ObjectChange, propagated: bool) -> None:
     races, failures = itertools.count(), itertools.count()
     while change.pending and (sender.partial or not change.refused):
         try:
@@ -32,7 +32,7 @@ def _until_settled(sender: Sender, change: ObjectChange, handed_on: bool) -> Non
                 change.ref, needs_whole(change.fields), change.patch(), sender.report.stop
             )
         except Stale as stale:
-            sender.catch_up(change, stale, next(races), handed_on)
+            sender.catch_up(change, stale, next(races), propagated)
             continue
         if isinstance(outcome, TransientFailure):
             _settle_by_reading(sender, change, outcome, next(failures))

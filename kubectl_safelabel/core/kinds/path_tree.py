@@ -12,15 +12,17 @@ Tree = dict[str | None, Any]
 _CHOICE = re.compile(r"\{([^{}]*)\}")
 
 
-def spelled(pattern: str) -> list[str]:
+def expand_braces(pattern: str) -> list[str]:
     """`a.{b,c}` is `a.b` and `a.c`, as in a shell."""
     if not (choice := _CHOICE.search(pattern)):
         return [pattern]
     head, tail = pattern[: choice.start()], pattern[choice.end() :]
-    return list(dict.fromkeys(path for word in choice[1].split(",") for path in spelled(head + word + tail)))
+    return list(
+        dict.fromkeys(path for word in choice[1].split(",") for path in expand_braces(head + word + tail))
+    )
 
 
-class Sites(Generic[Value]):
+class PathTree(Generic[Value]):
     """Many paths, found in one walk. A path is dotted, with "*" for each item of a list."""
 
     def __init__(self, filed: Iterable[tuple[str, Value]]) -> None:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from kubectl_safelabel.core.kinds.handoff import handoff_at
-from kubectl_safelabel.core.labels.active import Active, acting_on
+from kubectl_safelabel.core.kinds.propagation import propagation_at
+from kubectl_safelabel.core.labels.special_labels import SpecialLabel, special_labels_on
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref, controller_of, replaced
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.relabels import Relabel, at_fault
@@ -15,18 +15,18 @@ _ARGO_KEY = "app.kubernetes.io/instance"
 _CODE = "active-label"
 
 
-def active_labels(relabel: Relabel, world: World) -> Iterator[Effect]:
-    hands = handoff_at(relabel.ref, relabel.field)
-    type_ = "Pod" if hands and hands.to == "pods" else relabel.ref.type
+def special_label_effects(relabel: Relabel, world: World) -> Iterator[Effect]:
+    propagation = propagation_at(relabel.ref, relabel.field)
+    type_ = "Pod" if propagation and propagation.to == "pods" else relabel.ref.type
     for key, value in relabel.edits.items() if relabel.field == OWN_LABELS or type_ == "Pod" else ():
-        for row in acting_on(type_, key):
+        for row in special_labels_on(type_, key):
             if not row.when or row.when(replaced(relabel.body, relabel.field, relabel.after)):
                 yield from _effect(row, relabel, relabel.before.get(key), value)
     if _ARGO_KEY in relabel.edits and not relabel.is_template:
         yield from _argo_tracking(relabel, world)
 
 
-def _effect(row: Active, relabel: Relabel, before: str | None, after: str | None) -> Iterator[Effect]:
+def _effect(row: SpecialLabel, relabel: Relabel, before: str | None, after: str | None) -> Iterator[Effect]:
     acted, acts = (value is not None and re.fullmatch(row.acts, value) for value in (before, after))
     if after is not None and (problem := row.value_problem(after)):
         yield Effect(

@@ -13,7 +13,7 @@ from kubectl_safelabel.core.text import quoted
 _WARNING, _DISRUPTIVE = Severity.WARNING, Severity.DISRUPTIVE
 
 
-class Active(NamedTuple):
+class SpecialLabel(NamedTuple):
     key: str
     on: tuple[str, ...]  # The types on which it acts. With none, any.
     values: str = ".*"  # Those that its reader takes, as a pattern.
@@ -51,16 +51,16 @@ EXCLUDE_FROM_BALANCERS = "node.kubernetes.io/exclude-from-external-load-balancer
 HELM_RELEASE = "meta.helm.sh/release-name"
 
 _ROWS = (
-    Active(
+    SpecialLabel(
         f"{_SECURITY}/enforce",
         _NAMESPACE,
         _LEVELS,
         lost="Pod Security falls back to the cluster's default",
         acts="baseline|restricted",
     ),
-    *(Active(f"{_SECURITY}/{mode}", _NAMESPACE, _LEVELS) for mode in ("audit", "warn")),
+    *(SpecialLabel(f"{_SECURITY}/{mode}", _NAMESPACE, _LEVELS) for mode in ("audit", "warn")),
     *(
-        Active(
+        SpecialLabel(
             f"{_SECURITY}/{mode}-version",
             _NAMESPACE,
             _VERSIONS,
@@ -68,14 +68,14 @@ _ROWS = (
         )
         for mode in ("enforce", "audit", "warn")
     ),
-    Active(
+    SpecialLabel(
         "istio-injection",
         _NAMESPACE,
         gained="it beats istio.io/rev, so that revision's injector stops applying",
         lost="istio.io/rev picks the injector again",
         when=_has("istio.io/rev"),
     ),
-    Active(
+    SpecialLabel(
         "istio-injection",
         _NAMESPACE,
         gained="with Istio, new pods get a sidecar",
@@ -83,49 +83,49 @@ _ROWS = (
         acts="enabled",
         when=lambda body: not _has("istio.io/rev")(body),
     ),
-    Active(
+    SpecialLabel(
         "istio.io/rev",
         _MESHED,
         gained="with Istio, new pods get that revision's sidecar, or none if there is no such revision",
         lost="new pods no longer get that revision's sidecar",
         when=lambda body: not _has("istio-injection")(body),
     ),
-    Active(
+    SpecialLabel(
         "sidecar.istio.io/inject",
         ("Pod",),
         "true|false",
         "with Istio, it decides whether a new pod gets a sidecar",
         "the namespace decides whether a new pod gets an Istio sidecar",
     ),
-    Active(
+    SpecialLabel(
         "istio.io/dataplane-mode",
         _MESHED,
         "ambient|none",
         "with Istio, running pods join or leave the mesh",
         "with Istio, running pods may join or leave the mesh",
     ),
-    Active(EXCLUDE_FROM_BALANCERS, _NODE),  # Its effect takes counting.
-    Active(
+    SpecialLabel(EXCLUDE_FROM_BALANCERS, _NODE),  # Its effect takes counting.
+    SpecialLabel(
         "service.kubernetes.io/service-proxy-name",
         ("Service",),
         gained="kube-proxy stops serving it",
         lost="kube-proxy starts serving it",
         severity=_DISRUPTIVE,
     ),
-    Active(
+    SpecialLabel(
         "kubernetes.io/service-name",
         ("EndpointSlice.discovery.k8s.io",),
         gained="its endpoints back that Service, and no other",
         lost="its endpoints no longer back that Service",
     ),
-    Active(
+    SpecialLabel(
         "velero.io/exclude-from-backup",
         (),
         gained="Velero leaves it out of later backups",
         lost="Velero backs it up again",
         acts="true",
     ),
-    Active(
+    SpecialLabel(
         "cleanup.kyverno.io/ttl",
         (),
         _TTL,
@@ -134,7 +134,7 @@ _ROWS = (
         severity=_DISRUPTIVE,
         in_words="a duration such as 2h, or a date such as 2026-01-31",
     ),
-    Active(
+    SpecialLabel(
         "argocd.argoproj.io/secret-type",
         ("Secret",),
         "cluster|repository|repo-creds|repository-write|repo-write-creds|scm-creds",
@@ -142,21 +142,21 @@ _ROWS = (
         "Argo CD unregisters it",
     ),
     *(
-        Active(
+        SpecialLabel(
             f"kustomize.toolkit.fluxcd.io/{name}",
             (),
             lost="Flux does not prune it until it has put the label back",
         )
         for name in ("name", "namespace")
     ),
-    Active(
+    SpecialLabel(
         "app.kubernetes.io/managed-by",
         (),
         lost="Helm may refuse to upgrade or uninstall it",
         acts="Helm",
         when=lambda body: HELM_RELEASE in labels_at(body, "metadata.annotations"),
     ),
-    Active(
+    SpecialLabel(
         "owner",
         ("Secret",),
         lost="Helm no longer sees this revision",
@@ -164,11 +164,13 @@ _ROWS = (
         when=lambda body: Ref.of(body).name.startswith("sh.helm.release."),
     ),
     *(
-        Active(f"kubernetes.io/{name}", _NODE, lost=f"the kubelet puts it back {when}", when=_is_unclaimed)
+        SpecialLabel(
+            f"kubernetes.io/{name}", _NODE, lost=f"the kubelet puts it back {when}", when=_is_unclaimed
+        )
         for name, when in (("os", "in seconds"), ("arch", "in seconds"), ("hostname", "when it restarts"))
     ),
     *(
-        Active(key, _NODE, lost="a cloud controller sets it only once, so it may not come back")
+        SpecialLabel(key, _NODE, lost="a cloud controller sets it only once, so it may not come back")
         for key in (
             "topology.kubernetes.io/zone",
             "topology.kubernetes.io/region",
@@ -177,8 +179,10 @@ _ROWS = (
     ),
 )
 
-ACTIVE = {key: [row for row in _ROWS if row.key == key] for key in dict.fromkeys(row.key for row in _ROWS)}
+SPECIAL_LABELS = {
+    key: [row for row in _ROWS if row.key == key] for key in dict.fromkeys(row.key for row in _ROWS)
+}
 
 
-def acting_on(type_: str, key: str) -> list[Active]:
-    return [row for row in ACTIVE.get(key, ()) if not row.on or type_ in row.on]
+def special_labels_on(type_: str, key: str) -> list[SpecialLabel]:
+    return [row for row in SPECIAL_LABELS.get(key, ()) if not row.on or type_ in row.on]
