@@ -13,8 +13,8 @@ from kubectl_safelabel.core.labels.advice import closest
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Labels, Path, Ref, labels_at
 from kubectl_safelabel.core.report.findings import Finding, Place, Severity
 from kubectl_safelabel.core.selection.builtin import ENDPOINTS
-from kubectl_safelabel.core.selection.readers import Form
-from kubectl_safelabel.core.selection.selections import Selection, readers_of, selections
+from kubectl_safelabel.core.selection.selections import Selection, selections, selector_fields_of
+from kubectl_safelabel.core.selection.selector_fields import SelectorForm
 from kubectl_safelabel.core.selection.selectors import NOTHING, Requirement, Selector
 from kubectl_safelabel.core.text import listed
 
@@ -98,7 +98,7 @@ class CrossObjectCheck:
         own = labels_at(body, "spec.selector") if type_ == "Service" else {}
         selects = {key: str(value) for key, value in own.items()}
         self._targets.setdefault(type_, []).append(Target(ref, labels, folder, selects))
-        if type_ != "Pod" and readers_of(type_):
+        if type_ != "Pod" and selector_fields_of(type_):
             for selection in filter(_should_match, selections(body)):
                 place = functools.partial(_place, layout, (*path, *selection.path))
                 self._selections.append((selection._replace(ref=ref), folder, place))
@@ -107,12 +107,16 @@ class CrossObjectCheck:
         """`added_keys` are those that kustomize may put on any object."""
         index = functools.cache(lambda type_: _Targets(self._targets.get(type_, [])))
         for selection, folder, place in self._selections:
-            targets = index(selection.reader.picks)
+            targets = index(selection.selector_field.selects)
             known = [r for r in selection.selector.requirements if not self._comes_later(r, added_keys)]
             if _matches_nothing(selection, Selector((tuple(known),)), targets):
                 found = _near_miss(selection, known, targets, folder)
             else:
-                found = _job(selection, targets, folder) if selection.reader.meaning is ENDPOINTS else None
+                found = (
+                    _job(selection, targets, folder)
+                    if selection.selector_field.message is ENDPOINTS
+                    else None
+                )
             if found:
                 code, message, fix = found
                 yield Finding(
@@ -132,9 +136,9 @@ class CrossObjectCheck:
 
 def _should_match(selection: Selection) -> bool:
     """An affinity or a narrowed selector may well match nothing."""
-    reader = selection.reader
-    is_plain = reader.form in (Form.MAP, Form.SELECTOR) and selection.is_parsed
-    return is_plain and reader.meaning.code != "scheduling" and not reader.only
+    selector_field = selection.selector_field
+    is_plain = selector_field.form in (SelectorForm.MAP, SelectorForm.SELECTOR) and selection.is_parsed
+    return is_plain and selector_field.message.code != "scheduling" and not selector_field.only
 
 
 def _place(layout: Layout, path: Path) -> Place:
@@ -172,7 +176,7 @@ def _near_miss(
 ) -> tuple[str, str, str] | None:
     wanted = {r.key: r.values[0] for r in known if _is_equality(r)}
     # A policy's peers, and a Prometheus's monitors, are named after other things than it is.
-    goes_by_name = selection.path == ("spec", "selector") or selection.reader.own
+    goes_by_name = selection.path == ("spec", "selector") or selection.selector_field.own
     for target in targets.near(selection.ref.name, wanted):
         if not _is_nearby(selection, folder, target) or any(
             map(has_placeholder, (*target.labels, *target.labels.values()))

@@ -7,20 +7,20 @@ from typing import Any
 from kubectl_safelabel.checks.check_findings import CheckFinding, Origin
 from kubectl_safelabel.core.labels import syntax
 from kubectl_safelabel.core.objects import Path
-from kubectl_safelabel.core.selection.readers import Form
+from kubectl_safelabel.core.selection.selector_fields import SelectorForm
 from kubectl_safelabel.core.text import listed, quoted
 
-CHECKED_FORMS = (Form.MAP, Form.SELECTOR, Form.NODE_TERM, Form.REQUIREMENTS)
+CHECKED_FORMS = (SelectorForm.MAP, SelectorForm.SELECTOR, SelectorForm.NODE_TERM, SelectorForm.REQUIREMENTS)
 
 _SET_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
 _OPERATORS = {
-    Form.SELECTOR: _SET_OPERATORS,
-    Form.NODE_TERM: (*_SET_OPERATORS, "Gt", "Lt"),
-    Form.REQUIREMENTS: (*_SET_OPERATORS, "Gt", "Lt", "Gte", "Lte"),
+    SelectorForm.SELECTOR: _SET_OPERATORS,
+    SelectorForm.NODE_TERM: (*_SET_OPERATORS, "Gt", "Lt"),
+    SelectorForm.REQUIREMENTS: (*_SET_OPERATORS, "Gt", "Lt", "Gte", "Lte"),
 }
 _FIELDS = {
-    Form.SELECTOR: ("matchLabels", "matchExpressions"),
-    Form.NODE_TERM: ("matchExpressions", "matchFields"),
+    SelectorForm.SELECTOR: ("matchLabels", "matchExpressions"),
+    SelectorForm.NODE_TERM: ("matchExpressions", "matchFields"),
 }
 
 # The same few keys and values fill most manifests.
@@ -28,8 +28,10 @@ _key_problem = functools.lru_cache(maxsize=2**12)(syntax.key_problem)
 _value_problem = functools.lru_cache(maxsize=2**12)(syntax.value_problem)
 
 
-def check_labels_or_selector(form: Form, value: Any, path: Path, origin: Origin) -> Iterator[CheckFinding]:
-    if form is Form.REQUIREMENTS:
+def check_labels_or_selector(
+    form: SelectorForm, value: Any, path: Path, origin: Origin
+) -> Iterator[CheckFinding]:
+    if form is SelectorForm.REQUIREMENTS:
         yield from _check_requirements(form, value, path, origin)
     elif not isinstance(value, dict):
         yield from _wrong_shape(value, path, origin, "a map of key: value")
@@ -87,7 +89,7 @@ def _value_finding(key: str, value: Any, path: Path, origin: Origin) -> CheckFin
 
 
 def _check_selector(
-    form: Form, selector: dict[str, Any], path: Path, origin: Origin
+    form: SelectorForm, selector: dict[str, Any], path: Path, origin: Origin
 ) -> Iterator[CheckFinding]:
     for field, value in selector.items():
         here = (*path, field)
@@ -97,12 +99,12 @@ def _check_selector(
                 here, "bad-selector", f"{quoted(field)} is not a field of this selector", fix, of_key=True
             )
         elif field == "matchLabels":
-            yield from check_labels_or_selector(Form.MAP, value, here, origin)
+            yield from check_labels_or_selector(SelectorForm.MAP, value, here, origin)
         elif field == "matchExpressions":
             yield from _check_requirements(form, value, here, origin)
 
 
-def _check_requirements(form: Form, value: Any, path: Path, origin: Origin) -> Iterator[CheckFinding]:
+def _check_requirements(form: SelectorForm, value: Any, path: Path, origin: Origin) -> Iterator[CheckFinding]:
     if not isinstance(value, list):
         yield from _wrong_shape(value, path, origin, "a list of requirements")
         return
@@ -112,7 +114,9 @@ def _check_requirements(form: Form, value: Any, path: Path, origin: Origin) -> I
         yield from _check_requirement(form, requirement, (*path, index), origin)
 
 
-def _check_requirement(form: Form, requirement: Any, path: Path, origin: Origin) -> Iterator[CheckFinding]:
+def _check_requirement(
+    form: SelectorForm, requirement: Any, path: Path, origin: Origin
+) -> Iterator[CheckFinding]:
     if not (
         isinstance(requirement, dict) and requirement.get("key") is not None and "operator" in requirement
     ):
@@ -139,7 +143,7 @@ def _check_requirement(form: Form, requirement: Any, path: Path, origin: Origin)
 
 
 def _operator_finding(
-    form: Form, operator: str, values: int, path: Path, origin: Origin
+    form: SelectorForm, operator: str, values: int, path: Path, origin: Origin
 ) -> CheckFinding | None:
     if operator not in _OPERATORS[form]:
         fix = f"the operators are {listed(_OPERATORS[form], 8)}"

@@ -26,15 +26,15 @@ from kubectl_safelabel.core.labels.special_labels import special_labels_on
 from kubectl_safelabel.core.labels.syntax import DNS_SUBDOMAIN
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Path, Ref, at, dig, labels_at, path_of
 from kubectl_safelabel.core.report.findings import Severity
-from kubectl_safelabel.core.selection.readers import Form
-from kubectl_safelabel.core.selection.selections import own_reader, own_selector, readers_of
+from kubectl_safelabel.core.selection.selections import own_selector, own_selector_field, selector_fields_of
+from kubectl_safelabel.core.selection.selector_fields import SelectorForm
 from kubectl_safelabel.core.text import quoted
 
 # Cluster API's webhooks add these to a template.
 _DEFAULTED = {f"{CLUSTER_API}/{name}-name" for name in ("cluster", "deployment", "set")}
 
 
-def labels_and_selectors(body: Json, path: Path) -> Iterator[tuple[Form, Path, Any]]:
+def labels_and_selectors(body: Json, path: Path) -> Iterator[tuple[SelectorForm, Path, Any]]:
     """The label maps and selectors that we are certain of."""
     for form, where, holder in _path_tree(Ref.of(body).type).find(body):
         if isinstance(where[-1], int) or where[-1] in holder:
@@ -42,12 +42,23 @@ def labels_and_selectors(body: Json, path: Path) -> Iterator[tuple[Form, Path, A
 
 
 @functools.cache
-def _path_tree(type_: str) -> PathTree[Form]:
+def _path_tree(type_: str) -> PathTree[SelectorForm]:
     kind = KINDS.get(type_)
-    readers = [reader for reader in readers_of(type_) if kind and reader.form in CHECKED_FORMS]
-    selectors = {where: reader.form for reader in readers for where in expand_braces(reader.path)}
+    selector_fields = [
+        selector_field
+        for selector_field in selector_fields_of(type_)
+        if kind and selector_field.form in CHECKED_FORMS
+    ]
+    selectors = {
+        where: selector_field.form
+        for selector_field in selector_fields
+        for where in expand_braces(selector_field.path)
+    }
     return PathTree(
-        [*((where, Form.MAP) for where in (kind.label_paths if kind else [OWN_LABELS])), *selectors.items()]
+        [
+            *((where, SelectorForm.MAP) for where in (kind.label_paths if kind else [OWN_LABELS])),
+            *selectors.items(),
+        ]
     )
 
 
@@ -104,7 +115,7 @@ def _check_lookalikes(body: Json, path: Path, origin: Origin) -> Iterator[CheckF
         if where != (*path, "metadata", "labels"):
             yield from (
                 f._replace(severity=Severity.WARNING)
-                for f in check_labels_or_selector(Form.MAP, labels, where, origin)
+                for f in check_labels_or_selector(SelectorForm.MAP, labels, where, origin)
             )
 
 
@@ -127,11 +138,11 @@ def _check_names(kind: Kind, body: Json, path: Path, origin: Origin) -> Iterator
 
 
 def _check_own_selector(kind: Kind, body: Json, path: Path, origin: Origin) -> Iterator[CheckFinding]:
-    reader = own_reader(kind.type)
-    if not (reader and kind.propagation and isinstance(dig(body, "spec.template"), dict)):
+    selector_field = own_selector_field(kind.type)
+    if not (selector_field and kind.propagation and isinstance(dig(body, "spec.template"), dict)):
         return
     selector, labels = own_selector(body), dig(body, TEMPLATE_LABELS)
-    if isinstance(labels, str) or isinstance(dig(body, reader.path), str):  # A placeholder.
+    if isinstance(labels, str) or isinstance(dig(body, selector_field.path), str):  # A placeholder.
         return
     labels = labels_at(body, TEMPLATE_LABELS)
     for requirement in (r for term in selector.terms for r in term if not r.matches(labels)):
@@ -141,7 +152,7 @@ def _check_own_selector(kind: Kind, body: Json, path: Path, origin: Origin) -> I
             message = (
                 f"the selector does not match this {kind.name}'s own template, on {quoted(requirement.key)}"
             )
-            where = (*path, *reader.path.split("."))
+            where = (*path, *selector_field.path.split("."))
             yield CheckFinding(
                 where, "selector-mismatch", message, f"make it agree with {TEMPLATE_LABELS}", of_key=True
             )

@@ -74,7 +74,7 @@ class Modes:
 
     def _replay(self, edits: Edits, may_vanish: bool) -> None:
         label(
-            self._live.reader.replayed(edits, may_vanish),
+            self._live.fetcher.replayed(edits, may_vanish),
             self._live,
             self._options,
             self._report,

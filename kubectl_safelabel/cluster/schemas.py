@@ -15,17 +15,17 @@ from kubectl_safelabel.cluster.session import Session
 from kubectl_safelabel.cluster.transport import Request
 from kubectl_safelabel.core.objects import Json, dig
 from kubectl_safelabel.core.report.errors import ReportedError
-from kubectl_safelabel.core.selection.readers import UNKNOWN_KIND
-from kubectl_safelabel.core.selection.selections import readers_of
+from kubectl_safelabel.core.selection.object_cache import AvailableTypes
+from kubectl_safelabel.core.selection.selections import selector_fields_of
+from kubectl_safelabel.core.selection.selector_fields import UNKNOWN_KIND
 from kubectl_safelabel.core.selection.shapes import RULES_VERSION, in_schemas
-from kubectl_safelabel.core.selection.world import Survey
 
 Learned = dict[str, list[str] | None]
 
 _NO_SELECTORS = ("metrics.k8s.io",)  # Often down, and known to select nothing.
 
 
-def survey(session: Session, types: Discovery) -> Survey:
+def available_types(session: Session, types: Discovery) -> AvailableTypes:
     resources = types.listable()
     custom = [resource for resource in resources.values() if not resource.built_in]
     gaps = [
@@ -37,7 +37,7 @@ def survey(session: Session, types: Discovery) -> Survey:
     try:
         paths = _get(session, "/openapi/v3").get("paths") or {} if custom else {}
     except ReportedError:
-        return Survey(
+        return AvailableTypes(
             frozenset(resources), {}, [*gaps, *_unknown(custom, "the server gives no OpenAPI v3 schemas")]
         )
     for api_version in dict.fromkeys(resource.api_version for resource in custom):
@@ -49,11 +49,13 @@ def survey(session: Session, types: Discovery) -> Survey:
             gaps += _unknown(own, "their schema could not be read")
             learned |= {resource.type: [] for resource in own}
     # A kind that was installed a moment ago has no schema yet, and so may select anything.
-    return Survey(frozenset(resources), {r.type: learned.get(r.type, [UNKNOWN_KIND]) for r in custom}, gaps)
+    return AvailableTypes(
+        frozenset(resources), {r.type: learned.get(r.type, [UNKNOWN_KIND]) for r in custom}, gaps
+    )
 
 
 def _unknown(resources: list[Resource], why: str) -> list[tuple[str, str]]:
-    return [(resource.kind, why) for resource in resources if not readers_of(resource.type)]
+    return [(resource.kind, why) for resource in resources if not selector_fields_of(resource.type)]
 
 
 def _get(session: Session, path: str) -> Json:

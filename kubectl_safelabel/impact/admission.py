@@ -4,49 +4,51 @@ from collections.abc import Iterator
 
 from kubectl_safelabel.core.objects import Json, Labels, Ref, dig, list_at
 from kubectl_safelabel.core.selection.builtin import rules_cover
-from kubectl_safelabel.core.selection.relabels import MatchDiff, Relabel
+from kubectl_safelabel.core.selection.label_diffs import LabelDiff, MatchDiff
 from kubectl_safelabel.core.selection.selections import Selection
 from kubectl_safelabel.core.selection.selectors import label_selector
+from kubectl_safelabel.impact.context import ImpactContext
 from kubectl_safelabel.impact.effects import Effect, Match, starts_and_stops
-from kubectl_safelabel.impact.scene import Scene
 
 
-def bound_policies(match: Match, scene: Scene) -> Iterator[Effect]:
+def bound_policies(match: Match, context: ImpactContext) -> Iterator[Effect]:
     selection = match.selection
     if "Policy" not in selection.ref.kind:
         return starts_and_stops(match)
     partners = [
         dig(body, "spec.matchConstraints") or dig(body, "spec.matchResources") or {}
-        for body in _partners(selection, scene)
+        for body in _partners(selection, context)
     ]
     field = str(selection.path[-1])
 
-    def is_bound(relabel: Relabel, labels: Labels) -> bool:
-        return any(_also_matches(partner, field, relabel, labels) for partner in partners)
+    def is_bound(label_diff: LabelDiff, labels: Labels) -> bool:
+        return any(_also_matches(partner, field, label_diff, labels) for partner in partners)
 
-    lost = (relabel for relabel in match.diff.lost if is_bound(relabel, relabel.before))
-    gained = (relabel for relabel in match.diff.gained if is_bound(relabel, relabel.after))
+    lost = (label_diff for label_diff in match.diff.lost if is_bound(label_diff, label_diff.before))
+    gained = (label_diff for label_diff in match.diff.gained if is_bound(label_diff, label_diff.after))
     return starts_and_stops(match._replace(diff=MatchDiff(lost, gained)))
 
 
-def parameters(match: Match, scene: Scene) -> Iterator[Effect]:
-    kinds = {dig(policy, "spec.paramKind.kind") for policy in _partners(match.selection, scene)}
-    return starts_and_stops(match._replace(diff=match.diff.where(lambda relabel: relabel.ref.kind in kinds)))
+def parameters(match: Match, context: ImpactContext) -> Iterator[Effect]:
+    kinds = {dig(policy, "spec.paramKind.kind") for policy in _partners(match.selection, context)}
+    return starts_and_stops(
+        match._replace(diff=match.diff.where(lambda label_diff: label_diff.ref.kind in kinds))
+    )
 
 
-def _partners(selection: Selection, scene: Scene) -> list[Json]:
+def _partners(selection: Selection, context: ImpactContext) -> list[Json]:
     ref = selection.ref
     if ref.kind.endswith("Binding"):
-        policies = scene.world.all(ref.type.replace("Binding", ""))
+        policies = context.cache.all(ref.type.replace("Binding", ""))
         return [
             policy for policy in policies if Ref.of(policy).name == dig(selection.body, "spec.policyName")
         ]
-    bindings = scene.world.all(ref.type.replace("Policy", "PolicyBinding"))
+    bindings = context.cache.all(ref.type.replace("Policy", "PolicyBinding"))
     return [binding for binding in bindings if dig(binding, "spec.policyName") == ref.name]
 
 
-def _also_matches(partner: Json, field: str, relabel: Relabel, labels: Labels) -> bool:
+def _also_matches(partner: Json, field: str, label_diff: LabelDiff, labels: Labels) -> bool:
     rules = list_at(partner, "resourceRules") if field == "objectSelector" else []
     return label_selector(partner.get(field) or {}).matches(labels) and (
-        not rules or rules_cover(rules, relabel.body)
+        not rules or rules_cover(rules, label_diff.body)
     )

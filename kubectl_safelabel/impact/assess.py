@@ -18,25 +18,25 @@ from kubectl_safelabel.core.selection.builtin import (
     PARAMS,
     PLACEMENT,
 )
+from kubectl_safelabel.core.selection.label_diffs import Cause, LabelDiff, of_type
+from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.pods import is_current
-from kubectl_safelabel.core.selection.readers import Meaning
-from kubectl_safelabel.core.selection.relabels import Cause, Relabel, of_type
-from kubectl_safelabel.core.selection.world import World
+from kubectl_safelabel.core.selection.selector_fields import MatchMessage
 from kubectl_safelabel.core.text import listed, quoted
 from kubectl_safelabel.impact import admission, network, pools, renames, scheduling, services
+from kubectl_safelabel.impact.context import ImpactContext
 from kubectl_safelabel.impact.controllers import controllers, ownership, restored_names, with_name_restored
 from kubectl_safelabel.impact.effects import Effect, Match, grouped, starts_and_stops
 from kubectl_safelabel.impact.machines import machine_effects
 from kubectl_safelabel.impact.managed_labels import owned_labels
 from kubectl_safelabel.impact.pod_security import pod_security
-from kubectl_safelabel.impact.scene import Scene
 from kubectl_safelabel.impact.special_label_effects import special_label_effects
 from kubectl_safelabel.impact.workloads import owner_uid
 
-Rule = Callable[[Match, Scene], Iterable[Effect]]
+Rule = Callable[[Match, ImpactContext], Iterable[Effect]]
 
 # What takes more than saying that a match starts or stops: counting, or a look at other objects.
-_RULES: dict[Meaning, Rule] = {
+_RULES: dict[MatchMessage, Rule] = {
     ADMISSION_SCOPE: admission.bound_policies,
     BUDGET: services.budgets,
     ENDPOINTS: services.endpoints,
@@ -50,29 +50,35 @@ _JUDGED_APART = (CONTROLS_PODS, PLACEMENT, POOL_MEMBERS)
 
 
 def assess(
-    changes: list[ObjectChange], world: World, field_manager: str, rules: EditRules
+    changes: list[ObjectChange], cache: ObjectCache, field_manager: str, rules: EditRules
 ) -> Iterator[Effect]:
-    relabels = [relabel for change in changes if change.pending for relabel in relabels_of(change)]
-    yield from grouped(restored_names(relabels))
-    scene = Scene(list(map(with_name_restored, relabels)), world)
+    label_diffs = [
+        label_diff for change in changes if change.pending for label_diff in label_diffs_of(change)
+    ]
+    yield from grouped(restored_names(label_diffs))
+    context = ImpactContext(list(map(with_name_restored, label_diffs)), cache)
     rewritten = renames.rewrites(changes)
-    matches = renames.without_rewritten(scene.matches(), rewritten, rules)
-    yield from renames.judge(matches, rewritten, scene, rules)
-    for pods in scene.pods.values():
+    matches = renames.without_rewritten(context.matches(), rewritten, rules)
+    yield from renames.judge(matches, rewritten, context, rules)
+    for pods in context.pods.values():
         yield from services.recreations(pods)
-    yield from _selections(matches, scene)
-    for pods in scene.pods.values():
+    yield from _selections(matches, context)
+    for pods in context.pods.values():
         yield from controllers(pods)
-    yield from scheduling.placement(matches, scene)
-    yield from scheduling.load_balancers(scene)
-    yield from pools.membership(scene.nodes, world)
-    yield from pod_security(of_type(relabels, "Namespace"), world)
-    yield from machine_effects(relabels, world)
-    yield from grouped(effect for relabel in relabels for effect in special_label_effects(relabel, world))
-    yield from grouped(effect for relabel in relabels for effect in owned_labels(relabel, field_manager))
+    yield from scheduling.placement(matches, context)
+    yield from scheduling.load_balancers(context)
+    yield from pools.membership(context.nodes, cache)
+    yield from pod_security(of_type(label_diffs, "Namespace"), cache)
+    yield from machine_effects(label_diffs, cache)
+    yield from grouped(
+        effect for label_diff in label_diffs for effect in special_label_effects(label_diff, cache)
+    )
+    yield from grouped(
+        effect for label_diff in label_diffs for effect in owned_labels(label_diff, field_manager)
+    )
 
 
-def relabels_of(change: ObjectChange) -> Iterator[Relabel]:
+def label_diffs_of(change: ObjectChange) -> Iterator[LabelDiff]:
     """One for each label field that changes. What admission adds is brought about by all the rows."""
     after, rows = change.preview(), change.pending
     fields = {row.field: None for row in rows if not is_selector_field(change.ref, row.field)}
@@ -87,27 +93,29 @@ def relabels_of(change: ObjectChange) -> Iterator[Relabel]:
         causes += [Cause(row, other.key) for other in change.also if other.field == field for row in rows]
         causes += [Cause(row, "") for row in in_spec if field == template]
         before = labels_at(change.body, field)
-        yield Relabel(
+        yield LabelDiff(
             change.ref, change.body, field, before, labels_at(after, field), tuple(causes), change.warnings
         )
 
 
-def _selections(matches: list[Match], scene: Scene) -> Iterator[Effect]:
+def _selections(matches: list[Match], context: ImpactContext) -> Iterator[Effect]:
     alike: list[Effect] = []
     said = {
-        match.selection.ref.uid for match in matches if match.selection.reader.meaning.code == "scheduling"
+        match.selection.ref.uid
+        for match in matches
+        if match.selection.selector_field.message.code == "scheduling"
     }
     for match in matches:
-        selection, meaning = match.selection, match.selection.reader.meaning
+        selection, message = match.selection, match.selection.selector_field.message
         if not selection.is_parsed:
             keys = listed([quoted(key) for key in match.diff.lost[0].edits if key in selection.selector.keys])
             text = f"{selection.field} mentions {keys}, in a language that is not parsed"
             yield Effect(Severity.NOTE, "not-checked", [selection.ref], text)
-        elif meaning.code == "scheduling":  # A workload, its ReplicaSets and its pods all say the same.
+        elif message.code == "scheduling":  # A workload, its ReplicaSets and its pods all say the same.
             if is_current(selection.body) and owner_uid(selection.body) not in said - {None}:
                 alike += starts_and_stops(match)
-        elif meaning in _RULES:
-            yield from _RULES[meaning](match, scene)
-        elif meaning not in _JUDGED_APART:
+        elif message in _RULES:
+            yield from _RULES[message](match, context)
+        elif message not in _JUDGED_APART:
             yield from starts_and_stops(match)
     yield from grouped(alike)

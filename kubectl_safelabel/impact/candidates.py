@@ -4,21 +4,21 @@ from collections.abc import Iterator
 
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
 from kubectl_safelabel.core.objects import Ref, controller_of, labels_at
+from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex
 from kubectl_safelabel.core.selection.pods import is_current, is_live, is_template_pod
-from kubectl_safelabel.core.selection.relabels import LabelIndex, Relabel
-from kubectl_safelabel.core.selection.selections import Selection, namespaces_to_list, picked_type
-from kubectl_safelabel.impact.scene import Scene
+from kubectl_safelabel.core.selection.selections import Selection, namespaces_to_list, selected_type
+from kubectl_safelabel.impact.context import ImpactContext
 
 
 class Candidates:
     """All the objects of a type, with the run's edits. Pods include the templates of those to come."""
 
-    def __init__(self, scene: Scene) -> None:
-        self._world, self._edited = scene.world, {(r.ref, r.field): r for r in scene.relabels}
+    def __init__(self, context: ImpactContext) -> None:
+        self._cache, self._edited = context.cache, {(r.ref, r.field): r for r in context.label_diffs}
         self._indexes: dict[tuple[str, str | None], LabelIndex] = {}
 
-    def near(self, selection: Selection) -> list[Relabel]:
-        type_ = picked_type(selection)
+    def near(self, selection: Selection) -> list[LabelDiff]:
+        type_ = selected_type(selection)
         found = []
         for namespace in namespaces_to_list(selection, type_):
             if (type_, namespace) not in self._indexes:
@@ -28,10 +28,10 @@ class Candidates:
             found += self._indexes[type_, namespace].near(selection.selector)
         return found
 
-    def _all(self, type_: str, namespace: str | None) -> Iterator[Relabel]:
-        bodies = self._world.all(type_, namespace, whole=type_ == "Pod")
-        yield from (Relabel.none(body) for body in bodies if is_live(body) and not is_template_pod(body))
+    def _all(self, type_: str, namespace: str | None) -> Iterator[LabelDiff]:
+        bodies = self._cache.all(type_, namespace, whole=type_ == "Pod")
+        yield from (LabelDiff.none(body) for body in bodies if is_live(body) and not is_template_pod(body))
         for workload, field in TEMPLATE_FIELDS.items() if type_ == "Pod" else ():
-            for body in self._world.all(workload, namespace):
+            for body in self._cache.all(workload, namespace):
                 if is_current(body) and not controller_of(body):
-                    yield Relabel(Ref.of(body), body, field, labels_at(body, field), labels_at(body, field))
+                    yield LabelDiff(Ref.of(body), body, field, labels_at(body, field), labels_at(body, field))

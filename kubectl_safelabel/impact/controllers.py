@@ -5,28 +5,36 @@ from collections.abc import Iterator
 from kubectl_safelabel.core.objects import Json, Ref, controller_of, dig
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.builtin import CONTROLS_PODS
-from kubectl_safelabel.core.selection.relabels import LabelIndex, MatchDiff, Relabel, at_fault, names
-from kubectl_safelabel.core.selection.selections import READERS, own_selector
+from kubectl_safelabel.core.selection.label_diffs import (
+    LabelDiff,
+    LabelIndex,
+    MatchDiff,
+    causes_to_blame,
+    names,
+)
+from kubectl_safelabel.core.selection.selections import SELECTOR_FIELDS, own_selector
 from kubectl_safelabel.core.text import counted, it_or_them, quoted
+from kubectl_safelabel.impact.context import ImpactContext
 from kubectl_safelabel.impact.effects import Effect, Match, starts_and_stops
-from kubectl_safelabel.impact.pods import Pods
-from kubectl_safelabel.impact.scene import Scene
+from kubectl_safelabel.impact.pods import NamespacePods
 from kubectl_safelabel.impact.workloads import REVISION_KEYS, ordinal, outdated, owns, surplus
 
 _CONTROLLERS = [
-    type_ for type_, readers in READERS.items() if any(r.meaning is CONTROLS_PODS for r in readers)
+    type_
+    for type_, selector_fields in SELECTOR_FIELDS.items()
+    if any(r.message is CONTROLS_PODS for r in selector_fields)
 ]
 _POD_NAME = "statefulset.kubernetes.io/pod-name"
 
 
-def ownership(match: Match, _: Scene) -> Iterator[Effect]:
+def ownership(match: Match, _: ImpactContext) -> Iterator[Effect]:
     """A controller lets go only of its own, and takes only what has no owner."""
-    lost = (relabel for relabel in match.diff.lost if owns(match.selection.body, relabel.body))
-    gained = (relabel for relabel in match.diff.gained if not controller_of(relabel.body))
+    lost = (label_diff for label_diff in match.diff.lost if owns(match.selection.body, label_diff.body))
+    gained = (label_diff for label_diff in match.diff.gained if not controller_of(label_diff.body))
     return starts_and_stops(match._replace(diff=MatchDiff(lost, gained)))
 
 
-def with_name_restored(pod: Relabel) -> Relabel:
+def with_name_restored(pod: LabelDiff) -> LabelDiff:
     """A StatefulSet puts this label back at once, so what selects by it loses nothing for long."""
     if (
         _POD_NAME in pod.edits
@@ -37,21 +45,21 @@ def with_name_restored(pod: Relabel) -> Relabel:
     return pod
 
 
-def restored_names(relabels: list[Relabel]) -> Iterator[Effect]:
-    for pod in relabels:
+def restored_names(label_diffs: list[LabelDiff]) -> Iterator[Effect]:
+    for pod in label_diffs:
         if with_name_restored(pod).after != pod.after:
             yield Effect(
                 Severity.WARNING, "owned-label", [pod.ref], f"its StatefulSet puts {quoted(_POD_NAME)} back"
             )
 
 
-def controllers(pods: Pods) -> Iterator[Effect]:
+def controllers(pods: NamespacePods) -> Iterator[Effect]:
     owner_kinds = {dig(controller_of(pod.body), "kind") for pod in pods.edited}
     owners = [
         owner
         for kind in _CONTROLLERS
         if kind.partition(".")[0] in owner_kinds
-        for owner in pods.world.all(kind, pods.namespace)
+        for owner in pods.cache.all(kind, pods.namespace)
     ]
     released: set[Ref] = set()
     for owner in owners:
@@ -62,33 +70,35 @@ def controllers(pods: Pods) -> Iterator[Effect]:
             yield from _replacement(owner, pods)
     if free := LabelIndex(pod for pod in pods.edited if pod.ref in released or not controller_of(pod.body)):
         for kind in _CONTROLLERS:
-            for controller in pods.world.all(kind, pods.namespace):
+            for controller in pods.cache.all(kind, pods.namespace):
                 yield from _adoption(controller, free, released, pods)
 
 
-def _is_edited_pod_of(owner: Json, pod: Relabel) -> bool:
+def _is_edited_pod_of(owner: Json, pod: LabelDiff) -> bool:
     return bool(pod.causes) and not pod.is_template and owns(owner, pod.body)
 
 
-def _release(owner: Json, lost: list[Relabel]) -> Effect:
+def _release(owner: Json, lost: list[LabelDiff]) -> Effect:
     then = f"replaces {it_or_them(lost)}"
     if owner["kind"] == "StatefulSet":  # A replacement would need the same name.
         then += f" only once you delete {it_or_them(lost)}"
     return Effect(Severity.WARNING, "pod-released", [Ref.of(owner)], f"orphans {names(lost)}, and {then}")
 
 
-def _replacement(owner: Json, pods: Pods) -> Iterator[Effect]:
+def _replacement(owner: Json, pods: NamespacePods) -> Iterator[Effect]:
     selector = own_selector(owner)
     owned = [pod for pod in pods.live.near(selector) if owns(owner, pod.body)]
     staying = (pod for pod in owned if _is_edited_pod_of(owner, pod) and selector.matches(pod.after))
     if doomed := outdated(owner, owned, [pod for pod in staying if pod.edits.keys() & REVISION_KEYS]):
         text = f"deletes {names(doomed)}, which would no longer show its current revision"
         yield Effect(
-            Severity.DISRUPTIVE, "pod-outdated", [Ref.of(owner)], text, at_fault(doomed, REVISION_KEYS)
+            Severity.DISRUPTIVE, "pod-outdated", [Ref.of(owner)], text, causes_to_blame(doomed, REVISION_KEYS)
         )
 
 
-def _adoption(controller: Json, free: LabelIndex, released: set[Ref], pods: Pods) -> Iterator[Effect]:
+def _adoption(
+    controller: Json, free: LabelIndex, released: set[Ref], pods: NamespacePods
+) -> Iterator[Effect]:
     selector = own_selector(controller)
     newcomers = {
         pod.ref
@@ -105,4 +115,6 @@ def _adoption(controller: Json, free: LabelIndex, released: set[Ref], pods: Pods
     if count := surplus(controller, [pod for pod in matching if owns(controller, pod.body)], adopted):
         severity, text = Severity.DISRUPTIVE, f"{text}, and then deletes {counted(count, 'pod')}"
     if adopted:
-        yield Effect(severity, "pod-adopted", [Ref.of(controller)], text, at_fault(adopted, selector.keys))
+        yield Effect(
+            severity, "pod-adopted", [Ref.of(controller)], text, causes_to_blame(adopted, selector.keys)
+        )

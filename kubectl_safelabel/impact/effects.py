@@ -6,9 +6,9 @@ from typing import NamedTuple
 from kubectl_safelabel.core.objects import Ref, dig
 from kubectl_safelabel.core.report.findings import Finding, Severity, about
 from kubectl_safelabel.core.selection.builtin import ADMISSION_SCOPE, PEER
-from kubectl_safelabel.core.selection.readers import Meaning
-from kubectl_safelabel.core.selection.relabels import Cause, MatchDiff, at_fault
+from kubectl_safelabel.core.selection.label_diffs import Cause, MatchDiff, causes_to_blame
 from kubectl_safelabel.core.selection.selections import Selection
+from kubectl_safelabel.core.selection.selector_fields import MatchMessage
 
 
 class Effect(NamedTuple):
@@ -31,24 +31,24 @@ class Match(NamedTuple):
     diff: MatchDiff
 
 
-def starts_and_stops(match: Match, meaning: Meaning | None = None) -> Iterator[Effect]:
+def starts_and_stops(match: Match, message: MatchMessage | None = None) -> Iterator[Effect]:
     """The one general rule: `networkpolicy/x: [FIELD] stops applying to pod/a[, and what follows]`."""
     selection, diff = match
-    meaning = meaning or selection.reader.meaning
-    for severity, verb, relabels, shown_names, then in (
-        (meaning.lost, "stops", diff.lost, diff.names[0], meaning.then_lost),
-        (meaning.gained, "starts", diff.gained, diff.names[1], meaning.then_gained),
+    message = message or selection.selector_field.message
+    for severity, verb, label_diffs, shown_names, then in (
+        (message.lost, "stops", diff.lost, diff.names[0], message.then_lost),
+        (message.gained, "starts", diff.gained, diff.names[1], message.then_gained),
     ):
-        if severity and relabels:
+        if severity and label_diffs:
             text = ", ".join(
-                filter(None, [f"{_part(selection)} {verb} {meaning.doing} {shown_names}".lstrip(), then])
+                filter(None, [f"{_part(selection)} {verb} {message.doing} {shown_names}".lstrip(), then])
             )
             causes = (
-                at_fault(relabels, selection.selector.keys)
+                causes_to_blame(label_diffs, selection.selector.keys)
                 if severity is Severity.DISRUPTIVE
                 else frozenset()
             )
-            yield Effect(severity, meaning.code, [selection.ref], text, causes)
+            yield Effect(severity, message.code, [selection.ref], text, causes)
 
 
 def _part(selection: Selection) -> str:
@@ -56,9 +56,13 @@ def _part(selection: Selection) -> str:
     match selection.path:
         case ("webhooks", int(index), *_):
             return str(dig(selection.body["webhooks"][index], "name"))
-        case ("spec", direction, int(rule), *_) if selection.reader.meaning is PEER:
+        case ("spec", direction, int(rule), *_) if selection.selector_field.message is PEER:
             return f"{direction} rule {rule + 1}"
-    return "" if selection.reader.own or selection.reader.meaning is ADMISSION_SCOPE else selection.field
+    return (
+        ""
+        if selection.selector_field.own or selection.selector_field.message is ADMISSION_SCOPE
+        else selection.field
+    )
 
 
 def grouped(effects: Iterable[Effect]) -> Iterator[Effect]:

@@ -8,10 +8,10 @@ from kubectl_safelabel.core.kinds.table import CLUSTER_API, NODE_LABELS, TEMPLAT
 from kubectl_safelabel.core.objects import Json, Ref, labels_at
 from kubectl_safelabel.core.plan.patch import edited
 from kubectl_safelabel.core.report.findings import Severity
+from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex, of_type
 from kubectl_safelabel.core.selection.machines import MACHINE, invalid_keys, with_nodes
-from kubectl_safelabel.core.selection.relabels import LabelIndex, Relabel, of_type
+from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.selections import own_selector
-from kubectl_safelabel.core.selection.world import World
 from kubectl_safelabel.core.text import counted, it_or_them, listed, quoted
 from kubectl_safelabel.impact.effects import Effect, grouped
 
@@ -22,11 +22,11 @@ _CLUSTER_API_KEY = re.compile(
 _NODE_POOL_LABEL = "karpenter.sh/nodepool"
 
 
-def node_relabels(relabels: list[Relabel], world: World) -> LabelIndex:
+def node_label_diffs(label_diffs: list[LabelDiff], cache: ObjectCache) -> LabelIndex:
     """The Nodes that the run edits, and those to which a Machine will pass an edit."""
-    nodes = {relabel.ref.name: relabel for relabel in of_type(relabels, "Node")}
-    for source, body, passed in _passed_to_nodes(relabels, world):
-        node = nodes.get(Ref.of(body).name) or Relabel.none(body)
+    nodes = {label_diff.ref.name: label_diff for label_diff in of_type(label_diffs, "Node")}
+    for source, body, passed in _passed_to_nodes(label_diffs, cache):
+        node = nodes.get(Ref.of(body).name) or LabelDiff.none(body)
         nodes[node.ref.name] = node._replace(
             after=edited(node.after, passed), causes=node.causes + source.causes
         )
@@ -34,46 +34,48 @@ def node_relabels(relabels: list[Relabel], world: World) -> LabelIndex:
 
 
 def _passed_to_nodes(
-    relabels: list[Relabel], world: World
-) -> Iterator[tuple[Relabel, Json, Mapping[str, str | None]]]:
+    label_diffs: list[LabelDiff], cache: ObjectCache
+) -> Iterator[tuple[LabelDiff, Json, Mapping[str, str | None]]]:
     """OpenShift passes on all of a Machine's labels, and Cluster API the edits to keys of its own."""
-    if machines := {m.ref: m for m in of_type(relabels, MACHINE, NODE_LABELS) if not invalid_keys(m.after)}:
-        for body, node in with_nodes((m.body for m in machines.values()), world.all("Node", whole=False)):
+    if machines := {
+        m.ref: m for m in of_type(label_diffs, MACHINE, NODE_LABELS) if not invalid_keys(m.after)
+    }:
+        for body, node in with_nodes((m.body for m in machines.values()), cache.all("Node", whole=False)):
             yield machines[Ref.of(body)], node, machines[Ref.of(body)].after
-    for source in relabels:
+    for source in label_diffs:
         passed = {key: value for key, value in source.edits.items() if _CLUSTER_API_KEY.match(key)}
-        if passed and (reached := _reached(source, world)):
+        if passed and (reached := _reached(source, cache)):
             yield from (
-                (source, node, passed) for _, node in with_nodes(reached, world.all("Node", whole=False))
+                (source, node, passed) for _, node in with_nodes(reached, cache.all("Node", whole=False))
             )
 
 
-def machine_effects(relabels: list[Relabel], world: World) -> Iterator[Effect]:
-    yield from grouped(_set_by_machines(relabels, world))
-    yield from _replaced_nodes(relabels, world)
-    for source in relabels:
-        if source.is_template and (machines := _reached(source, world)):
+def machine_effects(label_diffs: list[LabelDiff], cache: ObjectCache) -> Iterator[Effect]:
+    yield from grouped(_set_by_machines(label_diffs, cache))
+    yield from _replaced_nodes(label_diffs, cache)
+    for source in label_diffs:
+        if source.is_template and (machines := _reached(source, cache)):
             nodes = " and their Nodes" if any(map(_CLUSTER_API_KEY.match, source.edits)) else ""
             text = f"the change reaches its {counted(len(machines), 'present machine')}{nodes}, removals too"
             yield Effect(Severity.WARNING, "machine-labels", [source.ref], text)
 
 
-def _reached(source: Relabel, world: World) -> list[Json]:
+def _reached(source: LabelDiff, cache: ObjectCache) -> list[Json]:
     """The Cluster API Machines that get an edit in place."""
     if source.ref.group != CLUSTER_API or not propagation_at(source.ref, source.field):
         return []
-    machines = world.all(f"Machine.{CLUSTER_API}", source.ref.namespace)
+    machines = cache.all(f"Machine.{CLUSTER_API}", source.ref.namespace)
     if source.ref.kind == "Machine":
         return [machine for machine in machines if Ref.of(machine).name == source.ref.name]
     selector = own_selector(source.body)
     return [machine for machine in machines if selector.matches(labels_at(machine))]
 
 
-def _set_by_machines(relabels: list[Relabel], world: World) -> Iterator[Effect]:
-    if not (nodes := {relabel.ref: relabel for relabel in of_type(relabels, "Node")}):
+def _set_by_machines(label_diffs: list[LabelDiff], cache: ObjectCache) -> Iterator[Effect]:
+    if not (nodes := {label_diff.ref: label_diff for label_diff in of_type(label_diffs, "Node")}):
         return
-    edited = {relabel.ref: relabel.after for relabel in of_type(relabels, MACHINE, NODE_LABELS)}
-    for machine, body in with_nodes(world.all(MACHINE), (node.body for node in nodes.values())):
+    edited = {label_diff.ref: label_diff.after for label_diff in of_type(label_diffs, MACHINE, NODE_LABELS)}
+    for machine, body in with_nodes(cache.all(MACHINE), (node.body for node in nodes.values())):
         node, theirs = nodes[Ref.of(body)], edited.get(Ref.of(machine), labels_at(machine, NODE_LABELS))
         keys = [quoted(key) for key, value in node.edits.items() if theirs.get(key, value) != value]
         if keys and not invalid_keys(theirs):
@@ -83,10 +85,10 @@ def _set_by_machines(relabels: list[Relabel], world: World) -> Iterator[Effect]:
             yield Effect(Severity.WARNING, "set-by-machine", [node.ref], text, suggestion=fix)
 
 
-def _replaced_nodes(relabels: list[Relabel], world: World) -> Iterator[Effect]:
-    for pool in of_type(relabels, _NODE_POOL, TEMPLATE_LABELS):
+def _replaced_nodes(label_diffs: list[LabelDiff], cache: ObjectCache) -> Iterator[Effect]:
+    for pool in of_type(label_diffs, _NODE_POOL, TEMPLATE_LABELS):
         if count := sum(
-            labels_at(node).get(_NODE_POOL_LABEL) == pool.ref.name for node in world.all("Node", whole=False)
+            labels_at(node).get(_NODE_POOL_LABEL) == pool.ref.name for node in cache.all("Node", whole=False)
         ):
             text = f"Karpenter will replace its {counted(count, 'node')}"
             yield Effect(Severity.DISRUPTIVE, "nodes-replaced", [pool.ref], text, frozenset(pool.causes))

@@ -4,18 +4,18 @@ from collections.abc import Iterator
 
 from kubectl_safelabel.core.labels.field_managers import claims
 from kubectl_safelabel.core.report.findings import Severity
-from kubectl_safelabel.core.selection.relabels import Relabel
+from kubectl_safelabel.core.selection.label_diffs import LabelDiff
 from kubectl_safelabel.core.text import it_or_them, listed, quoted
 from kubectl_safelabel.impact.effects import Effect
 
 
-def owned_labels(relabel: Relabel, our_name: str) -> Iterator[Effect]:
-    for claim in claims(relabel.body, relabel.field):
+def owned_labels(label_diff: LabelDiff, our_name: str) -> Iterator[Effect]:
+    for claim in claims(label_diff.body, label_diff.field):
         if claim.manager != our_name and (
-            keys := [quoted(key) for key in relabel.edits if key in claim.keys]
+            keys := [quoted(key) for key in label_diff.edits if key in claim.keys]
         ):
             then = "its next apply will conflict or" if claim.applies else "may"
             text = f"{quoted(claim.manager)} manages {listed(keys)}, and {then} put {it_or_them(keys)} back"
             yield Effect(
-                Severity.WARNING, "owned-label", [relabel.ref], text, suggestion="edit its source too"
+                Severity.WARNING, "owned-label", [label_diff.ref], text, suggestion="edit its source too"
             )

@@ -6,42 +6,42 @@ from kubectl_safelabel.core.kinds.table import NETWORKING
 from kubectl_safelabel.core.objects import Json, Labels, Ref, dig
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.builtin import ISOLATION, is_enforced
-from kubectl_safelabel.core.selection.readers import Meaning
-from kubectl_safelabel.core.selection.relabels import MatchDiff, Relabel
+from kubectl_safelabel.core.selection.label_diffs import LabelDiff, MatchDiff
 from kubectl_safelabel.core.selection.selections import own_selector
+from kubectl_safelabel.core.selection.selector_fields import MatchMessage
 from kubectl_safelabel.core.selection.selectors import Selector
+from kubectl_safelabel.impact.context import ImpactContext
 from kubectl_safelabel.impact.effects import Effect, Match, starts_and_stops
-from kubectl_safelabel.impact.scene import Scene
 from kubectl_safelabel.impact.services import is_serving
 
 _POLICY = f"NetworkPolicy.{NETWORKING}"
 
 
-def isolation(match: Match, scene: Scene) -> Iterator[Effect]:
+def isolation(match: Match, context: ImpactContext) -> Iterator[Effect]:
     """Says so if a pod is cut off altogether, or is no longer isolated at all."""
     policies = [
-        (body, own_selector(body)) for body in scene.world.all(_POLICY, match.selection.ref.namespace)
+        (body, own_selector(body)) for body in context.cache.all(_POLICY, match.selection.ref.namespace)
     ]
     directions = [way for way in ("ingress", "egress") if is_enforced(match.selection.body, way)]
     alike: dict[tuple[Severity, str], MatchDiff] = {}
     for side, pods in (("lost", match.diff.lost), ("gained", match.diff.gained)):
         for pod in pods:
-            outcome = _outcome(pod, policies, directions, scene)
+            outcome = _outcome(pod, policies, directions, context)
             getattr(alike.setdefault(outcome, MatchDiff()), side).append(pod)
     for (severity, then), diff in alike.items():
         yield from starts_and_stops(
             match._replace(diff=diff),
-            Meaning(ISOLATION.code, ISOLATION.doing, severity, severity, then, then),
+            MatchMessage(ISOLATION.code, ISOLATION.doing, severity, severity, then, then),
         )
 
 
 def _outcome(
-    pod: Relabel, policies: list[tuple[Json, Selector]], directions: list[str], scene: Scene
+    pod: LabelDiff, policies: list[tuple[Json, Selector]], directions: list[str], context: ImpactContext
 ) -> tuple[Severity, str]:
     for direction in directions:
         before, after = (_reach(labels, policies, direction) for labels in (pod.before, pod.after))
         if before != after == "denied":
-            is_harm = direction == "ingress" and is_serving(pod, scene.world)
+            is_harm = direction == "ingress" and is_serving(pod, context.cache)
             return (
                 Severity.DISRUPTIVE if is_harm else Severity.WARNING,
                 f"and no policy then allows any {direction}",
@@ -60,12 +60,14 @@ def _reach(labels: Labels, policies: list[tuple[Json, Selector]], direction: str
     return "allowed" if any(dig(policy, f"spec.{direction}") for policy in applying) else "denied"
 
 
-def subset(match: Match, scene: Scene) -> Iterator[Effect]:
+def subset(match: Match, context: ImpactContext) -> Iterator[Effect]:
     """A DestinationRule's subset is of the pods behind its host."""
     name = str(dig(match.selection.body, "spec.host")).partition(".")[0]
 
-    def is_behind(pod: Relabel) -> bool:
-        hosts = (body for body in scene.world.all("Service", pod.ref.namespace) if Ref.of(body).name == name)
+    def is_behind(pod: LabelDiff) -> bool:
+        hosts = (
+            body for body in context.cache.all("Service", pod.ref.namespace) if Ref.of(body).name == name
+        )
         # With no such Service, the host is not known, and any pod may be behind it.
         return all(
             own_selector(host).matches(pod.before) or own_selector(host).matches(pod.after) for host in hosts

@@ -5,22 +5,22 @@ import itertools
 from collections.abc import Iterator
 
 from kubectl_safelabel.core.kinds.propagation import rolls_out
+from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex, MatchDiff
+from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.pods import is_live
-from kubectl_safelabel.core.selection.relabels import LabelIndex, MatchDiff, Relabel
 from kubectl_safelabel.core.selection.selections import own_selector
 from kubectl_safelabel.core.selection.selectors import Selector
-from kubectl_safelabel.core.selection.world import World
 from kubectl_safelabel.impact.workloads import is_run_by, is_updated_by, successor_labels
 
 
-class Pods:
-    def __init__(self, namespace: str | None, relabels: list[Relabel], world: World) -> None:
-        self.namespace, self.world = namespace, world
-        self.edited = LabelIndex(relabel for relabel in relabels if not relabel.is_template)
-        self._templates = LabelIndex(relabel for relabel in relabels if relabel.is_template)
+class NamespacePods:
+    def __init__(self, namespace: str | None, label_diffs: list[LabelDiff], cache: ObjectCache) -> None:
+        self.namespace, self.cache = namespace, cache
+        self.edited = LabelIndex(label_diff for label_diff in label_diffs if not label_diff.is_template)
+        self._templates = LabelIndex(label_diff for label_diff in label_diffs if label_diff.is_template)
         self.rolling = [template for template in self._templates if rolls_out(template.body)]
 
-    def __iter__(self) -> Iterator[Relabel]:
+    def __iter__(self) -> Iterator[LabelDiff]:
         return itertools.chain(self.edited, self._templates)
 
     @property
@@ -48,7 +48,7 @@ class Pods:
             pod.ref: pod._replace(body={key: pod.body[key] for key in ("apiVersion", "kind", "metadata")})
             for pod in self.edited
         }
-        for present in map(Relabel.none, self.world.all("Pod", self.namespace)):
+        for present in map(LabelDiff.none, self.cache.all("Pod", self.namespace)):
             pods[present.ref] = pods.get(present.ref, present)._replace(body=present.body)
         index = LabelIndex(pods.values())
         for template in self.rolling:

@@ -4,23 +4,23 @@ from collections.abc import Iterator
 
 from kubectl_safelabel.core.objects import Labels, Ref
 from kubectl_safelabel.core.report.findings import Severity
+from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex, causes_to_blame
 from kubectl_safelabel.core.selection.machines import POOL
-from kubectl_safelabel.core.selection.relabels import LabelIndex, Relabel, at_fault
+from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.selections import own_selector
 from kubectl_safelabel.core.selection.selectors import Selector
-from kubectl_safelabel.core.selection.world import World
 from kubectl_safelabel.core.text import listed
 from kubectl_safelabel.impact.effects import Effect, grouped
 
 Pools = dict[str, Selector]
 
 
-def membership(nodes: LabelIndex, world: World) -> Iterator[Effect]:
-    pools = {Ref.of(pool).name: own_selector(pool) for pool in (world.all(POOL) if nodes else ())}
+def membership(nodes: LabelIndex, cache: ObjectCache) -> Iterator[Effect]:
+    pools = {Ref.of(pool).name: own_selector(pool) for pool in (cache.all(POOL) if nodes else ())}
     return grouped(effect for node in nodes for effect in _new_pool(node, pools))
 
 
-def _new_pool(node: Relabel, pools: Pools) -> Iterator[Effect]:
+def _new_pool(node: LabelDiff, pools: Pools) -> Iterator[Effect]:
     before, after = _pools_of(node.before, pools), _pools_of(node.after, pools)
     if before == after:
         return
@@ -33,7 +33,7 @@ def _new_pool(node: Relabel, pools: Pools) -> Iterator[Effect]:
     mends_a_stall = len(before) > 1 and set(after) < set(before) and after
     keys = (key for name in {*before, *after} for key in pools[name].keys)
     severity = Severity.WARNING if mends_a_stall else Severity.DISRUPTIVE
-    yield Effect(severity, "machine-pool", [node.ref], text, at_fault([node], keys))
+    yield Effect(severity, "machine-pool", [node.ref], text, causes_to_blame([node], keys))
 
 
 def _pools_of(labels: Labels, pools: Pools) -> list[str]:

@@ -10,16 +10,16 @@ from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.plan.validation import EditRules
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.key_fields import key_fields
+from kubectl_safelabel.core.selection.label_diffs import Cause, LabelDiff, MatchDiff
+from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.pods import is_current
-from kubectl_safelabel.core.selection.readers import ANY_KIND, UNKNOWN_KIND
-from kubectl_safelabel.core.selection.relabels import Cause, MatchDiff, Relabel
-from kubectl_safelabel.core.selection.selections import Selection, picked_type, selections
+from kubectl_safelabel.core.selection.selections import Selection, selected_type, selections
+from kubectl_safelabel.core.selection.selector_fields import ANY_KIND, UNKNOWN_KIND
 from kubectl_safelabel.core.selection.selectors import Selector
-from kubectl_safelabel.core.selection.world import World
 from kubectl_safelabel.impact.candidates import Candidates
+from kubectl_safelabel.impact.context import ImpactContext
 from kubectl_safelabel.impact.effects import Effect, Match
 from kubectl_safelabel.impact.safe_order import safe_order
-from kubectl_safelabel.impact.scene import Scene
 from kubectl_safelabel.impact.workloads import owner_uid
 
 _CODE = "selection-changed"
@@ -41,20 +41,22 @@ class Breakage(NamedTuple):
     causes: frozenset[Cause]
 
 
-def judge(matches: list[Match], edited: list[Rewrite], scene: Scene, rules: EditRules) -> Iterator[Effect]:
-    candidates = Candidates(scene)
+def judge(
+    matches: list[Match], edited: list[Rewrite], context: ImpactContext, rules: EditRules
+) -> Iterator[Effect]:
+    candidates = Candidates(context)
     breakages = {found.selection.alternatives: found for found in _by_labels(matches)}
     for rewrite in edited:
         first = rewrite.old[0]
-        if first.reader.immutable and not rules.on_cluster:
+        if first.selector_field.immutable and not rules.on_cluster:
             text = (
                 f"the server does not let {first.field} change, so where it is applied it must be recreated"
             )
             yield Effect(Severity.DISRUPTIVE, "immutable-selector", [first.ref], text, rewrite.causes)
-        if picked_type(first) in (ANY_KIND, UNKNOWN_KIND):
+        if selected_type(first) in (ANY_KIND, UNKNOWN_KIND):
             text = f"{first.field} may select any kind, so what it matches after the rename is not known"
             yield Effect(Severity.NOTE, "not-checked", [first.ref], text)
-        elif diff := _diff(rewrite, candidates, scene.world, rules):
+        elif diff := _diff(rewrite, candidates, context.cache, rules):
             by_labels = breakages.get(first.alternatives)  # Where both sides are renamed.
             causes = rewrite.causes | by_labels.causes if by_labels else rewrite.causes
             breakages[first.alternatives] = Breakage(first, diff, causes)
@@ -64,8 +66,10 @@ def judge(matches: list[Match], edited: list[Rewrite], scene: Scene, rules: Edit
     for (old, new), own in by_keys.items():
         fix = "rename in both at once, with --for self,pods,selectors"
         if rules.on_cluster:
-            readers = [breakage.selection for breakage in own]
-            fix = safe_order(old, new, readers, _holders(own, old, candidates, scene.world), rules.command)
+            selector_fields = [breakage.selection for breakage in own]
+            fix = safe_order(
+                old, new, selector_fields, _holders(own, old, candidates, context.cache), rules.command
+            )
         # One order mends them all, so it is given once.
         yield from (_effect(breakage, None if number else fix) for number, breakage in enumerate(own))
 
@@ -105,30 +109,32 @@ def _by_labels(matches: list[Match]) -> Iterator[Breakage]:
     renames_in = functools.cache(_renames_in)  # Equal selectors share one diff.
     for selection, diff in matches:
         is_certain = (
-            selection.is_parsed and selection.reader.picks != UNKNOWN_KIND and is_current(selection.body)
+            selection.is_parsed
+            and selection.selector_field.selects != UNKNOWN_KIND
+            and is_current(selection.body)
         )
         # What a controller makes repeats its affinities.
-        is_repeat = not selection.reader.own and owner_uid(selection.body) in concerned
+        is_repeat = not selection.selector_field.own and owner_uid(selection.body) in concerned
         if is_certain and not is_repeat and (causes := renames_in(diff, selection.selector)):
             yield Breakage(selection, diff, causes)
 
 
 def _renames_in(diff: MatchDiff, selector: Selector) -> frozenset[Cause]:
-    causes = (cause for relabel in (*diff.lost, *diff.gained) for cause in relabel.causes)
+    causes = (cause for label_diff in (*diff.lost, *diff.gained) for cause in label_diff.causes)
     return frozenset(
         cause for cause in causes if renamed_keys(cause.row.intent) and selector.reads([cause.key])
     )
 
 
-def _diff(rewrite: Rewrite, candidates: Candidates, world: World, rules: EditRules) -> MatchDiff:
+def _diff(rewrite: Rewrite, candidates: Candidates, cache: ObjectCache, rules: EditRules) -> MatchDiff:
     diff = MatchDiff()
     near = (target for selection in (*rewrite.old, *rewrite.new) for target in candidates.near(selection))
     for target in {id(target): target for target in near}.values():
         # On a cluster another object's edit is another write, which may come later, or never.
         is_one_step = not rules.on_cluster or target.ref == rewrite.old[0].ref
-        before = any(world.picks(old, target, target.before) for old in rewrite.old)
+        before = any(cache.selects(old, target, target.before) for old in rewrite.old)
         labels = target.after if is_one_step else target.before
-        after = any(world.picks(new, target, labels) for new in rewrite.new)
+        after = any(cache.selects(new, target, labels) for new in rewrite.new)
         if before != after:
             (diff.lost if before else diff.gained).append(target)
     return diff
@@ -139,12 +145,14 @@ def _keys(causes: frozenset[Cause]) -> tuple[str, str]:
     return min(keys for cause in causes if (keys := renamed_keys(cause.row.intent)))
 
 
-def _holders(breakages: list[Breakage], key: str, candidates: Candidates, world: World) -> list[Relabel]:
+def _holders(
+    breakages: list[Breakage], key: str, candidates: Candidates, cache: ObjectCache
+) -> list[LabelDiff]:
     """All that these selections pick by the key, edited or not: each needs the new one before they move."""
-    found = [relabel for diff in {b.diff for b in breakages} for relabel in (*diff.lost, *diff.gained)]
-    for selection in {(s.selector, picked_type(s), s.scope): s for s, _, _ in breakages}.values():
-        near = candidates.near(selection) if picked_type(selection) != ANY_KIND else []
-        found += (other for other in near if world.picks(selection, other, other.before))
+    found = [label_diff for diff in {b.diff for b in breakages} for label_diff in (*diff.lost, *diff.gained)]
+    for selection in {(s.selector, selected_type(s), s.scope): s for s, _, _ in breakages}.values():
+        near = candidates.near(selection) if selected_type(selection) != ANY_KIND else []
+        found += (other for other in near if cache.selects(selection, other, other.before))
     # A Job's template cannot change once it runs.
     return [r for r in found if key in r.before and not (r.is_template and r.ref.kind == "Job")]
 

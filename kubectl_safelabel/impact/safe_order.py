@@ -1,7 +1,7 @@
 """The commands that rename a key on a cluster with nothing unselected on the way."""
 
 from kubectl_safelabel.core.objects import Ref
-from kubectl_safelabel.core.selection.relabels import Relabel
+from kubectl_safelabel.core.selection.label_diffs import LabelDiff
 from kubectl_safelabel.core.selection.selections import Selection, own_selector
 from kubectl_safelabel.core.selection.selectors import Requirement
 from kubectl_safelabel.core.text import listed, quoted, shell_word
@@ -10,13 +10,17 @@ _MOST_NAMED = 3  # Past this many namespaces or values, a command takes them all
 _MOST_OBJECTS = 20
 
 
-def safe_order(old: str, new: str, readers: list[Selection], holders: list[Relabel], command: str) -> str:
-    """`holders` have the old key, and are picked by the `readers`."""
+def safe_order(
+    old: str, new: str, selector_fields: list[Selection], holders: list[LabelDiff], command: str
+) -> str:
+    """`holders` have the old key, and are picked by the `selector_fields`."""
     pair, labeled = shell_word(f"{old}={new}"), _labeled(holders, old)
-    movable = _named({selection.ref for selection in readers if not selection.reader.immutable})
+    movable = _named(
+        {selection.ref for selection in selector_fields if not selection.selector_field.immutable}
+    )
     steps = [f"{command} {targets} --copy {pair}" for targets in labeled]
     steps += [f"{command} {targets} --for selectors --rename {pair}" for targets in movable]
-    fixed = {selection.ref for selection in readers if selection.reader.immutable}
+    fixed = {selection.ref for selection in selector_fields if selection.selector_field.immutable}
     fixed |= {
         holder.ref for holder in holders if holder.is_template and old in own_selector(holder.body).keys
     }
@@ -28,10 +32,10 @@ def safe_order(old: str, new: str, readers: list[Selection], holders: list[Relab
     return f"the safe order is: {' && '.join(steps)}; and once that lists nothing: {' && '.join(removals)}"
 
 
-def _labeled(holders: list[Relabel], key: str) -> list[str]:
+def _labeled(holders: list[LabelDiff], key: str) -> list[str]:
     """Templates first. Other objects go by their label, since a rollout gives pods new names."""
     targets = [f"{names} --for pods" for names in _named({h.ref for h in holders if h.is_template})]
-    by_type: dict[str, list[Relabel]] = {}
+    by_type: dict[str, list[LabelDiff]] = {}
     for holder in holders:
         if not holder.is_template:
             by_type.setdefault(holder.ref.type.lower(), []).append(holder)

@@ -6,83 +6,93 @@ from kubectl_safelabel.core.labels.special_labels import EXCLUDE_FROM_BALANCERS
 from kubectl_safelabel.core.objects import Labels, Ref, controller_of, dig
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.builtin import PLACEMENT
+from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex, causes_to_blame, names
+from kubectl_safelabel.core.selection.object_cache import ListRequest, ObjectCache
 from kubectl_safelabel.core.selection.pods import is_current, is_live
-from kubectl_safelabel.core.selection.readers import Meaning
-from kubectl_safelabel.core.selection.relabels import LabelIndex, Relabel, at_fault, names
 from kubectl_safelabel.core.selection.selections import node_selector, selections
-from kubectl_safelabel.core.selection.world import Need, World
+from kubectl_safelabel.core.selection.selector_fields import MatchMessage
 from kubectl_safelabel.core.text import counted
+from kubectl_safelabel.impact.context import ImpactContext
 from kubectl_safelabel.impact.effects import Effect, Match, grouped, starts_and_stops
-from kubectl_safelabel.impact.scene import Scene
 from kubectl_safelabel.impact.workloads import is_run_by, node_of
 
-_DAEMON = Meaning("daemonset-pod", "selecting", gained=Severity.NOTE)
+_DAEMON = MatchMessage("daemonset-pod", "selecting", gained=Severity.NOTE)
 
 
-def placement(matches: list[Match], scene: Scene) -> Iterator[Effect]:
+def placement(matches: list[Match], context: ImpactContext) -> Iterator[Effect]:
     """A node selector and a required affinity count together."""
-    concerned = {m.selection.ref: m.selection for m in matches if m.selection.reader.meaning is PLACEMENT}
-    nodes, alike = LabelIndex(map(_with_name, scene.nodes if concerned else ())), list[Effect]()
+    concerned = {
+        m.selection.ref: m.selection for m in matches if m.selection.selector_field.message is PLACEMENT
+    }
+    nodes, alike = LabelIndex(map(_with_name, context.nodes if concerned else ())), list[Effect]()
     for ref, selection in concerned.items():
         selector = node_selector(selections(selection.body))
         match = Match(
-            selection._replace(selector=selector, reader=selection.reader._replace(own=True)),
+            selection._replace(selector=selector, selector_field=selection.selector_field._replace(own=True)),
             nodes.diff(selector),
         )
         if ref.type == "DaemonSet.apps":
-            yield from _daemon_set(match, scene.world)
+            yield from _daemon_set(match, context.cache)
         elif match.diff.lost and is_current(selection.body):
-            alike += _stranded(match) if ref.type == "Pod" else _nowhere_left(match, nodes, scene.world)
+            alike += _stranded(match) if ref.type == "Pod" else _nowhere_left(match, nodes, context.cache)
     yield from grouped(alike)
 
 
-def load_balancers(scene: Scene) -> Iterator[Effect]:
-    leaving = [node for node in scene.nodes if _balances(node.before) and not _balances(node.after)]
-    services = scene.world.all("Service") if leaving else []
+def load_balancers(context: ImpactContext) -> Iterator[Effect]:
+    leaving = [node for node in context.nodes if _balances(node.before) and not _balances(node.after)]
+    services = context.cache.all("Service") if leaving else []
     if balanced := [Ref.of(body) for body in services if dig(body, "spec.type") == "LoadBalancer"]:
-        left = sum(map(_balances, _labels_after(scene.nodes, scene.world)))
+        left = sum(map(_balances, _labels_after(context.nodes, context.cache)))
         # From 1.34 the cloud controller ignores a false value, and MetalLB never does.
         is_certain = any(
             node.after[EXCLUDE_FROM_BALANCERS].lower() not in ("false", "f", "0") for node in leaving
         )
         severity = (
-            Severity.DISRUPTIVE if not left and is_certain and _knows_nodes(scene.world) else Severity.WARNING
+            Severity.DISRUPTIVE
+            if not left and is_certain and _knows_nodes(context.cache)
+            else Severity.WARNING
         )
         text = f"external load balancers stop using {names(leaving)}, which leaves {counted(left, 'node')}"
-        yield Effect(severity, "load-balancer", balanced, text, at_fault(leaving, [EXCLUDE_FROM_BALANCERS]))
+        yield Effect(
+            severity, "load-balancer", balanced, text, causes_to_blame(leaving, [EXCLUDE_FROM_BALANCERS])
+        )
 
 
 def _balances(labels: Labels) -> bool:
     return EXCLUDE_FROM_BALANCERS not in labels
 
 
-def _with_name(node: Relabel) -> Relabel:
+def _with_name(node: LabelDiff) -> LabelDiff:
     """An affinity can also match the field metadata.name, which is simplest to treat as a label."""
     name = {"metadata.name": node.ref.name}
     return node._replace(before=node.before | name, after=node.after | name)
 
 
-def _labels_after(nodes: LabelIndex, world: World) -> Iterable[Labels]:
-    others = (_with_name(Relabel.none(body)) for body in world.all("Node", whole=False))
+def _labels_after(nodes: LabelIndex, cache: ObjectCache) -> Iterable[Labels]:
+    others = (_with_name(LabelDiff.none(body)) for body in cache.all("Node", whole=False))
     return {node.ref.name: node.after for node in (*others, *nodes)}.values()
 
 
-def _knows_nodes(world: World) -> bool:
-    return bool(world.all("Node", whole=False))
+def _knows_nodes(cache: ObjectCache) -> bool:
+    return bool(cache.all("Node", whole=False))
 
 
-def _daemon_set(match: Match, world: World) -> Iterator[Effect]:
+def _daemon_set(match: Match, cache: ObjectCache) -> Iterator[Effect]:
     selection, diff = match
 
-    def has_pod(node: Relabel) -> bool:
-        pods = world.get(Need("Pod", "spec.nodeName", node.ref.name))
+    def has_pod(node: LabelDiff) -> bool:
+        pods = cache.get(ListRequest("Pod", "spec.nodeName", node.ref.name))
         return any(is_live(pod) and is_run_by(selection.body, pod) for pod in pods)
 
     emptied = {node.ref: node for node in diff.lost if has_pod(node)}
     if nodes := list(emptied.values()):
         text = f"deletes its {'pod' if len(nodes) == 1 else 'pods'} on {names(nodes)}"
         yield Effect(
-            Severity.DISRUPTIVE, _DAEMON.code, [selection.ref], text, at_fault(nodes, selection.selector.keys)
+            Severity.DISRUPTIVE,
+            _DAEMON.code,
+            [selection.ref],
+            text,
+            causes_to_blame(nodes, selection.selector.keys),
         )
     yield from starts_and_stops(
         match._replace(diff=diff.where(lambda node: node.ref not in emptied)), _DAEMON
@@ -98,14 +108,14 @@ def _stranded(match: Match) -> Iterator[Effect]:
         yield Effect(Severity.WARNING, PLACEMENT.code, [match.selection.ref], text)
 
 
-def _nowhere_left(match: Match, nodes: LabelIndex, world: World) -> Iterator[Effect]:
+def _nowhere_left(match: Match, nodes: LabelIndex, cache: ObjectCache) -> Iterator[Effect]:
     selection = match.selection
     if not controller_of(selection.body) and not any(
-        map(selection.selector.matches, _labels_after(nodes, world))
+        map(selection.selector.matches, _labels_after(nodes, cache))
     ):
         then = (
             "no other node matches, so new pods cannot run"
-            if _knows_nodes(world)
+            if _knows_nodes(cache)
             else "new pods may have nowhere to run"
         )
         yield Effect(

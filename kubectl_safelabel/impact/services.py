@@ -5,20 +5,20 @@ from collections.abc import Iterator
 from kubectl_safelabel.core.objects import Json, Ref, dig, list_at
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.builtin import BUDGET, ENDPOINTS
+from kubectl_safelabel.core.selection.label_diffs import LabelDiff, MatchDiff, causes_to_blame
+from kubectl_safelabel.core.selection.object_cache import ListRequest, ObjectCache
 from kubectl_safelabel.core.selection.pods import is_ready
-from kubectl_safelabel.core.selection.relabels import MatchDiff, Relabel, at_fault
 from kubectl_safelabel.core.selection.selections import own_selector
 from kubectl_safelabel.core.selection.selectors import Selector
-from kubectl_safelabel.core.selection.world import Need, World
 from kubectl_safelabel.core.text import counted, listed
+from kubectl_safelabel.impact.context import ImpactContext
 from kubectl_safelabel.impact.effects import Effect, Match, starts_and_stops
-from kubectl_safelabel.impact.pods import Pods
-from kubectl_safelabel.impact.scene import Scene
+from kubectl_safelabel.impact.pods import NamespacePods
 
 
-def endpoints(match: Match, scene: Scene) -> Iterator[Effect]:
+def endpoints(match: Match, context: ImpactContext) -> Iterator[Effect]:
     (ref, service, *_, selector), diff = match
-    ready = _ready_pods(service, selector, scene.pods[(diff.lost or diff.gained)[0].ref.namespace])
+    ready = _ready_pods(service, selector, context.pods[(diff.lost or diff.gained)[0].ref.namespace])
     before = sum(selector.matches(pod.before) for pod in ready)
     after = sum(selector.matches(pod.after) for pod in ready)
     # In a swap, the newcomers go first, so that the Service is never empty on the way.
@@ -28,29 +28,35 @@ def endpoints(match: Match, scene: Scene) -> Iterator[Effect]:
         return
     severity = Severity.NOTE if after > before else Severity.WARNING if after else Severity.DISRUPTIVE
     text = f"{counted(before, 'ready pod')} -> {after}"
-    yield Effect(severity, ENDPOINTS.code, [ref], text, at_fault(diff.lost, selector.keys), go_last=leavers)
+    yield Effect(
+        severity, ENDPOINTS.code, [ref], text, causes_to_blame(diff.lost, selector.keys), go_last=leavers
+    )
 
 
-def recreations(pods: Pods) -> Iterator[Effect]:
+def recreations(pods: NamespacePods) -> Iterator[Effect]:
     """A Recreate rollout ends all the old pods before it starts a new one."""
     recreated = {t.ref: t for t in pods.rolling if dig(t.body, "spec.strategy.type") == "Recreate"}
-    for service, selector in _services(pods.world, pods.namespace) if recreated else ():
+    for service, selector in _services(pods.cache, pods.namespace) if recreated else ():
         serving = [pod for pod in _ready_pods(service, selector, pods) if selector.matches(pod.before)]
         if serving and all(pod.ref in recreated and selector.matches(pod.after) for pod in serving):
             workloads = listed(sorted({str(pod.ref) for pod in serving}))
             text = f"has no ready pod while {workloads} recreates its pods"
-            yield Effect(Severity.DISRUPTIVE, ENDPOINTS.code, [Ref.of(service)], text, at_fault(serving, ()))
+            yield Effect(
+                Severity.DISRUPTIVE, ENDPOINTS.code, [Ref.of(service)], text, causes_to_blame(serving, ())
+            )
 
 
-def is_serving(pod: Relabel, world: World) -> bool:
-    services = _services(world, pod.ref.namespace)
+def is_serving(pod: LabelDiff, cache: ObjectCache) -> bool:
+    services = _services(cache, pod.ref.namespace)
     return any(selector.matches(pod.after) and _gets_traffic(pod.body, body) for body, selector in services)
 
 
-def budgets(match: Match, scene: Scene) -> Iterator[Effect]:
+def budgets(match: Match, context: ImpactContext) -> Iterator[Effect]:
     """The server refuses to evict a pod that two budgets cover."""
     ref = match.selection.ref
-    others = [own_selector(body) for body in scene.world.all(ref.type, ref.namespace) if Ref.of(body) != ref]
+    others = [
+        own_selector(body) for body in context.cache.all(ref.type, ref.namespace) if Ref.of(body) != ref
+    ]
     twice = {id(pod): pod for pod in match.diff.gained if any(other.matches(pod.after) for other in others)}
     yield from starts_and_stops(match._replace(diff=match.diff.where(lambda pod: id(pod) not in twice)))
     stalls = BUDGET._replace(
@@ -59,11 +65,11 @@ def budgets(match: Match, scene: Scene) -> Iterator[Effect]:
     yield from starts_and_stops(match._replace(diff=MatchDiff(gained=twice.values())), stalls)
 
 
-def _services(world: World, namespace: str | None) -> Iterator[tuple[Json, Selector]]:
-    return ((group[0].body, group[0].selector) for group in world.index(Need.of("Service", namespace)))
+def _services(cache: ObjectCache, namespace: str | None) -> Iterator[tuple[Json, Selector]]:
+    return ((group[0].body, group[0].selector) for group in cache.index(ListRequest.of("Service", namespace)))
 
 
-def _ready_pods(service: Json, selector: Selector, pods: Pods) -> list[Relabel]:
+def _ready_pods(service: Json, selector: Selector, pods: NamespacePods) -> list[LabelDiff]:
     return [pod for pod in pods.live.near(selector) if _gets_traffic(pod.body, service)]
 
 

@@ -4,7 +4,7 @@ import re
 
 from kubectl_safelabel.core.kinds.propagation import rolls_out
 from kubectl_safelabel.core.objects import Json, Labels, Ref, controller_of, dig, labels_at
-from kubectl_safelabel.core.selection.relabels import Relabel
+from kubectl_safelabel.core.selection.label_diffs import LabelDiff
 from kubectl_safelabel.core.selection.selections import own_selector
 
 _HASH = "controller-revision-hash"
@@ -61,7 +61,7 @@ def node_of(pod: Json) -> str | None:
     return name
 
 
-def outdated(controller: Json, owned: list[Relabel], pods: list[Relabel]) -> list[Relabel]:
+def outdated(controller: Json, owned: list[LabelDiff], pods: list[LabelDiff]) -> list[LabelDiff]:
     """Those that a rolling update will replace, as their labels show no current revision."""
     current = {label for pod in owned for label in pod.before.items() if label[0] in REVISION_KEYS}
     if revision := dig(controller, "status.updateRevision"):
@@ -74,7 +74,7 @@ def outdated(controller: Json, owned: list[Relabel], pods: list[Relabel]) -> lis
     ]
 
 
-def surplus(controller: Json, kept: list[Relabel], adopted: list[Relabel]) -> int:
+def surplus(controller: Json, kept: list[LabelDiff], adopted: list[LabelDiff]) -> int:
     """How many pods an adoption makes it delete."""
     size: int = dig(controller, "spec.replicas") or dig(controller, "spec.parallelism") or 0
     match controller["kind"]:

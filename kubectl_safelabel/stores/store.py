@@ -8,7 +8,7 @@ from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest
 from kubectl_safelabel.core.report.findings import Place
-from kubectl_safelabel.core.selection.world import World
+from kubectl_safelabel.core.selection.object_cache import ObjectCache
 
 
 class Store(Protocol):
@@ -22,7 +22,7 @@ class Store(Protocol):
     def rehearse(self, changes: list[ObjectChange]) -> None:
         """Refuse the rows that could not be written as asked, and change nothing."""
 
-    def fill(self, world: World) -> None:
+    def fill(self, cache: ObjectCache) -> None:
         """Read all that the world wants."""
 
     def place_of(self, body: Json, path: Path) -> Place:

@@ -11,7 +11,7 @@ from kubectl_safelabel.core.report.errors import Forbidden
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.selection.machines import MACHINE, MACHINE_SET, POOL, machines_of, with_nodes
-from kubectl_safelabel.core.selection.selections import own_reader
+from kubectl_safelabel.core.selection.selections import own_selector_field
 from kubectl_safelabel.stores.live.store import LiveStore
 from kubectl_safelabel.workflows.listing import readable_objects
 
@@ -25,7 +25,11 @@ def check_live(request: LabelRequest, conventions: Conventions, store: LiveStore
     read = functools.partial(_read, store, report)
     for machine, node in _machines_with_nodes(read, by_kind):
         report.add(check_node_has_labels(machine, node))
-    picks_pools = [kind for kind in by_kind if (reader := own_reader(kind)) and reader.picks == POOL]
+    picks_pools = [
+        kind
+        for kind in by_kind
+        if (selector_field := own_selector_field(kind)) and selector_field.selects == POOL
+    ]
     if picks_pools and (pools := read(POOL)) is not None:
         report.add(f for kind in picks_pools for body in by_kind[kind] for f in check_has_pool(body, pools))
 

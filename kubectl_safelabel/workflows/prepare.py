@@ -8,8 +8,8 @@ from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import NotWritten, Result
-from kubectl_safelabel.core.selection.relabels import Cause
-from kubectl_safelabel.core.selection.world import World
+from kubectl_safelabel.core.selection.label_diffs import Cause
+from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.impact.effects import Effect
 from kubectl_safelabel.stores.store import Store
 
@@ -29,7 +29,7 @@ class Preparation:
 
     def __init__(self, changes: list[ObjectChange], store: Store, options: Options, report: Report) -> None:
         self._changes, self._store, self._options, self._report = changes, store, options, report
-        self._world = World()
+        self._cache = ObjectCache()
 
     def plan(self, unrehearsed: list[ObjectChange]) -> Plan:
         options, report = self._options, self._report
@@ -63,7 +63,7 @@ class Preparation:
         for effect in sorted(effects, key=lambda effect: list(Severity).index(effect.severity)):
             finding = effect.finding(home)
             found[finding] = found.get(finding, frozenset()) | effect.causes
-        return found | dict.fromkeys(self._world.gaps(), frozenset())
+        return found | dict.fromkeys(self._cache.gaps(), frozenset())
 
     def _effects(self) -> list[Effect]:
         """The rules ask for lists as they go, so they run again once those have been read."""
@@ -74,15 +74,15 @@ class Preparation:
         while True:
             self._fill()
             effects = list(
-                assess(self._changes, self._world, self._options.field_manager, self._options.rules)
+                assess(self._changes, self._cache, self._options.field_manager, self._options.rules)
             )
-            if self._world.is_complete or self._report.stop.is_set():
+            if self._cache.is_complete or self._report.stop.is_set():
                 return effects
 
     def _fill(self) -> None:
         try:
-            if not self._world.is_complete:
-                self._store.fill(self._world)
+            if not self._cache.is_complete:
+                self._store.fill(self._cache)
         except ReportedError:
             for change in self._changes:
                 change.refuse(

@@ -3,25 +3,25 @@
 from kubectl_safelabel.core.labels.special_labels import SPECIAL_LABELS
 from kubectl_safelabel.core.report.findings import Finding, Severity, about
 from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.core.selection.object_cache import ListRequest, ObjectCache
 from kubectl_safelabel.core.selection.uses import Query, find_uses
-from kubectl_safelabel.core.selection.world import Need, World
 from kubectl_safelabel.core.text import listed
 from kubectl_safelabel.stores.store import Store
 
 
 def list_uses(query: Query, namespace: str | None, store: Store, report: Report) -> None:
-    world = World()
-    itself = Need.of_namespace(namespace or "")
-    while not world.is_complete:
-        store.fill(world)
+    cache = ObjectCache()
+    itself = ListRequest.of_namespace(namespace or "")
+    while not cache.is_complete:
+        store.fill(cache)
         if namespace:
-            world.get(itself)
-        found = find_uses(query, world, namespace)
+            cache.get(itself)
+        found = find_uses(query, cache, namespace)
     report.uses = [
         use._replace(place=store.place_of(selection.body, selection.path)) for selection, use in found
     ]
-    report.add(world.gaps())
-    if world.lists.get(itself) == []:
+    report.add(cache.gaps())
+    if cache.lists.get(itself) == []:
         report.add([Finding(Severity.WARNING, "no-match", f"there is no namespace {namespace}", "check -n")])
     for selection, _ in found:
         if not selection.is_parsed:

@@ -6,7 +6,7 @@ from urllib.parse import quote
 from kubectl_safelabel.core.kinds.names import name_problem
 from kubectl_safelabel.core.kinds.table import KINDS
 from kubectl_safelabel.core.labels.edits import parse_edit
-from kubectl_safelabel.core.selection.relabels import LabelIndex, Relabel
+from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex
 from kubectl_safelabel.core.selection.selections import own_selector
 from kubectl_safelabel.core.selection.selectors import parse_selector
 from tests.support import generate
@@ -33,7 +33,7 @@ def test_a_selector_matches_what_the_server_lists(kube):
     for number in range(40):
         kube.configmap(f"c{number:02}", generate.labels(rng))
     crowd = LabelIndex(
-        Relabel.none({"apiVersion": "v1", "kind": "ConfigMap", **c}) for c in kube.get(collection)["items"]
+        LabelDiff.none({"apiVersion": "v1", "kind": "ConfigMap", **c}) for c in kube.get(collection)["items"]
     )
     sizes = set()
     for _ in range(400):

@@ -11,7 +11,7 @@ from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.validation import EditRules
 from kubectl_safelabel.core.report.findings import Severity
-from kubectl_safelabel.core.selection.world import World
+from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.impact.assess import assess
 from tests.support import generate
 from tests.support.workloads import match, template
@@ -47,7 +47,7 @@ def move(target, words):
 
 
 def effects(changes, cluster):
-    world = World()
+    world = ObjectCache()
     world.fill_with(cluster)
     return list(assess(changes, world, "us", EditRules()))
 

@@ -8,7 +8,7 @@ from kubectl_safelabel.core.objects import OWN_LABELS, Ref
 from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.validation import EditRules
-from kubectl_safelabel.core.selection.world import World
+from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.impact.assess import assess
 
 SHORTHAND = {"$S": "{matchLabels: {k: v}}", "$M": "{k: v}", "$R": "[{key: k, operator: In, values: [v]}]"}
@@ -42,7 +42,7 @@ def thing(type_, rest="", name="x", namespace="n", labels=None, owner=None):
 
 
 def findings(target, words, *others, field=OWN_LABELS):
-    world = World()
+    world = ObjectCache()
     world.fill_with([target, *others])
     subject = TargetObject(Ref.of(target), target).asked(list(map(parse_edit, words.split())), [field])
     return [

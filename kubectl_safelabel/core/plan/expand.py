@@ -72,7 +72,7 @@ def _of_selectors(move: KeyMove, body: Json) -> Iterator[Edit]:
     for field, selections in selections_by_field(body).items() if body else ():
         for written, value in keys_at(body, field).items():
             for selection in selections:
-                key = (selection.reader.dialect or str)(written)
+                key = (selection.selector_field.dialect or str)(written)
                 if key and move.covers(key) and (new := move.new_key(key)):
                     edits = _edits(move._replace(field=field), key, new, value, written.removesuffix(key))
                     problem = _holds_already(selection.selector, key, new)

@@ -10,7 +10,7 @@ from kubectl_safelabel.core.objects import Ref
 from kubectl_safelabel.core.plan.past_runs import PastRun, damaged
 from kubectl_safelabel.core.plan.validation import CHANGED_SINCE
 from kubectl_safelabel.core.report.rows import REFUSED, Expected, Result, State
-from kubectl_safelabel.core.selection.selections import readers_of
+from kubectl_safelabel.core.selection.selections import selector_fields_of
 
 Edits = dict[Ref, dict[tuple[str, str], Edit]]  # For each object, by field and key.
 
@@ -89,5 +89,5 @@ def _is_label_of(ref: Ref, field: str) -> bool:
         and not (ref.namespace is not None and name_problem(NAMESPACE, ref.namespace))
     )
     # The object itself is asked, once it is read.
-    may_select = readers_of(ref.type) or not is_built_in(ref.group)
+    may_select = selector_fields_of(ref.type) or not is_built_in(ref.group)
     return bool(is_object and (may_select or field == SELECTORS or not is_selector_field(ref, field)))

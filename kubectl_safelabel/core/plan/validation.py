@@ -10,7 +10,7 @@ from kubectl_safelabel.core.labels.edits import Edit, Problem, renamed_keys
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig, keys_at, labels_at
 from kubectl_safelabel.core.report.rows import Row
 from kubectl_safelabel.core.selection.key_fields import selections_by_field
-from kubectl_safelabel.core.selection.selections import Selection, own_reader, own_selector
+from kubectl_safelabel.core.selection.selections import Selection, own_selector, own_selector_field
 from kubectl_safelabel.core.text import quoted, shell_word, shown
 
 CHANGED_SINCE = "has been changed since"
@@ -68,7 +68,7 @@ class EditValidator:
             and not any(self._is_replaced(key, edit) for key in keys_at(self._body, edit.field))
         ):
             return Problem(f"{CHANGED_SINCE}: {edit.field} now names another key")
-        if self._rules.on_cluster and self._selections[edit.field][0].reader.immutable:
+        if self._rules.on_cluster and self._selections[edit.field][0].selector_field.immutable:
             return Problem(f"the server does not let this selector change; {self._copy_instead(edit)}")
         return None
 
@@ -78,15 +78,17 @@ class EditValidator:
 
     def _breaks_own_selector(self, edit: Edit) -> Problem | None:
         """An object's selector must go on matching its own template."""
-        reader = own_reader(self._ref.type)
-        if not (reader and propagation_at(self._ref, TEMPLATE_LABELS)):
+        selector_field = own_selector_field(self._ref.type)
+        if not (selector_field and propagation_at(self._ref, TEMPLATE_LABELS)):
             return None
-        if edit.field != TEMPLATE_LABELS and not edit.field.startswith(reader.path):
+        if edit.field != TEMPLATE_LABELS and not edit.field.startswith(selector_field.path):
             return None
         labels = labels_at(self._after, TEMPLATE_LABELS)
         if all(r.matches(labels) for r in own_selector(self._after).requirements if r.key == edit.key):
             return None
-        reason = f"the {self._ref.kind}'s own selector ({reader.path}) would no longer match its template"
+        reason = (
+            f"the {self._ref.kind}'s own selector ({selector_field.path}) would no longer match its template"
+        )
         if renamed_keys(edit.intent):
             reason += (
                 f"; {self._copy_instead(edit)}"

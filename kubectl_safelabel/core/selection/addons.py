@@ -4,13 +4,13 @@ from kubectl_safelabel.core.kinds.table import CLUSTER_API, MACHINE_API, MACHINE
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection import dialects
 from kubectl_safelabel.core.selection.builtin import OWNS, PEER, PODS_BY_MAP, REPLICA_SETS, pod_spec
-from kubectl_safelabel.core.selection.readers import (
+from kubectl_safelabel.core.selection.selector_fields import (
     ANY_KIND,
-    Blank,
-    Form,
-    Meaning,
-    Reader,
-    Rows,
+    MatchMessage,
+    SelectorField,
+    SelectorForm,
+    SelectorTable,
+    SelectsAll,
     beside,
     everywhere,
 )
@@ -20,28 +20,30 @@ _DISRUPTIVE = Severity.DISRUPTIVE
 
 def _applies(
     doing: str = "applying to", code: str = "selector-match", lost: str = "", gained: str = ""
-) -> Meaning:
-    return Meaning(code, doing, then_lost=lost, then_gained=gained)
+) -> MatchMessage:
+    return MatchMessage(code, doing, then_lost=lost, then_gained=gained)
 
 
-def _breaks(doing: str, lost: str, gained: Severity | None = Severity.WARNING) -> Meaning:
+def _breaks(doing: str, lost: str, gained: Severity | None = Severity.WARNING) -> MatchMessage:
     """Whatever stops matching stops serving, or is deleted."""
-    return Meaning("selector-match", doing, _DISRUPTIVE, gained, lost)
+    return MatchMessage("selector-match", doing, _DISRUPTIVE, gained, lost)
 
 
 _PROMETHEUS = "monitoring.coreos.com"
-_SCRAPES = Meaning("monitoring", "selecting", gained=Severity.NOTE, then_lost="which it no longer scrapes")
-_LOADS = Meaning("monitoring", "loading", gained=Severity.NOTE)
+_SCRAPES = MatchMessage(
+    "monitoring", "selecting", gained=Severity.NOTE, then_lost="which it no longer scrapes"
+)
+_LOADS = MatchMessage("monitoring", "loading", gained=Severity.NOTE)
 _MESH = _applies(code="mesh")
-_NETWORK = Meaning("network-policy", "selecting")
+_NETWORK = MatchMessage("network-policy", "selecting")
 SUBSET = _applies("routing to", "mesh")
-POOL_MEMBERS = Meaning("machine-pool", "selecting")
+POOL_MEMBERS = MatchMessage("machine-pool", "selecting")
 _REBOOT = "usually with a drain and a reboot of its nodes"
 _AT_NEXT_SYNC = f"not now but when this configuration is next synced, {_REBOOT}"
 _CONFIGURES = _applies("configuring", "pool-config", _AT_NEXT_SYNC, _AT_NEXT_SYNC)
 _NESTED = "{matrix,merge}.generators.*."
 _GENERATORS = f"spec.generators.*.{{,{_NESTED},{_NESTED * 2}}}"
-_CLUSTERS = Reader(
+_CLUSTERS = SelectorField(
     f"{_GENERATORS}clusters.selector", "Secret", _applies("selecting"), only=dialects.is_argo_cluster
 )
 _KYVERNO = "spec.rules.*.{match,exclude}.{,{any,all}.*.}resources"
@@ -50,11 +52,11 @@ _CALICO = "spec.{,{ingress,egress}.*.{source,destination}.}"
 _ADMIN_PEERS = "spec.{subject,ingress.*.from.*,egress.*.to.*}"
 
 
-def _prometheus(field: str, kind: str) -> list[Reader]:
+def _prometheus(field: str, kind: str) -> list[SelectorField]:
     selector, namespaces = f"{field}Selector", f"{field}NamespaceSelector"
     return [
-        Reader(f"spec.{selector}", f"{kind}.{_PROMETHEUS}", _LOADS, scope=beside(namespaces)),
-        Reader(
+        SelectorField(f"spec.{selector}", f"{kind}.{_PROMETHEUS}", _LOADS, scope=beside(namespaces)),
+        SelectorField(
             f"spec.{namespaces}",
             "Namespace",
             _LOADS._replace(doing="looking in"),
@@ -63,21 +65,26 @@ def _prometheus(field: str, kind: str) -> list[Reader]:
     ]
 
 
-def _monitor(picks: str, keys: str) -> list[Reader]:
-    copies = Meaning("monitoring", "finding its key on", gained=None)
+def _monitor(selects: str, keys: str) -> list[SelectorField]:
+    copies = MatchMessage("monitoring", "finding its key on", gained=None)
     return [
-        Reader("spec.selector", picks, _SCRAPES, scope=dialects.monitored_namespaces),
-        Reader(
-            keys, picks, copies, Form.KEY, scope=dialects.monitored_namespaces, only=dialects.is_monitored
+        SelectorField("spec.selector", selects, _SCRAPES, scope=dialects.monitored_namespaces),
+        SelectorField(
+            keys,
+            selects,
+            copies,
+            SelectorForm.KEY,
+            scope=dialects.monitored_namespaces,
+            only=dialects.is_monitored,
         ),
     ]
 
 
-def _machines(picks: str) -> Reader:
-    return Reader("spec.selector", picks, OWNS, own=True)
+def _machines(selects: str) -> SelectorField:
+    return SelectorField("spec.selector", selects, OWNS, own=True)
 
 
-ADD_ONS: Rows = [
+ADD_ONS: SelectorTable = [
     # Monitoring
     (
         f"Prometheus{{,Agent}}.{_PROMETHEUS}",
@@ -95,7 +102,7 @@ ADD_ONS: Rows = [
     (
         f"Probe.{_PROMETHEUS}",
         [
-            Reader(
+            SelectorField(
                 "spec.targets.ingress.selector",
                 f"Ingress.{NETWORKING}",
                 _SCRAPES,
@@ -107,15 +114,15 @@ ADD_ONS: Rows = [
     (
         "{AdminNetworkPolicy,BaselineAdminNetworkPolicy,ClusterNetworkPolicy}.policy.networking.k8s.io",
         [
-            Reader(f"{_ADMIN_PEERS}.{{namespaces,pods.namespaceSelector}}", "Namespace", _NETWORK),
-            Reader(f"{_ADMIN_PEERS}.pods.podSelector", "Pod", _NETWORK, scope=beside()),
-            Reader("spec.egress.*.to.*.nodes", "Node", _NETWORK, either=2),
+            SelectorField(f"{_ADMIN_PEERS}.{{namespaces,pods.namespaceSelector}}", "Namespace", _NETWORK),
+            SelectorField(f"{_ADMIN_PEERS}.pods.podSelector", "Pod", _NETWORK, scope=beside()),
+            SelectorField("spec.egress.*.to.*.nodes", "Node", _NETWORK, either=2),
         ],
     ),
     (
         "Gateway.gateway.networking.k8s.io",
         [
-            Reader(
+            SelectorField(
                 "spec.listeners.*.allowedRoutes.namespaces.selector",
                 "Namespace",
                 _applies("taking routes from", lost="which detach"),
@@ -126,7 +133,7 @@ ADD_ONS: Rows = [
     (
         "AuthorizationPolicy.security.istio.io",
         [
-            Reader(
+            SelectorField(
                 "spec.selector",
                 "Pod",
                 _applies(code="mesh", lost="which may open access"),
@@ -137,7 +144,7 @@ ADD_ONS: Rows = [
     (
         "PeerAuthentication.security.istio.io",
         [
-            Reader(
+            SelectorField(
                 "spec.selector",
                 "Pod",
                 _applies(code="mesh", lost="whose mTLS mode falls back to the default"),
@@ -145,15 +152,18 @@ ADD_ONS: Rows = [
             )
         ],
     ),
-    ("Sidecar.networking.istio.io", [Reader("spec.workloadSelector.labels", "Pod", _MESH, Form.MAP)]),
+    (
+        "Sidecar.networking.istio.io",
+        [SelectorField("spec.workloadSelector.labels", "Pod", _MESH, SelectorForm.MAP)],
+    ),
     (
         "Gateway.networking.istio.io",
         [
-            Reader(
+            SelectorField(
                 "spec.selector",
                 "Pod",
                 _applies("configuring", "mesh", "which drops its listeners"),
-                Form.MAP,
+                SelectorForm.MAP,
                 scope=everywhere,
             )
         ],
@@ -161,41 +171,43 @@ ADD_ONS: Rows = [
     (
         "DestinationRule.networking.istio.io",
         [
-            Reader("spec.subsets.*.labels", "Pod", SUBSET, Form.MAP, scope=dialects.namespace_of_host),
-            Reader("spec.workloadSelector", "Pod", _MESH),
+            SelectorField(
+                "spec.subsets.*.labels", "Pod", SUBSET, SelectorForm.MAP, scope=dialects.namespace_of_host
+            ),
+            SelectorField("spec.workloadSelector", "Pod", _MESH),
         ],
     ),
     (
         "Cilium{,Clusterwide}NetworkPolicy.cilium.io",
         [
             *(
-                Reader(path, picks, _NETWORK, scope=dialects.cilium_scope, dialect=dialect)
+                SelectorField(path, selects, _NETWORK, scope=dialects.cilium_scope, dialect=dialect)
                 for path in ("{spec,specs.*}.endpointSelector", _CILIUM_PEERS)
-                for picks, dialect in (
+                for selects, dialect in (
                     ("Pod", dialects.cilium_key),
                     ("Namespace", dialects.cilium_namespace_key),
                 )
             ),
-            Reader("{spec,specs.*}.nodeSelector", "Node", _NETWORK, dialect=dialects.cilium_key),
+            SelectorField("{spec,specs.*}.nodeSelector", "Node", _NETWORK, dialect=dialects.cilium_key),
         ],
     ),
     (
         "{,Global}NetworkPolicy.{,crd.}projectcalico.org",
         [
-            Reader("spec.selector", "Pod", _NETWORK, Form.TEXT),
-            Reader(
+            SelectorField("spec.selector", "Pod", _NETWORK, SelectorForm.TEXT),
+            SelectorField(
                 "spec.{ingress,egress}.*.{source,destination}.{selector,notSelector}",
                 "Pod",
                 _NETWORK,
-                Form.TEXT,
+                SelectorForm.TEXT,
                 scope=everywhere,
             ),
-            Reader(f"{_CALICO}namespaceSelector", "Namespace", _NETWORK, Form.TEXT),
-            Reader(
+            SelectorField(f"{_CALICO}namespaceSelector", "Namespace", _NETWORK, SelectorForm.TEXT),
+            SelectorField(
                 f"{_CALICO}{{serviceAccountSelector,serviceAccounts.selector}}",
                 "ServiceAccount",
                 _NETWORK,
-                Form.TEXT,
+                SelectorForm.TEXT,
                 scope=everywhere,
             ),
         ],
@@ -203,7 +215,7 @@ ADD_ONS: Rows = [
     (
         "{L2,BGP}Advertisement.metallb.io",
         [
-            Reader(
+            SelectorField(
                 "spec.ipAddressPoolSelectors.*",
                 "IPAddressPool.metallb.io",
                 _breaks("announcing", "whose addresses then go dark"),
@@ -212,18 +224,18 @@ ADD_ONS: Rows = [
     ),
     (
         "{L2Advertisement,BGPAdvertisement,BGPPeer}.metallb.io",
-        [Reader("spec.nodeSelectors.*", "Node", _applies("using"))],
+        [SelectorField("spec.nodeSelectors.*", "Node", _applies("using"))],
     ),
     (
         "IPAddressPool.metallb.io",
         [
-            Reader(
+            SelectorField(
                 "spec.serviceAllocation.serviceSelectors.*",
                 "Service",
                 _breaks("serving", "which loses any address from it"),
                 scope=everywhere,
             ),
-            Reader(
+            SelectorField(
                 "spec.serviceAllocation.namespaceSelectors.*",
                 "Namespace",
                 _breaks("serving", "whose Services lose any address from it"),
@@ -234,12 +246,12 @@ ADD_ONS: Rows = [
     (
         "{Cluster,}Policy.kyverno.io",
         [
-            reader._replace(meaning=meaning, when=when, wildcards=True)
-            for reader in (
-                Reader(f"{_KYVERNO}.selector", ANY_KIND, PEER, scope=beside(), only=dialects.has_kind),
-                Reader(f"{_KYVERNO}.namespaceSelector", "Namespace", PEER),
+            selector_field._replace(message=message, when=when, wildcards=True)
+            for selector_field in (
+                SelectorField(f"{_KYVERNO}.selector", ANY_KIND, PEER, scope=beside(), only=dialects.has_kind),
+                SelectorField(f"{_KYVERNO}.namespaceSelector", "Namespace", PEER),
             )
-            for meaning, when in (
+            for message, when in (
                 (
                     _applies("matching", "admission-scope"),
                     lambda policy, part: not dialects.synchronizes(policy, part),
@@ -251,14 +263,16 @@ ADD_ONS: Rows = [
     (
         "{*.constraints,{Assign,AssignImage,AssignMetadata,ModifySet}.mutations}.gatekeeper.sh",
         [
-            Reader(
+            SelectorField(
                 "spec.match.labelSelector",
                 ANY_KIND,
                 _applies("matching", "admission-scope"),
                 scope=dialects.gatekeeper_scope,
                 only=dialects.has_kind,
             ),
-            Reader("spec.match.namespaceSelector", "Namespace", _applies("matching", "admission-scope")),
+            SelectorField(
+                "spec.match.namespaceSelector", "Namespace", _applies("matching", "admission-scope")
+            ),
         ],
     ),
     # Delivery, secrets and backups
@@ -266,7 +280,7 @@ ADD_ONS: Rows = [
         "ApplicationSet.argoproj.io",
         [
             _CLUSTERS._replace(
-                meaning=_breaks("selecting", "and deletes its Applications"),
+                message=_breaks("selecting", "and deletes its Applications"),
                 when=dialects.deletes_applications,
             ),
             _CLUSTERS._replace(when=lambda body, part: not dialects.deletes_applications(body, part)),
@@ -276,7 +290,7 @@ ADD_ONS: Rows = [
     (
         "ClusterExternalSecret.external-secrets.io",
         [
-            Reader(
+            SelectorField(
                 "spec.{namespaceSelectors.*,namespaceSelector}",
                 "Namespace",
                 _breaks("selecting", "and deletes its ExternalSecret there"),
@@ -287,22 +301,22 @@ ADD_ONS: Rows = [
     (
         "Bundle.trust.cert-manager.io",
         [
-            Reader(
+            SelectorField(
                 "spec.target.namespaceSelector",
                 "Namespace",
                 _breaks("selecting", "and deletes its CA bundle there"),
             ),
-            Reader("spec.sources.*.configMap.selector", "ConfigMap", _applies("trusting the CAs in")),
-            Reader("spec.sources.*.secret.selector", "Secret", _applies("trusting the CAs in")),
+            SelectorField("spec.sources.*.configMap.selector", "ConfigMap", _applies("trusting the CAs in")),
+            SelectorField("spec.sources.*.secret.selector", "Secret", _applies("trusting the CAs in")),
         ],
     ),
     (
         "Schedule.velero.io",
         [
-            Reader(
+            SelectorField(
                 "spec.template.{labelSelector,orLabelSelectors.*}",
                 ANY_KIND,
-                Meaning("selector-match", "backing up", gained=Severity.NOTE),
+                MatchMessage("selector-match", "backing up", gained=Severity.NOTE),
                 scope=everywhere,
                 only=dialects.is_backed_up,
             )
@@ -312,11 +326,11 @@ ADD_ONS: Rows = [
     (
         "NodePool.karpenter.sh",
         [
-            Reader(
+            SelectorField(
                 "spec.template.spec.requirements",
                 "NodeClaim.karpenter.sh",
                 _breaks("matching", "whose node is then replaced", None),
-                Form.REQUIREMENTS,
+                SelectorForm.REQUIREMENTS,
                 only=dialects.is_of_node_pool,
             )
         ],
@@ -324,7 +338,11 @@ ADD_ONS: Rows = [
     *(
         (
             f"MachineHealthCheck.{group}",
-            [Reader("spec.selector", f"Machine.{group}", _applies("repairing"), only=dialects.is_of_cluster)],
+            [
+                SelectorField(
+                    "spec.selector", f"Machine.{group}", _applies("repairing"), only=dialects.is_of_cluster
+                )
+            ],
         )
         for group in (CLUSTER_API, MACHINE_API)
     ),
@@ -333,11 +351,11 @@ ADD_ONS: Rows = [
     (
         f"ClusterResourceSet.addons.{CLUSTER_API}",
         [
-            Reader(
+            SelectorField(
                 "spec.clusterSelector",
                 f"Cluster.{CLUSTER_API}",
                 _applies(lost="which keeps what it has got"),
-                blank=Blank.NEVER,
+                blank=SelectsAll.NEVER,
             )
         ],
     ),
@@ -345,13 +363,13 @@ ADD_ONS: Rows = [
     (
         "IngressController.operator.openshift.io",
         [
-            Reader(
+            SelectorField(
                 "spec.routeSelector",
                 "Route.route.openshift.io",
                 _breaks("serving", "which is then not exposed there"),
                 scope=beside(otherwise=everywhere),
             ),
-            Reader(
+            SelectorField(
                 "spec.namespaceSelector",
                 "Namespace",
                 _breaks("serving", "whose Routes are then not exposed there"),
@@ -361,31 +379,36 @@ ADD_ONS: Rows = [
     (
         "EgressIP.k8s.ovn.org",
         [
-            Reader("spec.namespaceSelector", "Namespace", _applies("giving its source address to")),
-            Reader("spec.podSelector", "Pod", _applies("giving its source address to"), scope=beside()),
+            SelectorField("spec.namespaceSelector", "Namespace", _applies("giving its source address to")),
+            SelectorField(
+                "spec.podSelector", "Pod", _applies("giving its source address to"), scope=beside()
+            ),
         ],
     ),
-    ("ClusterResourceQuota.quota.openshift.io", [Reader("spec.selector.labels", "Namespace", _applies())]),
+    (
+        "ClusterResourceQuota.quota.openshift.io",
+        [SelectorField("spec.selector.labels", "Namespace", _applies())],
+    ),
     (
         f"MachineConfigPool.{MACHINE_CONFIG}",
         [
-            Reader("spec.nodeSelector", "Node", POOL_MEMBERS, blank=Blank.NEVER, own=True),
-            Reader(
+            SelectorField("spec.nodeSelector", "Node", POOL_MEMBERS, blank=SelectsAll.NEVER, own=True),
+            SelectorField(
                 "spec.machineConfigSelector",
                 f"MachineConfig.{MACHINE_CONFIG}",
-                Meaning("pool-config", "using", _DISRUPTIVE, _DISRUPTIVE, _REBOOT, _REBOOT),
-                blank=Blank.NEVER,
+                MatchMessage("pool-config", "using", _DISRUPTIVE, _DISRUPTIVE, _REBOOT, _REBOOT),
+                blank=SelectsAll.NEVER,
             ),
         ],
     ),
     (
         f"{{Kubelet,ContainerRuntime}}Config.{MACHINE_CONFIG}",
         [
-            Reader(
+            SelectorField(
                 "spec.machineConfigPoolSelector",
                 f"MachineConfigPool.{MACHINE_CONFIG}",
                 _CONFIGURES,
-                blank=Blank.NEVER,
+                blank=SelectsAll.NEVER,
                 own=True,
             )
         ],
@@ -393,6 +416,6 @@ ADD_ONS: Rows = [
     # It runs its pods through ReplicationControllers, whose own selectors are judged.
     (
         "DeploymentConfig.apps.openshift.io",
-        [PODS_BY_MAP._replace(meaning=Meaning("pod-released", "running", None, None)), *pod_spec()],
+        [PODS_BY_MAP._replace(message=MatchMessage("pod-released", "running", None, None)), *pod_spec()],
     ),
 ]

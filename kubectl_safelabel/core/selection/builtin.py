@@ -5,15 +5,15 @@ from typing import Any
 from kubectl_safelabel.core.kinds.table import ADMISSION, NETWORKING, RBAC
 from kubectl_safelabel.core.objects import Json, Ref, dig, list_at
 from kubectl_safelabel.core.report.findings import Severity
-from kubectl_safelabel.core.selection.readers import (
+from kubectl_safelabel.core.selection.selector_fields import (
     ANY_KIND,
     EVERYWHERE,
-    Blank,
-    Form,
-    Meaning,
-    Reader,
-    Rows,
+    MatchMessage,
     Scope,
+    SelectorField,
+    SelectorForm,
+    SelectorTable,
+    SelectsAll,
     beside,
     everywhere,
     own_namespace,
@@ -23,21 +23,25 @@ from kubectl_safelabel.core.text import plural
 
 _NOTE = Severity.NOTE
 
-ENDPOINTS = Meaning("service-endpoints", "selecting", gained=_NOTE)
-CONTROLS_PODS = Meaning("pod-released", "selecting")
-BUDGET = Meaning("disruption-budget", "covering")
-ISOLATION = Meaning("network-policy", "applying to")
-PEER = Meaning("network-policy", "matching")
-ADMISSION_SCOPE = Meaning("admission-scope", "applying to")
-PLACEMENT = Meaning("pod-placement", "selecting")
-OWNS = Meaning(
+ENDPOINTS = MatchMessage("service-endpoints", "selecting", gained=_NOTE)
+CONTROLS_PODS = MatchMessage("pod-released", "selecting")
+BUDGET = MatchMessage("disruption-budget", "covering")
+ISOLATION = MatchMessage("network-policy", "applying to")
+PEER = MatchMessage("network-policy", "matching")
+ADMISSION_SCOPE = MatchMessage("admission-scope", "applying to")
+PLACEMENT = MatchMessage("pod-placement", "selecting")
+OWNS = MatchMessage(
     "owner-changed", "owning", then_lost="and makes another for any that is in use, so what it runs doubles"
 )
-SCHEDULING = Meaning("scheduling", "matching", _NOTE, _NOTE, *["which bears on where later pods go"] * 2)
+SCHEDULING = MatchMessage("scheduling", "matching", _NOTE, _NOTE, *["which bears on where later pods go"] * 2)
 _AFFINITY = SCHEDULING._replace(lost=Severity.WARNING, gained=Severity.WARNING)
-TOPOLOGY = Meaning("scheduling", "finding its key on", gained=None, then_lost="which is then in no domain")
-OWN_KEY = Meaning("selector-match", "finding its key on", gained=None)
-_VOLUME = Meaning("volume-placement", "selecting", gained=None, then_lost="where its pods can then not run")
+TOPOLOGY = MatchMessage(
+    "scheduling", "finding its key on", gained=None, then_lost="which is then in no domain"
+)
+OWN_KEY = MatchMessage("selector-match", "finding its key on", gained=None)
+_VOLUME = MatchMessage(
+    "volume-placement", "selecting", gained=None, then_lost="where its pods can then not run"
+)
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
@@ -66,22 +70,22 @@ def is_enforced(policy: Json, direction: str) -> bool:
     return direction.capitalize() in (list_at(policy, "spec.policyTypes") or default)
 
 
-def _peers(direction: str, side: str) -> list[Reader]:
+def _peers(direction: str, side: str) -> list[SelectorField]:
     def applies(policy: Json, peer: Json) -> bool:
         return is_enforced(policy, direction) and "ipBlock" not in peer
 
     path = f"spec.{direction}.*.{side}.*"
     return [
-        Reader(
+        SelectorField(
             f"{path}.podSelector",
             "Pod",
             PEER,
-            blank=Blank.IF_EMPTY_OR_MISSING,
+            blank=SelectsAll.IF_EMPTY_OR_MISSING,
             scope=beside(),
             when=applies,
             either=2,
         ),
-        Reader(f"{path}.namespaceSelector", "Namespace", PEER, when=applies, either=2),
+        SelectorField(f"{path}.namespaceSelector", "Namespace", PEER, when=applies, either=2),
     ]
 
 
@@ -101,11 +105,11 @@ def _is_admitted(_: Json, matcher: Json, target: Json) -> bool:
     return rules_cover(rules, target) if rules else "clientConfig" not in matcher
 
 
-def _admission(matcher: str) -> list[Reader]:
+def _admission(matcher: str) -> list[SelectorField]:
     scope = beside(otherwise=everywhere)
     return [
-        Reader(f"{matcher}.namespaceSelector", "Namespace", ADMISSION_SCOPE),
-        Reader(f"{matcher}.objectSelector", ANY_KIND, ADMISSION_SCOPE, scope=scope, only=_is_admitted),
+        SelectorField(f"{matcher}.namespaceSelector", "Namespace", ADMISSION_SCOPE),
+        SelectorField(f"{matcher}.objectSelector", ANY_KIND, ADMISSION_SCOPE, scope=scope, only=_is_admitted),
     ]
 
 
@@ -117,63 +121,73 @@ def _param_scope(body: Json, param_ref: Json) -> Scope:
     return Scope(frozenset([str(param_ref["namespace"])])) if param_ref.get("namespace") else EVERYWHERE
 
 
-PARAMS = Meaning("admission-scope", "taking its parameters from")
-_CONDITION = Reader(
-    "matchConditions.*.expression", ANY_KIND, ADMISSION_SCOPE, Form.TEXT, when=_mentions_labels
+PARAMS = MatchMessage("admission-scope", "taking its parameters from")
+_CONDITION = SelectorField(
+    "matchConditions.*.expression", ANY_KIND, ADMISSION_SCOPE, SelectorForm.TEXT, when=_mentions_labels
 )
-CLAIM = Reader(
+CLAIM = SelectorField(
     "spec.selector",
     "PersistentVolume",
-    Meaning("volume-placement", "selecting", gained=_NOTE),
+    MatchMessage("volume-placement", "selecting", gained=_NOTE),
     immutable=True,
 )
 POD_SPEC = [
-    Reader("nodeSelector", "Node", PLACEMENT, Form.MAP),
-    Reader(
+    SelectorField("nodeSelector", "Node", PLACEMENT, SelectorForm.MAP),
+    SelectorField(
         f"affinity.nodeAffinity.{_REQUIRED}.nodeSelectorTerms.*",
         "Node",
         PLACEMENT,
-        Form.NODE_TERM,
-        Blank.NEVER,
+        SelectorForm.NODE_TERM,
+        SelectsAll.NEVER,
     ),
-    Reader(f"affinity.nodeAffinity.{_PREFERRED}.*.preference", "Node", SCHEDULING, Form.NODE_TERM),
-    Reader(f"{_POD_AFFINITY}.{_REQUIRED}.*.labelSelector", "Pod", _AFFINITY, scope=_affinity_scope),
-    Reader(
+    SelectorField(
+        f"affinity.nodeAffinity.{_PREFERRED}.*.preference", "Node", SCHEDULING, SelectorForm.NODE_TERM
+    ),
+    SelectorField(f"{_POD_AFFINITY}.{_REQUIRED}.*.labelSelector", "Pod", _AFFINITY, scope=_affinity_scope),
+    SelectorField(
         f"{_POD_AFFINITY}.{_PREFERRED}.*.podAffinityTerm.labelSelector",
         "Pod",
         SCHEDULING,
         scope=_affinity_scope,
     ),
-    Reader(f"{_TERMS}.namespaceSelector", "Namespace", SCHEDULING),
-    Reader(f"{_SPREAD}.labelSelector", "Pod", SCHEDULING, blank=Blank.NEVER),
-    Reader(f"{{{_TERMS},{_SPREAD}}}.topologyKey", "Node", TOPOLOGY, Form.KEY),
-    Reader(
-        f"{{{_TERMS},{_SPREAD}}}.{{match,mismatch}}LabelKeys.*", "Pod", OWN_KEY, Form.KEY, only=_is_its_own
+    SelectorField(f"{_TERMS}.namespaceSelector", "Namespace", SCHEDULING),
+    SelectorField(f"{_SPREAD}.labelSelector", "Pod", SCHEDULING, blank=SelectsAll.NEVER),
+    SelectorField(f"{{{_TERMS},{_SPREAD}}}.topologyKey", "Node", TOPOLOGY, SelectorForm.KEY),
+    SelectorField(
+        f"{{{_TERMS},{_SPREAD}}}.{{match,mismatch}}LabelKeys.*",
+        "Pod",
+        OWN_KEY,
+        SelectorForm.KEY,
+        only=_is_its_own,
     ),
-    Reader(f"{_DOWNWARD}.fieldRef.fieldPath", "Pod", OWN_KEY, Form.FIELD_PATH, only=_is_its_own),
+    SelectorField(
+        f"{_DOWNWARD}.fieldRef.fieldPath", "Pod", OWN_KEY, SelectorForm.FIELD_PATH, only=_is_its_own
+    ),
     CLAIM._replace(immutable=False).under("volumes.*.ephemeral.volumeClaimTemplate"),
 ]
 
 
-def pod_spec(path: str = "spec.template.spec", immutable: bool = False) -> list[Reader]:
-    return [reader.under(path)._replace(immutable=immutable) for reader in POD_SPEC]
+def pod_spec(path: str = "spec.template.spec", immutable: bool = False) -> list[SelectorField]:
+    return [selector_field.under(path)._replace(immutable=immutable) for selector_field in POD_SPEC]
 
 
-_PODS = Reader("spec.selector", "Pod", CONTROLS_PODS, own=True, immutable=True)
-PODS_BY_MAP = Reader("spec.selector", "Pod", CONTROLS_PODS, Form.MAP, Blank.NEVER, own=True)
-REPLICA_SETS = Reader("spec.selector", "ReplicaSet.apps", OWNS, own=True, immutable=True)
-_AGGREGATES = Meaning(
+_PODS = SelectorField("spec.selector", "Pod", CONTROLS_PODS, own=True, immutable=True)
+PODS_BY_MAP = SelectorField(
+    "spec.selector", "Pod", CONTROLS_PODS, SelectorForm.MAP, SelectsAll.NEVER, own=True
+)
+REPLICA_SETS = SelectorField("spec.selector", "ReplicaSet.apps", OWNS, own=True, immutable=True)
+_AGGREGATES = MatchMessage(
     "role-aggregation",
     "aggregating",
     then_lost="whose rules its holders lose",
     then_gained="whose rules all its holders get",
 )
 
-BUILT_IN: Rows = [
+BUILT_IN: SelectorTable = [
     # An ExternalName Service ignores its selector.
     (
         "Service",
-        [PODS_BY_MAP._replace(meaning=ENDPOINTS, when=lambda _, spec: spec.get("type") != "ExternalName")],
+        [PODS_BY_MAP._replace(message=ENDPOINTS, when=lambda _, spec: spec.get("type") != "ExternalName")],
     ),
     ("Pod", pod_spec("spec", immutable=True)),
     ("PodTemplate", pod_spec("template.spec")),
@@ -183,11 +197,13 @@ BUILT_IN: Rows = [
     ("Deployment.apps", [REPLICA_SETS, *pod_spec()]),
     ("Job.batch", [_PODS, *pod_spec(immutable=True)]),
     ("CronJob.batch", pod_spec("spec.jobTemplate.spec.template.spec")),
-    ("PodDisruptionBudget.policy", [Reader("spec.selector", "Pod", BUDGET, own=True)]),
+    ("PodDisruptionBudget.policy", [SelectorField("spec.selector", "Pod", BUDGET, own=True)]),
     (
         f"NetworkPolicy.{NETWORKING}",
         [
-            Reader("spec.podSelector", "Pod", ISOLATION, blank=Blank.IF_EMPTY_OR_MISSING, own=True),
+            SelectorField(
+                "spec.podSelector", "Pod", ISOLATION, blank=SelectsAll.IF_EMPTY_OR_MISSING, own=True
+            ),
             *_peers("ingress", "from"),
             *_peers("egress", "to"),
         ],
@@ -195,12 +211,12 @@ BUILT_IN: Rows = [
     (
         "PersistentVolume",
         [
-            Reader(
+            SelectorField(
                 "spec.nodeAffinity.required.nodeSelectorTerms.*",
                 "Node",
                 _VOLUME,
-                Form.NODE_TERM,
-                Blank.NEVER,
+                SelectorForm.NODE_TERM,
+                SelectsAll.NEVER,
                 immutable=True,
             )
         ],
@@ -209,19 +225,19 @@ BUILT_IN: Rows = [
     (
         "StorageClass.storage.k8s.io",
         [
-            Reader(
+            SelectorField(
                 "allowedTopologies.*.matchLabelExpressions",
                 "Node",
                 _VOLUME._replace(then_lost="which gets no new volumes"),
-                Form.REQUIREMENTS,
-                Blank.NEVER,
+                SelectorForm.REQUIREMENTS,
+                SelectsAll.NEVER,
                 either=2,
             )
         ],
     ),
     (
         "RuntimeClass.node.k8s.io",
-        [Reader("scheduling.nodeSelector", "Node", _AFFINITY._replace(gained=None), Form.MAP)],
+        [SelectorField("scheduling.nodeSelector", "Node", _AFFINITY._replace(gained=None), SelectorForm.MAP)],
     ),
     (
         f"{{Mutating,Validating}}WebhookConfiguration.{ADMISSION}",
@@ -235,11 +251,11 @@ BUILT_IN: Rows = [
         f"{{Mutating,Validating}}AdmissionPolicyBinding.{ADMISSION}",
         [
             *_admission("spec.matchResources"),
-            Reader("spec.paramRef.selector", ANY_KIND, PARAMS, scope=_param_scope),
+            SelectorField("spec.paramRef.selector", ANY_KIND, PARAMS, scope=_param_scope),
         ],
     ),
     (
         f"ClusterRole.{RBAC}",
-        [Reader("aggregationRule.clusterRoleSelectors.*", f"ClusterRole.{RBAC}", _AGGREGATES)],
+        [SelectorField("aggregationRule.clusterRoleSelectors.*", f"ClusterRole.{RBAC}", _AGGREGATES)],
     ),
 ]

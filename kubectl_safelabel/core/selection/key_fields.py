@@ -3,21 +3,21 @@
 from collections.abc import Iterator
 
 from kubectl_safelabel.core.objects import Json, at, dig, field_of
-from kubectl_safelabel.core.selection.readers import Form
 from kubectl_safelabel.core.selection.selections import Selection, selections
+from kubectl_safelabel.core.selection.selector_fields import SelectorForm
 
 
 def key_fields(selection: Selection) -> Iterator[str]:
     """Each is a map of keys, or one key's name."""
-    path, value, form = selection.path, at(selection.body, selection.path), selection.reader.form
+    path, value, form = selection.path, at(selection.body, selection.path), selection.selector_field.form
     if not selection.is_parsed or value is None:
         return
-    if form in (Form.MAP, Form.KEY, Form.FIELD_PATH):
+    if form in (SelectorForm.MAP, SelectorForm.KEY, SelectorForm.FIELD_PATH):
         yield field_of(path)
         return
     if isinstance(dig(value, "matchLabels"), dict):
         yield field_of((*path, "matchLabels"))
-    expressions = path if form is Form.REQUIREMENTS else (*path, "matchExpressions")
+    expressions = path if form is SelectorForm.REQUIREMENTS else (*path, "matchExpressions")
     items = at(selection.body, expressions)
     for index in range(len(items) if isinstance(items, list) else 0):
         yield field_of((*expressions, index, "key"))

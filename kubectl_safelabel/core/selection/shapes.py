@@ -9,12 +9,18 @@ from kubectl_safelabel.core.kinds.table import KINDS
 from kubectl_safelabel.core.objects import Json, Path, dig, list_at
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.builtin import CLAIM, POD_SPEC
-from kubectl_safelabel.core.selection.readers import UNKNOWN_KIND, Form, Meaning, Reader, beside
+from kubectl_safelabel.core.selection.selector_fields import (
+    UNKNOWN_KIND,
+    MatchMessage,
+    SelectorField,
+    SelectorForm,
+    beside,
+)
 
 RULES_VERSION = 1  # Raise it when `in_schemas` would learn something else, or caches would hide that.
 
-_NAMED = Meaning("selector-match", "selecting")
-_UNNAMED = Meaning(
+_NAMED = MatchMessage("selector-match", "selecting")
+_UNNAMED = MatchMessage(
     "selector-match",
     "matching the labels of",
     Severity.NOTE,
@@ -28,29 +34,39 @@ _CLAIMS = [
     CLAIM._replace(immutable=False).under(path) for path in ("volumeClaimTemplate", "volumeClaimTemplates.*")
 ]
 # The pieces of a pod's spec keep their meaning wherever a custom resource embeds them.
-_EMBEDDED = {path: reader for reader in (*POD_SPEC, *_CLAIMS) for path in expand_braces(reader.path)}
+_EMBEDDED = {
+    path: selector_field
+    for selector_field in (*POD_SPEC, *_CLAIMS)
+    for path in expand_braces(selector_field.path)
+}
 _LAST_STEPS = {path.rpartition(".")[2] for path in _EMBEDDED}
 
 
-def reader_at(path: Path, is_selector: bool) -> Reader | None:
+def selector_field_at(path: Path, is_selector: bool) -> SelectorField | None:
     steps = ["*" if isinstance(step, int) else step for step in path]
     if steps[-1] in _LAST_STEPS:
         for start in range(len(steps)):
-            if reader := _EMBEDDED.get(".".join(steps[start:])):
-                is_other_form = is_selector and reader.form is Form.MAP
-                return reader._replace(form=Form.SELECTOR, meaning=_NAMED) if is_other_form else reader
+            if selector_field := _EMBEDDED.get(".".join(steps[start:])):
+                is_other_form = is_selector and selector_field.form is SelectorForm.MAP
+                return (
+                    selector_field._replace(form=SelectorForm.SELECTOR, message=_NAMED)
+                    if is_other_form
+                    else selector_field
+                )
     names = [step for step in steps if step != "*"]
     if not is_selector or any(name in _NOT_OF_OBJECTS for name in names[-2:]):
         return None
     stem = re.sub("(label)?selectors?$", "", names[-1].lower())
-    picks = _BY_NAME.get(stem, UNKNOWN_KIND) if stem != names[-1].lower() else UNKNOWN_KIND
-    return Reader("", picks, _NAMED if picks else _UNNAMED, scope=beside())
+    selects = _BY_NAME.get(stem, UNKNOWN_KIND) if stem != names[-1].lower() else UNKNOWN_KIND
+    return SelectorField("", selects, _NAMED if selects else _UNNAMED, scope=beside())
 
 
-def in_object(value: Any, path: Path = (), holder: Json | None = None) -> Iterator[tuple[Reader, Path, Json]]:
+def in_object(
+    value: Any, path: Path = (), holder: Json | None = None
+) -> Iterator[tuple[SelectorField, Path, Json]]:
     is_selector = isinstance(value, dict) and bool(value.keys() & _PARTS)
-    if holder is not None and (reader := reader_at(path, is_selector)):
-        yield reader, path, holder
+    if holder is not None and (selector_field := selector_field_at(path, is_selector)):
+        yield selector_field, path, holder
     elif isinstance(value, dict):
         for key, member in value.items():
             if key not in ("metadata", "status", "openAPIV3Schema") and "." not in key and "[" not in key:
@@ -68,8 +84,8 @@ def in_schemas(document: Json) -> dict[str, list[str] | None]:
         for kind in list_at(schema, "x-kubernetes-group-version-kind")[:1]:
             spec = dig(schema, "properties.spec") or schema
             is_open = spec.get("x-kubernetes-preserve-unknown-fields") and not spec.get("properties")
-            picks = sorted(set(_in_schema(schema, (), schemas, frozenset())))
-            found[f"{kind['kind']}.{kind['group']}"] = None if is_open else picks
+            selects = sorted(set(_in_schema(schema, (), schemas, frozenset())))
+            found[f"{kind['kind']}.{kind['group']}"] = None if is_open else selects
     return found
 
 
@@ -81,8 +97,8 @@ def _in_schema(schema: Json, path: Path, schemas: Json, followed: frozenset[str]
             )
         return
     properties = schema.get("properties") or {}
-    if path and (reader := reader_at(path, bool(properties.keys() & _PARTS))):
-        yield reader.picks
+    if path and (selector_field := selector_field_at(path, bool(properties.keys() & _PARTS))):
+        yield selector_field.selects
         return
     for name, member in properties.items():
         if name not in ("metadata", "status"):

@@ -8,18 +8,18 @@ from kubectl_safelabel.core.objects import Labels, at, controller_of
 from kubectl_safelabel.core.report.errors import UsageError
 from kubectl_safelabel.core.report.report import Use
 from kubectl_safelabel.core.selection.builtin import OWN_KEY
+from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex
+from kubectl_safelabel.core.selection.object_cache import AvailableTypes, ObjectCache
 from kubectl_safelabel.core.selection.pods import is_current, is_live
-from kubectl_safelabel.core.selection.readers import ANY_KIND, UNKNOWN_KIND
-from kubectl_safelabel.core.selection.relabels import LabelIndex, Relabel
 from kubectl_safelabel.core.selection.selections import (
     Selection,
     namespaces_to_list,
-    picked_type,
-    readers_of,
+    selected_type,
     selections,
+    selector_fields_of,
 )
+from kubectl_safelabel.core.selection.selector_fields import ANY_KIND, UNKNOWN_KIND
 from kubectl_safelabel.core.selection.selectors import Requirement
-from kubectl_safelabel.core.selection.world import Survey, World
 
 
 class Query(NamedTuple):
@@ -56,19 +56,21 @@ def parse_query(text: str, flag: str = "--uses") -> Query:
     return Query(key, value if equals else None)
 
 
-def find_uses(query: Query, world: World, namespace: str | None) -> list[tuple[Selection, Use]]:
-    survey = world.survey or Survey(frozenset(), {})
-    types = sorted(t for t in survey.types if readers_of(t) or survey.custom.get(t, ()) not in ((), []))
+def find_uses(query: Query, cache: ObjectCache, namespace: str | None) -> list[tuple[Selection, Use]]:
+    available = cache.available or AvailableTypes(frozenset(), {})
+    types = sorted(
+        t for t in available.types if selector_fields_of(t) or available.custom.get(t, ()) not in ((), [])
+    )
     found = [
         (selection, requirements)
         for type_ in types
-        for body in world.all(type_, namespace)
+        for body in cache.all(type_, namespace)
         if is_current(body)
         for selection in selections(body)
         if (requirements := tuple(filter(query.concerns, selection.selector.requirements)))
     ]
     said = {(selection.ref.uid, requirements) for selection, requirements in found}
-    counter = Counting(world)
+    counter = Counting(cache)
     uses = [
         (selection, _use(selection, requirements, counter))
         for selection, requirements in found
@@ -81,15 +83,17 @@ def find_uses(query: Query, world: World, namespace: str | None) -> list[tuple[S
 def _use(selection: Selection, requirements: tuple[Requirement, ...], counter: "Counting") -> Use:
     if not selection.is_parsed:
         return Use(selection.ref, selection.field, None, str(at(selection.body, selection.path)), None)
-    picks = picked_type(selection)
-    is_known = picks not in (ANY_KIND, UNKNOWN_KIND)
+    selects = selected_type(selection)
+    is_known = selects not in (ANY_KIND, UNKNOWN_KIND)
     matches = (
-        counter.matches(selection, picks) if is_known and selection.reader.meaning is not OWN_KEY else None
+        counter.matches(selection, selects)
+        if is_known and selection.selector_field.message is not OWN_KEY
+        else None
     )
     return Use(
         selection.ref,
         selection.field,
-        picks.partition(".")[0] if is_known else None,
+        selects.partition(".")[0] if is_known else None,
         ",".join(map(str, requirements)),
         matches,
     )
@@ -98,25 +102,27 @@ def _use(selection: Selection, requirements: tuple[Requirement, ...], counter: "
 class Counting:
     """How many objects a selection matches."""
 
-    def __init__(self, world: World) -> None:
-        self._world = world
+    def __init__(self, cache: ObjectCache) -> None:
+        self._cache = cache
         self._indexes: dict[tuple[str, str | None], LabelIndex] = {}
 
-    def matches(self, selection: Selection, picks: str) -> int | None:
+    def matches(self, selection: Selection, selects: str) -> int | None:
         matching = {
             id(target.body)
-            for namespace in namespaces_to_list(selection, picks)
-            for target in self.index(picks, namespace).near(selection.selector)
-            if self._world.picks(selection, target, target.before)
+            for namespace in namespaces_to_list(selection, selects)
+            for target in self.index(selects, namespace).near(selection.selector)
+            if self._cache.selects(selection, target, target.before)
         }
         return (
-            None if any(need.type == picks for need in self._world.unread) and not matching else len(matching)
+            None
+            if any(request.type == selects for request in self._cache.unread) and not matching
+            else len(matching)
         )
 
     def index(self, type_: str, namespace: str | None) -> LabelIndex:
         if (type_, namespace) not in self._indexes:
-            bodies = self._world.all(type_, namespace, whole=type_ == "Pod")
+            bodies = self._cache.all(type_, namespace, whole=type_ == "Pod")
             self._indexes[type_, namespace] = LabelIndex(
-                map(Relabel.none, filter(is_live, bodies) if type_ == "Pod" else bodies)
+                map(LabelDiff.none, filter(is_live, bodies) if type_ == "Pod" else bodies)
             )
         return self._indexes[type_, namespace]

@@ -11,7 +11,7 @@ from kubectl_safelabel.core.plan.targets import LabelRequest, Targets, no_match
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import NOWHERE, Place
 from kubectl_safelabel.core.report.report import Report
-from kubectl_safelabel.core.selection.world import World
+from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.manifests.reading import read_objects
 from kubectl_safelabel.manifests.sources import sources
 
@@ -31,8 +31,8 @@ class LocalStore:
     def rehearse(self, changes: list[ObjectChange]) -> None:
         """There is no server to ask."""
 
-    def fill(self, world: World) -> None:
-        world.fill_with(())
+    def fill(self, cache: ObjectCache) -> None:
+        cache.fill_with(())
 
     def write(self, changes: list[ObjectChange]) -> None:
         """`--local` is a dry run."""

@@ -28,8 +28,8 @@ from kubectl_safelabel.core.plan.targets import LabelRequest, no_match
 from kubectl_safelabel.core.report.findings import Finding, Place, Severity
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import NotWritten, Result
+from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.pods import with_template_pods
-from kubectl_safelabel.core.selection.world import World
 from kubectl_safelabel.core.text import listed, quoted
 from kubectl_safelabel.manifests.editable import EditableFile, Edited, Entry
 from kubectl_safelabel.manifests.sources import Source, no_files, sources
@@ -77,8 +77,8 @@ class Repository:
             if file in touched:
                 self._rehearse_file(file, own)
 
-    def fill(self, world: World) -> None:
-        world.fill_with(with_template_pods(self._bodies))
+    def fill(self, cache: ObjectCache) -> None:
+        cache.fill_with(with_template_pods(self._bodies))
 
     def place_of(self, body: Json, path: Path) -> Place:
         file, item = self._origins[id(body)]

@@ -27,7 +27,7 @@ class Found(NamedTuple):
     refusal: Refusal | None = None  # Of a list. One object's is in its subject.
 
 
-class Reader(NamedTuple):
+class ObjectFetcher(NamedTuple):
     cluster: Cluster
     workers: Workers
     options: Options

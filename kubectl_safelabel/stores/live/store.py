@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from kubectl_safelabel.cluster.client import Cluster
 from kubectl_safelabel.cluster.kubeconfig import load_config
-from kubectl_safelabel.cluster.schemas import survey
+from kubectl_safelabel.cluster.schemas import available_types
 from kubectl_safelabel.core.objects import Json, Path
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import ObjectChange, write_stages
@@ -13,11 +13,11 @@ from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest
 from kubectl_safelabel.core.report.findings import NOWHERE, Place
 from kubectl_safelabel.core.report.report import Report
-from kubectl_safelabel.core.selection.world import World
+from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.text import escaped, quoted
 from kubectl_safelabel.stores.live.existing import with_existing
 from kubectl_safelabel.stores.live.lists import read_list
-from kubectl_safelabel.stores.live.reading import Reader
+from kubectl_safelabel.stores.live.reading import ObjectFetcher
 from kubectl_safelabel.stores.live.rehearsing import rehearse
 from kubectl_safelabel.stores.live.sending import Sender
 from kubectl_safelabel.stores.live.writing import write
@@ -48,22 +48,22 @@ class LiveStore:
         return f"in context {quoted(context)} ({server})" if context else f"on {server}"
 
     @property
-    def reader(self) -> Reader:
-        return Reader(self.cluster, self._workers, self._options, self._report)
+    def fetcher(self) -> ObjectFetcher:
+        return ObjectFetcher(self.cluster, self._workers, self._options, self._report)
 
     def read(self, requests: Sequence[LabelRequest]) -> list[TargetObject]:
-        target_objects = self.reader.requested(requests)
+        target_objects = self.fetcher.requested(requests)
         return with_existing(self.cluster, target_objects) if self._options.existing else target_objects
 
     def rehearse(self, changes: list[ObjectChange]) -> None:
         work = functools.partial(rehearse, self._sender, self._options.dry_run == "server")
         self._workers.each("Rehearsing", (change for change in changes if change.pending), work)
 
-    def fill(self, world: World) -> None:
-        if not world.survey:
-            world.survey = survey(self.cluster.session, self.cluster.types)
+    def fill(self, cache: ObjectCache) -> None:
+        if not cache.available:
+            cache.available = available_types(self.cluster.session, self.cluster.types)
         self._workers.each(
-            "Looking at what selects these", world.wanted, functools.partial(read_list, self.cluster, world)
+            "Looking at what selects these", cache.wanted, functools.partial(read_list, self.cluster, cache)
         )
 
     def place_of(self, body: Json, path: Path) -> Place:

@@ -15,7 +15,7 @@ class Cause(NamedTuple):
     key: str  # The label that it moves.
 
 
-class Relabel(NamedTuple):
+class LabelDiff(NamedTuple):
     ref: Ref
     body: Json
     field: str
@@ -25,7 +25,7 @@ class Relabel(NamedTuple):
     warnings: list[str] | None = None  # The server's, if it was rehearsed.
 
     @classmethod
-    def none(cls, body: Json) -> "Relabel":
+    def none(cls, body: Json) -> "LabelDiff":
         """For an object that the run does not edit."""
         return cls(Ref.of(body), body, OWN_LABELS, labels_at(body), labels_at(body))
 
@@ -44,13 +44,13 @@ class Relabel(NamedTuple):
 class MatchDiff:
     """What one selector stops and starts matching. Equal selectors share one."""
 
-    def __init__(self, lost: Iterable[Relabel] = (), gained: Iterable[Relabel] = ()) -> None:
+    def __init__(self, lost: Iterable[LabelDiff] = (), gained: Iterable[LabelDiff] = ()) -> None:
         self.lost, self.gained = list(lost), list(gained)
 
     def __bool__(self) -> bool:
         return bool(self.lost or self.gained)
 
-    def where(self, keep: Callable[[Relabel], object]) -> "MatchDiff":
+    def where(self, keep: Callable[[LabelDiff], object]) -> "MatchDiff":
         return MatchDiff(filter(keep, self.lost), filter(keep, self.gained))
 
     @functools.cached_property
@@ -61,35 +61,35 @@ class MatchDiff:
 class LabelIndex:
     """Relabels, indexed by label, so that many selectors over many objects do not cost their product."""
 
-    def __init__(self, relabels: Iterable[Relabel]) -> None:
-        self._relabels = list(relabels)
+    def __init__(self, label_diffs: Iterable[LabelDiff]) -> None:
+        self._label_diffs = list(label_diffs)
         self._diffs: dict[Selector, MatchDiff] = {}
 
-    def __iter__(self) -> Iterator[Relabel]:
-        return iter(self._relabels)
+    def __iter__(self) -> Iterator[LabelDiff]:
+        return iter(self._label_diffs)
 
     def __len__(self) -> int:
-        return len(self._relabels)
+        return len(self._label_diffs)
 
     @functools.cached_property
     def changed_keys(self) -> set[str]:
         return {
             key
-            for relabel in self
-            if relabel.causes
-            for key, _ in relabel.before.items() ^ relabel.after.items()
+            for label_diff in self
+            if label_diff.causes
+            for key, _ in label_diff.before.items() ^ label_diff.after.items()
         }
 
     def diff(self, selector: Selector) -> MatchDiff:
         if selector not in self._diffs:
             diff = self._diffs[selector] = MatchDiff()
-            for relabel in self.near(selector) if selector.reads(self.changed_keys) else ():
-                before, after = selector.matches(relabel.before), selector.matches(relabel.after)
+            for label_diff in self.near(selector) if selector.reads(self.changed_keys) else ():
+                before, after = selector.matches(label_diff.before), selector.matches(label_diff.after)
                 if before != after:
-                    (diff.lost if before else diff.gained).append(relabel)
+                    (diff.lost if before else diff.gained).append(label_diff)
         return self._diffs[selector]
 
-    def near(self, selector: Selector) -> list[Relabel]:
+    def near(self, selector: Selector) -> list[LabelDiff]:
         """At least those that the selector matches, before or after."""
         positions: set[int] = set()
         for term in selector.terms:
@@ -99,28 +99,32 @@ class LabelIndex:
                 if requirement.operator == "In"
             ]
             if not narrowed:
-                return self._relabels
+                return self._label_diffs
             positions.update(*min(narrowed, key=lambda lists: sum(map(len, lists))))
-        return [self._relabels[position] for position in sorted(positions)]
+        return [self._label_diffs[position] for position in sorted(positions)]
 
     @functools.cached_property
     def _index(self) -> dict[tuple[str, str], list[int]]:
         index: dict[tuple[str, str], list[int]] = {}
-        for position, relabel in enumerate(self._relabels):
-            for label in relabel.before.items() | relabel.after.items():
+        for position, label_diff in enumerate(self._label_diffs):
+            for label in label_diff.before.items() | label_diff.after.items():
                 index.setdefault(label, []).append(position)
         return index
 
 
-def of_type(relabels: Iterable[Relabel], type_: str, field: str = OWN_LABELS) -> list[Relabel]:
-    return [relabel for relabel in relabels if relabel.field == field and relabel.ref.type == type_]
+def of_type(label_diffs: Iterable[LabelDiff], type_: str, field: str = OWN_LABELS) -> list[LabelDiff]:
+    return [
+        label_diff for label_diff in label_diffs if label_diff.field == field and label_diff.ref.type == type_
+    ]
 
 
-def names(relabels: Iterable[Relabel]) -> str:
-    return listed(list(dict.fromkeys(map(str, relabels))))
+def names(label_diffs: Iterable[LabelDiff]) -> str:
+    return listed(list(dict.fromkeys(map(str, label_diffs))))
 
 
-def at_fault(relabels: Iterable[Relabel], keys: Iterable[str]) -> frozenset[Cause]:
+def causes_to_blame(label_diffs: Iterable[LabelDiff], keys: Iterable[str]) -> frozenset[Cause]:
     """The rows that edit one of these keys. A relabel that has none acts through its other rows."""
     keys = set(keys)
-    return frozenset(cause for r in relabels for cause in [c for c in r.causes if c.key in keys] or r.causes)
+    return frozenset(
+        cause for r in label_diffs for cause in [c for c in r.causes if c.key in keys] or r.causes
+    )

@@ -325,7 +325,7 @@ def test_a_lost_match_is_told_and_another_key_is_not(type_, fields, target_type,
 
 
 def test_each_row_has_a_case():
-    used = {(type_, s.reader) for type_, fields, _ in CASES for s in selections(thing(type_, fields))}
+    used = {(type_, s.selector_field) for type_, fields, _ in CASES for s in selections(thing(type_, fields))}
     for types, readers in (*BUILT_IN, *ADD_ONS):
         assert any(
             fnmatch.fnmatch(type_, pattern) and reader in readers

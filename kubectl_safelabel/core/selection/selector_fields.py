@@ -9,7 +9,7 @@ from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.selectors import EVERYTHING, NOTHING, Selector, label_selector
 
 
-class Form(Enum):
+class SelectorForm(Enum):
     MAP = auto()  # A plain map, all of which must match.
     SELECTOR = auto()  # matchLabels and matchExpressions.
     NODE_TERM = auto()  # A term of a node affinity.
@@ -19,7 +19,7 @@ class Form(Enum):
     TEXT = auto()  # A language that we do not parse.
 
 
-class Blank(Enum):
+class SelectsAll(Enum):
     """When a selector that asks for nothing selects everything. Otherwise it selects nothing."""
 
     NEVER = auto()
@@ -27,7 +27,7 @@ class Blank(Enum):
     IF_EMPTY_OR_MISSING = auto()
 
 
-class Meaning(NamedTuple):
+class MatchMessage(NamedTuple):
     """`OBJECT: stops DOING pod/a, THEN`. Where a severity is None, nothing is said."""
 
     code: str
@@ -73,14 +73,14 @@ def beside(field: str = "namespaceSelector", otherwise: ScopeRule = own_namespac
     return scope
 
 
-class Reader(NamedTuple):
+class SelectorField(NamedTuple):
     """A field that reads labels. Its path is as in `PathTree`, and may hold choices in braces."""
 
     path: str
-    picks: str  # A type, as in `ReplicaSet.apps`.
-    meaning: Meaning
-    form: Form = Form.SELECTOR
-    blank: Blank = Blank.IF_EMPTY
+    selects: str  # A type, as in `ReplicaSet.apps`.
+    message: MatchMessage
+    form: SelectorForm = SelectorForm.SELECTOR
+    blank: SelectsAll = SelectsAll.IF_EMPTY
     scope: ScopeRule = own_namespace
     when: Condition | None = None
     only: Callable[[Json, Json, Json], object] | None = None  # As `when`, and of the picked object too.
@@ -90,8 +90,8 @@ class Reader(NamedTuple):
     own: bool = False  # It picks what the object runs, serves or configures.
     immutable: bool = False  # The server refuses to change it.
 
-    def under(self, prefix: str) -> "Reader":
+    def under(self, prefix: str) -> "SelectorField":
         return self._replace(path=f"{prefix}.{self.path}")
 
 
-Rows = list[tuple[str, list[Reader]]]  # The types, with choices in braces, and their readers.
+SelectorTable = list[tuple[str, list[SelectorField]]]  # The types, with choices in braces, and their readers.

@@ -1,0 +1,131 @@
+"""The objects that a run relabels, by type and namespace, in the world around them."""
+
+from collections.abc import Iterator, Mapping
+
+from kubectl_safelabel.core.kinds.propagation import propagation_at
+from kubectl_safelabel.core.objects import OWN_LABELS, Labels, replaced
+from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex, MatchDiff
+from kubectl_safelabel.core.selection.object_cache import (
+    NAMESPACE_FIELD,
+    AvailableTypes,
+    ListRequest,
+    ObjectCache,
+)
+from kubectl_safelabel.core.selection.selections import Selection, selector_fields_of
+from kubectl_safelabel.core.selection.selector_fields import ANY_KIND, UNKNOWN_KIND, own_namespace
+from kubectl_safelabel.core.selection.selectors import NOTHING
+from kubectl_safelabel.impact.effects import Match
+from kubectl_safelabel.impact.machines import node_label_diffs
+from kubectl_safelabel.impact.pods import NamespacePods
+
+Part = LabelIndex | NamespacePods
+
+
+class ImpactContext:
+    def __init__(self, label_diffs: list[LabelDiff], cache: ObjectCache) -> None:
+        self.label_diffs, self.cache = label_diffs, cache
+        groups: dict[str, dict[str | None, list[LabelDiff]]] = {}
+        for label_diff in label_diffs:
+            propagation = propagation_at(label_diff.ref, label_diff.field)
+            type_ = "Pod" if propagation and propagation.to == "pods" else label_diff.ref.type
+            if label_diff.field == OWN_LABELS or type_ == "Pod":
+                groups.setdefault(type_, {}).setdefault(label_diff.ref.namespace, []).append(label_diff)
+        self.pods = {
+            namespace: NamespacePods(namespace, group, cache)
+            for namespace, group in groups.pop("Pod", {}).items()
+        }
+        self.nodes = node_label_diffs(label_diffs, cache)
+        self.parts: dict[str, Mapping[str | None, Part]] = {
+            type_: {namespace: LabelIndex(group) for namespace, group in by_namespace.items()}
+            for type_, by_namespace in groups.items()
+        }
+        self.parts |= {"Pod": self.pods} if self.pods else {}
+        self.parts |= {"Node": {None: self.nodes}} if self.nodes else {}
+
+    def matches(self) -> Iterator[Match]:
+        """The difference of the "selects" relation, before and after."""
+        for type_, parts in self.parts.items():
+            keys = {key for part in parts.values() for key in part.changed_keys}
+            for request in self._list_requests(type_, parts) if keys else ():
+                for group in self.cache.index(request).reading(keys):
+                    if group[0].selector_field.selects in (type_, ANY_KIND, UNKNOWN_KIND) and (
+                        diff := self._diff(group, parts, keys)
+                    ):
+                        yield Match(next((s for s in group if s.selector.reads(keys)), group[0]), diff)
+
+    def _list_requests(self, picked: str, parts: Mapping[str | None, Part]) -> Iterator[ListRequest]:
+        """The lists of what could select objects of this type."""
+        for type_, looks_far in _selecting(picked, self.cache.available):
+            near = [ListRequest(type_, NAMESPACE_FIELD, namespace) for namespace in parts if namespace]
+            if (type_, picked) == ("Pod", "Node"):
+                yield from (ListRequest(type_, "spec.nodeName", node.ref.name) for node in self.nodes)
+            elif None not in parts and (not looks_far or ListRequest(type_) in self.cache.unread):
+                yield from near
+            elif type_ != "Pod" or picked == "Pod":  # All pods are too many: their workloads speak for them.
+                yield ListRequest(type_)
+
+    def _diff(self, group: list[Selection], parts: Mapping[str | None, Part], keys: set[str]) -> MatchDiff:
+        diffs = [
+            diff
+            for selection in group
+            if selection.selector.reads(keys)
+            for diff in self._diffs(selection, parts)
+        ]
+        if len(diffs) == len(group) == 1:
+            return diffs[0]
+        scopes = [(selection, selection.scope) for selection in group]
+
+        def others_match(label_diff: LabelDiff, labels: Labels) -> bool:
+            return len(group) > 1 and any(
+                s.selector.matches(labels) and self.cache.is_in(scope, label_diff.ref.namespace)
+                for s, scope in scopes
+            )
+
+        lost = {id(r): r for diff in diffs for r in diff.lost if not others_match(r, r.after)}
+        gained = {id(r): r for diff in diffs for r in diff.gained if not others_match(r, r.before)}
+        return MatchDiff(lost.values(), gained.values())
+
+    def _diffs(self, selection: Selection, parts: Mapping[str | None, Part]) -> Iterator[MatchDiff]:
+        scope = selection.scope
+        for namespace in (
+            parts if scope.selector != NOTHING else [n for n in (*scope.names, None) if n in parts]
+        ):
+            part = parts[namespace]
+            diff = (
+                part.diff(selection.selector)
+                if selection.is_parsed
+                else _all_that_may_differ(selection, part)
+            )
+            if diff and selection.selector_field.only:
+                diff = diff.where(
+                    lambda r: (
+                        selection.may_select(r.body)
+                        or selection.may_select(replaced(r.body, r.field, r.after))
+                    )
+                )
+            if diff and self.cache.is_in(scope, namespace):
+                yield diff
+
+
+def _all_that_may_differ(selection: Selection, part: Part) -> MatchDiff:
+    return MatchDiff(label_diff for label_diff in part if selection.selector.reads(label_diff.edits))
+
+
+def _selecting(picked: str, available: AvailableTypes | None) -> Iterator[tuple[str, bool]]:
+    """The types that can select this one, and whether they can from another namespace."""
+    for type_ in sorted(available.types) if available else ():
+        selector_fields = [
+            selector_field
+            for selector_field in selector_fields_of(type_)
+            if selector_field.selects in (picked, ANY_KIND)
+        ]
+        by_schema = available and {picked, UNKNOWN_KIND} & set(available.custom.get(type_) or ())
+        if selector_fields or by_schema:
+            # Affinity can look far, but every workload would have to be listed for that.
+            yield (
+                type_,
+                bool(by_schema)
+                or not all(
+                    r.scope is own_namespace or r.message.code == "scheduling" for r in selector_fields
+                ),
+            )
