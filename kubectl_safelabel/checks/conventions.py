@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kubectl_safelabel.checks.check_findings import CheckFinding
-from kubectl_safelabel.core.kinds.manifests import is_manifest
 from kubectl_safelabel.core.kinds.propagation import label_fields
+from kubectl_safelabel.core.kinds.recognition import is_manifest
 from kubectl_safelabel.core.objects import Json, Path, Ref, labels_at, path_of
 from kubectl_safelabel.core.selection.uses import Query
 from kubectl_safelabel.core.text import quoted, shown

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from kubectl_safelabel.checks.check_findings import has_placeholder
 from kubectl_safelabel.core.document import Layout
-from kubectl_safelabel.core.kinds.manifests import plain_ref
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
+from kubectl_safelabel.core.kinds.recognition import plain_ref
 from kubectl_safelabel.core.labels.advice import closest
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Labels, Path, Ref, labels_at
 from kubectl_safelabel.core.report.findings import Finding, Place, Severity

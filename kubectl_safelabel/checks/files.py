@@ -10,7 +10,7 @@ from kubectl_safelabel.checks.cross_object import CrossObjectCheck
 from kubectl_safelabel.checks.openshift import check_hosts, host_names
 from kubectl_safelabel.checks.per_object import check_object, labels_and_selectors
 from kubectl_safelabel.core.document import Document, OddKey
-from kubectl_safelabel.core.kinds.manifests import is_object, plain_ref
+from kubectl_safelabel.core.kinds.recognition import is_object, plain_ref
 from kubectl_safelabel.core.labels.syntax import Rule, nearest_valid
 from kubectl_safelabel.core.objects import Json, Path, dig
 from kubectl_safelabel.core.report.findings import Finding, Severity

@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable, Iterator
 
 from kubectl_safelabel.checks.check_findings import CheckFinding
+from kubectl_safelabel.core.kinds.known_kinds import KINDS, is_built_in
 from kubectl_safelabel.core.kinds.path_tree import expand_braces
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
-from kubectl_safelabel.core.kinds.table import KINDS, is_built_in
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Path, Ref, at, field_of, path_of
 from kubectl_safelabel.core.text import listed, quoted
 

@@ -8,7 +8,7 @@ from typing import Any
 from kubectl_safelabel.checks.check_findings import Origin
 from kubectl_safelabel.checks.conventions import Conventions
 from kubectl_safelabel.checks.per_object import check_object
-from kubectl_safelabel.core.kinds.table import NODE_LABELS
+from kubectl_safelabel.core.kinds.known_kinds import NODE_LABELS
 from kubectl_safelabel.core.labels.edits import Edit
 from kubectl_safelabel.core.objects import Json, Path, Ref, labels_at
 from kubectl_safelabel.core.report.findings import Finding, Severity, about

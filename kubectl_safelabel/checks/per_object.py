@@ -9,10 +9,7 @@ from kubectl_safelabel.checks.indentation import check_indentation
 from kubectl_safelabel.checks.labels import CHECKED_FORMS, check_labels_or_selector, not_a_string
 from kubectl_safelabel.checks.lookalikes import lookalikes
 from kubectl_safelabel.checks.openshift import CONFIG_BLOCKS, check_pool_config
-from kubectl_safelabel.core.kinds.names import name_problem
-from kubectl_safelabel.core.kinds.path_tree import PathTree, expand_braces
-from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
-from kubectl_safelabel.core.kinds.table import (
+from kubectl_safelabel.core.kinds.known_kinds import (
     CLUSTER_API,
     KINDS,
     MACHINE_CONFIG,
@@ -21,6 +18,9 @@ from kubectl_safelabel.core.kinds.table import (
     Kind,
     kind_of,
 )
+from kubectl_safelabel.core.kinds.names import name_problem
+from kubectl_safelabel.core.kinds.path_tree import PathTree, expand_braces
+from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
 from kubectl_safelabel.core.labels.advice import near_miss
 from kubectl_safelabel.core.labels.special_labels import special_labels_on
 from kubectl_safelabel.core.labels.syntax import DNS_SUBDOMAIN

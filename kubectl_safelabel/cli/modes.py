@@ -14,15 +14,15 @@ from kubectl_safelabel.stores.store import Store
 from kubectl_safelabel.stores.workers import Workers
 from kubectl_safelabel.workflows.arguments import arguments_pass, requested_objects
 from kubectl_safelabel.workflows.label import Confirm, label
-from kubectl_safelabel.workflows.listing import list_labels
-from kubectl_safelabel.workflows.past import only_targets, show_history
-from kubectl_safelabel.workflows.replay import announce_undo, plan_edits, undo_edits
-from kubectl_safelabel.workflows.uses import list_uses
+from kubectl_safelabel.workflows.list_labels import list_labels
+from kubectl_safelabel.workflows.list_uses import list_uses
+from kubectl_safelabel.workflows.show_history import only_targets, show_history
+from kubectl_safelabel.workflows.undo_and_apply import announce_undo, plan_edits, undo_edits
 
 # Each of these brings many modules that the other modes do without, so it is loaded where it is used.
 if TYPE_CHECKING:
     from kubectl_safelabel.stores.files.repository import Repository
-    from kubectl_safelabel.stores.live.store import LiveStore
+    from kubectl_safelabel.stores.live.live_store import LiveStore
 
 
 class Modes:
@@ -107,6 +107,6 @@ class Modes:
 
     @functools.cached_property
     def _live(self) -> "LiveStore":
-        from kubectl_safelabel.stores.live.store import LiveStore
+        from kubectl_safelabel.stores.live.live_store import LiveStore
 
         return LiveStore(self._options, self._report, self._workers, self._log)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from kubectl_safelabel.cluster.session import Reply, Session
 from kubectl_safelabel.cluster.transport import Request
-from kubectl_safelabel.core.kinds.table import is_built_in
+from kubectl_safelabel.core.kinds.known_kinds import is_built_in
 from kubectl_safelabel.core.objects import Json, Ref, dig, type_of
 from kubectl_safelabel.core.report.errors import Forbidden, Refusal, ReportedError, Unreachable
 from kubectl_safelabel.core.text import listed, nearest, quoted

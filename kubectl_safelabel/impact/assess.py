@@ -27,8 +27,8 @@ from kubectl_safelabel.impact import admission, network, pools, renames, schedul
 from kubectl_safelabel.impact.context import ImpactContext
 from kubectl_safelabel.impact.controllers import controllers, ownership, restored_names, with_name_restored
 from kubectl_safelabel.impact.effects import Effect, Match, grouped, starts_and_stops
-from kubectl_safelabel.impact.machines import machine_effects
 from kubectl_safelabel.impact.managed_labels import owned_labels
+from kubectl_safelabel.impact.node_labels import machine_effects
 from kubectl_safelabel.impact.pod_security import pod_security
 from kubectl_safelabel.impact.special_label_effects import special_label_effects
 from kubectl_safelabel.impact.workloads import owner_uid

@@ -15,8 +15,8 @@ from kubectl_safelabel.core.selection.selections import Selection, selector_fiel
 from kubectl_safelabel.core.selection.selector_fields import ANY_KIND, UNKNOWN_KIND, own_namespace
 from kubectl_safelabel.core.selection.selectors import NOTHING
 from kubectl_safelabel.impact.effects import Match
-from kubectl_safelabel.impact.machines import node_label_diffs
-from kubectl_safelabel.impact.pods import NamespacePods
+from kubectl_safelabel.impact.namespace_pods import NamespacePods
+from kubectl_safelabel.impact.node_labels import node_label_diffs
 
 Part = LabelIndex | NamespacePods
 

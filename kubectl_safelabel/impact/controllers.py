@@ -16,7 +16,7 @@ from kubectl_safelabel.core.selection.selections import SELECTOR_FIELDS, own_sel
 from kubectl_safelabel.core.text import counted, it_or_them, quoted
 from kubectl_safelabel.impact.context import ImpactContext
 from kubectl_safelabel.impact.effects import Effect, Match, starts_and_stops
-from kubectl_safelabel.impact.pods import NamespacePods
+from kubectl_safelabel.impact.namespace_pods import NamespacePods
 from kubectl_safelabel.impact.workloads import REVISION_KEYS, ordinal, outdated, owns, surplus
 
 _CONTROLLERS = [

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kubectl_safelabel.core.kinds.table import NETWORKING
+from kubectl_safelabel.core.kinds.known_kinds import NETWORKING
 from kubectl_safelabel.core.objects import Json, Labels, Ref, dig
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.builtin import ISOLATION, is_enforced

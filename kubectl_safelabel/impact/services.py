@@ -13,7 +13,7 @@ from kubectl_safelabel.core.selection.selectors import Selector
 from kubectl_safelabel.core.text import counted, listed
 from kubectl_safelabel.impact.context import ImpactContext
 from kubectl_safelabel.impact.effects import Effect, Match, starts_and_stops
-from kubectl_safelabel.impact.pods import NamespacePods
+from kubectl_safelabel.impact.namespace_pods import NamespacePods
 
 
 def endpoints(match: Match, context: ImpactContext) -> Iterator[Effect]:

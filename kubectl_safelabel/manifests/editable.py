@@ -9,13 +9,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from kubectl_safelabel.core.document import Token
-from kubectl_safelabel.core.kinds.manifests import is_object
+from kubectl_safelabel.core.kinds.recognition import is_object
 from kubectl_safelabel.core.objects import Json, Path, at, dig, replaced
 from kubectl_safelabel.core.plan.patch import Wanted, patched
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Place
 from kubectl_safelabel.manifests import diff
-from kubectl_safelabel.manifests.reading import documents, opened
+from kubectl_safelabel.manifests.parsing import documents, opened
 from kubectl_safelabel.manifests.sources import BOM, Source, decoded, without_boms
 from kubectl_safelabel.manifests.splice import Splice, Splicer, spliced
 from kubectl_safelabel.manifests.templates import is_no_manifest

@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from kubectl_safelabel.core.kinds.manifests import added_by_kustomization
+from kubectl_safelabel.core.kinds.recognition import added_by_kustomization
 from kubectl_safelabel.core.objects import dig, list_at
 from kubectl_safelabel.core.report.errors import ReportedError
-from kubectl_safelabel.manifests.reading import documents
+from kubectl_safelabel.manifests.parsing import documents
 from kubectl_safelabel.manifests.sources import file_source
 
 _NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")

@@ -11,7 +11,7 @@ from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.manifests.kustomize import Kustomizations
-from kubectl_safelabel.manifests.reading import documents, opened
+from kubectl_safelabel.manifests.parsing import documents, opened
 from kubectl_safelabel.manifests.sources import STDIN, Source, no_files, sources
 from kubectl_safelabel.manifests.templates import is_no_manifest
 

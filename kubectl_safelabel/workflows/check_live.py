@@ -12,8 +12,8 @@ from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.selection.machines import MACHINE, MACHINE_SET, POOL, machines_of, with_nodes
 from kubectl_safelabel.core.selection.selections import own_selector_field
-from kubectl_safelabel.stores.live.store import LiveStore
-from kubectl_safelabel.workflows.listing import readable_objects
+from kubectl_safelabel.stores.live.live_store import LiveStore
+from kubectl_safelabel.workflows.list_labels import readable_objects
 
 
 def check_live(request: LabelRequest, conventions: Conventions, store: LiveStore, report: Report) -> None:

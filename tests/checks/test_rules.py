@@ -4,7 +4,7 @@ from kubectl_safelabel.checks.check_findings import Origin
 from kubectl_safelabel.checks.conventions import Conventions
 from kubectl_safelabel.checks.cross_object import CrossObjectCheck
 from kubectl_safelabel.checks.files import FileCheck
-from kubectl_safelabel.manifests.reading import documents, opened
+from kubectl_safelabel.manifests.parsing import documents, opened
 
 AFFINITY = (
     "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [%s]}}}"

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
+from kubectl_safelabel.core.kinds.known_kinds import TEMPLATE_LABELS
 from kubectl_safelabel.core.kinds.propagation import SELECTORS
-from kubectl_safelabel.core.kinds.table import TEMPLATE_LABELS
 from kubectl_safelabel.core.labels.key_moves import parse_intent, parse_key_move, reconciled
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref, labels_at
 from kubectl_safelabel.core.plan.changes import ObjectChange

@@ -3,8 +3,8 @@
 import random
 from urllib.parse import quote
 
+from kubectl_safelabel.core.kinds.known_kinds import KINDS
 from kubectl_safelabel.core.kinds.names import name_problem
-from kubectl_safelabel.core.kinds.table import KINDS
 from kubectl_safelabel.core.labels.edits import parse_edit
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex
 from kubectl_safelabel.core.selection.selections import own_selector

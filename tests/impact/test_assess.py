@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from kubectl_safelabel.core.kinds.table import TEMPLATE_LABELS
+from kubectl_safelabel.core.kinds.known_kinds import TEMPLATE_LABELS
 from kubectl_safelabel.core.labels.edits import parse_edit
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref, labels_at, replaced
 from kubectl_safelabel.core.plan.changes import ObjectChange

@@ -2,7 +2,7 @@
 
 import pytest
 
-from kubectl_safelabel.core.kinds.table import TEMPLATE_LABELS
+from kubectl_safelabel.core.kinds.known_kinds import TEMPLATE_LABELS
 from tests.support.objects import READY, findings, thing
 
 POLICY, CAPI = "NetworkPolicy.networking.k8s.io", "cluster.x-k8s.io"

@@ -1,7 +1,7 @@
 import pytest
 
 from kubectl_safelabel.core.report.errors import ReportedError
-from kubectl_safelabel.manifests.reading import documents
+from kubectl_safelabel.manifests.parsing import documents
 from kubectl_safelabel.manifests.sources import Source
 from kubectl_safelabel.manifests.templates import is_no_manifest
 

@@ -8,7 +8,7 @@ import pytest
 from kubectl_safelabel.core.objects import OWN_LABELS, labels_at, replaced
 from kubectl_safelabel.core.plan.patch import edited
 from kubectl_safelabel.manifests.editable import EditableFile, Edited
-from kubectl_safelabel.manifests.reading import documents
+from kubectl_safelabel.manifests.parsing import documents
 from kubectl_safelabel.manifests.sources import Source
 from kubectl_safelabel.manifests.yaml_reader import all_spans
 

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from kubectl_safelabel.core.report.errors import ReportedError
-from kubectl_safelabel.manifests.reading import documents, read_objects
+from kubectl_safelabel.manifests.parsing import documents, read_objects
 from kubectl_safelabel.manifests.sources import Source
 from kubectl_safelabel.manifests.yaml_writer import to_yaml
 

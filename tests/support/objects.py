@@ -2,7 +2,7 @@
 
 import yaml
 
-from kubectl_safelabel.core.kinds.table import KINDS
+from kubectl_safelabel.core.kinds.known_kinds import KINDS
 from kubectl_safelabel.core.labels.edits import parse_edit
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref
 from kubectl_safelabel.core.plan.changes import ObjectChange

@@ -1,6 +1,6 @@
 """What an object may be called."""
 
-from kubectl_safelabel.core.kinds.table import Kind
+from kubectl_safelabel.core.kinds.known_kinds import Kind
 from kubectl_safelabel.core.labels.syntax import syntax_error
 from kubectl_safelabel.core.text import quoted
 

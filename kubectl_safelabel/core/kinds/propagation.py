@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from kubectl_safelabel.core.kinds.table import KINDS, ROLLOUT, Propagation, kind_of
+from kubectl_safelabel.core.kinds.known_kinds import KINDS, ROLLOUT, Propagation, kind_of
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.text import listed

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
+from kubectl_safelabel.core.kinds.known_kinds import MACHINE_API, NEW_PODS_ONLY, ROLLOUT, kind_of
 from kubectl_safelabel.core.kinds.propagation import rolls_out
-from kubectl_safelabel.core.kinds.table import MACHINE_API, NEW_PODS_ONLY, ROLLOUT, kind_of
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, controller_of, dig
 from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.report.findings import Finding, Severity, about

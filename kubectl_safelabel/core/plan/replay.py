@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
+from kubectl_safelabel.core.kinds.known_kinds import NAMESPACE, is_built_in
 from kubectl_safelabel.core.kinds.names import name_problem, unusable_name_problem
 from kubectl_safelabel.core.kinds.propagation import SELECTORS, is_selector_field
-from kubectl_safelabel.core.kinds.table import NAMESPACE, is_built_in
 from kubectl_safelabel.core.labels.edits import Edit, Problem, renamed_keys
 from kubectl_safelabel.core.objects import Ref
 from kubectl_safelabel.core.plan.past_runs import PastRun, damaged

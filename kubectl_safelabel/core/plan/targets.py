@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from kubectl_safelabel.core.kinds.known_kinds import NAMESPACE, kind_called
 from kubectl_safelabel.core.kinds.names import name_problem, unusable_name_problem
-from kubectl_safelabel.core.kinds.table import NAMESPACE, kind_called
 from kubectl_safelabel.core.labels.edits import looks_like_edit
 from kubectl_safelabel.core.labels.key_moves import Intent, KeyMove, parse_intent, reconciled
 from kubectl_safelabel.core.labels.syntax import nearest_valid

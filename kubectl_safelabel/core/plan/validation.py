@@ -4,8 +4,8 @@ import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
+from kubectl_safelabel.core.kinds.known_kinds import TEMPLATE_LABELS, kind_of
 from kubectl_safelabel.core.kinds.propagation import propagation_at
-from kubectl_safelabel.core.kinds.table import TEMPLATE_LABELS, kind_of
 from kubectl_safelabel.core.labels.edits import Edit, Problem, renamed_keys
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig, keys_at, labels_at
 from kubectl_safelabel.core.report.rows import Row

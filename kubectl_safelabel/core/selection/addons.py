@@ -1,6 +1,6 @@
 """Who reads labels in the add-ons that we know. A new one is a row here."""
 
-from kubectl_safelabel.core.kinds.table import CLUSTER_API, MACHINE_API, MACHINE_CONFIG, NETWORKING
+from kubectl_safelabel.core.kinds.known_kinds import CLUSTER_API, MACHINE_API, MACHINE_CONFIG, NETWORKING
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection import dialects
 from kubectl_safelabel.core.selection.builtin import OWNS, PEER, PODS_BY_MAP, REPLICA_SETS, pod_spec

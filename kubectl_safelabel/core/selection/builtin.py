@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from kubectl_safelabel.core.kinds.table import ADMISSION, NETWORKING, RBAC
+from kubectl_safelabel.core.kinds.known_kinds import ADMISSION, NETWORKING, RBAC
 from kubectl_safelabel.core.objects import Json, Ref, dig, list_at
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.selector_fields import (

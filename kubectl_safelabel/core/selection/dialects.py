@@ -2,7 +2,7 @@
 
 import fnmatch
 
-from kubectl_safelabel.core.kinds.table import CLUSTER_API
+from kubectl_safelabel.core.kinds.known_kinds import CLUSTER_API
 from kubectl_safelabel.core.objects import Json, Ref, dig, labels_at, list_at, texts_at
 from kubectl_safelabel.core.selection.selector_fields import EVERYWHERE, Scope, beside, own_namespace
 from kubectl_safelabel.core.selection.selectors import Selector, any_of, label_selector

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from kubectl_safelabel.core.kinds.table import MACHINE_API, MACHINE_CONFIG
+from kubectl_safelabel.core.kinds.known_kinds import MACHINE_API, MACHINE_CONFIG
 from kubectl_safelabel.core.labels.syntax import key_problem, value_problem
 from kubectl_safelabel.core.objects import Json, Labels, Ref, controller_of, dig, labels_at
 from kubectl_safelabel.core.selection.selections import own_selector

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from kubectl_safelabel.core.kinds.table import is_built_in
+from kubectl_safelabel.core.kinds.known_kinds import is_built_in
 from kubectl_safelabel.core.objects import Json, Labels, dig, labels_at, type_of
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.selection.dialects import NAME_LABEL

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
+from kubectl_safelabel.core.kinds.known_kinds import kind_of
 from kubectl_safelabel.core.kinds.path_tree import PathTree, expand_braces
-from kubectl_safelabel.core.kinds.table import kind_of
 from kubectl_safelabel.core.objects import (
     FILE_UID_PREFIX,
     Json,

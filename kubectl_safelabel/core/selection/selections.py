@@ -5,8 +5,8 @@ import re
 from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
+from kubectl_safelabel.core.kinds.known_kinds import KINDS, is_built_in
 from kubectl_safelabel.core.kinds.path_tree import PathTree, expand_braces
-from kubectl_safelabel.core.kinds.table import KINDS, is_built_in
 from kubectl_safelabel.core.objects import Json, Path, Ref, at, dig, field_of
 from kubectl_safelabel.core.selection import shapes
 from kubectl_safelabel.core.selection.addons import ADD_ONS

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from kubectl_safelabel.core.kinds.known_kinds import KINDS
 from kubectl_safelabel.core.kinds.path_tree import expand_braces
-from kubectl_safelabel.core.kinds.table import KINDS
 from kubectl_safelabel.core.objects import Json, Path, dig, list_at
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.builtin import CLAIM, POD_SPEC

@@ -12,7 +12,7 @@ from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import NOWHERE, Place
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
-from kubectl_safelabel.manifests.reading import read_objects
+from kubectl_safelabel.manifests.parsing import read_objects
 from kubectl_safelabel.manifests.sources import sources
 
 

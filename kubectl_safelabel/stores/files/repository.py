@@ -3,12 +3,12 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 
-from kubectl_safelabel.core.kinds.manifests import (
+from kubectl_safelabel.core.kinds.propagation import label_fields
+from kubectl_safelabel.core.kinds.recognition import (
     is_manifest,
     passed_on_labels,
     plain_ref,
 )
-from kubectl_safelabel.core.kinds.propagation import label_fields
 from kubectl_safelabel.core.labels.key_moves import KeyMove
 from kubectl_safelabel.core.objects import (
     FILE_UID_PREFIX,

@@ -1,8 +1,8 @@
 """`--existing`: a MachineSet's present Machines, and their Nodes."""
 
 from kubectl_safelabel.cluster.client import Cluster
+from kubectl_safelabel.core.kinds.known_kinds import NODE_LABELS
 from kubectl_safelabel.core.kinds.propagation import propagation_at
-from kubectl_safelabel.core.kinds.table import NODE_LABELS
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref
 from kubectl_safelabel.core.plan.target_objects import TargetObject, merge_duplicates
 from kubectl_safelabel.core.report.errors import ReportedError

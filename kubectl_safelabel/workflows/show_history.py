@@ -3,16 +3,16 @@
 from typing import TYPE_CHECKING
 
 from kubectl_safelabel import history
-from kubectl_safelabel.core.kinds.table import is_built_in, kind_called
+from kubectl_safelabel.core.kinds.known_kinds import is_built_in, kind_called
 from kubectl_safelabel.core.objects import Json, Ref, dig, labels_at
 from kubectl_safelabel.core.plan.replay import Edits
 from kubectl_safelabel.core.plan.targets import LabelRequest, Targets
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.report import Report, RunInfo
-from kubectl_safelabel.workflows.replay import find_report, open_report, pass_over, records_of
+from kubectl_safelabel.workflows.undo_and_apply import find_report, open_report, pass_over, records_of
 
 if TYPE_CHECKING:
-    from kubectl_safelabel.stores.live.store import LiveStore
+    from kubectl_safelabel.stores.live.live_store import LiveStore
 
 
 def show_history(name: str | None, targets: Targets, store: "LiveStore", report: Report) -> None:

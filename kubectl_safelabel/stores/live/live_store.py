@@ -16,8 +16,8 @@ from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.text import escaped, quoted
 from kubectl_safelabel.stores.live.existing import with_existing
+from kubectl_safelabel.stores.live.fetching import ObjectFetcher
 from kubectl_safelabel.stores.live.lists import read_list
-from kubectl_safelabel.stores.live.reading import ObjectFetcher
 from kubectl_safelabel.stores.live.rehearsing import rehearse
 from kubectl_safelabel.stores.live.sending import Sender
 from kubectl_safelabel.stores.live.writing import write

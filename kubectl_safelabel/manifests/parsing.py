@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from kubectl_safelabel.core.document import Document
-from kubectl_safelabel.core.kinds.table import kind_of
+from kubectl_safelabel.core.kinds.known_kinds import kind_of
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Path, Ref, dig, labels_at, replaced
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.text import quoted

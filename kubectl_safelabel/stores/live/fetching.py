@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from kubectl_safelabel.cluster.client import Cluster
+from kubectl_safelabel.core.kinds.known_kinds import kind_of
 from kubectl_safelabel.core.kinds.names import name_problem
-from kubectl_safelabel.core.kinds.table import kind_of
 from kubectl_safelabel.core.labels.syntax import DNS_SUBDOMAIN, nearest_valid
 from kubectl_safelabel.core.objects import Ref, needs_whole
 from kubectl_safelabel.core.options import Options

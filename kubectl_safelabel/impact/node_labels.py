@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Mapping
 
+from kubectl_safelabel.core.kinds.known_kinds import CLUSTER_API, NODE_LABELS, TEMPLATE_LABELS
 from kubectl_safelabel.core.kinds.propagation import propagation_at
-from kubectl_safelabel.core.kinds.table import CLUSTER_API, NODE_LABELS, TEMPLATE_LABELS
 from kubectl_safelabel.core.objects import Json, Ref, labels_at
 from kubectl_safelabel.core.plan.patch import edited
 from kubectl_safelabel.core.report.findings import Severity
