@@ -1,27 +1,27 @@
-"""Loading our libraries without what we never call, which would take longer than all else in a small run."""
+"""Importing the few modules of the `kubernetes` package that we use, without the rest of that package.
 
-import contextlib
+Its `__init__` files import every API model, which takes longer than all the rest of a small run.
+"""
+
 import importlib
 import importlib.util
 import sys
-from types import ModuleType
-
-_METADATA = "importlib.metadata"
+from collections.abc import Sequence
 
 
-def skip_init(*packages: str) -> None:
-    """Lets their modules be imported without running `__init__` files that only gather names."""
-    for name in packages:
-        if name not in sys.modules and (spec := importlib.util.find_spec(name)):
-            sys.modules[name] = importlib.util.module_from_spec(spec)
+def import_skipping_init(module: str, packages: Sequence[str]) -> None:
+    """Import a module without running the `__init__` files of these packages, which only gather names.
 
-
-def preload(package: str) -> None:
-    """Spares it the search for a version number. If it needs more, the usual import that follows will do."""
-    if _METADATA in sys.modules:
+    If the module cannot do without them, leave nothing imported, so that a plain `import` starts afresh.
+    """
+    root = module.partition(".")[0]
+    if root in sys.modules:
         return
-    stand_in = sys.modules[_METADATA] = ModuleType(_METADATA)
-    vars(stand_in).update(version=lambda _: "unknown", PackageNotFoundError=ModuleNotFoundError)
-    with contextlib.suppress(ImportError, AttributeError):
-        importlib.import_module(package)
-    del sys.modules[_METADATA]
+    try:
+        for name in packages:
+            if spec := importlib.util.find_spec(name):
+                sys.modules[name] = importlib.util.module_from_spec(spec)
+        importlib.import_module(module)
+    except (ImportError, AttributeError):
+        for name in [name for name in sys.modules if name.partition(".")[0] == root]:
+            del sys.modules[name]

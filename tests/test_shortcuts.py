@@ -1,4 +1,4 @@
-"""The shortcuts hold only while the libraries do no more at import than they do now."""
+"""Skipping `__init__` files is safe only while they do nothing but gather names."""
 
 import ast
 import importlib.util
@@ -34,13 +34,25 @@ def test_the_libraries_load_without_the_heavy_packages():
     )
     loaded = set(python(code).split())
     assert {"kubernetes.client.rest", "tabulate"} <= loaded
-    assert not {"pydantic", "requests", "kubernetes.config", "websocket", "importlib.metadata"} & loaded
+    assert not {"pydantic", "requests", "kubernetes.config", "websocket"} & loaded
 
 
-def test_a_library_that_needs_more_than_a_version_still_loads(tmp_path):
-    (tmp_path / "needy.py").write_text("from importlib.metadata import files\nprint(files.__module__)")
-    code = "from kubectl_safelabel.shortcuts import preload; preload('needy'); import needy"
-    assert python(code, cwd=tmp_path) == "importlib.metadata\n"
+@pytest.mark.parametrize(
+    ("module", "printed"),
+    [
+        pytest.param("VALUE = 1", "1\n", id="does-without-init"),
+        pytest.param("from library import NAME as VALUE", "init ran\n2\n", id="needs-init"),
+    ],
+)
+def test_init_runs_only_for_a_module_that_needs_it(tmp_path, module, printed):
+    (tmp_path / "library").mkdir()
+    (tmp_path / "library/__init__.py").write_text("print('init ran')\nNAME = 2")
+    (tmp_path / "library/part.py").write_text(module)
+    code = (
+        "from kubectl_safelabel.shortcuts import import_skipping_init;"
+        "import_skipping_init('library.part', ['library']); from library.part import VALUE; print(VALUE)"
+    )
+    assert python(code, cwd=tmp_path) == printed
 
 
 def python(code, **options):

@@ -1,6 +1,5 @@
 """Reaching the API server as the user that kubectl would be."""
 
-from kubectl_safelabel import shortcuts
+from kubectl_safelabel.shortcuts import import_skipping_init
 
-shortcuts.preload("urllib3")
-shortcuts.skip_init("kubernetes", "kubernetes.client", "kubernetes.utils")
+import_skipping_init("kubernetes.client.rest", ["kubernetes", "kubernetes.client", "kubernetes.utils"])

@@ -4,7 +4,6 @@ import re
 import textwrap
 from collections.abc import Sequence
 
-from kubectl_safelabel import shortcuts
 from kubectl_safelabel.core.text import escaped, quoted
 
 _GAP = "   "
@@ -22,7 +21,6 @@ def cell(value: str | None) -> str:
 
 def laid_out(rows: Sequence[Sequence[str]]) -> list[str]:
     """A header goes in as a row, or tabulate would pad it more than kubectl does."""
-    shortcuts.preload("tabulate")
     from tabulate import simple_separated_format, tabulate
 
     return tabulate(rows, tablefmt=simple_separated_format(_GAP), disable_numparse=True).split("\n")
