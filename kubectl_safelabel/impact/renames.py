@@ -5,7 +5,6 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from kubectl_safelabel.core.kinds.propagation import is_selector_field
-from kubectl_safelabel.core.labels.edits import renamed_keys
 from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.plan.validation import EditRules
 from kubectl_safelabel.core.report.findings import Severity
@@ -122,7 +121,9 @@ def _by_labels(matches: list[Match]) -> Iterator[Breakage]:
 def _renames_in(diff: MatchDiff, selector: Selector) -> frozenset[Cause]:
     causes = (cause for label_diff in (*diff.lost, *diff.gained) for cause in label_diff.causes)
     return frozenset(
-        cause for cause in causes if renamed_keys(cause.row.intent) and selector.reads([cause.key])
+        cause
+        for cause in causes
+        if cause.row.moved and cause.row.moved.is_rename and selector.reads([cause.key])
     )
 
 
@@ -142,7 +143,7 @@ def _diff(rewrite: Rewrite, candidates: Candidates, cache: ObjectCache, rules: E
 
 @functools.lru_cache(maxsize=8)  # Equal selectors share their causes.
 def _keys(causes: frozenset[Cause]) -> tuple[str, str]:
-    return min(keys for cause in causes if (keys := renamed_keys(cause.row.intent)))
+    return min((moved.old, moved.new) for cause in causes if (moved := cause.row.moved) and moved.is_rename)
 
 
 def _holders(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kubectl_safelabel.core.labels import syntax
 from kubectl_safelabel.core.objects import OWN_LABELS
-from kubectl_safelabel.core.report.rows import Expected
+from kubectl_safelabel.core.report.rows import Expected, MovedKey
 from kubectl_safelabel.core.text import quoted, shell_word
 
 
@@ -23,18 +23,12 @@ class Edit(NamedTuple):
     field: str = OWN_LABELS
     expected: Expected | None = None
     source: str | None = None  # The key whose value it takes.
-    intent: str | None = None  # `copy OLD=NEW` or `rename OLD=NEW`. The edits of one stand or fall together.
+    moved: MovedKey | None = None  # The copy or rename that this edit is part of.
     inert: bool = False  # It only says that there is nothing to copy or rename.
     optional: bool = False  # Nobody asked for it, so its refusal holds nothing up.
 
     def __str__(self) -> str:
         return f"{self.key}-" if self.value is None else f"{self.key}={self.value}"
-
-
-def renamed_keys(intent: str | None) -> tuple[str, str] | None:
-    verb, _, keys = (intent or "").partition(" ")
-    old, _, new = keys.partition("=")
-    return (old, new) if verb == "rename" else None
 
 
 def looks_like_edit(word: str) -> bool:

@@ -3,14 +3,23 @@
 from collections.abc import Iterable, Sequence
 
 from kubectl_safelabel.core.kinds.propagation import is_selector_field, propagation_at
-from kubectl_safelabel.core.labels.edits import Edit, renamed_keys
+from kubectl_safelabel.core.labels.edits import Edit
 from kubectl_safelabel.core.objects import Json, Ref, can_hold_labels, dig, keys_at
 from kubectl_safelabel.core.plan.authorship import differences, has_new_owner, is_admissions, is_our_doing
 from kubectl_safelabel.core.plan.expand import expand
 from kubectl_safelabel.core.plan.patch import build_patch, passes, patched
 from kubectl_safelabel.core.plan.target_objects import TargetObject, gone
 from kubectl_safelabel.core.plan.validation import EditRules, EditValidator
-from kubectl_safelabel.core.report.rows import AS_ASKED, REFUSED, AlsoChanged, NotWritten, Result, Row, State
+from kubectl_safelabel.core.report.rows import (
+    AS_ASKED,
+    REFUSED,
+    AlsoChanged,
+    MovedKey,
+    NotWritten,
+    Result,
+    Row,
+    State,
+)
 from kubectl_safelabel.core.text import quoted, shown
 
 
@@ -70,7 +79,7 @@ class ObjectChange:
         return {
             edit.source: edit.key
             for edit in self._edits.values()
-            if edit.source and renamed_keys(edit.intent)
+            if edit.source and edit.moved and edit.moved.is_rename
         }
 
     @property
@@ -100,7 +109,7 @@ class ObjectChange:
         return patched(self.body, wanted | {(row.field, row.key): row.requested for row in self.pending})
 
     def refuse(self, not_written: NotWritten, rows: Iterable[Row] | None = None) -> None:
-        intents: dict[str, Row] = {}
+        refused_moves: dict[MovedKey, Row] = {}
         for row in self.pending if rows is None else rows:
             is_optional = self._edits[row].optional and not_written.result in (
                 Result.REJECTED,
@@ -110,10 +119,10 @@ class ObjectChange:
                 not_written._replace(result=Result.SKIPPED, excused=True) if is_optional else not_written
             )
             self.rehearsed = None  # It was of another patch.
-            if row.intent:
-                intents.setdefault(row.intent, row)
+            if row.moved:
+                refused_moves.setdefault(row.moved, row)
         for row in self.pending:
-            if refused := intents.get(row.intent or ""):
+            if row.moved and (refused := refused_moves.get(row.moved)):
                 row.refuse(
                     NotWritten(
                         Result.REJECTED, f"stands or falls with {quoted(refused.key)} in {refused.field}"
@@ -259,7 +268,7 @@ def new_row(ref: Ref | None, edit: Edit, file: str | None = None) -> Row:
         edit.value,
         expected=edit.expected,
         line=edit.line,
-        intent=edit.intent,
+        moved=edit.moved,
         file=file,
     )
 

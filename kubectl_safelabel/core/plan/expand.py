@@ -7,6 +7,7 @@ from kubectl_safelabel.core.labels.edits import Edit, Problem
 from kubectl_safelabel.core.labels.key_moves import Intent, KeyMove, reconciled
 from kubectl_safelabel.core.labels.syntax import key_problem
 from kubectl_safelabel.core.objects import Json, Labels, keys_at, labels_at
+from kubectl_safelabel.core.report.rows import MovedKey
 from kubectl_safelabel.core.selection.key_fields import selections_by_field
 from kubectl_safelabel.core.selection.selectors import Selector
 from kubectl_safelabel.core.text import quoted
@@ -38,13 +39,9 @@ def placeholder_edit(intent: Intent) -> Edit:
         intent.problem,
         line=intent.line,
         field=intent.field,
-        intent=intent.new and _named(intent, intent.old, intent.new),
+        moved=MovedKey(intent.old, intent.new, intent.removes) if intent.new else None,
         inert=True,
     )
-
-
-def _named(move: KeyMove, old: str, new: str) -> str:
-    return f"{'rename' if move.removes else 'copy'} {old}={new}"
 
 
 def _of_labels(move: KeyMove, labels: Labels) -> list[Edit]:
@@ -54,7 +51,8 @@ def _of_labels(move: KeyMove, labels: Labels) -> list[Edit]:
 
 def _edits(move: KeyMove, key: str, new: str | None, value: str, written_as: str = "") -> Iterator[Edit]:
     """`written_as` is what a dialect puts before each key."""
-    shared = Edit("", None, line=move.line, field=move.field, intent=new and _named(move, key, new))
+    moved = MovedKey(key, new, move.removes) if new else None
+    shared = Edit("", None, line=move.line, field=move.field, moved=moved)
     if new is not None:
         # A file or a custom resource can hold what no server would take as a label.
         reason = key_problem(new) or (

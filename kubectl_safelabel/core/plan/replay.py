@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from kubectl_safelabel.core.kinds.known_kinds import NAMESPACE, is_built_in
 from kubectl_safelabel.core.kinds.names import name_problem, unusable_name_problem
 from kubectl_safelabel.core.kinds.propagation import SELECTORS, is_selector_field
-from kubectl_safelabel.core.labels.edits import Edit, Problem, renamed_keys
+from kubectl_safelabel.core.labels.edits import Edit, Problem
 from kubectl_safelabel.core.objects import Ref
 from kubectl_safelabel.core.plan.past_runs import PastRun, damaged
 from kubectl_safelabel.core.plan.validation import CHANGED_SINCE
-from kubectl_safelabel.core.report.rows import REFUSED, Expected, Result, State
+from kubectl_safelabel.core.report.rows import REFUSED, Expected, MovedKey, Result, State
 from kubectl_safelabel.core.selection.selections import selector_fields_of
 
 Edits = dict[Ref, dict[tuple[str, str], Edit]]  # For each object, by field and key.
@@ -21,13 +21,13 @@ def planned(past: PastRun) -> Edits:
     for number, row in enumerate(past.report.rows, 1):
         if not (row.object and row.object.uid) or (row.result is Result.SKIPPED and row.as_asked):
             continue
-        edit = Edit(row.key, row.requested, field=row.field, expected=Expected(row.before), intent=row.intent)
+        edit = Edit(row.key, row.requested, field=row.field, expected=Expected(row.before), moved=row.moved)
         if row.result in REFUSED:
             edit = edit._replace(problem=Problem(f"refused in the plan: {row.reason}"))
-        elif row.result is Result.NOT_FOUND and (row.intent or row.key.endswith("*")):
+        elif row.result is Result.NOT_FOUND and (row.moved or row.key.endswith("*")):
             edit = edit._replace(inert=True, expected=None)
-        elif row.requested is not None and str(row.intent).startswith("copy "):
-            edit = edit._replace(source=str(row.intent).removeprefix("copy ").partition("=")[0])
+        elif row.requested is not None and row.moved and not row.moved.is_rename:
+            edit = edit._replace(source=row.moved.old)
         _add(edits, row.object, edit, past, f"result {number}")
     return edits
 
@@ -45,7 +45,7 @@ def reversals(runs: Iterable[PastRun]) -> Edits:
                     row.before,
                     field=row.field,
                     expected=Expected(left),
-                    intent=_reversed(row.intent),
+                    moved=_reversed(row.moved),
                 )
                 _add(edits, row.object, edit, past, f"result {number}")
         for ref, field, key, before, after in past.report.also_changed:
@@ -63,14 +63,14 @@ def leftovers(past: PastRun) -> Edits:
             expected = row.expected or Expected(row.before)
             if row.state is State.SETTLED and row.changed:  # It was overridden.
                 expected = Expected(row.stored)
-            edit = Edit(row.key, row.requested, field=row.field, expected=expected, intent=row.intent)
+            edit = Edit(row.key, row.requested, field=row.field, expected=expected, moved=row.moved)
             _add(edits, row.object, edit, past, f"result {number}")
     return edits
 
 
-def _reversed(intent: str | None) -> str | None:
-    keys = renamed_keys(intent)
-    return f"rename {keys[1]}={keys[0]}" if keys else None
+def _reversed(moved: MovedKey | None) -> MovedKey | None:
+    """Return the rename that undoes this one. Undoing a copy only removes the new key."""
+    return MovedKey(moved.new, moved.old, is_rename=True) if moved and moved.is_rename else None
 
 
 def _add(edits: Edits, ref: Ref | None, edit: Edit, past: PastRun, where: str) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kubectl_safelabel.core.kinds.known_kinds import TEMPLATE_LABELS, kind_of
 from kubectl_safelabel.core.kinds.propagation import propagation_at
-from kubectl_safelabel.core.labels.edits import Edit, Problem, renamed_keys
+from kubectl_safelabel.core.labels.edits import Edit, Problem
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig, keys_at, labels_at
 from kubectl_safelabel.core.report.rows import Row
 from kubectl_safelabel.core.selection.key_fields import selections_by_field
@@ -74,7 +74,7 @@ class EditValidator:
 
     @staticmethod
     def _is_replaced(written: str, edit: Edit) -> bool:
-        return any(written.endswith(key) for key in renamed_keys(edit.intent) or ())
+        return bool(edit.moved and written.endswith((edit.moved.old, edit.moved.new)))
 
     def _breaks_own_selector(self, edit: Edit) -> Problem | None:
         """An object's selector must go on matching its own template."""
@@ -89,7 +89,7 @@ class EditValidator:
         reason = (
             f"the {self._ref.kind}'s own selector ({selector_field.path}) would no longer match its template"
         )
-        if renamed_keys(edit.intent):
+        if edit.moved and edit.moved.is_rename:
             reason += (
                 f"; {self._copy_instead(edit)}"
                 if self._rules.on_cluster
@@ -98,7 +98,7 @@ class EditValidator:
         return Problem(reason)
 
     def _copy_instead(self, edit: Edit) -> str:
-        old, new = renamed_keys(edit.intent) or (edit.key, edit.key)
+        old, new = (edit.moved.old, edit.moved.new) if edit.moved else (edit.key, edit.key)
         kind = kind_of(self._ref)
         for_parts = f" --for self,{kind.propagation.to}" if kind and kind.propagation else ""
         copy = f"{self._rules.command} {as_target(self._ref)}{for_parts} --copy {shell_word(f'{old}={new}')}"

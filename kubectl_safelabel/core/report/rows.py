@@ -51,6 +51,14 @@ class Expected(NamedTuple):
     value: str | None
 
 
+class MovedKey(NamedTuple):
+    """One key that is copied or renamed. The rows that share one are written together or not at all."""
+
+    old: str
+    new: str
+    is_rename: bool  # A copy keeps the old key.
+
+
 class AlsoChanged(NamedTuple):
     """A label that nobody asked for, which admission changed along with the others."""
 
@@ -74,7 +82,7 @@ class Row:
     expected: Expected | None = None
     target: str | None = None  # As typed, where no object was read.
     line: int | None = None  # Of the batch.
-    intent: str | None = None  # The copy or rename that it is part of.
+    moved: MovedKey | None = None  # The copy or rename that it is part of.
     file: str | None = None  # Where it is edited in place.
 
     @property

@@ -12,6 +12,7 @@ from kubectl_safelabel.core.report.rows import (
     STOPPED,
     AlsoChanged,
     Expected,
+    MovedKey,
     NotWritten,
     Result,
     Row,
@@ -76,9 +77,13 @@ def _row(row: Row) -> Json:
         "result": row.result.value,
         "reason": row.reason,
         "suggestion": row.suggestion,
-        **_given(intent=row.intent, file=row.file),
+        **_given(intent=row.moved and _intent(row.moved), file=row.file),
         **({"expected": row.expected.value} if row.expected else {}),
     }
+
+
+def _intent(moved: MovedKey) -> str:
+    return f"{'rename' if moved.is_rename else 'copy'} {moved.old}={moved.new}"
 
 
 def _use(use: Use) -> Json:
@@ -131,7 +136,7 @@ def _read_row(data: Json) -> Row:
     field, key = _texts(data, "field", "key")
     requested, before, after = _texts(data, "requested", "before", "after", nullable=True)
     row = Row(ref, field, key, requested, before, after, State.SETTLED, target=data.get("target"))
-    row.intent = str(data.get("intent") or "") or None
+    row.moved = _read_intent(str(data["intent"])) if data.get("intent") else None
     if "expected" in data:
         row.expected = Expected(*_texts(data, "expected", nullable=True))
     elif result is Result.UNCHANGED:
@@ -144,6 +149,12 @@ def _read_row(data: Json) -> Row:
         excused = result is Result.SKIPPED and reason not in (NOT_SENT, STOPPED)
         row.not_written = NotWritten(result, reason, data.get("suggestion"), excused)
     return row
+
+
+def _read_intent(text: str) -> MovedKey:
+    verb, _, keys = text.partition(" ")
+    old, _, new = keys.partition("=")
+    return MovedKey(old, new, is_rename=verb == "rename")
 
 
 def _read_also_changed(data: Json) -> AlsoChanged:

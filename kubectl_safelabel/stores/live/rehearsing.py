@@ -74,7 +74,7 @@ def _refusal_of(cluster: Cluster, change: ObjectChange, row: Row) -> str | None:
                 [
                     other
                     for other in change.pending
-                    if other is row or (row.intent and other.intent == row.intent)
+                    if other is row or (row.moved and other.moved == row.moved)
                 ]
             ),
         )
