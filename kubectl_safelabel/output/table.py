@@ -8,7 +8,7 @@ from typing import NamedTuple
 from kubectl_safelabel.core.kinds.propagation import is_selector_field
 from kubectl_safelabel.core.objects import OWN_LABELS
 from kubectl_safelabel.core.report.report import Report
-from kubectl_safelabel.core.report.rows import NOT_SENT, REFUSED, STORED, Result, Row, State
+from kubectl_safelabel.core.report.rows import REFUSED, STORED, Result, Row, State
 from kubectl_safelabel.core.text import escaped
 from kubectl_safelabel.output.console import Colour, Stream
 from kubectl_safelabel.output.layout import cell, fits, fitted, with_shared_tails, wrapped
@@ -86,7 +86,7 @@ def _grid(lines: list[Cells], headers: bool, without: Container[str] = ()) -> li
     return [names] * headers + [[line[name] for name in names] for line in lines]
 
 
-def _folded(rows: list[Row], lines: list[Cells]) -> list[Cells]:
+def _folded(rows: list[Row], lines: list[Cells]) -> list[tuple[Row, Cells]]:
     """The refused rows come last, where the eye is."""
 
     def saying(row: Row, line: Cells) -> tuple[tuple[str, str], ...]:
@@ -100,19 +100,19 @@ def _folded(rows: list[Row], lines: list[Cells]) -> list[Cells]:
         said = saying(row, line)
         seen[said] += 1
         if totals[said] <= _MOST_ALIKE or seen[said] <= _SHOWN_OF_FOLD:
-            kept.append(line)
+            kept.append((row, line))
         elif seen[said] == _SHOWN_OF_FOLD + 1:
             count = {"OBJECT": f"and {totals[said] - _SHOWN_OF_FOLD} more"}
-            kept.append(dict.fromkeys(line, "") | dict(said) | count)
+            kept.append((row, dict.fromkeys(line, "") | dict(said) | count))
     return kept
 
 
-def _for_terminal(lines: list[Cells], width: int, headers: bool) -> list[str]:
+def _for_terminal(pairs: list[tuple[Row, Cells]], width: int, headers: bool) -> list[str]:
+    lines = [line for _, line in pairs]
     if fits(_grid(lines, headers, without=["DETAIL"]), width):
         if not fits(_grid(lines, headers), width):  # The summary says as much, in one line.
             lines = [
-                line | {"DETAIL": ""} if line["DETAIL"] in (*_DRY_RUN.values(), NOT_SENT) else line
-                for line in lines
+                line | {"DETAIL": ""} if row.is_held_back or not row.reason else line for row, line in pairs
             ]
         return fitted(_grid(lines, headers), width, headers)
     shown: list[str] = []

@@ -6,7 +6,7 @@ from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import ObjectChange, also_changed
 from kubectl_safelabel.core.plan.consequences import consequences
 from kubectl_safelabel.core.report.report import Report
-from kubectl_safelabel.core.report.rows import STOPPED, NotWritten, Result
+from kubectl_safelabel.core.report.rows import NotWritten, Result
 from kubectl_safelabel.stores.store import Store
 from kubectl_safelabel.workflows.prepare import Plan
 from kubectl_safelabel.workflows.record import recorded
@@ -36,6 +36,6 @@ def _write(changes: list[ObjectChange], store: Store, options: Options, report: 
         store.write(changes)
     finally:
         for change in changes:
-            change.refuse(NotWritten(Result.SKIPPED, STOPPED))
+            change.refuse(NotWritten(Result.SKIPPED, "not written: the run stopped"))
         report.also_changed = also_changed(changes)
     options.gates.enforce(report)  # Warnings may have come with the writes.

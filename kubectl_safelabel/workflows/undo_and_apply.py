@@ -40,8 +40,7 @@ def undo_edits(name: str | None, server: str, report: Report, finish: bool) -> E
             "bad-report", "this is a dry run's report, so there is nothing to undo", None, Place(past.file)
         )
     check_cluster(past, server)
-    is_undo = any(finding.code == "undoing" for finding in past.report.findings)
-    if finish and is_undo and (edits := leftovers(past)):
+    if finish and past.report.is_undo and (edits := leftovers(past)):
         report.finishes = report.undoes = past.file
         return edits
     report.undoes = past.file

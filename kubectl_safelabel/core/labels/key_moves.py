@@ -53,11 +53,8 @@ def parse_key_move(text: str, removes: bool) -> KeyMove:
         reasons.append("OLD and NEW are the same key: name another")
     if not reasons:
         return move
-    better = (
-        syntax.nearest_valid_key(new)
-        if len(reasons) == 1 and reasons[0].startswith("NEW") and "*" not in new
-        else None
-    )
+    only_new_is_wrong = len(reasons) == 1 and _key_problem(new) and "*" not in new
+    better = syntax.nearest_valid_key(new) if only_new_is_wrong else None
     return move._replace(
         problem=Problem("; ".join(reasons), f"{old}={better}" if better and better != old else None)
     )

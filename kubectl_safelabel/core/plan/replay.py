@@ -8,7 +8,6 @@ from kubectl_safelabel.core.kinds.propagation import SELECTORS, is_selector_fiel
 from kubectl_safelabel.core.labels.edits import Edit, Problem
 from kubectl_safelabel.core.objects import Ref
 from kubectl_safelabel.core.plan.past_runs import PastRun, damaged
-from kubectl_safelabel.core.plan.validation import CHANGED_SINCE
 from kubectl_safelabel.core.report.rows import REFUSED, Expected, MovedKey, Result, State
 from kubectl_safelabel.core.selection.selections import selector_fields_of
 
@@ -58,9 +57,7 @@ def leftovers(past: PastRun) -> Edits:
     """What an undo set out to do, and did not."""
     edits: Edits = {}
     for number, row in enumerate(past.report.rows, 1):
-        # A row that lacks what it expected found it, unless it says otherwise.
-        if not row.as_asked and (row.expected or CHANGED_SINCE not in (row.reason or "")):
-            expected = row.expected or Expected(row.before)
+        if not row.as_asked and (expected := row.expected):
             if row.state is State.SETTLED and row.changed:  # It was overridden.
                 expected = Expected(row.stored)
             edit = Edit(row.key, row.requested, field=row.field, expected=expected, moved=row.moved)

@@ -13,8 +13,6 @@ from kubectl_safelabel.core.selection.key_fields import selections_by_field
 from kubectl_safelabel.core.selection.selections import Selection, own_selector, own_selector_field
 from kubectl_safelabel.core.text import quoted, shell_word, shown
 
-CHANGED_SINCE = "has been changed since"
-
 
 class EditRules(NamedTuple):
     overwrite: bool = False
@@ -55,7 +53,7 @@ class EditValidator:
         if then == now:
             return None
         return Problem(
-            f"{what}{CHANGED_SINCE}, from {shown(then)} to {shown(now)}; add --overwrite to go ahead anyway"
+            f"{what}has been changed since, from {shown(then)} to {shown(now)}; add --overwrite to go ahead anyway"
         )
 
     def _selector_problem(self, edit: Edit) -> Problem | None:
@@ -67,7 +65,7 @@ class EditValidator:
             and edit.value is not None
             and not any(self._is_replaced(key, edit) for key in keys_at(self._body, edit.field))
         ):
-            return Problem(f"{CHANGED_SINCE}: {edit.field} now names another key")
+            return Problem(f"has been changed since: {edit.field} now names another key")
         if self._rules.on_cluster and self._selections[edit.field][0].selector_field.immutable:
             return Problem(f"the server does not let this selector change; {self._copy_instead(edit)}")
         return None

@@ -97,6 +97,10 @@ class Report:
             f.severity is Severity.ERROR and f.code not in self.allowed for f in self._findings
         )
 
+    @property
+    def is_undo(self) -> bool:
+        return any(finding.code == "undoing" for finding in self._findings)
+
     def count(self, severity: Severity) -> int:
         return sum(finding.severity is severity for finding in self.findings)
 

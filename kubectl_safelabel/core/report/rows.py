@@ -7,9 +7,6 @@ from typing import NamedTuple
 from kubectl_safelabel.core.objects import Ref
 from kubectl_safelabel.core.text import shown
 
-NOT_SENT = "valid, not sent"
-STOPPED = "not written: the run stopped"
-
 
 class State(Enum):
     PLANNED = auto()
@@ -114,7 +111,7 @@ class Row:
         elif result is Result.OVERRIDDEN:
             reason = f"the server stored {shown(self.stored)} instead"
         else:
-            return NOT_SENT if result is Result.SKIPPED else None
+            return "valid, not sent" if result is Result.SKIPPED else None
         return f"line {self.line}: {reason}" if self.line and result in REFUSED else reason
 
     @property
@@ -125,6 +122,11 @@ class Row:
     def pending(self) -> bool:
         """Still to be written."""
         return self.state is not State.SETTLED and not self.not_written
+
+    @property
+    def is_held_back(self) -> bool:
+        """Return True if nothing is wrong with this label, but the run ended before sending it."""
+        return self.result is Result.SKIPPED and not self.not_written
 
     @property
     def as_asked(self) -> bool:

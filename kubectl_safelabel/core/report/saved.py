@@ -5,11 +5,10 @@ from typing import Any, TypeVar
 
 from kubectl_safelabel.core.objects import FILE_UID_PREFIX, Json, Ref
 from kubectl_safelabel.core.report.findings import Finding, Severity
+from kubectl_safelabel.core.report.migrations import migrated_row
 from kubectl_safelabel.core.report.report import Report, Use
 from kubectl_safelabel.core.report.rows import (
     AS_ASKED,
-    NOT_SENT,
-    STOPPED,
     AlsoChanged,
     Expected,
     MovedKey,
@@ -52,11 +51,13 @@ def to_json(report: Report) -> Json:
 def from_json(data: Json) -> Report:
     if not (isinstance(data.get("results"), list) and isinstance(data.get("dryRun"), str)):
         raise Malformed("it lacks results or dryRun")
-    report = Report(data["dryRun"], data.get("server"), _each(data["results"], _read_row, "result"))
-    report.also_changed = _each(data.get("alsoChanged") or [], _read_also_changed, "alsoChanged")
-    report.finishes = str(data.get("finishes") or "") or None
+    report = Report(data["dryRun"], data.get("server"))
     findings = _each(data.get("findings") or [], _read_finding, "finding")
     report.add(finding for finding in findings if finding.code != "also-changed")
+    is_undo = report.is_undo
+    report.rows = _each(data["results"], lambda row: _read_row(migrated_row(row, is_undo)), "result")
+    report.also_changed = _each(data.get("alsoChanged") or [], _read_also_changed, "alsoChanged")
+    report.finishes = str(data.get("finishes") or "") or None
     return report
 
 
@@ -65,6 +66,7 @@ def _given(**fields: Any) -> Json:
 
 
 def _row(row: Row) -> Json:
+    result = row.result
     return {
         "object": _ref(row.object),
         "target": row.target,
@@ -74,11 +76,12 @@ def _row(row: Row) -> Json:
         "before": row.before,
         "requested": row.requested,
         "after": row.after,
-        "result": row.result.value,
+        "result": result.value,
         "reason": row.reason,
         "suggestion": row.suggestion,
         **_given(intent=row.moved and _intent(row.moved), file=row.file),
         **({"expected": row.expected.value} if row.expected else {}),
+        **({"excused": row.as_asked} if result is Result.SKIPPED else {}),
     }
 
 
@@ -139,14 +142,10 @@ def _read_row(data: Json) -> Row:
     row.moved = _read_intent(str(data["intent"])) if data.get("intent") else None
     if "expected" in data:
         row.expected = Expected(*_texts(data, "expected", nullable=True))
-    elif result is Result.UNCHANGED:
-        row.expected = Expected(before)
     if result is Result.UNKNOWN:
         row.state, row.stored = State.SENT, before
     elif result not in AS_ASKED:
-        reason = str(data.get("reason") or "")
-        # Of the skipped rows, only those that the run never came to were still to be done.
-        excused = result is Result.SKIPPED and reason not in (NOT_SENT, STOPPED)
+        reason, excused = str(data.get("reason") or ""), data.get("excused") is True
         row.not_written = NotWritten(result, reason, data.get("suggestion"), excused)
     return row
 
