@@ -12,9 +12,8 @@ from kubectl_safelabel.core.kinds.recognition import plain_ref
 from kubectl_safelabel.core.labels.advice import closest
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Labels, Path, Ref, labels_at
 from kubectl_safelabel.core.report.findings import Finding, Place, Severity
-from kubectl_safelabel.core.selection.builtin import ENDPOINTS
 from kubectl_safelabel.core.selection.selections import Selection, selections, selector_fields_of
-from kubectl_safelabel.core.selection.selector_fields import SelectorForm
+from kubectl_safelabel.core.selection.selector_fields import MatchRule, SelectorForm
 from kubectl_safelabel.core.selection.selectors import NOTHING, Requirement, Selector
 from kubectl_safelabel.core.text import listed
 
@@ -114,7 +113,7 @@ class CrossObjectCheck:
             else:
                 found = (
                     _job(selection, targets, folder)
-                    if selection.selector_field.message is ENDPOINTS
+                    if selection.selector_field.rule is MatchRule.ENDPOINTS
                     else None
                 )
             if found:

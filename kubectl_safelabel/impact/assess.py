@@ -7,21 +7,10 @@ from kubectl_safelabel.core.objects import labels_at
 from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.plan.validation import EditRules
 from kubectl_safelabel.core.report.findings import Severity
-from kubectl_safelabel.core.selection.addons import POOL_MEMBERS, SUBSET
-from kubectl_safelabel.core.selection.builtin import (
-    ADMISSION_SCOPE,
-    BUDGET,
-    CONTROLS_PODS,
-    ENDPOINTS,
-    ISOLATION,
-    OWNS,
-    PARAMS,
-    PLACEMENT,
-)
 from kubectl_safelabel.core.selection.label_diffs import Cause, LabelDiff, of_type
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.pods import is_current
-from kubectl_safelabel.core.selection.selector_fields import MatchMessage
+from kubectl_safelabel.core.selection.selector_fields import MatchRule
 from kubectl_safelabel.core.text import listed, quoted
 from kubectl_safelabel.impact import admission, network, pools, renames, scheduling, services
 from kubectl_safelabel.impact.context import ImpactContext
@@ -36,17 +25,17 @@ from kubectl_safelabel.impact.workloads import owner_uid
 Rule = Callable[[Match, ImpactContext], Iterable[Effect]]
 
 # What takes more than saying that a match starts or stops: counting, or a look at other objects.
-_RULES: dict[MatchMessage, Rule] = {
-    ADMISSION_SCOPE: admission.bound_policies,
-    BUDGET: services.budgets,
-    ENDPOINTS: services.endpoints,
-    ISOLATION: network.isolation,
-    OWNS: ownership,
-    PARAMS: admission.parameters,
-    SUBSET: network.subset,
+_RULES: dict[MatchRule, Rule] = {
+    MatchRule.ADMISSION: admission.bound_policies,
+    MatchRule.ADMISSION_PARAMETERS: admission.parameters,
+    MatchRule.BUDGET: services.budgets,
+    MatchRule.ENDPOINTS: services.endpoints,
+    MatchRule.MESH_SUBSET: network.subset,
+    MatchRule.NETWORK_ISOLATION: network.isolation,
+    MatchRule.OWNS_OBJECTS: ownership,
 }
 # These are judged from the other side, by the pod or the node.
-_JUDGED_APART = (CONTROLS_PODS, PLACEMENT, POOL_MEMBERS)
+_JUDGED_APART = (MatchRule.OWNS_PODS, MatchRule.PLACEMENT, MatchRule.POOL_MEMBERS)
 
 
 def assess(
@@ -114,8 +103,8 @@ def _selections(matches: list[Match], context: ImpactContext) -> Iterator[Effect
         elif message.code == "scheduling":  # A workload, its ReplicaSets and its pods all say the same.
             if is_current(selection.body) and owner_uid(selection.body) not in said - {None}:
                 alike += starts_and_stops(match)
-        elif message in _RULES:
-            yield from _RULES[message](match, context)
-        elif message not in _JUDGED_APART:
+        elif message.rule in _RULES:
+            yield from _RULES[message.rule](match, context)
+        elif message.rule not in _JUDGED_APART:
             yield from starts_and_stops(match)
     yield from grouped(alike)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from kubectl_safelabel.core.objects import Json, Ref, controller_of, dig
 from kubectl_safelabel.core.report.findings import Severity
-from kubectl_safelabel.core.selection.builtin import CONTROLS_PODS
 from kubectl_safelabel.core.selection.label_diffs import (
     LabelDiff,
     LabelIndex,
@@ -13,6 +12,7 @@ from kubectl_safelabel.core.selection.label_diffs import (
     names,
 )
 from kubectl_safelabel.core.selection.selections import SELECTOR_FIELDS, own_selector
+from kubectl_safelabel.core.selection.selector_fields import MatchRule
 from kubectl_safelabel.core.text import counted, it_or_them, quoted
 from kubectl_safelabel.impact.context import ImpactContext
 from kubectl_safelabel.impact.effects import Effect, Match, starts_and_stops
@@ -22,7 +22,7 @@ from kubectl_safelabel.impact.workloads import REVISION_KEYS, ordinal, outdated,
 _CONTROLLERS = [
     type_
     for type_, selector_fields in SELECTOR_FIELDS.items()
-    if any(r.message is CONTROLS_PODS for r in selector_fields)
+    if any(r.rule is MatchRule.OWNS_PODS for r in selector_fields)
 ]
 _POD_NAME = "statefulset.kubernetes.io/pod-name"
 

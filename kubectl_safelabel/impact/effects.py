@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from kubectl_safelabel.core.objects import Ref, dig
 from kubectl_safelabel.core.report.findings import Finding, Severity, about
-from kubectl_safelabel.core.selection.builtin import ADMISSION_SCOPE, PEER
 from kubectl_safelabel.core.selection.label_diffs import Cause, MatchDiff, causes_to_blame
 from kubectl_safelabel.core.selection.selections import Selection
-from kubectl_safelabel.core.selection.selector_fields import MatchMessage
+from kubectl_safelabel.core.selection.selector_fields import MatchMessage, MatchRule
 
 
 class Effect(NamedTuple):
@@ -56,11 +55,11 @@ def _part(selection: Selection) -> str:
     match selection.path:
         case ("webhooks", int(index), *_):
             return str(dig(selection.body["webhooks"][index], "name"))
-        case ("spec", direction, int(rule), *_) if selection.selector_field.message is PEER:
+        case ("spec", direction, int(rule), *_) if selection.selector_field.rule is MatchRule.NETWORK_PEER:
             return f"{direction} rule {rule + 1}"
     return (
         ""
-        if selection.selector_field.own or selection.selector_field.message is ADMISSION_SCOPE
+        if selection.selector_field.own or selection.selector_field.rule is MatchRule.ADMISSION
         else selection.field
     )
 

@@ -10,7 +10,7 @@ from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex, 
 from kubectl_safelabel.core.selection.object_cache import ListRequest, ObjectCache
 from kubectl_safelabel.core.selection.pods import is_current, is_live
 from kubectl_safelabel.core.selection.selections import node_selector, selections
-from kubectl_safelabel.core.selection.selector_fields import MatchMessage
+from kubectl_safelabel.core.selection.selector_fields import MatchMessage, MatchRule
 from kubectl_safelabel.core.text import counted
 from kubectl_safelabel.impact.context import ImpactContext
 from kubectl_safelabel.impact.effects import Effect, Match, grouped, starts_and_stops
@@ -22,7 +22,9 @@ _DAEMON = MatchMessage("daemonset-pod", "selecting", gained=Severity.NOTE)
 def placement(matches: list[Match], context: ImpactContext) -> Iterator[Effect]:
     """A node selector and a required affinity count together."""
     concerned = {
-        m.selection.ref: m.selection for m in matches if m.selection.selector_field.message is PLACEMENT
+        m.selection.ref: m.selection
+        for m in matches
+        if m.selection.selector_field.rule is MatchRule.PLACEMENT
     }
     nodes, alike = LabelIndex(map(_with_name, context.nodes if concerned else ())), list[Effect]()
     for ref, selection in concerned.items():

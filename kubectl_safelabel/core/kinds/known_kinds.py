@@ -25,6 +25,7 @@ class Propagation(NamedTuple):
     to: str  # "pods" or "nodes".
     field: str
     follows: str  # What an edit there leads to.
+    rolls: bool = False  # An edit there starts a rollout, unless the object is set up not to.
     hops: int = 1  # How many times they are copied on the way.
 
 
@@ -74,11 +75,14 @@ def _workload(
     words: str = "",
     names: Rule = DNS_SUBDOMAIN,
     template: str = "spec.template",
+    rolls: bool = False,
 ) -> Kind:
     claims = f"{template}.spec.volumes.*.ephemeral.volumeClaimTemplate.metadata.labels"
-    propagation = Propagation("pods", f"{template}.metadata.labels", follows)
+    propagation = Propagation("pods", f"{template}.metadata.labels", follows, rolls)
     return _row(group, name, claims, *labels, words=words, names=names, propagation=propagation)
 
+
+_rolling = functools.partial(_workload, rolls=True)
 
 _ROWS = (
     _row("", "ConfigMap", words="cm"),
@@ -95,11 +99,11 @@ _ROWS = (
     _row("", "ServiceAccount", words="sa"),
     _workload("", "PodTemplate", NEW_PODS_ONLY, template="template"),
     _workload("", "ReplicationController", NEW_PODS_ONLY, words="rc"),
-    _workload("apps", "DaemonSet", ROLLOUT, words="ds"),
-    _workload("apps", "Deployment", ROLLOUT, words="deploy"),
+    _rolling("apps", "DaemonSet", ROLLOUT, words="ds"),
+    _rolling("apps", "Deployment", ROLLOUT, words="deploy"),
     _workload("apps", "ReplicaSet", NEW_PODS_ONLY, words="rs"),
     # The server takes up to 63, and then its pods cannot be made: a label holds the name and a hash.
-    _workload(
+    _rolling(
         "apps",
         "StatefulSet",
         ROLLOUT,
@@ -107,8 +111,8 @@ _ROWS = (
         words="sts",
         names=DNS_LABEL._replace(longest=52),
     ),
-    _workload("apps.openshift.io", "DeploymentConfig", ROLLOUT, words="dc"),
-    _workload("argoproj.io", "Rollout", ROLLOUT),
+    _rolling("apps.openshift.io", "DeploymentConfig", ROLLOUT, words="dc"),
+    _rolling("argoproj.io", "Rollout", ROLLOUT),
     _workload("batch", "Job", NEW_PODS_ONLY, names=DNS_SUBDOMAIN._replace(longest=63)),
     _workload(
         "batch",

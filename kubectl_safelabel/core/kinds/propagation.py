@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from kubectl_safelabel.core.kinds.known_kinds import KINDS, ROLLOUT, Propagation, kind_of
+from kubectl_safelabel.core.kinds.known_kinds import KINDS, Propagation, kind_of
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.text import listed
@@ -56,4 +56,4 @@ def rolls_out(body: Json) -> bool:
             and "ConfigChange" not in [dig(trigger, "type") for trigger in triggers]
         )
     )
-    return bool(kind and kind.propagation and kind.propagation.follows == ROLLOUT and not held)
+    return bool(kind and kind.propagation and kind.propagation.rolls and not held)

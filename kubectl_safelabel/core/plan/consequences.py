@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from kubectl_safelabel.core.kinds.known_kinds import MACHINE_API, NEW_PODS_ONLY, ROLLOUT, kind_of
+from kubectl_safelabel.core.kinds.known_kinds import MACHINE_API, NEW_PODS_ONLY, ROLLOUT, Propagation, kind_of
 from kubectl_safelabel.core.kinds.propagation import rolls_out
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, controller_of, dig
 from kubectl_safelabel.core.plan.changes import ObjectChange
@@ -35,7 +35,7 @@ def _notes(change: ObjectChange, reaches_nodes: bool) -> Iterator[tuple[str, str
             f"the {kind.propagation.to} do not get this change; --for {kind.propagation.to} edits theirs",
         )
     elif propagated and kind.group != MACHINE_API:
-        yield "handed-on", _what_follows(change.body, kind.propagation.follows)
+        yield "handed-on", _what_follows(change.body, kind.propagation)
     elif propagated and not reaches_nodes:
         yield "handed-on", kind.propagation.follows
         if any(row.requested is None for row in propagated):
@@ -45,11 +45,11 @@ def _notes(change: ObjectChange, reaches_nodes: bool) -> Iterator[tuple[str, str
             )
 
 
-def _what_follows(body: Json, usually: str) -> str:
+def _what_follows(body: Json, propagation: Propagation) -> str:
     if dig(controller_of(body), "kind") == "Deployment":
         return (
             "if this is its Deployment's current ReplicaSet, a rollout undoes the change; edit the Deployment"
         )
-    if usually != ROLLOUT or rolls_out(body):
-        return usually
+    if not propagation.rolls or rolls_out(body):
+        return propagation.follows
     return f"it is paused; once it is resumed, {ROLLOUT}" if dig(body, "spec.paused") else NEW_PODS_ONLY

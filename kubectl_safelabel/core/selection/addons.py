@@ -7,6 +7,7 @@ from kubectl_safelabel.core.selection.builtin import OWNS, PEER, PODS_BY_MAP, RE
 from kubectl_safelabel.core.selection.selector_fields import (
     ANY_KIND,
     MatchMessage,
+    MatchRule,
     SelectorField,
     SelectorForm,
     SelectorTable,
@@ -36,8 +37,8 @@ _SCRAPES = MatchMessage(
 _LOADS = MatchMessage("monitoring", "loading", gained=Severity.NOTE)
 _MESH = _applies(code="mesh")
 _NETWORK = MatchMessage("network-policy", "selecting")
-SUBSET = _applies("routing to", "mesh")
-POOL_MEMBERS = MatchMessage("machine-pool", "selecting")
+_SUBSET = MatchMessage("mesh", "routing to", rule=MatchRule.MESH_SUBSET)
+_POOL_MEMBERS = MatchMessage("machine-pool", "selecting", rule=MatchRule.POOL_MEMBERS)
 _REBOOT = "usually with a drain and a reboot of its nodes"
 _AT_NEXT_SYNC = f"not now but when this configuration is next synced, {_REBOOT}"
 _CONFIGURES = _applies("configuring", "pool-config", _AT_NEXT_SYNC, _AT_NEXT_SYNC)
@@ -172,7 +173,7 @@ ADD_ONS: SelectorTable = [
         "DestinationRule.networking.istio.io",
         [
             SelectorField(
-                "spec.subsets.*.labels", "Pod", SUBSET, SelectorForm.MAP, scope=dialects.namespace_of_host
+                "spec.subsets.*.labels", "Pod", _SUBSET, SelectorForm.MAP, scope=dialects.namespace_of_host
             ),
             SelectorField("spec.workloadSelector", "Pod", _MESH),
         ],
@@ -392,7 +393,7 @@ ADD_ONS: SelectorTable = [
     (
         f"MachineConfigPool.{MACHINE_CONFIG}",
         [
-            SelectorField("spec.nodeSelector", "Node", POOL_MEMBERS, blank=SelectsAll.NEVER, own=True),
+            SelectorField("spec.nodeSelector", "Node", _POOL_MEMBERS, blank=SelectsAll.NEVER, own=True),
             SelectorField(
                 "spec.machineConfigSelector",
                 f"MachineConfig.{MACHINE_CONFIG}",

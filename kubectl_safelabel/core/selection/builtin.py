@@ -9,6 +9,7 @@ from kubectl_safelabel.core.selection.selector_fields import (
     ANY_KIND,
     EVERYWHERE,
     MatchMessage,
+    MatchRule,
     Scope,
     SelectorField,
     SelectorForm,
@@ -23,22 +24,25 @@ from kubectl_safelabel.core.text import plural
 
 _NOTE = Severity.NOTE
 
-ENDPOINTS = MatchMessage("service-endpoints", "selecting", gained=_NOTE)
-CONTROLS_PODS = MatchMessage("pod-released", "selecting")
-BUDGET = MatchMessage("disruption-budget", "covering")
-ISOLATION = MatchMessage("network-policy", "applying to")
-PEER = MatchMessage("network-policy", "matching")
-ADMISSION_SCOPE = MatchMessage("admission-scope", "applying to")
-PLACEMENT = MatchMessage("pod-placement", "selecting")
+ENDPOINTS = MatchMessage("service-endpoints", "selecting", gained=_NOTE, rule=MatchRule.ENDPOINTS)
+_CONTROLS_PODS = MatchMessage("pod-released", "selecting", rule=MatchRule.OWNS_PODS)
+BUDGET = MatchMessage("disruption-budget", "covering", rule=MatchRule.BUDGET)
+ISOLATION = MatchMessage("network-policy", "applying to", rule=MatchRule.NETWORK_ISOLATION)
+PEER = MatchMessage("network-policy", "matching", rule=MatchRule.NETWORK_PEER)
+_ADMISSION_SCOPE = MatchMessage("admission-scope", "applying to", rule=MatchRule.ADMISSION)
+PLACEMENT = MatchMessage("pod-placement", "selecting", rule=MatchRule.PLACEMENT)
 OWNS = MatchMessage(
-    "owner-changed", "owning", then_lost="and makes another for any that is in use, so what it runs doubles"
+    "owner-changed",
+    "owning",
+    then_lost="and makes another for any that is in use, so what it runs doubles",
+    rule=MatchRule.OWNS_OBJECTS,
 )
 SCHEDULING = MatchMessage("scheduling", "matching", _NOTE, _NOTE, *["which bears on where later pods go"] * 2)
 _AFFINITY = SCHEDULING._replace(lost=Severity.WARNING, gained=Severity.WARNING)
-TOPOLOGY = MatchMessage(
+_TOPOLOGY = MatchMessage(
     "scheduling", "finding its key on", gained=None, then_lost="which is then in no domain"
 )
-OWN_KEY = MatchMessage("selector-match", "finding its key on", gained=None)
+_OWN_KEY = MatchMessage("selector-match", "finding its key on", gained=None, rule=MatchRule.OWN_LABEL)
 _VOLUME = MatchMessage(
     "volume-placement", "selecting", gained=None, then_lost="where its pods can then not run"
 )
@@ -108,8 +112,10 @@ def _is_admitted(_: Json, matcher: Json, target: Json) -> bool:
 def _admission(matcher: str) -> list[SelectorField]:
     scope = beside(otherwise=everywhere)
     return [
-        SelectorField(f"{matcher}.namespaceSelector", "Namespace", ADMISSION_SCOPE),
-        SelectorField(f"{matcher}.objectSelector", ANY_KIND, ADMISSION_SCOPE, scope=scope, only=_is_admitted),
+        SelectorField(f"{matcher}.namespaceSelector", "Namespace", _ADMISSION_SCOPE),
+        SelectorField(
+            f"{matcher}.objectSelector", ANY_KIND, _ADMISSION_SCOPE, scope=scope, only=_is_admitted
+        ),
     ]
 
 
@@ -121,9 +127,9 @@ def _param_scope(body: Json, param_ref: Json) -> Scope:
     return Scope(frozenset([str(param_ref["namespace"])])) if param_ref.get("namespace") else EVERYWHERE
 
 
-PARAMS = MatchMessage("admission-scope", "taking its parameters from")
+_PARAMS = MatchMessage("admission-scope", "taking its parameters from", rule=MatchRule.ADMISSION_PARAMETERS)
 _CONDITION = SelectorField(
-    "matchConditions.*.expression", ANY_KIND, ADMISSION_SCOPE, SelectorForm.TEXT, when=_mentions_labels
+    "matchConditions.*.expression", ANY_KIND, _ADMISSION_SCOPE, SelectorForm.TEXT, when=_mentions_labels
 )
 CLAIM = SelectorField(
     "spec.selector",
@@ -152,16 +158,16 @@ POD_SPEC = [
     ),
     SelectorField(f"{_TERMS}.namespaceSelector", "Namespace", SCHEDULING),
     SelectorField(f"{_SPREAD}.labelSelector", "Pod", SCHEDULING, blank=SelectsAll.NEVER),
-    SelectorField(f"{{{_TERMS},{_SPREAD}}}.topologyKey", "Node", TOPOLOGY, SelectorForm.KEY),
+    SelectorField(f"{{{_TERMS},{_SPREAD}}}.topologyKey", "Node", _TOPOLOGY, SelectorForm.KEY),
     SelectorField(
         f"{{{_TERMS},{_SPREAD}}}.{{match,mismatch}}LabelKeys.*",
         "Pod",
-        OWN_KEY,
+        _OWN_KEY,
         SelectorForm.KEY,
         only=_is_its_own,
     ),
     SelectorField(
-        f"{_DOWNWARD}.fieldRef.fieldPath", "Pod", OWN_KEY, SelectorForm.FIELD_PATH, only=_is_its_own
+        f"{_DOWNWARD}.fieldRef.fieldPath", "Pod", _OWN_KEY, SelectorForm.FIELD_PATH, only=_is_its_own
     ),
     CLAIM._replace(immutable=False).under("volumes.*.ephemeral.volumeClaimTemplate"),
 ]
@@ -171,9 +177,9 @@ def pod_spec(path: str = "spec.template.spec", immutable: bool = False) -> list[
     return [selector_field.under(path)._replace(immutable=immutable) for selector_field in POD_SPEC]
 
 
-_PODS = SelectorField("spec.selector", "Pod", CONTROLS_PODS, own=True, immutable=True)
+_PODS = SelectorField("spec.selector", "Pod", _CONTROLS_PODS, own=True, immutable=True)
 PODS_BY_MAP = SelectorField(
-    "spec.selector", "Pod", CONTROLS_PODS, SelectorForm.MAP, SelectsAll.NEVER, own=True
+    "spec.selector", "Pod", _CONTROLS_PODS, SelectorForm.MAP, SelectsAll.NEVER, own=True
 )
 REPLICA_SETS = SelectorField("spec.selector", "ReplicaSet.apps", OWNS, own=True, immutable=True)
 _AGGREGATES = MatchMessage(
@@ -251,7 +257,7 @@ BUILT_IN: SelectorTable = [
         f"{{Mutating,Validating}}AdmissionPolicyBinding.{ADMISSION}",
         [
             *_admission("spec.matchResources"),
-            SelectorField("spec.paramRef.selector", ANY_KIND, PARAMS, scope=_param_scope),
+            SelectorField("spec.paramRef.selector", ANY_KIND, _PARAMS, scope=_param_scope),
         ],
     ),
     (

@@ -10,8 +10,9 @@ from kubectl_safelabel.core.kinds.path_tree import PathTree, expand_braces
 from kubectl_safelabel.core.objects import Json, Path, Ref, at, dig, field_of
 from kubectl_safelabel.core.selection import shapes
 from kubectl_safelabel.core.selection.addons import ADD_ONS
-from kubectl_safelabel.core.selection.builtin import BUILT_IN, PLACEMENT, REPLICA_SETS
+from kubectl_safelabel.core.selection.builtin import BUILT_IN, REPLICA_SETS
 from kubectl_safelabel.core.selection.selector_fields import (
+    MatchRule,
     Scope,
     SelectorField,
     SelectorForm,
@@ -141,11 +142,11 @@ def node_selector(placement: Iterable[Selection]) -> Selector:
     always, terms = list[Requirement](), list[Selector]()
     for selection in placement:
         if (
-            selection.selector_field.message is PLACEMENT
+            selection.selector_field.rule is MatchRule.PLACEMENT
             and selection.selector_field.form is SelectorForm.MAP
         ):
             always += selection.selector.requirements
-        elif selection.selector_field.message is PLACEMENT:
+        elif selection.selector_field.rule is MatchRule.PLACEMENT:
             terms.append(selection.selector)
     return Selector(tuple((*always, *term) for term in any_of(terms or [EVERYTHING]).terms))
 

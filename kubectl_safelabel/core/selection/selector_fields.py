@@ -27,6 +27,24 @@ class SelectsAll(Enum):
     IF_EMPTY_OR_MISSING = auto()
 
 
+class MatchRule(Enum):
+    """What a selector is for, where the rules need to know more than that it starts or stops matching."""
+
+    GENERAL = auto()
+    ADMISSION = auto()  # It limits which objects a webhook or an admission policy sees.
+    ADMISSION_PARAMETERS = auto()  # It finds an admission policy's parameter objects.
+    BUDGET = auto()  # It picks the pods of a PodDisruptionBudget.
+    ENDPOINTS = auto()  # It picks the pods of a Service.
+    MESH_SUBSET = auto()  # It picks some of the pods behind a DestinationRule's host.
+    NETWORK_ISOLATION = auto()  # It picks the pods that a NetworkPolicy applies to.
+    NETWORK_PEER = auto()  # It picks the peers that a NetworkPolicy allows.
+    OWN_LABEL = auto()  # It names a label of the pod that holds it.
+    OWNS_OBJECTS = auto()  # It picks the ReplicaSets, MachineSets or Machines of a controller.
+    OWNS_PODS = auto()  # It picks the pods of a controller.
+    PLACEMENT = auto()  # It picks the nodes on which a pod may run.
+    POOL_MEMBERS = auto()  # It picks the nodes of a MachineConfigPool.
+
+
 class MatchMessage(NamedTuple):
     """`OBJECT: stops DOING pod/a, THEN`. Where a severity is None, nothing is said."""
 
@@ -36,6 +54,7 @@ class MatchMessage(NamedTuple):
     gained: Severity | None = Severity.WARNING
     then_lost: str = ""
     then_gained: str = ""
+    rule: MatchRule = MatchRule.GENERAL  # Which impact rule judges the match.
 
 
 class Scope(NamedTuple):
@@ -89,6 +108,10 @@ class SelectorField(NamedTuple):
     wildcards: bool = False
     own: bool = False  # It picks what the object runs, serves or configures.
     immutable: bool = False  # The server refuses to change it.
+
+    @property
+    def rule(self) -> MatchRule:
+        return self.message.rule
 
     def under(self, prefix: str) -> "SelectorField":
         return self._replace(path=f"{prefix}.{self.path}")

@@ -7,7 +7,6 @@ from kubectl_safelabel.core.labels.syntax import key_problem, value_problem
 from kubectl_safelabel.core.objects import Labels, at, controller_of
 from kubectl_safelabel.core.report.errors import UsageError
 from kubectl_safelabel.core.report.report import Use
-from kubectl_safelabel.core.selection.builtin import OWN_KEY
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex
 from kubectl_safelabel.core.selection.object_cache import AvailableTypes, ObjectCache
 from kubectl_safelabel.core.selection.pods import is_current, is_live
@@ -18,7 +17,7 @@ from kubectl_safelabel.core.selection.selections import (
     selections,
     selector_fields_of,
 )
-from kubectl_safelabel.core.selection.selector_fields import ANY_KIND, UNKNOWN_KIND
+from kubectl_safelabel.core.selection.selector_fields import ANY_KIND, UNKNOWN_KIND, MatchRule
 from kubectl_safelabel.core.selection.selectors import Requirement
 
 
@@ -87,7 +86,7 @@ def _use(selection: Selection, requirements: tuple[Requirement, ...], counter: "
     is_known = selects not in (ANY_KIND, UNKNOWN_KIND)
     matches = (
         counter.matches(selection, selects)
-        if is_known and selection.selector_field.message is not OWN_KEY
+        if is_known and selection.selector_field.rule is not MatchRule.OWN_LABEL
         else None
     )
     return Use(
