@@ -1,4 +1,4 @@
-"""Reaching the API server as the user that kubectl would be."""
+"""The client for the API server, which connects and logs in as the same user as kubectl would."""
 
 from kubectl_safelabel.shortcuts import import_skipping_init
 

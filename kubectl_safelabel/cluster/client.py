@@ -1,4 +1,4 @@
-"""Reading and patching objects of any type."""
+"""The client that reads and patches objects of any type."""
 
 import contextlib
 import functools
@@ -24,10 +24,15 @@ PAGE_SIZE = 500
 _WHOLE = "application/json"
 _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,application/json"
 _MOST_EXPIRIES = 10
-_ANNOTATIONS = (MACHINE_ANNOTATION, HELM_RELEASE)  # All that the rules read.
+_ANNOTATIONS = (MACHINE_ANNOTATION, HELM_RELEASE)  # The only annotations that the rules read.
 
 
 class Cluster:
+    """A connection to one cluster, for getting, listing and patching objects.
+
+    Methods fetch only an object's metadata unless `whole` is true or the options ask for whole objects.
+    """
+
     def __init__(
         self, config: Config, options: Options, run_id: str, log: Callable[[str], None], warn: Warn
     ) -> None:
@@ -37,10 +42,11 @@ class Cluster:
         self.types = Discovery(self.session)
         self.server, self.context, self.namespace = transport.server, config.context, config.namespace
         self._options = options
+        # The resources and namespaces for which the user may list but not get.
         self._listed_only: set[tuple[Resource, str | None]] = set()
 
     def get(self, ref: Ref, whole: bool = False, rereading: bool = False) -> Json | None:
-        """None if there is no such object. Unless it is wanted `whole`, its metadata will do."""
+        """Return the object, or None if it does not exist."""
         request = Request("GET", self._path(ref), self._accept(whole))
         try:
             return self._typed(self.session.read(request, rereading).body, ref, whole)
@@ -50,7 +56,11 @@ class Cluster:
             return None
 
     def find(self, ref: Ref, whole: bool, rereading: bool = False) -> Json | None:
-        """For an object that a list may have found: whoever may list it need not be allowed to get it."""
+        """Return the object or None, like `get`, but list it by name if getting it is forbidden.
+
+        The object may have come from a list, and a user who may list objects is not always allowed to get
+        them.
+        """
         resource = self.types.of(ref)
         if (resource, ref.namespace) not in self._listed_only:
             with contextlib.suppress(Forbidden):
@@ -71,7 +81,10 @@ class Cluster:
         patient: bool = True,
         **selectors: str | None,
     ) -> Iterator[Json]:
-        """The objects of one type, a page at a time."""
+        """Yield the objects of one type, fetching a page at a time.
+
+        If `patient` is false, requests have a short timeout and are retried at most once.
+        """
         read = self.session.read if patient else self.session.try_read
         token, expiries = None, 0
         while True:
@@ -88,19 +101,20 @@ class Cluster:
                 return
 
     def all_of(self, type_: str, namespace: str | None = None, whole: bool = False) -> Iterator[Json]:
-        """Nothing, if the cluster does not have this type."""
+        """Yield all the objects of a type, or nothing if the cluster does not have the type."""
         if resource := self.types.listable().get(type_):
             yield from self.each(resource, namespace, whole)
 
     def rehearse(self, ref: Ref, whole: bool, patch: list[Json]) -> Reply:
-        # Exactly "dryRun=All": the server takes a misspelt name for a real write.
+        """Send the patch as a server-side dry run, and return the server's reply."""
+        # This must be exactly "dryRun=All": the server ignores a misspelt name and really writes.
         reply = self.session.read(self._patch(ref, whole, patch, dryRun="All"))
         return reply._replace(body=self._typed(reply.body, ref, whole))
 
     def write(
         self, ref: Ref, whole: bool, patch: list[Json], cancel: threading.Event
     ) -> Json | TransientFailure:
-        """The object as it was stored, or a failure after which that is not known."""
+        """Send the patch, and return the stored object, or a failure if the outcome is unknown."""
         outcome = self.session.write(self._patch(ref, whole, patch), cancel)
         return self._typed(outcome.body, ref, whole) if isinstance(outcome, Reply) else outcome
 
@@ -115,7 +129,10 @@ class Cluster:
         return _WHOLE if whole or self._options.whole_objects else _METADATA.format(suffix)
 
     def _typed(self, body: Json, like: Resource | Ref, whole: bool) -> Json:
-        """Metadata and the items of a list come without their type."""
+        """Return the body with its apiVersion and kind set, and slimmed unless whole objects are wanted.
+
+        Metadata-only replies and the items of a list do not carry the object's own type.
+        """
         body["apiVersion"], body["kind"] = like.api_version, like.kind
         if not self._options.whole_objects:
             _slim(body, whole)
@@ -123,7 +140,7 @@ class Cluster:
 
 
 def _slim(body: Json, whole: bool) -> None:
-    """Drop what is large and of no use to us. The last-applied annotation may even hold a Secret's data."""
+    """Drop large metadata that no rule reads. The last-applied annotation may even hold a Secret's data."""
     metadata = body.get("metadata") or {}
     if not whole:
         metadata["managedFields"] = label_entries(body)
@@ -133,7 +150,7 @@ def _slim(body: Json, whole: bool) -> None:
         metadata["annotations"] = kept
 
 
-@functools.lru_cache(maxsize=8)  # Every patch of a run has the same.
+@functools.lru_cache(maxsize=8)  # Every patch of a run has the same query.
 def _query(**parameters: str | None) -> str:
     given = {name: value for name, value in parameters.items() if value}
     return "?" + urllib.parse.urlencode(given, errors="replace")

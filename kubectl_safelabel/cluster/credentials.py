@@ -1,4 +1,4 @@
-"""Proving who we are. There is no anonymous fallback: a login that fails is an error."""
+"""Credentials and impersonation. There is no anonymous fallback: a login that fails is an error."""
 
 import base64
 import functools
@@ -20,18 +20,20 @@ from kubectl_safelabel.core.report.errors import ReportedError, Unreachable
 from kubectl_safelabel.core.text import quoted
 from kubectl_safelabel.kubectl import run_kubectl
 
-_TOKEN_FILE_LIFE = 60  # The kubelet rotates a service account's token in place.
+_TOKEN_FILE_LIFE = 60  # Seconds until the file is read again, since the kubelet rotates tokens in place.
 _OIDC_MARGIN = 10  # kubectl renews an ID token this many seconds before it expires.
 
 
 class Credential(NamedTuple):
+    """An Authorization header, a client certificate or both, with the Unix time at which they expire."""
+
     authorization: str | None = None
     pair: KeyPair | None = None
     expires: float = math.inf
 
 
 class Login:
-    """One credential for all threads, obtained again when it expires or the server turns it down."""
+    """The credential that all threads share, renewed when it expires or the server rejects it."""
 
     def __init__(self, obtain: Callable[[], Credential]) -> None:
         self._obtain = obtain
@@ -40,8 +42,9 @@ class Login:
         self._failure: Unreachable | None = None
 
     def credential(self, turned_down: Credential | None = None) -> Credential:
+        """Return the current credential, first renewing it if it has expired or is `turned_down`."""
         with self._lock:
-            if self._failure:  # Or each waiting thread would prompt the user in turn.
+            if self._failure:  # A failure is remembered, so that waiting threads do not each prompt the user.
                 raise self._failure
             if self._current is turned_down or self._current.expires <= time.time():
                 try:
@@ -53,7 +56,7 @@ class Login:
 
 
 def login_for(config: Config, flags: Connection, stdin_is_taken: bool) -> Login:
-    """The user's ways to log in, in kubectl's order of preference."""
+    """Return a login that uses the kubeconfig user's first method, in kubectl's order of preference."""
     user = config.user
     if not config.server.startswith("https://"):  # kubectl never sends credentials in the clear.
         return Login(Credential)
@@ -78,6 +81,7 @@ def login_for(config: Config, flags: Connection, stdin_is_taken: bool) -> Login:
 
 
 def impersonation_headers(user: Json) -> list[tuple[str, str]]:
+    """Return the Impersonate-* headers that a kubeconfig user entry asks for."""
     details = [("Impersonate-Group", group) for group in user.get("as-groups") or ()]
     details += [("Impersonate-Uid", user["as-uid"])] if user.get("as-uid") else []
     for key, values in (user.get("as-user-extra") or {}).items():
@@ -113,7 +117,10 @@ def _from_plugin(config: Config, stdin_is_taken: bool) -> Credential:
 
 
 def _oidc(flags: Connection) -> Credential:
-    """kubectl renews an expired ID token, since it can also save the single-use refresh token safely."""
+    """Return the OIDC ID token as a credential, after having kubectl renew the token if it has expired.
+
+    Renewal is left to kubectl, because kubectl can also save the single-use refresh token safely.
+    """
     token, expires = _id_token(flags)
     if expires <= time.time():
         words = flags.as_flags()
@@ -121,7 +128,7 @@ def _oidc(flags: Connection) -> Credential:
             run_kubectl(
                 "get", "--raw=/version", "--request-timeout=15s", *words, purpose="renewing the login"
             )
-        except ReportedError:  # Its text may hold whatever the identity provider answered.
+        except ReportedError:  # The error is not shown, as it may quote the identity provider's answer.
             message = "the OIDC login has expired, and could not be renewed"
             raise Unreachable(
                 "login-failed", message, "log in again; `kubectl version` shows the cause"
@@ -131,6 +138,7 @@ def _oidc(flags: Connection) -> Credential:
 
 
 def _id_token(flags: Connection) -> tuple[str, float]:
+    """Return the ID token in the kubeconfig on disk and the time to renew it, which is 0 if unknown."""
     provider = load_config(flags).user.get("auth-provider")
     if (name := dig(provider, "name")) != "oidc":
         raise bad_config(

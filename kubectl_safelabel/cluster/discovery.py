@@ -1,4 +1,4 @@
-"""Which types the cluster serves, and which of them a word means."""
+"""API discovery: the resource types that the cluster serves, and how a typed name resolves to them."""
 
 import functools
 import threading
@@ -19,6 +19,8 @@ _TRIES_PER_GROUP = 3
 
 
 class Resource(NamedTuple):
+    """One version of a resource type, as API discovery describes it."""
+
     group: str
     version: str
     plural: str
@@ -39,9 +41,11 @@ class Resource(NamedTuple):
 
     @property
     def type(self) -> str:
+        """Return the kind and group, as in `Pod` or `Deployment.apps`."""
         return type_of(self.api_version, self.kind)
 
     def path(self, namespace: str | None, name: str | None = None) -> str:
+        """Return the quoted URL path of the named object or, without a name, of the collection."""
         scope = ["namespaces", namespace] if self.namespaced and namespace else []
         steps = [*scope, self.plural, *([] if name is None else [name])]
         quoted_steps = (urllib.parse.quote(step, safe="", errors="replace") for step in steps)
@@ -52,22 +56,26 @@ class Resource(NamedTuple):
 
 
 class Discovery:
-    """Asks the server on every run, since a cache can be stale, and about other groups only if it must."""
+    """The resource types of one cluster, fetched when they are first needed.
+
+    Every run asks the server, because a cache on disk can be stale. Groups other than the core group are
+    fetched only if a lookup needs them.
+    """
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self.down: list[str] = []
+        self.down: list[str] = []  # The group versions whose discovery failed.
         self._asking = threading.Lock()
         self.resolve = functools.cache(self._resolve)
         self.listable = functools.cache(self._listable)
         self.find = functools.cache(self._find)
 
     def _listable(self) -> dict[str, Resource]:
-        """By type, each in the version that the server prefers."""
+        """Return the listable resources by type, each in the version that the server prefers."""
         return {resource.type: resource for resource in _preferred(self._all) if "list" in resource.verbs}
 
     def _resolve(self, word: str) -> list[Resource]:
-        """The type, or the types of the category, that a command line's word means."""
+        """Return the resource that a command-line word names, or all the resources of a category."""
         name, dot, qualifier = word.lower().partition(".")
         found = [] if dot else _named(self._core, name)
         if not found:
@@ -86,7 +94,8 @@ class Discovery:
         return found
 
     def _find(self, group: str, kind: str, version: str | None = None) -> Resource | None:
-        with self._asking:  # Or each thread would ask the server for itself.
+        """Return the resource with this group and kind, in the preferred version unless one is given."""
+        with self._asking:  # Without the lock, each thread would run its own discovery.
             resources = self._all if group else self._core
         return next(
             (r for r in resources if (r.group, r.kind) == (group, kind) and version in (None, r.version)),
@@ -94,6 +103,7 @@ class Discovery:
         )
 
     def of(self, ref: Ref) -> Resource:
+        """Return the resource for the reference's apiVersion and kind, or raise if the server has none."""
         if resource := self.find(ref.group, ref.kind, ref.api_version.rpartition("/")[2]):
             return resource
         other = self.find(ref.group, ref.kind)
@@ -122,6 +132,7 @@ class Discovery:
         return [*self._core, *self._fetch("/apis")]
 
     def _fetch(self, root: str) -> Iterator[Resource]:
+        """Yield the resources under `/api` or `/apis`, from aggregated or legacy discovery."""
         try:
             body = self._session.read(Request("GET", root, _ACCEPT)).body
         except Forbidden:
@@ -132,7 +143,7 @@ class Discovery:
         for group in body.get("items") or ():
             for version in group.get("versions") or ():
                 yield from self._aggregated(dig(group, "metadata.name") or "", version)
-        # Before 1.27, a server lists its groups here, and each must be asked for its types.
+        # Before 1.27, a server lists only its groups here, and each group must be asked for its types.
         for version in body.get("versions") or ():
             yield from self._one_by_one(root, version)
         for group in body.get("groups") or ():
@@ -141,6 +152,7 @@ class Discovery:
                 yield from self._one_by_one(root, api_version)
 
     def _aggregated(self, group: str, version: Json) -> Iterator[Resource]:
+        """Yield the resources of one group version in an aggregated discovery document."""
         if version.get("freshness") == "Stale":
             self.down.append(f"{group}/{version['version']}")
             return
@@ -152,6 +164,7 @@ class Discovery:
                 )
 
     def _one_by_one(self, root: str, api_version: str) -> Iterator[Resource]:
+        """Yield the resources of one group version, fetched with a request of its own."""
         group, _, version = api_version.rpartition("/")
         body = self._ask_group(Request("GET", f"{root}/{api_version}", "application/json"))
         if body is None:
@@ -162,7 +175,10 @@ class Discovery:
                 yield Resource(group, version, entry["name"], entry["kind"], entry["namespaced"], *words)
 
     def _ask_group(self, request: Request) -> Json | None:
-        """A group whose aggregated API is down must not hold up the rest."""
+        """Return a group version's discovery document, or None if the server refuses or keeps failing.
+
+        The tries are few, so that a group whose aggregated API is down does not hold up the other groups.
+        """
         for attempt in range(_TRIES_PER_GROUP):
             try:
                 outcome = self._session.once(request)
@@ -176,6 +192,7 @@ class Discovery:
 
 
 def _words(entry: Json, singular: str) -> tuple[str, tuple[str, ...], tuple[str, ...], tuple[str, ...]]:
+    """Return a discovery entry's singular name, short names, categories and verbs."""
     return (
         entry.get(singular) or "",
         tuple(entry.get("shortNames") or ()),
@@ -189,7 +206,10 @@ def _named(resources: list[Resource], name: str) -> list[Resource]:
 
 
 def _in_group(resources: list[Resource], qualifier: str) -> list[Resource]:
-    """After the first dot comes `version.group`, a group, or the start of one."""
+    """Return the resources that match the part of a type's name after its first dot.
+
+    That part is `version.group`, a group, or the start of either.
+    """
     version, dot, group = qualifier.partition(".")
     return (
         [r for r in resources if dot and r.version == version and r.group == group]
@@ -200,7 +220,7 @@ def _in_group(resources: list[Resource], qualifier: str) -> list[Resource]:
 
 
 def _preferred(resources: list[Resource]) -> list[Resource]:
-    """One version of each. The server lists the preferred one first."""
+    """Return each resource in its preferred version only, which is the first that the server lists."""
     first: dict[str, Resource] = {}
     for resource in resources:
         first.setdefault(str(resource), resource)

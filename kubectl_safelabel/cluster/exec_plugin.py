@@ -1,4 +1,4 @@
-"""Exec credential plugins, such as those of EKS, GKE and AKS."""
+"""Support for exec credential plugins, such as those of EKS, GKE and AKS."""
 
 import base64
 import datetime
@@ -25,7 +25,7 @@ _CLUSTER_FIELDS = (
 
 
 def run_plugin(config: Config, stdin_is_taken: bool) -> tuple[str | None, KeyPair | None, float]:
-    """Its token, its certificate, and when they expire."""
+    """Run the user's exec plugin, and return its token, its key pair and their expiry as a Unix time."""
     plugin = config.user["exec"]
     if not plugin.get("command") or plugin.get("apiVersion") not in _API_VERSIONS:
         raise bad_config(f"an exec plugin needs a command, and the apiVersion {' or '.join(_API_VERSIONS)}")
@@ -39,7 +39,7 @@ def run_plugin(config: Config, stdin_is_taken: bool) -> tuple[str | None, KeyPai
             [plugin["command"], *map(str, plugin.get("args") or ())],
             env=_environment(config, interactive),
             stdin=None if interactive else subprocess.DEVNULL,
-            stdout=subprocess.PIPE,  # Its stderr is the user's, so that prompts show.
+            stdout=subprocess.PIPE,  # Stderr is not captured, so that the user sees the plugin's prompts.
         )
     except OSError as error:
         hint = " ".join(str(plugin.get("installHint") or "install it, or correct the kubeconfig").split())
@@ -51,7 +51,7 @@ def run_plugin(config: Config, stdin_is_taken: bool) -> tuple[str | None, KeyPai
     try:
         return _parse(json.loads(done.stdout), plugin["apiVersion"])
     except (ValueError, LookupError, TypeError, AttributeError):
-        # Its output stays out of the message: a token may be in there.
+        # The plugin's output is left out of the message, because it may hold a token.
         raise _failed(plugin, f"printed no usable {plugin['apiVersion']} credential", "update it") from None
 
 
@@ -66,6 +66,7 @@ def _environment(config: Config, interactive: bool) -> dict[str, str]:
 
 
 def _cluster_info(cluster: Json) -> Json:
+    """Return the cluster details that a plugin with `provideClusterInfo` receives."""
     info = {field: cluster[field] for field in _CLUSTER_FIELDS if cluster.get(field)}
     if authority := pem(cluster, "certificate-authority"):
         info["certificate-authority-data"] = base64.b64encode(authority).decode()
@@ -76,6 +77,7 @@ def _cluster_info(cluster: Json) -> Json:
 
 
 def _parse(reply: Any, api_version: str) -> tuple[str | None, KeyPair | None, float]:
+    """Return the token, key pair and expiry in an ExecCredential, or raise if it is malformed."""
     status = reply["status"]
     token, certificate, stamp = map(status.get, ("token", "clientCertificateData", "expirationTimestamp"))
     pair = KeyPair(certificate.encode(), status["clientKeyData"].encode()) if certificate else None

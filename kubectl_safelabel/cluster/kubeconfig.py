@@ -1,7 +1,7 @@
-"""Which server, as which user: kubeconfig files merged as kubectl merges them, with the flags on top.
+"""The choice of server and user: kubeconfig files merged as kubectl merges them, with the flags on top.
 
-The `kubernetes` package's loader picks another context, user or token than kubectl in several ordinary
-set-ups, and its errors quote credentials, so it is not used.
+The `kubernetes` package's loader is not used. In several ordinary set-ups it picks a different context, user
+or token than kubectl does, and its errors quote credentials.
 """
 
 import os
@@ -31,7 +31,7 @@ _SHAPES: dict[str, Any] = {
 
 
 class Config(NamedTuple):
-    """The chosen `cluster` and `user` entries, in kubeconfig's own vocabulary."""
+    """The chosen context, whose `cluster` and `user` entries keep the kubeconfig's field names."""
 
     context: str
     cluster: Json
@@ -41,11 +41,16 @@ class Config(NamedTuple):
 
     @property
     def server(self) -> str:
+        """Return the server's URL without a trailing slash, adding `http://` if it has no scheme."""
         server = str(self.cluster["server"]).rstrip("/")
         return server if "://" in server else f"http://{server}"
 
 
 def load_config(flags: Connection) -> Config:
+    """Return the configuration that kubectl would use with these flags.
+
+    If neither the kubeconfig nor a flag names a server, a run inside a pod uses the pod's service account.
+    """
     current, entries = _merge(_paths(flags))
     name = flags.context or current
     context = _entry(entries, "context", name)
@@ -77,6 +82,7 @@ def load_config(flags: Connection) -> Config:
 
 
 def bad_config(message: str, suggestion: str = "correct the kubeconfig") -> Unreachable:
+    """Return the error for a kubeconfig that cannot be used."""
     return Unreachable("bad-config", message, suggestion)
 
 
@@ -88,7 +94,10 @@ def _paths(flags: Connection) -> list[str]:
 
 
 def _merge(paths: list[str]) -> tuple[str, dict[str, dict[str, Json]]]:
-    """The first file to set the current context, or to define a name, wins."""
+    """Return the current context's name, and the entries of all the files by section and name.
+
+    The first file to set the current context, or to define a name, wins.
+    """
     current = ""
     entries: dict[str, dict[str, Json]] = {section: {} for section in _SECTIONS}
     for path in paths:
@@ -106,7 +115,7 @@ def _read(path: str) -> Json:
     except OSError as error:
         raise bad_config(f"cannot read kubeconfig {path}: {error.strerror}", "check the path") from None
     except (yaml.YAMLError, ValueError) as error:
-        # Only the position: the error's text may quote a credential.
+        # Only the position is reported, because the error's text may quote a credential.
         mark = getattr(error, "problem_mark", None)
         raise bad_config(f"kubeconfig {Place(path, mark and mark.line + 1)} is not valid YAML") from None
     if not isinstance(config, dict):
@@ -115,6 +124,7 @@ def _read(path: str) -> Json:
 
 
 def _section(config: Json, section: str, path: str) -> dict[str, Json]:
+    """Return one file's clusters, users or contexts by name."""
     items = config.get(f"{section}s") or []
     if not isinstance(items, list) or not all(
         isinstance(item, dict) and isinstance(item.get(section), dict | None) for item in items
@@ -127,7 +137,10 @@ def _section(config: Json, section: str, path: str) -> dict[str, Json]:
 
 
 def _checked(entry: Json, path: str) -> Json:
-    """The entry with its paths made absolute: each is relative to the file that it is written in."""
+    """Check the entry's field types, and return the entry with its paths made absolute.
+
+    A path is relative to the kubeconfig file that it is written in.
+    """
     for field, shape in _SHAPES.items():
         if not isinstance(dig(entry, field), shape | None):
             raise bad_config(f"in kubeconfig {path}, {field} has a value of the wrong type")
@@ -174,6 +187,7 @@ def _given(values: Json) -> Json:
 
 
 def _in_pod() -> Config | None:
+    """Return the configuration for the pod's service account, or None outside a pod."""
     host, port = os.environ.get("KUBERNETES_SERVICE_HOST"), os.environ.get("KUBERNETES_SERVICE_PORT")
     token, namespace_file = SERVICE_ACCOUNT / "token", SERVICE_ACCOUNT / "namespace"
     if not (host and port and os.path.isfile(token)):

@@ -1,4 +1,4 @@
-"""What a reply means: its body, its warnings, or why the server said no."""
+"""Functions that interpret a response: its body, its warnings, and the reason for a failure."""
 
 import email.utils
 import json
@@ -12,7 +12,7 @@ from kubectl_safelabel.core.report.errors import Forbidden, Refusal, ServerFaili
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
 _LONGEST_MESSAGE = 1000
 _LONGEST_WAIT = 24 * 3600
-# To say what is invalid, the server prints the value, which can be a whole Secret or pod template.
+# A validation error quotes the invalid value, which can be a whole Secret or pod template.
 _PRINTED_VALUE = re.compile(
     r'(Invalid|Unsupported|Duplicate) value: ("(?:[^"\\]|\\.)*"|[\w.\[\]]*[{\[].*[}\]])', re.S
 )
@@ -20,6 +20,7 @@ _LABEL_FIELD = re.compile(r"(labels|selector|matchLabels)(\[[^]]*\])?: $")
 
 
 def body_of(response: Response) -> Json | None:
+    """Return the response's JSON object, or None if the body is anything else."""
     try:
         body = json.loads(response.data)
     except ValueError:
@@ -28,11 +29,13 @@ def body_of(response: Response) -> Json | None:
 
 
 def warnings_of(response: Response) -> list[str]:
+    """Return the texts of the response's Warning headers."""
     header = response.headers.get("Warning", "").encode("latin-1").decode(errors="replace")
     return [re.sub(r"\\(.)", r"\1", text) for text in _WARNING.findall(header)]
 
 
 def retry_after(response: Response) -> float:
+    """Return the seconds to wait according to the Retry-After header: 0 without one, and at most a day."""
     header = response.headers.get("Retry-After", "").strip()
     if header.isdecimal():
         return min(float(header), _LONGEST_WAIT)
@@ -41,9 +44,9 @@ def retry_after(response: Response) -> float:
 
 
 def is_final(response: Response) -> bool:
-    """Whether the API server itself has finished with a request.
+    """Return True if the failure shows that the API server itself has finished with the request.
 
-    A gateway's error, or a timeout, leaves that open.
+    After a gateway's error or a timeout, the request may still be running.
     """
     status = body_of(response) or {}
     gave_up_waiting = re.search(r"time(d ?)?out|deadline|cancel", str(status), re.I)
@@ -51,6 +54,7 @@ def is_final(response: Response) -> bool:
 
 
 def error_of(response: Response, server: str) -> Refusal | Unreachable:
+    """Return the error to raise for a response that failed or has no usable body."""
     body = body_of(response) or {}
     status, message = response.status, _message(body)
     if status == 401:
@@ -61,7 +65,7 @@ def error_of(response: Response, server: str) -> Refusal | Unreachable:
         return Unreachable("unreachable", f"{server} redirects elsewhere", "use the API server's own address")
     if status < 300:
         return ServerFailing("unreachable", f"{server} does not answer as an API server", "check the address")
-    # A webhook that is down refuses the change in the name of admission; the server itself is well.
+    # A 5xx about a webhook is a refusal by admission, and does not mean that the server is failing.
     if status == 429 or (status >= 500 and "webhook" not in message):
         answer = f"{status} ({message})" if message else status
         return ServerFailing("server-error", f"{server} keeps answering {answer}", "try again later")
@@ -74,7 +78,7 @@ def error_of(response: Response, server: str) -> Refusal | Unreachable:
 
 
 def _message(status: Json) -> str:
-    """The server's own words, with each cause once and no object's contents."""
+    """Return the server's message, with each cause given once and without the object's contents."""
     causes = dig(status, "details.causes") if status.get("reason") == "Invalid" else None
     lines = [": ".join(filter(None, [cause.get("field"), cause.get("message")])) for cause in causes or ()]
     lines = list(dict.fromkeys(lines)) or [str(status.get("message") or "")]
@@ -82,4 +86,5 @@ def _message(status: Json) -> str:
 
 
 def _without_value(found: re.Match[str]) -> str:
+    """Return the matched text without the value that it quotes, unless the field holds labels."""
     return found[0] if _LABEL_FIELD.search(found.string, 0, found.start()) else f"{found[1]} value"

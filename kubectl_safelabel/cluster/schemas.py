@@ -1,6 +1,6 @@
-"""What the cluster's custom kinds can select, learned from its OpenAPI schemas.
+"""The types that the cluster's custom kinds can select, as learned from its OpenAPI schemas.
 
-Each document's address holds its content's hash, so what was learned from one is cached under that address.
+Each document's URL holds a hash of its content, so the result for a document is cached under its URL.
 """
 
 import contextlib
@@ -20,12 +20,14 @@ from kubectl_safelabel.core.selection.selections import selector_fields_of
 from kubectl_safelabel.core.selection.selector_fields import UNKNOWN_KIND
 from kubectl_safelabel.core.selection.shapes import RULES_VERSION, in_schemas
 
+# For each custom type, the types that it can select, or None if its schema does not say.
 Learned = dict[str, list[str] | None]
 
-_NO_SELECTORS = ("metrics.k8s.io",)  # Often down, and known to select nothing.
+_NO_SELECTORS = ("metrics.k8s.io",)  # These groups are often down, and are known to select nothing.
 
 
 def available_types(session: Session, types: Discovery) -> AvailableTypes:
+    """Return the cluster's listable types, what its custom types can select, and what is not known."""
     resources = types.listable()
     custom = [resource for resource in resources.values() if not resource.built_in]
     gaps = [
@@ -48,13 +50,14 @@ def available_types(session: Session, types: Discovery) -> AvailableTypes:
             own = [resource for resource in custom if resource.api_version == api_version]
             gaps += _unknown(own, "their schema could not be read")
             learned |= {resource.type: [] for resource in own}
-    # A kind that was installed a moment ago has no schema yet, and so may select anything.
+    # A kind that was installed a moment ago has no schema yet, so assume that it can select anything.
     return AvailableTypes(
         frozenset(resources), {r.type: learned.get(r.type, [UNKNOWN_KIND]) for r in custom}, gaps
     )
 
 
 def _unknown(resources: list[Resource], why: str) -> list[tuple[str, str]]:
+    """Return the kind and the reason for each resource that the selector tables do not cover."""
     return [(resource.kind, why) for resource in resources if not selector_fields_of(resource.type)]
 
 
@@ -63,6 +66,7 @@ def _get(session: Session, path: str) -> Json:
 
 
 def _learn(session: Session, address: str) -> Learned:
+    """Return what the types in one OpenAPI document can select, from the cache on disk if possible."""
     cache = _folder() / hashlib.sha256(f"{__version__} {RULES_VERSION} {address}".encode()).hexdigest()
     with contextlib.suppress(OSError, ValueError):
         checksum, _, text = cache.read_bytes().partition(b"\n")

@@ -1,4 +1,4 @@
-"""Requests that log in, try again, and end in a body or in one of our own errors."""
+"""Requests with login and retries, each of which ends in a parsed reply or in a `ReportedError`."""
 
 import itertools
 import threading
@@ -14,29 +14,32 @@ from kubectl_safelabel.core.objects import Json, Ref, dig
 from kubectl_safelabel.core.report.errors import Cancelled, Refusal, Unreachable
 
 DEFAULT_TIMEOUT = 15.0
-_REREAD_TIMEOUT = 5.0  # After a write has timed out, a dead server should not cost as much again.
+# This is short so that, after a write times out, a dead server does not cost a second full timeout.
+_REREAD_TIMEOUT = 5.0
 
 
 Warn = Callable[[str, Ref | None], None]
 
 
 class Reply(NamedTuple):
+    """A successful response's JSON body, with the warnings that the server sent."""
+
     body: Json
     warnings: list[str]
 
 
 class TransientFailure(NamedTuple):
-    """A failure that another try may get past."""
+    """A failed request that may succeed if it is sent again."""
 
     error: Unreachable | Refusal
-    started: float
-    maybe_applied: bool
-    may_yet_land: bool  # Even after a re-read that shows nothing.
-    retry_after: float = 0
+    started: float  # When the request began, by `time.monotonic`.
+    maybe_applied: bool  # Whether the server may have acted on the request.
+    may_yet_land: bool  # Whether the write may still be applied after a re-read shows no change.
+    retry_after: float = 0  # The seconds that the server asked the client to wait.
 
 
 class Expired(Refusal):
-    """A list's continue token is too old. The server offers another."""
+    """The error for a list whose continue token is too old. `token` is the server's replacement, if any."""
 
     def __init__(self, token: str | None) -> None:
         super().__init__(410, "the list expired while it was being read", "try again")
@@ -44,6 +47,8 @@ class Expired(Refusal):
 
 
 class Session:
+    """The layer over `Transport` that logs in, retries, and turns responses into replies or errors."""
+
     def __init__(self, transport: Transport, login: Login, timeout: float | None, warn: Warn) -> None:
         self.server = transport.server
         self.backoff = Backoff()
@@ -52,7 +57,10 @@ class Session:
         self._reread_timeout = timeout or _REREAD_TIMEOUT
 
     def read(self, request: Request, rereading: bool = False) -> Reply:
-        """For a request that changes nothing, and so can be sent as often as it takes."""
+        """Send a request that changes nothing, retrying transient failures until the backoff gives up.
+
+        `rereading` marks a read that checks on a failed write. Such a read has a shorter default timeout.
+        """
         attempts = itertools.count()
         while isinstance(outcome := self.once(request, rereading), TransientFailure):
             if not self.wait(outcome, next(attempts)):
@@ -60,7 +68,10 @@ class Session:
         return outcome
 
     def try_read(self, request: Request) -> Reply:
-        """For what a run can do without: a short wait, and a second try only if the server asks."""
+        """Send a read that the run can do without, with a short default timeout.
+
+        The read is retried once, and only after a 429 or a failure to connect.
+        """
         outcome = self.once(request, rereading=True)
         if isinstance(outcome, TransientFailure) and not outcome.maybe_applied:
             time.sleep(min(outcome.retry_after, _REREAD_TIMEOUT))
@@ -70,7 +81,10 @@ class Session:
         return outcome
 
     def write(self, request: Request, cancel: threading.Event) -> Reply | TransientFailure:
-        """Sent again only while it is certain not to have been applied."""
+        """Send a write, retrying only while it is certain that the write was not applied.
+
+        Return the reply, or the failure after which the write may have been applied.
+        """
         attempts = itertools.count()
         while not cancel.is_set():
             outcome = self.once(request)
@@ -81,15 +95,19 @@ class Session:
         raise Cancelled
 
     def wait(self, failure: TransientFailure, attempt: int, cancel: threading.Event | None = None) -> bool:
+        """Sleep before retrying after this failure. Return False if it is time to give up."""
         return self.backoff.wait(failure.started, attempt, failure.retry_after, cancel)
 
     def once(self, request: Request, rereading: bool = False) -> Reply | TransientFailure:
-        credential = self._login.credential()  # Before the clock starts: it can take the user minutes.
+        """Try the request once, and return the reply or a transient failure. Raise any other failure."""
+        # Log in before the clock starts, because logging in can take the user minutes.
+        credential = self._login.credential()
         started = time.monotonic()
         try:
             response = self._send(request, credential, self._reread_timeout if rereading else self._timeout)
         except NoReply as error:
-            if not (error.sent or self.backoff.has_succeeded):  # A wrong address does not get better.
+            # The server has never answered, so the address is probably wrong and retrying will not help.
+            if not (error.sent or self.backoff.has_succeeded):
                 raise
             return TransientFailure(error, started, error.sent, error.sent)
         body = replies.body_of(response)
@@ -102,7 +120,8 @@ class Session:
                 not replies.is_final(response),
                 replies.retry_after(response),
             )
-        if not rereading:  # Or a write that always fails would be kept alive by its own re-reads.
+        # Re-reads do not reset the backoff, or a write that always fails would be retried forever.
+        if not rereading:
             self.backoff.succeeded()
         warnings = replies.warnings_of(response)
         for warning in warnings:
@@ -114,6 +133,7 @@ class Session:
         return Reply(body, warnings)
 
     def _send(self, request: Request, credential: Credential, timeout: float) -> Response:
+        """Send the request. After a 401, log in again, and resend it if the credential has changed."""
         response = self._transport.send(request, credential, timeout)
         if response.status == 401:
             fresh = self._login.credential(turned_down=credential)

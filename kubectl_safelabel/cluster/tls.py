@@ -1,4 +1,4 @@
-"""The TLS context: whom we trust, and the certificate that we show."""
+"""The TLS context for the API server: the authorities to trust, and the client certificate to present."""
 
 import base64
 import contextlib
@@ -14,12 +14,14 @@ from kubectl_safelabel.core.objects import Json
 
 
 class KeyPair(NamedTuple):
+    """A client certificate and its private key, both in PEM form."""
+
     certificate: bytes
     key: bytes
 
 
 def pem(entry: Json, field: str) -> bytes:
-    """The contents of a kubeconfig field that is either a path or, ending in `-data`, base64."""
+    """Return the contents of the file at a kubeconfig field, or of its base64 `-data` counterpart."""
     path, data = entry.get(field), entry.get(f"{field}-data")
     if path and data:
         raise bad_config(f"both {field} and {field}-data are set", "keep one")
@@ -32,12 +34,14 @@ def pem(entry: Json, field: str) -> bytes:
 
 
 def tls_context(cluster: Json, pair: KeyPair | None) -> ssl.SSLContext:
+    """Return the TLS context for a kubeconfig cluster entry and an optional client certificate."""
     authority = pem(cluster, "certificate-authority")
     try:
         context = ssl.create_default_context(cadata=authority.decode("ascii", "ignore") or None)
     except ssl.SSLError:
         raise bad_config("the certificate authority is not a PEM certificate") from None
-    # Go accepts the CA of an old cluster, which has no key identifiers, and trusts an intermediate CA.
+    # These flags match Go, and so kubectl, which accepts an old cluster's CA that has no key identifiers, and
+    # trusts an intermediate CA without its root.
     context.verify_flags = context.verify_flags & ~ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
     if cluster.get("insecure-skip-tls-verify"):
         if authority:
@@ -56,14 +60,17 @@ def tls_context(cluster: Json, pair: KeyPair | None) -> ssl.SSLContext:
 
 @contextlib.contextmanager
 def _as_path(content: bytes) -> Iterator[str]:
-    """`ssl` takes keys only by path. A pipe has one, and leaves nothing behind however the process ends."""
+    """Yield a path from which the content can be read, because `ssl` loads keys only by path.
+
+    Except on Windows, the path is a pipe's, which leaves no key on disk however the process ends.
+    """
     if os.name == "nt":
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "pem").write_bytes(content)
             yield os.path.join(folder, "pem")
         return
     read_end, write_end = os.pipe()
-    os.set_blocking(write_end, False)  # Whatever is too large for a pipe is no key, and must not hang us.
+    os.set_blocking(write_end, False)  # Content too large for a pipe is not a key, and must not hang the run.
     os.write(write_end, content)
     os.close(write_end)
     try:

@@ -1,4 +1,4 @@
-"""One HTTP exchange with the API server, through the `kubernetes` package's client."""
+"""Single HTTP exchanges with the API server, sent through the `kubernetes` package's client."""
 
 import functools
 import ipaddress
@@ -25,21 +25,25 @@ from kubectl_safelabel.core.report.errors import Unreachable
 
 
 class Request(NamedTuple):
+    """An HTTP request to the API server."""
+
     method: str
-    path: str  # With its query, and already quoted.
+    path: str  # The URL path with its query, already quoted.
     accept: str
-    patch: Any = None
-    about: Ref | None = None  # The object that its warnings concern.
+    patch: Any = None  # The JSON patch to send as the body.
+    about: Ref | None = None  # The object that warnings in the reply are about.
 
 
 class Response(NamedTuple):
+    """The API server's HTTP response, with its body unparsed."""
+
     status: int
     headers: urllib3.HTTPHeaderDict
     data: bytes
 
 
 class NoReply(Unreachable):
-    """The exchange broke off. If the request was `sent`, the server may have acted on it."""
+    """A request that got no response. If `sent` is true, the server may have acted on the request."""
 
     def __init__(self, message: str, suggestion: str, sent: bool) -> None:
         super().__init__("unreachable", message, suggestion)
@@ -47,21 +51,25 @@ class NoReply(Unreachable):
 
 
 class Transport:
+    """The HTTP connections to one API server, with the kubeconfig's proxy, TLS and impersonation."""
+
     def __init__(self, config: Config, connections: int, run_id: str, log: Callable[[str], None]) -> None:
         self.server = _address(config.server, "the server's address")
         self._config, self._connections, self._log = config, connections, log
         self._proxy = _proxy_for(config)
-        # A proxy that is not tunnelled through must be told the whole URL.
+        # Plain HTTP is not tunnelled, so the proxy needs the whole URL in each request.
         is_forwarded = self._proxy and self.server.startswith("http://")
         self._root = self.server if is_forwarded else urllib3.util.parse_url(self.server).path or ""
         self._headers = urllib3.HTTPHeaderDict(impersonation_headers(config.user))
-        self._headers["User-Agent"] = f"kubectl-safelabel/{__version__} (run {run_id})"  # For the audit log.
+        # The run ID in the user agent identifies the run in the server's audit log.
+        self._headers["User-Agent"] = f"kubectl-safelabel/{__version__} (run {run_id})"
         if not config.cluster.get("disable-compression"):
             self._headers["Accept-Encoding"] = "gzip"
         self._lock = threading.Lock()
         self._pool_for = functools.cache(self._new_pool)
 
     def send(self, request: Request, credential: Credential, timeout: float) -> Response:
+        """Send the request once and return the response, whatever its status, or raise `Unreachable`."""
         headers = self._headers.copy()
         headers["Accept"] = request.accept
         if credential.authorization:
@@ -88,10 +96,13 @@ class Transport:
             )
 
     def _new_pool(self, pair: KeyPair | None) -> urllib3.HTTPConnectionPool:
-        """The client's own pool. Going through its `request` would cost a fifth more for each of ours."""
+        """Return the connection pool of a new `kubernetes` client that presents this key pair.
+
+        The pool is used directly, because the client's `request` method makes each request cost a fifth more.
+        """
         settings = Configuration(
             host=self.server,
-            retries=False,  # We retry by our own rules.
+            retries=False,  # `Session` decides what may be retried.
             connection_pool_maxsize=self._connections,
             tls_server_name=self._config.cluster.get("tls-server-name"),
             verify_ssl=not self._config.cluster.get("insecure-skip-tls-verify"),
@@ -101,12 +112,14 @@ class Transport:
         )
         client = RESTClientObject(settings)
         if self.server.startswith("https://"):
-            # The package takes a key only as a file that lasts as long as the client does.
+            # The package accepts a client key only as a file that lasts as long as the client, so the pool
+            # gets a ready-made TLS context instead.
             client.pool_manager.connection_pool_kw["ssl_context"] = tls_context(self._config.cluster, pair)
         urllib3.disable_warnings(exceptions.InsecureRequestWarning)
         return client.pool_manager.connection_from_url(self.server)
 
     def _explain(self, error: BaseException, timeout: float) -> Unreachable:
+        """Return the error to report for a network failure, according to its root cause."""
         causes = [error]
         while cause := causes[-1].__cause__ or causes[-1].__context__:
             causes.append(cause)
@@ -133,7 +146,7 @@ class Transport:
 
 
 def _address(url: str, what: str) -> str:
-    """The URL without a user name or password, fit to be shown."""
+    """Return the URL without its login, query or fragment, so that it is safe to show."""
     try:
         parts = urllib3.util.parse_url(url)
     except ValueError:
@@ -144,7 +157,10 @@ def _address(url: str, what: str) -> str:
 
 
 def _proxy_for(config: Config) -> str:
-    """As in kubectl, `proxy-url` always applies, and the environment's proxy never to this machine."""
+    """Return the URL of the proxy to use, or "" for a direct connection.
+
+    As in kubectl, `proxy-url` always applies, and a proxy from the environment never applies to localhost.
+    """
     proxy = config.cluster.get("proxy-url")
     if not proxy:
         server, proxies = urllib3.util.parse_url(config.server), urllib.request.getproxies_environment()
