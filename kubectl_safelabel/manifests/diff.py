@@ -1,4 +1,4 @@
-"""A unified diff, straight from the splices. Comparing the texts would take far longer on a large file."""
+"""Unified diffs built directly from splices, since comparing the texts of a large file is far slower."""
 
 import bisect
 import itertools
@@ -11,16 +11,18 @@ from kubectl_safelabel.manifests.splice import Splice, spliced
 
 
 class _Block(NamedTuple):
-    start: int  # Lines, counted from 0.
+    """A range of old lines, and the new lines that replace them."""
+
+    start: int  # `start` and `end` are line numbers counted from 0, and `end` is exclusive.
     end: int
     new: list[str]
 
 
 def unified(name: str, text: str, splices: list[Splice], private: Sequence[tuple[int, int]]) -> str | None:
-    """None if it would show a private stretch of the text."""
+    """Return the splices as a unified diff, or None if the diff would show any of the `private` ranges."""
     lines = _lines(text)
     starts = [0, *itertools.accumulate(map(len, lines))]
-    # `git apply` can do without context before a change, and not without any after it.
+    # With private text, show the least context that `git apply` accepts: one line after a change.
     before, after = (0, 1) if private else (3, 3)
     hunks: list[list[_Block]] = []
     for block in _blocks(text, lines, starts, splices):
@@ -30,7 +32,7 @@ def unified(name: str, text: str, splices: list[Splice], private: Sequence[tuple
     out, shift = [f"--- {_path(f'a/{name}')}\n+++ {_path(f'b/{name}')}\n"], 0
     for hunk in hunks:
         first, last = max(hunk[0].start - before, 0), min(hunk[-1].end + after, len(lines))
-        first -= first == last  # An addition at the very end needs a line to hold on to.
+        first -= first == last  # An addition at the very end of the file needs a line of context before it.
         if any(start < starts[last] and starts[first] < end for start, end in private):
             return None
         body, done = list[str](), first
@@ -48,7 +50,7 @@ def unified(name: str, text: str, splices: list[Splice], private: Sequence[tuple
 
 
 def _blocks(text: str, lines: list[str], starts: list[int], splices: list[Splice]) -> Iterator[_Block]:
-    """The runs of lines that change."""
+    """Yield each run of consecutive lines that the splices change."""
     runs: list[tuple[int, int, list[Splice]]] = []
     for splice in sorted(splices, key=lambda splice: splice[:2]):
         first, last = (min(bisect.bisect_right(starts, offset), len(lines)) for offset in splice[:2])
@@ -78,6 +80,7 @@ def _marked(mark: str, lines: list[str]) -> Iterator[str]:
 
 
 def _path(name: str) -> str:
+    """Return the file name as git writes it in a diff's header, quoted if necessary."""
     if name.isprintable() and not re.search(r'["\\]', name):
         return name + "\t" * (" " in name)
     return (

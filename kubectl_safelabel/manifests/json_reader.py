@@ -1,4 +1,4 @@
-"""JSON, one document or several in a row. Positions are worked out only when they are asked for."""
+"""The reader for JSON files of one or more documents. It works out positions only on request."""
 
 import functools
 import json
@@ -13,12 +13,13 @@ from kubectl_safelabel.manifests import limits
 
 _FILLER = re.compile(r"[\s,:]*")
 _NON_SPACE = re.compile(r"\S")
-# An escaped backslash, a surrogate pair, or half of one.
+# This matches an escaped backslash, a surrogate pair, or (as group 1) a lone surrogate.
 _SURROGATE = re.compile(r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f][0-9a-f]{2})", re.I)
 
 
 def read_json(written: str, file: str) -> Iterator[Document]:
-    # As kubectl does. Both are six characters long, so no position moves.
+    """Yield each JSON document in the text, or raise if one is invalid or too deeply nested."""
+    # Replace lone surrogates, as kubectl does. Both escapes have six characters, so no position moves.
     text = _SURROGATE.sub(lambda found: r"\ufffd" if found[1] else found[0], written)
     positions = _Positions(Text(written, file), text)
     duplicates = 0
@@ -59,7 +60,7 @@ def _is_too_deep(data: Any) -> bool:
 
 
 class _Positions:
-    """Walks text that is known to be valid."""
+    """A finder of the positions of keys and values, in JSON text that is known to be valid."""
 
     def __init__(self, written: Text, text: str) -> None:
         self.written, self.place, self._text = written, written.place, text
@@ -67,11 +68,13 @@ class _Positions:
         self._shape = functools.cache(lambda start: Shape(True, dict(self._members(start)), {}))
 
     def shape(self, start: int, path: Path) -> Shape:
+        """Return the shape of the map or list at the path, in the document that begins at `start`."""
         for step in path:
             start = self._shape(start).members[step][2]
         return self._shape(start)
 
     def duplicates(self, start: int, path: Path) -> Iterator[OddKey]:
+        """Yield every duplicate key, at any depth, in the value that begins at `start`."""
         starts: dict[str | int, int] = {}
         for key, (key_start, _, value_start, _) in self._members(start):
             if key in starts:

@@ -1,4 +1,4 @@
-"""How much input we take."""
+"""The limits on the size of input, and the errors for exceeding them."""
 
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Place
@@ -7,7 +7,7 @@ MOST_BYTES = 64 * 2**20
 MOST_PIPED_REPORT_BYTES = 2**30
 MOST_DEPTH = 100
 MOST_ALIASED_NODES = 1_000_000
-CHARACTERS_PER_NODE = 32  # A long string counts as several.
+CHARACTERS_PER_NODE = 32  # Toward the alias limit, a string counts one extra node per this many characters.
 
 
 def too_large(place: Place, most: int) -> ReportedError:

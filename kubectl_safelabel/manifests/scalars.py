@@ -1,6 +1,6 @@
-"""What kubectl makes of an unquoted YAML scalar.
+"""kubectl's rules for reading an unquoted YAML scalar.
 
-PyYAML's own rules differ: it takes `y` and `18072e8` for strings, and `1:30` and `2024-01-01` for none.
+PyYAML's rules differ: it reads `y` and `18072e8` as strings, and `1:30` and `2024-01-01` as other types.
 """
 
 import functools
@@ -29,6 +29,7 @@ _LOOSE_UNDERSCORE = re.compile(r"(?<![0-9])_|_(?![0-9])")
 
 @functools.lru_cache(maxsize=2**14)
 def resolve(text: str) -> Scalar:
+    """Return the value that kubectl reads from an unquoted scalar."""
     if text in _WORDS:
         return _WORDS[text]
     if text[0] not in "0123456789+-." or (text[0] == "." and _LOOSE_UNDERSCORE.search(text)):
@@ -44,7 +45,7 @@ def resolve(text: str) -> Scalar:
 
 
 def as_key(value: Scalar) -> str:
-    """JSON has only strings for keys, so kubectl spells any other scalar out."""
+    """Return the string that kubectl makes of a non-string key, since JSON allows only strings as keys."""
     if isinstance(value, float):
         return f"{value:.7g}"
     return "null" if value is None else str(value).lower()

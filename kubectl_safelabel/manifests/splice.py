@@ -1,6 +1,6 @@
-"""Changing a document's text where its data has changed, and nowhere else.
+"""Text edits that change a document only where its data has changed.
 
-An alias is left alone. Whether that gives the data that was meant is for a second parse to say.
+YAML aliases are left alone, so the caller must parse the new text to check that it holds the intended data.
 """
 
 import json
@@ -12,20 +12,24 @@ from kubectl_safelabel.core.document import Layout, Shape, Span
 from kubectl_safelabel.core.objects import Json, Path
 from kubectl_safelabel.manifests.scalars import resolve
 
-_PROPERTIES = re.compile(r"(?:[&!]\S*\s+)*")  # An anchor or a tag.
-_PLAIN = re.compile(r"(?![0-9]{4}-[0-9]+-[0-9]+)[\w/][\w./-]*(:[\w./-]+)*", re.A)  # Other parsers have dates.
+_PROPERTIES = re.compile(r"(?:[&!]\S*\s+)*")  # The anchors and tags before a value.
+# Text that may go unquoted. Dates are excluded, because other parsers do not read them as strings.
+_PLAIN = re.compile(r"(?![0-9]{4}-[0-9]+-[0-9]+)[\w/][\w./-]*(:[\w./-]+)*", re.A)
 _COLON = re.compile(r"\s*:(?:[ \t]+[&!]\S*)*")
 _REST_OF_LINE = re.compile(r"[^\r\n]*")
 _NEWLINE = re.compile(r"\r\n?|\n")
 
 
 class Splice(NamedTuple):
+    """A replacement of the characters from offset `start` up to `end` with `text`."""
+
     start: int
     end: int
     text: str
 
 
 def spliced(text: str, splices: Iterable[Splice]) -> str:
+    """Return the text with the splices applied."""
     parts, done = [], 0
     for start, end, new in sorted(splices, key=lambda splice: splice[:2]):
         parts += [text[done:start], new]
@@ -34,11 +38,16 @@ def spliced(text: str, splices: Iterable[Splice]) -> str:
 
 
 class Splicer:
+    """A maker of splices for one document, which follow the style that the document is written in.
+
+    `renames` maps old keys to new keys, so that a renamed key is edited in place.
+    """
+
     def __init__(self, layout: Layout, renames: Mapping[str, str]) -> None:
         self._layout, self._text, self._renames = layout, layout.text.content, renames
 
     def changes(self, path: Path, old: Any, new: Any) -> Iterator[Splice]:
-        """Between two maps, or two lists of one length."""
+        """Yield the splices that turn `old` into `new`, which are two maps or two lists of equal length."""
         shape = self._layout.shape(path)
         for step in range(len(old)) if isinstance(old, list) else (key for key in old if key in new):
             if old[step] is not new[step] and old[step] != new[step] and step in shape.members:
@@ -47,10 +56,11 @@ class Splicer:
             yield from self._keys(path, shape, old, new)
 
     def _value(self, path: Path, parent: Shape, old: Any, new: Any) -> Iterator[Splice]:
+        """Yield the splices that change the value of an existing member."""
         key_start, key_end, start, end = parent.members[path[-1]]
         if isinstance(old, dict | list):
             yield from self.changes(path, old, new) if self._text[start] != "*" else ()
-        elif isinstance(new, dict) and not parent.is_flow:  # It was null.
+        elif isinstance(new, dict) and not parent.is_flow:  # The old value was null.
             colon = self._after(_COLON, key_end)
             yield Splice(colon, max(end, colon), "")
             yield self._insert_lines(
@@ -67,7 +77,8 @@ class Splicer:
             )
 
     def _keys(self, path: Path, shape: Shape, old: Json, new: Json) -> Iterator[Splice]:
-        # What a merge key brings is changed by writing the key again.
+        """Yield the splices that add, remove and rename the keys of a map."""
+        # A value inherited through `<<` is overridden by adding its key to this map.
         added = {
             key: value
             for key, value in new.items()
@@ -93,6 +104,8 @@ class Splicer:
             )
 
     def _insert_lines(self, after: int, members: Json, indent: int, step: int) -> Splice:
+        """Return a splice that adds members in block style below the line that holds offset `after`."""
+
         def lines(members: Json, indent: int) -> Iterator[str]:
             for key, value in members.items():
                 head = f"{' ' * indent}{self._scalar(key)}:"
@@ -106,7 +119,10 @@ class Splicer:
         return Splice(end, end, "".join(self._newline(end) + line for line in lines(members, indent)))
 
     def _remove_lines(self, path: Path, span: Span, value: Any) -> Iterator[Splice]:
-        """Each goes with the line break before it, as it was added. Comments stay."""
+        """Yield the splices that remove a block-style member and keep its comments.
+
+        Each line is removed with the line break before it, which exactly reverses `_insert_lines`.
+        """
         key_start, key_end, start, end = span
         end = self._trimmed(start, end)
         if (
@@ -125,6 +141,7 @@ class Splicer:
             yield Splice(line_start - (2 if self._text.endswith("\r\n", 0, line_start) else 1), line_end, "")
 
     def _in_flow(self, path: Path, shape: Shape, removed: list[str | int], added: Json) -> Iterator[Splice]:
+        """Yield the splices that remove and add members in a flow-style or JSON map."""
         spans = sorted(shape.members.values())
         gone = {shape.members[key] for key in removed}
         _, _, start, end = self._layout.span(path)
@@ -160,7 +177,7 @@ class Splicer:
         )
 
     def _flow(self, members: Json, beside: int, colon: str = ": ") -> str:
-        """JSON that has a key on each line keeps to that."""
+        """Return a map as flow-style text. In JSON that has one key to a line, the new map does too."""
         if self._layout.is_json and (margin := self._margin(beside)):
             step = re.compile(r"\n([ \t]+)").search(self._text, self._layout.start)
             return json.dumps(members, indent=step[1] if step else 2).replace(
@@ -173,13 +190,14 @@ class Splicer:
         )
 
     def _scalar(self, text: str, like: str = "") -> str:
+        """Return the string as a scalar, quoted as `like` is, or else quoted only if it has to be."""
         if like.startswith("'"):
             return "'" + text.replace("'", "''") + "'"
         is_plain = not (self._layout.is_json or like.startswith('"')) and _PLAIN.fullmatch(text)
         return text if is_plain and isinstance(resolve(text), str) else json.dumps(text)
 
     def _step(self, path: Path) -> int:
-        """How far this file indents a map, to judge by the nearest one."""
+        """Return how many columns the file indents a map by, judging by the map nearest to the path."""
         columns = [
             self._column(self._layout.span(path[:length])[0])
             for length in range(1, len(path) + 1)
@@ -189,7 +207,7 @@ class Splicer:
         return columns[-1] - columns[-2] if len(columns) > 1 and columns[-1] > columns[-2] else 2
 
     def _trimmed(self, start: int, end: int) -> int:
-        """A block scalar ends after the blank lines that follow it."""
+        """Return `end` moved back over whitespace, since a block scalar's span includes blank lines."""
         while end > start and self._text[end - 1] in " \t\r\n":
             end -= 1
         return end
@@ -199,14 +217,16 @@ class Splicer:
         return offset - max(start, self._text.rfind("\r", start, offset) + 1)
 
     def _margin(self, offset: int) -> str | None:
-        """None if something else comes first on the line."""
+        """Return the indentation before the offset, or None if other text precedes it on the line."""
         before = self._text[offset - min(self._column(offset), 500) : offset]
         return None if before.strip() else before
 
     def _newline(self, offset: int) -> str:
+        """Return the style of line break that the file uses at the offset."""
         found = _NEWLINE.search(self._text, offset) or _NEWLINE.search(self._text)
         return found[0] if found else "\n"
 
     def _after(self, pattern: re.Pattern[str], offset: int) -> int:
+        """Return the end of the pattern's match at the offset, or the offset if there is no match."""
         found = pattern.match(self._text, offset)
         return found.end() if found else offset

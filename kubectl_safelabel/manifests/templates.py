@@ -1,4 +1,4 @@
-"""Telling a file that was never meant to parse from one that is broken."""
+"""The test that tells a template, which was never meant to parse, from a broken manifest."""
 
 import contextlib
 import re
@@ -7,15 +7,16 @@ import yaml
 
 from kubectl_safelabel.core.report.findings import Place
 
-# Go and Jinja templates, ERB, printf, and a variable that stands for whole lines.
+# Template actions: Go, Jinja, ERB, printf, and a variable that expands to whole lines.
 _ACTION = re.compile(r"\{[{%]|<%|\[\[-? *\.\w|[:-] +%[sd]\b|^[ \t]*\$[{(]", re.M)
 _STRING_OR_COMMENT = re.compile(r"""(?<![^\s\[,])(?:"[^"\n]*"|'[^'\n]*')(?![^\s\],:}])|(?<!\S)#.*""")
 
 
 def is_no_manifest(text: str, error: Place) -> bool:
-    """A template has an action where YAML expects structure.
+    """Return True if a file that failed to parse is a template, or a .json file with no apiVersion.
 
-    One inside a string cannot have caused the fault.
+    A template has an action where YAML expects structure, on or above the line of the error. An action inside
+    a string does not count, because it cannot have caused the error.
     """
     if str(error.file).endswith(".json") and "apiVersion" not in text:
         return True
@@ -24,6 +25,7 @@ def is_no_manifest(text: str, error: Place) -> bool:
 
 
 def _without_strings(text: str) -> str:
+    """Return the text with each complete scalar replaced by "x", keeping the line numbers."""
     parts, done = [], 0
     with contextlib.suppress(yaml.YAMLError):
         for token in yaml.scan(text, yaml.CBaseLoader):
@@ -35,6 +37,9 @@ def _without_strings(text: str) -> str:
 
 
 def _is_whole_string(written: str, plain: bool) -> bool:
-    """An action can break off a string, or run on from a plain one in the line above."""
+    """Return True if a scanned scalar is really a string, and not part of a template action.
+
+    Quotes inside an action can end a string early, and a plain scalar can run on into an action below it.
+    """
     is_block = written.startswith(("|", ">"))
     return is_block or (written.count("{{") <= written.count("}}") and not (plain and "\n" in written))

@@ -1,4 +1,7 @@
-"""YAML, built straight from libyaml's events: that is quick, keeps positions, and lets us stop at a limit."""
+"""The reader for YAML files, which builds the data directly from libyaml's events.
+
+Working from events is fast, keeps positions, and lets reading stop as soon as a limit is exceeded.
+"""
 
 import functools
 import itertools
@@ -16,30 +19,36 @@ from kubectl_safelabel.manifests import limits
 from kubectl_safelabel.manifests.scalars import as_key, resolve
 
 Event = Any  # PyYAML's stubs do not describe the C parser's events.
-Shapes = dict[int, Shape]  # For each map or list, by its id.
+Shapes = dict[int, Shape]  # The shape of each map or list, by its `id()`.
 
-Spans = Callable[[Path], bool]  # Whether to keep the positions in the map or list there.
+Spans = Callable[[Path], bool]  # Says whether to record positions in the map or list at a path.
 
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("bool", "int", "float", "null")}
 
 
 def no_spans(_: Path) -> bool:
+    """Return False for every path, so that no positions are recorded."""
     return False
 
 
 def all_spans(_: Path) -> bool:
+    """Return True for every path, so that all positions are recorded."""
     return True
 
 
 def read_yaml(text: str, file: str, spans: Spans = no_spans) -> Iterator[Document]:
-    """Positions take more room than the data. For one that `spans` leaves out, the text is read again."""
+    """Yield each YAML document in the text, recording positions for the paths that `spans` accepts.
+
+    Positions take more memory than the data. If any other position is asked for, the text is parsed again.
+    """
     try:
         yield from _Reader(Text(text, file), spans).documents()
     except yaml.MarkedYAMLError as error:
-        # Never str(error), which may quote the line.
+        # The message never uses str(error), which may quote a line of the file.
         mark = error.problem_mark
         place = Place(file, mark.line + 1, mark.column + 1) if mark else Place(file)
-        if "nesting depth" in str(error.problem):  # libyaml looks ahead, and can meet its own limit first.
+        # libyaml looks ahead, so it can reach its own depth limit first.
+        if "nesting depth" in str(error.problem):
             raise limits.too_deep(place) from None
         raise _syntax(" ".join(filter(None, [error.problem, error.context])), place) from None
     except yaml.reader.ReaderError as error:
@@ -57,14 +66,16 @@ def _syntax(problem: str, place: Place) -> ReportedError:
 
 
 class _Reader:
+    """A single pass over the parser's events for one file."""
+
     def __init__(self, text: Text, spans: Spans) -> None:
         parser: Any = yaml.CBaseLoader(text.content)
         self._next = parser.get_event
         self._text = text
-        # A merge can come from anywhere.
+        # A merge key can refer to any map, so a file that has one needs the positions of all maps.
         self._spans = all_spans if spans(()) and "<<" in text.content else spans
         self._aliased = 0
-        self._last: Event = None  # The last event that stands for some text.
+        self._last: Event = None  # The latest event that covers text, which marks the end of a value.
 
     def documents(self) -> Iterator[Document]:
         numbers = itertools.count()
@@ -137,6 +148,7 @@ class _Reader:
         return members, key_event
 
     def _retyped_key(self, key: Any, event: Event, path: Path) -> str:
+        """Return a non-string key as kubectl spells it, and record the key if that changes its text."""
         if isinstance(key, dict | list):
             raise _syntax("a map or a list cannot be a key", self._place(event))
         name, token = as_key(key), self._token(event)
@@ -145,7 +157,10 @@ class _Reader:
         return name
 
     def _merge(self, members: dict[str, Any], value: Any, event: Event, shape: Shape | None) -> set[str]:
-        """As in kubectl, what `<<` brings replaces the keys above it, and the first of several maps wins."""
+        """Merge the value of a `<<` key into `members`, and return the merged keys.
+
+        As in kubectl, merged keys replace the keys written above them, and the first of several maps wins.
+        """
         sources = value if isinstance(value, list) else [value]
         if not all(isinstance(source, dict) for source in sources):
             raise _syntax('"<<" takes a map, or a list of maps', self._place(event))
@@ -156,8 +171,9 @@ class _Reader:
         return {key for source in sources for key in source}
 
     def _alias(self, event: Event, depth: int) -> Any:
+        """Return the value that an alias refers to, or raise if expanding it would exceed a limit."""
         if event.anchor not in self._anchors:
-            # Its name is left out, since it may be a password.
+            # The alias's name is left out, because it may be an unquoted password.
             message = "not valid YAML: this alias has no complete anchor above it"
             raise ReportedError(
                 "syntax", message, 'put quotes around a value that starts with "*"', self._place(event)
@@ -171,7 +187,10 @@ class _Reader:
         return value
 
     def _extent(self, value: Any) -> tuple[Any, int, int]:
-        """The value, which keeps its id from being reused, with the size and height that it expands to."""
+        """Return the value, and its node count and depth with all aliases expanded.
+
+        The value is part of the cached result so that Python cannot reuse its `id()`.
+        """
         if not isinstance(value, dict | list):
             return value, 1 + len(str(value)) // limits.CHARACTERS_PER_NODE, 0
         if id(value) not in self._extents:
@@ -189,6 +208,7 @@ class _Reader:
 
 
 def _shape_at(data: Any, shapes: Shapes, spans: Spans, text: Text, number: int, path: Path) -> Shape:
+    """Return the shape at a path in document `number`, parsing again if the shape was not recorded."""
     if shape := shapes.get(id(at(data, path))):
         return shape
     return NO_SHAPE if spans is all_spans else _layouts(text)(number).shape(path)
@@ -196,7 +216,10 @@ def _shape_at(data: Any, shapes: Shapes, spans: Spans, text: Text, number: int, 
 
 @functools.lru_cache(maxsize=1)
 def _layouts(text: Text) -> Callable[[int], Layout]:
-    """Reads no further than it must, since the rest of the file may not parse."""
+    """Return a function that gives a document's complete layout by the document's number.
+
+    The function parses no further than that document, because the rest of the file may be invalid.
+    """
     documents, layouts = _Reader(text, all_spans).documents(), list[Layout]()
 
     def layout(number: int) -> Layout:

@@ -1,4 +1,4 @@
-"""YAML that kubectl reads back as the same strings."""
+"""The writer for YAML output, which quotes strings so that kubectl reads them back unchanged."""
 
 import yaml
 
