@@ -1,4 +1,4 @@
-"""The two output streams."""
+"""The wrapper for standard output and standard error."""
 
 import contextlib
 import io
@@ -10,6 +10,8 @@ _USUAL_WIDTH = 80
 
 
 class Colour(Enum):
+    """A text colour, whose value is its ANSI code."""
+
     RED = 31
     GREEN = 32
     YELLOW = 33
@@ -17,17 +19,18 @@ class Colour(Enum):
 
 
 class Stream:
-    """Never raises: a reader that has gone away (`| head`) must not interrupt a run."""
+    """An output stream that never raises, so that a closed pipe (`| head`) cannot interrupt a run."""
 
     def __init__(self, file: TextIO | None) -> None:
         self._file = file
         self.is_terminal = bool(file and file.isatty())
-        self.error: OSError | None = None  # Anything but a closed pipe.
+        self.error: OSError | None = None  # The error that stopped the output, unless it was a closed pipe.
         self._coloured = (
             self.is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         )
 
     def write(self, text: str) -> None:
+        """Write and flush the text, escaping the characters that the stream's encoding lacks."""
         if not (self._file and text):
             return
         try:
@@ -38,19 +41,22 @@ class Stream:
             self._file, self.error = None, None if isinstance(error, BrokenPipeError) else error
 
     def write_exactly(self, text: str) -> None:
-        """For a patch, which must be UTF-8 whatever the locale is."""
+        """Write the text as UTF-8 with its line endings unchanged, as a diff needs in any locale."""
         if isinstance(self._file, io.TextIOWrapper) and text:
             self._file.reconfigure(encoding="utf-8", newline="")
         self.write(text)
 
     @property
     def width(self) -> int:
+        """Return the terminal's width in columns, or 80 if the width is unknown."""
         with contextlib.suppress(OSError):
             return (self._file and os.get_terminal_size(self._file.fileno()).columns) or _USUAL_WIDTH
         return _USUAL_WIDTH
 
     def line(self, text: str) -> None:
+        """Write the text and a newline."""
         self.write(text + "\n")
 
     def paint(self, text: str, colour: Colour | None) -> str:
+        """Return the text in the colour, or unchanged if this stream does not use colour."""
         return f"\033[{colour.value}m{text}\033[0m" if colour and self._coloured else text

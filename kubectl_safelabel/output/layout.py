@@ -1,4 +1,4 @@
-"""Rows of cells as lines: whole for a pipe, and fitted to a terminal."""
+"""Table layout: at full width for a pipe, or fitted to the width of a terminal."""
 
 import re
 import textwrap
@@ -12,7 +12,7 @@ _INDENT = "    "
 
 
 def cell(value: str | None) -> str:
-    """Empty and absent never look alike, nor like any text that an object may hold."""
+    """Return a value as a table cell, in which empty and absent look unlike each other and any real value."""
     if value is None:
         return "<none>"
     text = str(value)
@@ -20,21 +20,30 @@ def cell(value: str | None) -> str:
 
 
 def laid_out(rows: Sequence[Sequence[str]]) -> list[str]:
-    """A header goes in as a row, or tabulate would pad it more than kubectl does."""
+    """Return the rows as lines with aligned columns.
+
+    Pass a header as the first row, because tabulate pads its own headers more than kubectl does.
+    """
     from tabulate import simple_separated_format, tabulate
 
     return tabulate(rows, tablefmt=simple_separated_format(_GAP), disable_numparse=True).split("\n")
 
 
 def with_shared_tails(rows: list[list[str]], own: int) -> list[str]:
-    """The same, for rows that mostly agree after their first cells. tabulate takes long over each cell."""
+    """Return the lines of `laid_out`, faster, for rows that mostly agree after their first `own` cells.
+
+    tabulate is slow for each cell, so each distinct remainder of a row is laid out only once.
+    """
     tails = list(dict.fromkeys(tuple(row[own:]) for row in rows))
     texts = dict(zip(tails, laid_out(tails), strict=True))
     return laid_out([[*row[:own], texts[tuple(row[own:])]] for row in rows])
 
 
 def fitted(rows: list[list[str]], width: int, has_header: bool) -> list[str]:
-    """Nothing is cut. The last columns move to lines of their own under each row, until the others fit."""
+    """Return the rows as lines fitted to the width, without truncating any cell.
+
+    The last columns move to indented lines under each row, until the remaining columns fit.
+    """
     widths = _widths(rows)
     count = len(widths)
     while count > 1 and _total(widths[:count]) > width:
@@ -47,6 +56,7 @@ def fitted(rows: list[list[str]], width: int, has_header: bool) -> list[str]:
 
 
 def wrapped(text: str, width: int, indent: str) -> list[str]:
+    """Return the text as indented lines of the given width, broken only at whitespace."""
     return textwrap.wrap(
         text,
         width,
@@ -58,6 +68,7 @@ def wrapped(text: str, width: int, indent: str) -> list[str]:
 
 
 def fits(rows: list[list[str]], width: int) -> bool:
+    """Return True if the table is no wider than `width`."""
     return _total(_widths(rows)) <= width
 
 
@@ -70,4 +81,5 @@ def _total(widths: list[int]) -> int:
 
 
 def _length(text: str) -> int:
+    """Return the text's length without its colour codes."""
     return len(_COLOUR.sub("", text))
