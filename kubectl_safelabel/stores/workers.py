@@ -1,4 +1,4 @@
-"""Working on many objects at once."""
+"""The threads that work on many objects at once."""
 
 import contextlib
 import mmap
@@ -11,16 +11,21 @@ Item = TypeVar("Item")
 
 _TICK = 0.1
 _HEADROOM_BYTES = 160 * 2**20
-_STACK_BYTES = 2**20  # The default is eight times that, which adds up under a limit on memory.
+_STACK_BYTES = 2**20  # The default of 8 MiB a thread adds up under a memory limit.
 
 
 class Workers:
+    """A runner of work on up to `count` threads, which reports progress and honours the `stop` event."""
+
     def __init__(self, count: int, stop: threading.Event, progress: Callable[[str, int, int], None]) -> None:
         self._count, self._stop, self._progress = count, stop, progress
         threading.stack_size(_STACK_BYTES)
 
     def each(self, step: str, items: Iterable[Item], work: Callable[[Item], None]) -> None:
-        """Work on the items until they run out or the run stops. An exception stops the run."""
+        """Call `work` on each item, until the items run out or the run stops.
+
+        An exception in `work` stops the run, and is raised here after the other threads have finished.
+        """
         queue, failures = deque(items), list[BaseException]()
         total = len(queue)
 
@@ -45,13 +50,13 @@ class Workers:
 
 
 def _start(target: Callable[[], None], wanted: int) -> list[threading.Thread]:
-    """As many threads as the system allows."""
+    """Start and return `wanted` threads, or as many as the system allows."""
     threads: list[threading.Thread] = []
     with contextlib.suppress(RuntimeError, MemoryError, OSError):
         for _ in range(wanted):
-            # A thread that runs out of memory while it starts hangs its starter, so try the room first.
+            # `Thread.start` hangs if the new thread runs out of memory, so check for room first.
             mmap.mmap(-1, _HEADROOM_BYTES).close()
-            # A daemon, so that a signal before the first write need not wait for a slow request.
+            # As a daemon, the thread cannot make a signal before the first write wait for a slow request.
             thread = threading.Thread(target=target, daemon=True)
             thread.start()
             threads.append(thread)
@@ -59,6 +64,7 @@ def _start(target: Callable[[], None], wanted: int) -> list[threading.Thread]:
 
 
 def _take(queue: deque[Item]) -> tuple[Item] | None:
+    """Return the next item in a one-element tuple, or None if the queue is empty."""
     try:
         return (queue.popleft(),)
     except IndexError:

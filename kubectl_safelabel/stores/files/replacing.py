@@ -1,4 +1,4 @@
-"""Replacing files, each atomically, and all or none as far as the file system allows."""
+"""Replacement of files: each file atomically, and all or none as far as the file system allows."""
 
 import contextlib
 import functools
@@ -14,7 +14,7 @@ _RENAMERS = 32  # A rename mostly waits for the disk.
 
 
 def real_path(name: str) -> str:
-    """Many files share a folder, whose links need following only once."""
+    """Return the path with symlinks resolved. Directories are cached, because many files share each."""
     folder, file = os.path.split(name)
     return os.path.realpath(name) if os.path.islink(name) else os.path.join(_real_folder(folder), file)
 
@@ -23,13 +23,17 @@ _real_folder = functools.cache(os.path.realpath)
 
 
 class Draft:
-    """The new content, in a file beside the old. That is the one behind any link, which so stays a link."""
+    """A file's new content, held in a temporary file beside the original until it replaces the original.
+
+    `path` must have its symlinks resolved, so that a link's target is replaced and the link stays a link.
+    """
 
     def __init__(self, path: str, original: bytes) -> None:
         self._path, self._original = path, original
         self._draft: str | None = None
 
     def write_problem(self) -> str | None:
+        """Return the reason that the file cannot be replaced, or None."""
         try:
             mode = os.stat(self._path).st_mode
         except OSError as error:
@@ -39,26 +43,30 @@ class Draft:
         return None if mode & 0o222 and os.access(self._path, os.W_OK) else "the file is read-only"
 
     def write(self, content: bytes) -> None:
+        """Write the temporary file, with the original's mode and, if permitted, its owner."""
         old = os.stat(self._path)
         descriptor, self._draft = tempfile.mkstemp(prefix=".safelabel-", dir=os.path.dirname(self._path))
         with open(descriptor, "wb") as file:
             file.write(content)
             new = os.fstat(descriptor)
         if (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
-            with contextlib.suppress(OSError):  # Only root may give a file away.
+            with contextlib.suppress(OSError):  # Only root may change a file's owner.
                 os.chown(self._draft, old.st_uid, old.st_gid)
         os.chmod(self._draft, stat.S_IMODE(old.st_mode))
 
     def check_unchanged(self) -> None:
+        """Raise OSError if the original file has changed since it was read."""
         with open(self._path, "rb", buffering=0) as file:
             if file.read() != self._original:
                 raise OSError(0, "it has changed since it was read")
 
     def replace(self) -> None:
+        """Rename the temporary file over the original."""
         os.replace(str(self._draft), self._path)
         self._draft = None
 
     def discard(self) -> None:
+        """Delete the temporary file, if there still is one."""
         if self._draft:
             with contextlib.suppress(OSError):
                 os.unlink(self._draft)
@@ -67,7 +75,11 @@ class Draft:
 def replace_all(
     contents: Mapping[Draft, bytes], stop: threading.Event, partial: bool
 ) -> dict[Draft, str | None]:
-    """For each file that was written None, and for each that failed the cause."""
+    """Replace the files, and return None for each draft that was written and the cause for each failure.
+
+    Unless `partial` is true, a failure before the renames sets `stop`. If `stop` is set by then, no file is
+    replaced, and the drafts that did not fail are absent from the result.
+    """
     outcomes: dict[Draft, str | None] = {}
 
     def attempt(step: Callable[[Draft], None], draft: Draft) -> None:
@@ -84,7 +96,7 @@ def replace_all(
                 if draft not in outcomes and not stop.is_set():
                     attempt(step, draft)
         ready = [] if stop.is_set() else [draft for draft in contents if draft not in outcomes]
-        # From here on nothing stops it, since finishing is nearer to all or nothing.
+        # The renames ignore `stop`, because finishing them comes closer to all or nothing.
         renamers = Workers(_RENAMERS, threading.Event(), lambda *_: None)
         renamers.each("Writing", ready, lambda draft: attempt(Draft.replace, draft))
         return dict.fromkeys(ready) | outcomes

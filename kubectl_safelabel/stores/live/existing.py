@@ -1,4 +1,4 @@
-"""`--existing`: a MachineSet's present Machines, and their Nodes."""
+"""The `--existing` flag, which extends a MachineSet's edits to its current Machines and their Nodes."""
 
 from kubectl_safelabel.cluster.client import Cluster
 from kubectl_safelabel.core.kinds.known_kinds import NODE_LABELS
@@ -10,6 +10,7 @@ from kubectl_safelabel.core.selection.machines import MACHINE, MACHINE_SET, mach
 
 
 def with_existing(cluster: Cluster, target_objects: list[TargetObject]) -> list[TargetObject]:
+    """Return the MachineSets with their Machines and Nodes, which get the edits that propagate to nodes."""
     if other := next((s.ref for s in target_objects if s.ref.type != MACHINE_SET), None):
         raise ReportedError(
             "bad-target", f"--existing is for OpenShift MachineSets, and {other} is none", "leave it out"

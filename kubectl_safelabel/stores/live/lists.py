@@ -1,4 +1,4 @@
-"""Reading the lists that the rules ask for."""
+"""The function that fetches the lists of objects that the rules ask for."""
 
 from kubectl_safelabel.cluster.client import Cluster
 from kubectl_safelabel.core.objects import Json
@@ -8,7 +8,10 @@ from kubectl_safelabel.core.selection.pods import slim_pod
 
 
 def read_list(cluster: Cluster, cache: ObjectCache, request: ListRequest) -> None:
-    """An add-on's list that fails is noted, and blocks nothing. If a built-in one fails, so does the run."""
+    """Fetch one list of objects into the cache, or record in the cache why the list could not be read.
+
+    A forbidden list, or a failed list of a custom type, blocks nothing. Any other failure fails the run.
+    """
     resource = cluster.types.listable()[request.type]
     is_namespace = request.field == NAMESPACE_FIELD
     narrowed = f"{request.field}={request.value}" if request.field and not is_namespace else None

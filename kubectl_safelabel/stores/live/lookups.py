@@ -1,4 +1,4 @@
-"""From targets to the requests that will find them."""
+"""The translation of command-line targets into the requests that find their objects."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -14,10 +14,10 @@ from kubectl_safelabel.core.report.report import Report
 
 
 class Lookup(NamedTuple):
-    """One object by name or, with no name, a list."""
+    """A request for one object by name or, if `name` is None, for a list."""
 
     resource: Resource
-    fields: tuple[str, ...]
+    fields: tuple[str, ...]  # The label fields to edit, such as `metadata.labels`.
     namespace: str | None
     name: str | None = None
     selector: str | None = None
@@ -29,13 +29,17 @@ class Lookup(NamedTuple):
 
     @property
     def whole(self) -> bool:
+        """Return True if the fields need the whole object, and not just its metadata."""
         return needs_whole(self.fields)
 
 
 def lookups_for(
     cluster: Cluster, targets: Targets, refs: list[Ref], for_parts: Sequence[str], report: Report
 ) -> Iterator[Lookup]:
-    """`refs` are the objects in the targets' files. A fault is reported, and does not hide the next."""
+    """Yield the lookups for the targets and for `refs`, which are the objects in the targets' files.
+
+    A bad target is added to the report, and the remaining targets are still checked.
+    """
     for type_, name in (*targets.named, *((type_, None) for type_ in targets.types)):
         with report.catching(targets.place):
             yield from (
@@ -47,6 +51,7 @@ def lookups_for(
 
 
 def _for_word(cluster: Cluster, targets: Targets, type_: str, name: str | None) -> Iterator[Lookup]:
+    """Yield a lookup for each resource that a type or category on the command line names."""
     for resource in cluster.types.resolve(type_):
         if name and resource.namespaced and targets.all_namespaces:
             raise ReportedError(
@@ -59,6 +64,7 @@ def _for_word(cluster: Cluster, targets: Targets, type_: str, name: str | None) 
 
 
 def _for_ref(cluster: Cluster, targets: Targets, ref: Ref) -> Lookup:
+    """Return the lookup for an object that a file names."""
     resource = cluster.types.of(ref)
     if problem := unusable_name_problem(ref.name) or unusable_name_problem(ref.namespace or "default"):
         raise ReportedError("invalid-name", f"{ref}: {problem}", "correct the file")
