@@ -1,4 +1,7 @@
-"""Kubernetes objects, as plain JSON, and how to point at one."""
+"""Helpers for Kubernetes objects held as plain JSON, and for referring to objects and their fields.
+
+A field is a string such as `spec.ports[0].name`. A `Path` is the same location as a tuple of steps.
+"""
 
 import functools
 import re
@@ -10,17 +13,20 @@ Labels = dict[str, str]
 Path = tuple[str | int, ...]
 
 OWN_LABELS = "metadata.labels"
-FILE_UID_PREFIX = "in-file-"  # Tells apart objects in files that share a name. It is never shown.
+# This starts the made-up uid that tells apart objects of one name in files. The uid is never shown.
+FILE_UID_PREFIX = "in-file-"
 
 
 class NotText(str):
-    """Stands for a label's value that kubectl would not read as a string."""
+    """A placeholder for a label value that kubectl would not read as a string."""
 
     def __new__(cls, written: str) -> "NotText":
         return super().__new__(cls, f"{written.partition(chr(10))[0]} (not a string)")
 
 
 class Ref(NamedTuple):
+    """The identity of one Kubernetes object."""
+
     api_version: str
     kind: str
     namespace: str | None
@@ -29,42 +35,46 @@ class Ref(NamedTuple):
 
     @classmethod
     def of(cls, body: Json) -> "Ref":
+        """Return the reference to an object, even if its metadata is missing or malformed."""
         get = metadata.get if isinstance(metadata := body.get("metadata"), dict) else {}.get
         return cls(body["apiVersion"], body["kind"], get("namespace") or None, get("name") or "", get("uid"))
 
     @property
     def group(self) -> str:
+        """Return the API group, which is "" for the core group."""
         return self.api_version.rpartition("/")[0]
 
     @property
     def type(self) -> str:
-        """`Pod`, `Deployment.apps`."""
+        """Return the kind and group, as in `Pod` or `Deployment.apps`."""
         return type_of(self.api_version, self.kind)
 
     def __str__(self) -> str:
-        """As kubectl writes it: `node/x`, `deployment.apps/web`."""
+        """Return the name as kubectl writes it, as in `node/x` or `deployment.apps/web`."""
         return f"{self.kind.lower()}.{self.group}".rstrip(".") + f"/{self.name}"
 
 
 @functools.lru_cache(maxsize=2**10)
 def type_of(api_version: str, kind: str) -> str:
+    """Return the kind and group, as in `Pod` or `Deployment.apps`."""
     return f"{kind}.{api_version.rpartition('/')[0]}".rstrip(".")
 
 
 @functools.lru_cache(maxsize=2**12)
 def path_of(field: str) -> Path:
-    """The reverse of `field_of`."""
+    """Return the steps of a field such as `spec.ports[0].name`. This is the reverse of `field_of`."""
     return tuple(
         int(index) if index else key for index, key in re.findall(r"\[([0-9]{1,9})\]|([^.\[]+)", field)
     )
 
 
 def dig(value: Any, field: str) -> Any:
-    """What lies at a field such as `spec.ports[0].name`, or None."""
+    """Return the value at a field such as `spec.ports[0].name`, or None if there is none."""
     return at(value, path_of(field))
 
 
 def at(value: Any, path: Path) -> Any:
+    """Return the value at a path, or None if there is none."""
     for step in path:
         if isinstance(value, dict):
             value = value.get(step)
@@ -76,36 +86,43 @@ def at(value: Any, path: Path) -> Any:
 
 
 def field_of(path: Path) -> str:
-    """As in `spec.ingress[0].from`."""
+    """Return the path written as a field, such as `spec.ingress[0].from`."""
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
 
 
 def list_at(value: Any, path: str) -> list[Any]:
+    """Return the list at a field, or an empty list if the field holds anything else."""
     items = dig(value, path)
     return items if isinstance(items, list) else []
 
 
 def texts_at(value: Any, path: str) -> list[str]:
+    """Return the items of the list at a field, as strings."""
     return [str(item) for item in list_at(value, path)]
 
 
 def version_of(body: Json) -> str | None:
+    """Return the object's resourceVersion, or None."""
     version: str | None = dig(body, "metadata.resourceVersion")
     return version
 
 
 def needs_whole(fields: Iterable[str]) -> bool:
-    """For its own labels, an object's metadata will do."""
+    """Return True if any of the fields is not `metadata.labels`, so that metadata alone is not enough."""
     return any(field != OWN_LABELS for field in fields)
 
 
 def labels_at(body: Json, field: str = OWN_LABELS) -> Labels:
+    """Return the map at a field, or an empty map if the field holds anything else."""
     labels = dig(body, field)
     return labels if isinstance(labels, dict) else {}
 
 
 def keys_at(body: Json, field: str) -> Labels:
-    """The keys in a field that a run edits. One that names a single key holds it with an empty value."""
+    """Return the keys and values in a field that a run edits.
+
+    A field that names a single key, such as `topologyKey`, gives that key with an empty value.
+    """
     value = dig(body, field)
     if isinstance(value, str) and not field.endswith(".labels"):
         return {key_named(value): ""}
@@ -113,23 +130,24 @@ def keys_at(body: Json, field: str) -> Labels:
 
 
 def key_named(text: str) -> str:
-    """The downward API wraps it in `metadata.labels['...']`."""
+    """Return the label key that a string names, without the downward API's `metadata.labels['...']`."""
     return text[len("metadata.labels['") : -2] if text.startswith("metadata.labels[") else text
 
 
 def can_hold_labels(body: Json, field: str) -> bool:
-    """False if something other than a map lies at the field, or on the way to it."""
+    """Return True if the field and each of its parents is a map or is absent."""
     path = path_of(field)
     return all(isinstance(at(body, path[: n + 1]), dict | None) for n in range(len(path)))
 
 
 def controller_of(body: Json) -> Json | None:
+    """Return the owner reference of the object's controller, or None."""
     owners: list[Json] = dig(body, "metadata.ownerReferences") or []
     return next((owner for owner in owners if owner.get("controller")), None)
 
 
 def replaced(body: Json | None, field: str, value: Any) -> Json:
-    """A copy with `value` at the field. It shares all else with the original."""
+    """Return a copy of the object with `value` at the field. The copy shares all other parts."""
     copy: Json = _replaced(body, path_of(field), value)
     return copy
 

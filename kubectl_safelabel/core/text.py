@@ -1,4 +1,4 @@
-"""Putting other people's text into a message."""
+"""Helpers for wording messages, and for putting untrusted text into them safely."""
 
 import difflib
 import re
@@ -11,23 +11,25 @@ _NAMED = {" ": "a space", "\t": "a tab", "\n": "a newline", "\r": "a carriage re
 
 
 def escaped(text: str) -> str:
-    """Text that cannot move the cursor, start a line or hide."""
+    """Return the text with unprintable characters escaped: none can move the cursor, add a line or hide."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def quoted(text: str) -> str:
+    """Return the text escaped and in double quotes, shortened first if it is over 80 characters."""
     shown = text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 3] + "..."
     return '"' + escaped(shown.replace("\\", "\\\\").replace('"', '\\"')) + '"'
 
 
 def shown(value: str | None) -> str:
+    """Return a label's value in quotes, or the words "no such label" for None."""
     return "no such label" if value is None else quoted(str(value))
 
 
 def character(char: str) -> str:
-    """Name a character so that it can be found, even if it is invisible or looks like another."""
+    """Return a name for the character that identifies it even if it is invisible or resembles another."""
     if char in _NAMED:
         return _NAMED[char]
     if char.isascii() and char.isprintable():
@@ -37,20 +39,22 @@ def character(char: str) -> str:
 
 
 def shell_word(word: str) -> str:
-    """A word for a suggested command, which stays one inert word when it is pasted."""
+    """Return the word quoted for a suggested command, so that a shell reads it as one literal word."""
     return shlex.quote(escaped(word))
 
 
 def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
+    """Return the known word that is most similar to `word`, or None if none reaches the cutoff."""
     return next(iter(difflib.get_close_matches(word, list(known), 1, cutoff)), None)
 
 
 def without_login(url: str) -> str:
-    """A URL's user name, password and query may all be secrets."""
+    """Return the URL without its user name, password and query, any of which may be a secret."""
     return re.sub(r"^(\w+://)?.*@", r"\1", url, flags=re.S).partition("?")[0]
 
 
 def plural(noun: str) -> str:
+    """Return the noun's regular English plural, in lower case."""
     noun = noun.lower()
     if noun.endswith("y") and noun[-2:-1] not in "aeiou":
         return f"{noun[:-1]}ies"
@@ -58,6 +62,7 @@ def plural(noun: str) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """Return the count with its noun, as in `1 pod` or `2 pods`."""
     return f"{count} {noun}" if count == 1 else f"{count} {plural(noun)}"
 
 
@@ -66,6 +71,6 @@ def it_or_them(things: Sized) -> str:
 
 
 def listed(names: Sequence[str], most: int = 3) -> str:
-    """`a, b, c and 7 more`."""
+    """Return the names as a phrase that shows at most `most` of them, as in `a, b, c and 7 more`."""
     shown = list(names) if len(names) <= most else [*names[:most], f"{len(names) - most} more"]
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

@@ -1,4 +1,4 @@
-"""Finding places in an object by their paths."""
+"""A tree of field paths, for finding many fields in an object in one walk."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,13 +7,13 @@ from typing import Any, Generic, TypeVar
 from kubectl_safelabel.core.objects import Json, Path
 
 Value = TypeVar("Value")
-# The paths' steps, merged. Under None is what was filed at the path that ends there.
+# Each key is a step of a path. The key None holds the values of the paths that end at that node.
 Tree = dict[str | None, Any]
 _CHOICE = re.compile(r"\{([^{}]*)\}")
 
 
 def expand_braces(pattern: str) -> list[str]:
-    """`a.{b,c}` is `a.b` and `a.c`, as in a shell."""
+    """Return the strings that a pattern expands to as in a shell: `a.{b,c}` gives `a.b` and `a.c`."""
     if not (choice := _CHOICE.search(pattern)):
         return [pattern]
     head, tail = pattern[: choice.start()], pattern[choice.end() :]
@@ -23,7 +23,7 @@ def expand_braces(pattern: str) -> list[str]:
 
 
 class PathTree(Generic[Value]):
-    """Many paths, found in one walk. A path is dotted, with "*" for each item of a list."""
+    """A set of paths, each with a value. A path is dotted, and "*" means every item of a list."""
 
     def __init__(self, filed: Iterable[tuple[str, Value]]) -> None:
         self._tree: Tree = {}
@@ -34,14 +34,14 @@ class PathTree(Generic[Value]):
             branch.setdefault(None, []).append(value)
 
     def find(self, body: Json) -> Iterator[tuple[Value, Path, Json]]:
-        """What was filed, where, and the nearest map above.
+        """Yield each match in the object as the path's value, the concrete path, and the enclosing map.
 
-        The last key of a path may be missing from that.
+        A path matches even if its last key is missing from the enclosing map.
         """
         return _walk(self._tree, body, (), body)
 
     def pruned(self, body: Json) -> Json:
-        """A copy that holds nothing else."""
+        """Return a copy of the object that holds only the fields at the tree's paths."""
         return _prune(self._tree, body) or {}
 
 

@@ -1,4 +1,4 @@
-"""Who else manages an object's labels, according to its managedFields."""
+"""Functions that read an object's managedFields to find out who else manages its labels."""
 
 import functools
 import re
@@ -8,24 +8,28 @@ from typing import NamedTuple
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, dig, replaced
 
 _BY_HAND = re.compile(r"(kubectl|oc)(-.*)?")
-# Whoever creates an object is recorded too, so of those that do not apply, only a reconciler counts.
+# An object's creator is recorded as a manager too, so a manager that does not use server-side apply counts
+# only if its name suggests a reconciler.
 _RECONCILERS = re.compile(
     r"controller|operator|^manager$|helm|argocd|flux|kubelet|nfd|terraform|pulumi", re.I
 )
-# These set a label once. The nodelink controller copies a Machine's, which is looked at apart.
+# These controllers set a label only once. The nodelink controller copies a Machine's labels, which a separate
+# check covers.
 _SETS_ONCE = re.compile(r"(kube|cloud|openshift)-controller-manager|(machineset|nodelink)-controller")
-# Of the labels that a kubelet registers its node with, it restores only these.
+# Of the labels that a kubelet registers its node with, the kubelet restores only these.
 _KUBELETS_OWN = frozenset(f"kubernetes.io/{name}" for name in ("arch", "hostname", "os"))
 
 
 class Claim(NamedTuple):
+    """The label keys that one field manager owns in one field."""
+
     manager: str
-    applies: bool  # With server-side apply.
+    applies: bool  # Whether the manager uses server-side apply.
     keys: frozenset[str]
 
 
 def claims(body: Json, field: str) -> Iterator[Claim]:
-    """Those of the managers that are likely to insist."""
+    """Yield a claim on the field for each manager that is likely to restore its labels after an edit."""
     for entry in _entries(body):
         if _insists(entry.get("manager"), entry.get("operation")):
             keys = frozenset(key.removeprefix("f:") for key in dig(entry, _path(field)) or ())
@@ -34,7 +38,10 @@ def claims(body: Json, field: str) -> Iterator[Claim]:
 
 
 def owners(body: Json, field: str, key: str) -> set[str] | None:
-    """Who set a label. None if the server keeps no record: of this object, or of a selector's single keys."""
+    """Return the names of the managers that own a label, or None if the server keeps no such record.
+
+    There is no record for an object without managedFields, or for the individual keys of a selector.
+    """
     if not (_entries(body) and field.endswith("metadata.labels")):
         return None
     return {
@@ -43,13 +50,13 @@ def owners(body: Json, field: str, key: str) -> set[str] | None:
 
 
 def other_entries(body: Json, manager: str) -> dict[object, object]:
-    """When each of the other managers last wrote."""
+    """Return the time of the last write by each manager except `manager`, by name and operation."""
     others = (entry for entry in _entries(body) if entry.get("manager") != manager)
     return {(entry.get("manager"), entry.get("operation")): entry.get("time") for entry in others}
 
 
 def label_entries(body: Json) -> list[Json]:
-    """The managedFields, cut down to the object's own labels."""
+    """Return the object's managedFields, reduced to what they say about `metadata.labels`."""
     path = _path(OWN_LABELS)
     return [
         replaced({name: entry.get(name) for name in ("manager", "operation", "time")}, path, dig(entry, path))
@@ -63,10 +70,12 @@ def _entries(body: Json) -> list[Json]:
 
 @functools.cache
 def _insists(manager: str | None, operation: str | None) -> bool:
+    """Return True if the manager is likely to restore a label that someone else changes."""
     if not (manager and operation) or _BY_HAND.fullmatch(manager):
         return False
     return operation == "Apply" or bool(_RECONCILERS.search(manager) and not _SETS_ONCE.search(manager))
 
 
 def _path(field: str) -> str:
+    """Return the place in a managedFields entry that describes the field."""
     return "fieldsV1.f:" + field.replace(".", ".f:")

@@ -1,4 +1,4 @@
-"""What a label's key and value may be, why one is not, and the nearest one that is."""
+"""The syntax of label keys and values, with explanations of errors and suggested corrections."""
 
 import re
 import unicodedata
@@ -8,11 +8,13 @@ from kubectl_safelabel.core.text import character, quoted
 
 
 class Rule(NamedTuple):
+    """The syntax of one sort of name, such as a label value or a DNS subdomain."""
+
     longest: int
-    stray: re.Pattern[str]  # Finds a character that is not allowed.
-    allowed: str  # The same, in words.
-    dotted: bool = False  # Each part between dots needs its own letter or digit at both ends.
-    lettered: bool = False  # It must start with a letter.
+    stray: re.Pattern[str]  # Matches any character that is not allowed.
+    allowed: str  # The allowed characters, in words for a message.
+    dotted: bool = False  # Whether each part between dots must start and end with a letter or digit.
+    lettered: bool = False  # Whether the text must start with a letter.
 
 
 WORD = Rule(63, re.compile(r"[^A-Za-z0-9._-]"), 'letters, digits, "-", "_" and "."')
@@ -23,7 +25,10 @@ _BAD_DOT = re.compile(r"(?<=[.-])\.|\.(?=-)")
 
 
 def syntax_error(text: str, rule: Rule, offset: int = 0) -> str | None:
-    """How `text` breaks the rule, as the rest of a sentence. Positions count from `offset` + 1."""
+    """Return how the text breaks the rule, as the end of a sentence, or None if the text is valid.
+
+    Positions in the message count from `offset` + 1.
+    """
 
     def at(index: int) -> str:
         return f"has {character(text[index])} at position {offset + index + 1}"
@@ -46,11 +51,13 @@ def syntax_error(text: str, rule: Rule, offset: int = 0) -> str | None:
 
 
 def value_problem(value: str) -> str | None:
+    """Return the reason that a label value is invalid, or None. An empty value is valid."""
     problem = value and syntax_error(value, WORD)
     return f"value {quoted(value)} {problem}" if problem else None
 
 
 def key_problem(key: str) -> str | None:
+    """Return the reason that a label key is invalid, or None."""
     prefix, slash, name = key.partition("/")
     if not slash:
         problem = syntax_error(key, WORD)
@@ -62,7 +69,7 @@ def key_problem(key: str) -> str | None:
 
 
 def nearest_valid(text: str, rule: Rule) -> str | None:
-    """The nearest text that follows the rule, or None if nothing of it would be left."""
+    """Return the closest text that follows the rule, or None if nothing of the text would be left."""
     text = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
     # Helm, too, turns the "+" of a semantic version into "_".
     text = text.replace("+", "_") if rule is WORD else text.lower()
@@ -73,10 +80,12 @@ def nearest_valid(text: str, rule: Rule) -> str | None:
 
 
 def nearest_valid_value(value: str) -> str | None:
+    """Return the closest valid label value, or None if nothing of the value would be left."""
     return value and nearest_valid(value, WORD)
 
 
 def nearest_valid_key(key: str) -> str | None:
+    """Return the closest valid label key, or None if nothing of the key's name would be left."""
     prefix, _, name = key.strip("/").partition("/")
     if not name:
         return nearest_valid(prefix, WORD)
@@ -85,5 +94,5 @@ def nearest_valid_key(key: str) -> str | None:
 
 
 def belongs_in_annotation(value: str) -> bool:
-    """An address, a URL or a long text, which no mending would keep whole."""
+    """Return True for an email address, a URL or a long text, which no valid label could keep intact."""
     return "@" in value or "://" in value or len(value) > WORD.longest

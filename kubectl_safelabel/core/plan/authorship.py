@@ -1,7 +1,7 @@
-"""Telling what our patch did from what another writer did meanwhile.
+"""Functions that tell the effects of this run's patch from another writer's concurrent changes.
 
 The server records who set each label before admission runs, so a label that admission changed has no new
-owner.
+owner in managedFields.
 """
 
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from kubectl_safelabel.core.report.rows import AlsoChanged, Row
 
 
 def is_our_doing(row: Row, fresh: Json, manager: str) -> bool:
-    """Whether a label that has moved since a patch was sent, and its reply lost, was moved by that patch."""
+    """Return True if this run's patch, whose reply was lost, is what changed the row's label."""
     now, names = keys_at(fresh, row.field).get(row.key), owners(fresh, row.field, row.key)
     if names is None:
         return now is not None or row.requested is None
@@ -20,7 +20,7 @@ def is_our_doing(row: Row, fresh: Json, manager: str) -> bool:
 
 
 def differences(ref: Ref, old: Json, new: Json, rows: Sequence[Row]) -> list[AlsoChanged]:
-    """The labels that differ, of those that no row asks for."""
+    """Return the labels that differ between the old and new object, except those that a row edits."""
     asked, found = {(row.field, row.key) for row in rows}, list[AlsoChanged]()
     for field in dict.fromkeys([OWN_LABELS, *(row.field for row in rows if row.field.endswith(".labels"))]):
         before, after = labels_at(old, field), labels_at(new, field)
@@ -30,15 +30,18 @@ def differences(ref: Ref, old: Json, new: Json, rows: Sequence[Row]) -> list[Als
 
 
 def is_admissions(other: AlsoChanged, old: Json, new: Json, manager: str) -> bool:
-    """For a label that differs after our write, and that no rehearsal foretold."""
+    """Return True if admission changed this label during this run's write.
+
+    This is for a label that differs after the write, in a way that no rehearsal predicted.
+    """
     names = owners(new, other.field, other.key)
     if names is None or bool(names) == (other.after is not None):
         return False
-    # Admission may as well have acted on another's write.
+    # If another manager also wrote, admission may have acted on that write instead.
     return other_entries(new, manager).items() <= other_entries(old, manager).items()
 
 
 def has_new_owner(other: AlsoChanged, old: Json, new: Json, manager: str) -> bool:
-    """Then another writer set it."""
+    """Return True if the label gained an owner besides `manager`, which shows that another writer set it."""
     before, after = (owners(body, other.field, other.key) or set() for body in (old, new))
     return bool(after - before - {manager})

@@ -1,7 +1,7 @@
-"""One guarded JSON patch for all the edits to one object.
+"""The JSON patch that makes all the edits to one object, guarded by `test` operations.
 
-The guard tests the uid and each touched key. A resourceVersion guard would fail on any change at all,
-and so never get through to an object that is updated many times a second.
+The guard tests the uid and each edited key. A resourceVersion guard would fail on any change at all, and so
+would never succeed on an object that is updated many times a second.
 """
 
 from collections.abc import Mapping
@@ -9,15 +9,16 @@ from typing import Any
 
 from kubectl_safelabel.core.objects import Json, Labels, dig, key_named, keys_at, path_of, replaced
 
-Wanted = Mapping[tuple[str, str], str | None]  # By field and key.
+Wanted = Mapping[tuple[str, str], str | None]  # The new value by field and key. None removes the label.
 
 
 def edited(labels: Labels, wanted: Mapping[str, str | None]) -> Labels:
+    """Return the labels with the wanted values set, and without the keys whose wanted value is None."""
     return {key: value for key, value in {**labels, **wanted}.items() if value is not None}
 
 
 def patched(body: Json, wanted: Wanted) -> Json:
-    """The object as the patch leaves it."""
+    """Return the object as the patch would leave it, without changing `body`."""
     for field, labels in _by_field(wanted).items():
         before = keys_at(body, field)
         if (after := edited(before, labels)) != before:
@@ -26,7 +27,10 @@ def patched(body: Json, wanted: Wanted) -> Json:
 
 
 def build_patch(body: Json, wanted: Wanted, version: str | None = None) -> list[Json]:
-    """Empty when the object needs no change."""
+    """Return the guarded JSON patch, or an empty list if the object needs no change.
+
+    If `version` is given, the guard also tests the resourceVersion.
+    """
     identity = {"uid": dig(body, "metadata.uid"), "resourceVersion": version}
     guard = [_test(f"/metadata/{name}", value) for name, value in identity.items() if value]
     writes: list[Json] = []
@@ -48,12 +52,12 @@ def build_patch(body: Json, wanted: Wanted, version: str | None = None) -> list[
 
 
 def passes(patch: list[Json], body: Json) -> bool:
-    """Whether the object would pass the patch's guard."""
+    """Return True if the object would pass all of the patch's `test` operations."""
     return all(_follow(body, step["path"]) == step["value"] for step in patch if step["op"] == "test")
 
 
 def _renamed(body: Json, field: str, keys: Labels) -> str | None:
-    """What a field that names one key is to say."""
+    """Return the new text for a field that names a single key, or None for any other field."""
     if field.endswith(".labels") or not isinstance(text := dig(body, field), str):
         return None
     head, old, tail = text.rpartition(key_named(text))
@@ -68,7 +72,10 @@ def _by_field(wanted: Wanted) -> dict[str, dict[str, str | None]]:
 
 
 def _missing_parent(body: Json, field: str, labels: Labels) -> tuple[str, Json]:
-    """A key cannot be added to a map that is not there, so add the topmost missing parent, whole."""
+    """Return the topmost missing field on the way to the labels, and the value to add there.
+
+    A JSON patch cannot add a key to a map that does not exist.
+    """
     path, value = field, labels
     parent, _, name = path.rpartition(".")
     while parent and dig(body, parent) is None:
@@ -78,6 +85,7 @@ def _missing_parent(body: Json, field: str, labels: Labels) -> tuple[str, Json]:
 
 
 def _follow(value: Any, pointer: str) -> Any:
+    """Return the value at a JSON pointer, or None."""
     for step in pointer.split("/")[1:]:
         if isinstance(value, list):
             value = dict(enumerate(value)).get(int(step))

@@ -1,4 +1,4 @@
-"""Selections, by the keys that they read, so that cost follows the change."""
+"""An index of selections by label key, so that the cost of a check depends on the size of the change."""
 
 from collections.abc import Hashable, Iterable, Iterator
 
@@ -8,6 +8,8 @@ from kubectl_safelabel.core.selection.selectors import is_pattern
 
 
 class SelectionIndex:
+    """The selections in some objects, in groups of alternatives (ORed selectors), indexed by key."""
+
     def __init__(self, bodies: Iterable[Json]) -> None:
         self._groups: dict[Hashable, list[Selection]] = {}
         self._by_key: dict[str, dict[Hashable, None]] = {}
@@ -21,6 +23,6 @@ class SelectionIndex:
         return iter(self._groups.values())
 
     def reading(self, keys: Iterable[str]) -> list[list[Selection]]:
-        """Those that read any of these keys, each with the others that stand in for it."""
+        """Return the groups in which a selection reads any of these keys or has a wildcard key."""
         groups = {group: None for key in (*sorted(keys), "*") for group in self._by_key.get(key, ())}
         return [self._groups[group] for group in groups]

@@ -1,4 +1,4 @@
-"""The fields in which a selection spells out its keys, which are what a rename edits."""
+"""The fields in which a selection names its label keys. A rename edits these fields."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from kubectl_safelabel.core.selection.selector_fields import SelectorForm
 
 
 def key_fields(selection: Selection) -> Iterator[str]:
-    """Each is a map of keys, or one key's name."""
+    """Yield each field of the selection that holds either a map of label keys or the name of one key."""
     path, value, form = selection.path, at(selection.body, selection.path), selection.selector_field.form
     if not selection.is_parsed or value is None:
         return
@@ -24,7 +24,10 @@ def key_fields(selection: Selection) -> Iterator[str]:
 
 
 def selections_by_field(body: Json) -> dict[str, list[Selection]]:
-    """One field can serve two selections, as Cilium's do for pods and namespaces."""
+    """Return the object's selections, grouped by the fields that name their keys.
+
+    One field can serve two selections, as a Cilium selector does for both pods and namespaces.
+    """
     found: dict[str, list[Selection]] = {}
     for selection in selections(body):
         for field in key_fields(selection):

@@ -1,4 +1,4 @@
-"""How OpenShift's MachineSets, Machines and Nodes belong together."""
+"""The links between OpenShift's MachineSets, Machines and Nodes."""
 
 from collections.abc import Iterable
 
@@ -15,7 +15,7 @@ MACHINE_ANNOTATION = f"{MACHINE_API}/machine"
 
 
 def machines_of(machine_set: Json, machines: Iterable[Json]) -> list[Json]:
-    """Those that it owns, and the orphans that it will adopt."""
+    """Return the Machines that the MachineSet owns, and the orphaned Machines that it will adopt."""
     ref, selector = Ref.of(machine_set), own_selector(machine_set)
     return [
         machine
@@ -30,12 +30,18 @@ def machines_of(machine_set: Json, machines: Iterable[Json]) -> list[Json]:
 
 
 def invalid_keys(labels: Labels) -> list[str]:
-    """The controller copies all of a Machine's labels in one update, so one of these blocks them all."""
+    """Return the keys of the labels whose key or value is invalid.
+
+    The controller copies all of a Machine's labels in one update, so one invalid label blocks them all.
+    """
     return [key for key, value in labels.items() if key_problem(key) or value_problem(str(value))]
 
 
 def with_nodes(machines: Iterable[Json], nodes: Iterable[Json]) -> list[tuple[Json, Json]]:
-    """Each Machine that has a Node, with that Node. Either end may hold the link."""
+    """Return each Machine that has a Node, paired with that Node.
+
+    The link is either the Machine's `status.nodeRef` or an annotation on the Node.
+    """
     by_name = {Ref.of(node).name: node for node in nodes}
     by_machine = {(dig(n, "metadata.annotations") or {}).get(MACHINE_ANNOTATION): n for n in by_name.values()}
     pairs = []

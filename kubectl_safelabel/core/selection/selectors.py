@@ -1,4 +1,4 @@
-"""Label selectors, matched as the API server matches them."""
+"""Label selectors, parsed and matched as the API server does."""
 
 import fnmatch
 import functools
@@ -13,8 +13,10 @@ from kubectl_safelabel.core.text import quoted
 
 
 class Requirement(NamedTuple):
+    """One condition of a selector, on one label key."""
+
     key: str
-    operator: str  # As in a manifest: In, NotIn, Exists, DoesNotExist, Gt or Lt. Like has wildcards.
+    operator: str  # In, NotIn, Exists, DoesNotExist, Gt or Lt as in a manifest, or Like for wildcards.
     values: tuple[str, ...] = ()
 
     def matches(self, labels: Mapping[str, str]) -> bool:
@@ -38,7 +40,7 @@ class Requirement(NamedTuple):
         return False
 
     def __str__(self) -> str:
-        """As `-l` takes it."""
+        """Return the requirement in the syntax of `-l`."""
         key, values = self.key, ",".join(self.values)
         one = {"In": "=", "Like": "=", "NotIn": "!=", "Gt": ">", "Lt": "<"}.get(self.operator)
         if one and len(self.values) == 1:
@@ -49,7 +51,7 @@ class Requirement(NamedTuple):
 
 
 class Selector(NamedTuple):
-    """Matches when all the requirements of any one term hold."""
+    """A selector made of alternative terms. It matches if all the requirements of any one term hold."""
 
     terms: tuple[tuple[Requirement, ...], ...]
 
@@ -58,22 +60,27 @@ class Selector(NamedTuple):
 
     @property
     def requirements(self) -> list[Requirement]:
+        """Return the requirements of all the terms."""
         return [requirement for term in self.terms for requirement in term]
 
     @property
     def keys(self) -> set[str]:
+        """Return the label keys that the requirements name."""
         return {requirement.key for term in self.terms for requirement in term}
 
     def reads(self, keys: Collection[str]) -> bool:
+        """Return True if the selector names any of these keys, directly or through a wildcard."""
         return any(own in keys or (is_pattern(own) and fnmatch.filter(keys, own)) for own in self.keys)
 
     def rekeyed(self, new_key: Callable[[str], str | None]) -> "Selector":
-        """Without the requirements that get no key."""
+        """Return a copy with each key mapped by `new_key`, dropping requirements whose key maps to None."""
         return Selector(
             tuple(tuple(r._replace(key=key) for r in term if (key := new_key(r.key))) for term in self.terms)
         )
 
     def with_wildcards(self) -> "Selector":
+        """Return a copy in which `*` and `?` in an In requirement act as wildcards."""
+
         def like(r: Requirement) -> Requirement:
             return (
                 r._replace(operator="Like")
@@ -93,7 +100,10 @@ _COMMA_OUTSIDE_BRACKETS = r",(?![^(]*\))"
 
 
 def label_selector(value: Any) -> Selector:
-    """From matchLabels and matchExpressions. An empty one selects everything, and a missing one nothing."""
+    """Return the selector for a map of matchLabels, matchExpressions and matchFields.
+
+    An empty map selects everything, and a missing map selects nothing.
+    """
     if not isinstance(value, dict):
         return NOTHING
     term = [Requirement(key, "In", (str(label),)) for key, label in labels_at(value, "matchLabels").items()]
@@ -103,10 +113,12 @@ def label_selector(value: Any) -> Selector:
 
 
 def is_pattern(text: str) -> bool:
+    """Return True if the text holds a wildcard."""
     return "*" in text or "?" in text
 
 
 def any_of(selectors: Iterable[Selector]) -> Selector:
+    """Return a selector that matches whatever any of these selectors matches."""
     return Selector(tuple(term for selector in selectors for term in selector.terms))
 
 
@@ -116,9 +128,9 @@ def _expression(value: Any) -> Requirement:
     )
 
 
-@functools.cache  # With -f, it is asked for once for each object.
+@functools.cache  # With -f, the same selector is needed once for each object.
 def parse_selector(text: str) -> Selector:
-    """The selector that `-l` takes."""
+    """Parse a selector in the syntax of `-l`, or raise an error that says what is wrong."""
     return Selector((tuple(_requirement(p.strip(), text) for p in re.split(_COMMA_OUTSIDE_BRACKETS, text)),))
 
 
@@ -147,6 +159,7 @@ def _bad(text: str, problem: str) -> ReportedError:
 
 
 def _integer(text: str | None) -> int | None:
+    """Return the text as a signed 64-bit integer, or None if it is not one."""
     if text is None or not re.fullmatch(r"[-+]?0*[0-9]{1,19}", text):
         return None
     return int(text) if -(2**63) <= int(text) < 2**63 else None

@@ -1,4 +1,4 @@
-"""Selectors in kinds that no table knows, found by their shape: in an object, or in its kind's schema."""
+"""Detection of selectors by their structure, in objects or schemas of kinds that no selector table covers."""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ from kubectl_safelabel.core.selection.selector_fields import (
     beside,
 )
 
-RULES_VERSION = 1  # Raise it when `in_schemas` would learn something else, or caches would hide that.
+RULES_VERSION = 1  # Increase this whenever `in_schemas` changes its results, to invalidate cached results.
 
 _NAMED = MatchMessage("selector-match", "selecting")
 _UNNAMED = MatchMessage(
@@ -28,12 +28,13 @@ _UNNAMED = MatchMessage(
     *["though what kind it selects is not known"] * 2,
 )
 _BY_NAME = {type_.partition(".")[0].lower(): type_ for type_ in reversed(KINDS)}
-_NOT_OF_OBJECTS = ("metric", "clusterTrustBundle")  # Selectors here pick no object that we would label.
+# Selectors under these fields select no object that this tool would label.
+_NOT_OF_OBJECTS = ("metric", "clusterTrustBundle")
 _PARTS = {"matchLabels", "matchExpressions"}
 _CLAIMS = [
     CLAIM._replace(immutable=False).under(path) for path in ("volumeClaimTemplate", "volumeClaimTemplates.*")
 ]
-# The pieces of a pod's spec keep their meaning wherever a custom resource embeds them.
+# The fields of a pod spec keep their meaning wherever a custom resource embeds them.
 _EMBEDDED = {
     path: selector_field
     for selector_field in (*POD_SPEC, *_CLAIMS)
@@ -43,6 +44,10 @@ _LAST_STEPS = {path.rpartition(".")[2] for path in _EMBEDDED}
 
 
 def selector_field_at(path: Path, is_selector: bool) -> SelectorField | None:
+    """Return the `SelectorField` that a path's field names suggest, or None if the field selects nothing.
+
+    `is_selector` says whether the value at the path has matchLabels or matchExpressions.
+    """
     steps = ["*" if isinstance(step, int) else step for step in path]
     if steps[-1] in _LAST_STEPS:
         for start in range(len(steps)):
@@ -64,6 +69,7 @@ def selector_field_at(path: Path, is_selector: bool) -> SelectorField | None:
 def in_object(
     value: Any, path: Path = (), holder: Json | None = None
 ) -> Iterator[tuple[SelectorField, Path, Json]]:
+    """Yield each selector found in an object, as its `SelectorField`, its path and the map that holds it."""
     is_selector = isinstance(value, dict) and bool(value.keys() & _PARTS)
     if holder is not None and (selector_field := selector_field_at(path, is_selector)):
         yield selector_field, path, holder
@@ -77,7 +83,10 @@ def in_object(
 
 
 def in_schemas(document: Json) -> dict[str, list[str] | None]:
-    """For each type in an OpenAPI document, the types that it can select. None if its schema does not say."""
+    """Return the types that each type in an OpenAPI document can select, or None where a schema is open.
+
+    An open schema preserves unknown fields and declares none, so it does not say what the type selects.
+    """
     schemas: Json = dig(document, "components.schemas") or {}
     found: dict[str, list[str] | None] = {}
     for schema in schemas.values():
@@ -90,6 +99,7 @@ def in_schemas(document: Json) -> dict[str, list[str] | None]:
 
 
 def _in_schema(schema: Json, path: Path, schemas: Json, followed: frozenset[str]) -> Iterator[str]:
+    """Yield the type that each selector in a schema selects. `followed` guards against `$ref` cycles."""
     if reference := dig(next(iter(list_at(schema, "allOf")), schema), "$ref") or schema.get("$ref"):
         if reference not in followed:
             yield from _in_schema(
