@@ -1,4 +1,4 @@
-"""`--batch`: each line is a small command line of its own."""
+"""The reader for `--batch` files, in which each line is a small command line of its own."""
 
 import re
 import shlex
@@ -15,12 +15,12 @@ from kubectl_safelabel.manifests.sources import file_source
 
 _LINE_FLAGS = {"for", "copy", "rename", *(flag.name for flag in GROUPS["Targets"])} - {"ignore-not-found"}
 _LONGEST_LINE = 100_000
-# shlex would also end a line at the "#" of a=b#c, which a shell does not.
+# Comments are removed with this pattern because shlex, unlike a shell, also starts one at the "#" of a=b#c.
 _QUOTED_OR_COMMENT = re.compile(r"""\\.|'[^']*'|"(?:[^"\\]|\\.)*"|(?<![^ \t])(#.*)""")
 
 
 def read_batch(file: str, defaults: LabelRequest, options: Options, report: Report) -> list[LabelRequest]:
-    """A bad line is reported, and the next is read."""
+    """Return a request for each line of edits. A bad line is reported, and the rest are still read."""
     source, requests = file_source(file), []
     text = source.read()
     if text.lstrip().startswith("{"):
@@ -45,6 +45,7 @@ def read_batch(file: str, defaults: LabelRequest, options: Options, report: Repo
 
 
 def _words(line: str) -> list[str]:
+    """Split a line into words as a shell would, dropping any comment."""
     if len(line) > _LONGEST_LINE:
         raise UsageError(f"this line is over the limit of {_LONGEST_LINE:,} characters: split it")
     try:
@@ -56,6 +57,7 @@ def _words(line: str) -> list[str]:
 
 
 def _request(words: list[str], defaults: LabelRequest, place: Place) -> LabelRequest:
+    """Return one line's request, taking the namespace and --for from `defaults` if the line has none."""
     for flag, _ in spelled_out(words):
         if flag and flag.name not in _LINE_FLAGS:
             raise UsageError(f"--{flag.name} is for the whole run: move it to the command line")

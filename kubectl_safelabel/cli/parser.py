@@ -1,4 +1,4 @@
-"""From a command line to raw flags, in every spelling that kubectl takes."""
+"""The parser that turns a command line into raw flag values. It accepts every spelling that kubectl does."""
 
 import argparse
 import functools
@@ -23,7 +23,7 @@ _DEFAULTS = {
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
-    """The flags, with the other words as `words`."""
+    """Return the flags' values, with the positional arguments in the attribute `words`."""
     pairs = list(spelled_out(argv))
     if flag_without_value := next((flag for flag, value in pairs if flag and value == "--"), None):
         raise UsageError(f'--{flag_without_value.name} needs a value, and "--" is none')
@@ -34,9 +34,9 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
 
 def spelled_out(argv: Sequence[str]) -> Iterator[tuple[Flag | None, str]]:
-    """Each flag with its value, and each other word with None.
+    """Yield each flag with its value, and each positional argument with None in place of a flag.
 
-    argparse alone would take `--overwrite=false` for an error, and the word after `--dry-run` for its value.
+    argparse alone would reject `--overwrite=false`, and would take the word after `--dry-run` as its value.
     """
     rest = iter(argv)
     for word in rest:
@@ -53,12 +53,16 @@ def spelled_out(argv: Sequence[str]) -> Iterator[tuple[Flag | None, str]]:
 
 
 def without_secrets(argv: Sequence[str]) -> str:
-    """The command line, to be kept. Each flag is in one spelling, so that no other can slip through."""
+    """Return the command line for saving, without --token, --reason or the logins in URLs.
+
+    Each flag is first normalized to one spelling, so that no other spelling can let a secret through.
+    """
     words = (word for flag, value in spelled_out(argv) for word in _as_kept(flag, value))
     return " ".join(["kubectl safelabel", *map(shell_word, words)])
 
 
 def _as_kept(flag: Flag | None, value: str) -> list[str]:
+    """Return the words to save for one flag or positional argument."""
     if not flag:
         return [value]
     if flag.name in ("reason", "token"):
@@ -72,7 +76,7 @@ def _as_kept(flag: Flag | None, value: str) -> list[str]:
 
 @functools.cache
 def _parser(flags: frozenset[Flag]) -> argparse.ArgumentParser:
-    """For the flags that are given. Declaring them all would take longer than parsing."""
+    """Return a parser for only these flags, because declaring every flag takes longer than parsing."""
     parser = _Parser(add_help=False, allow_abbrev=False)
     for flag in flags:
         convert = _CONVERTERS.get(flag.name, str if flag.value else _boolean)
@@ -81,7 +85,7 @@ def _parser(flags: frozenset[Flag]) -> argparse.ArgumentParser:
 
 
 def _short_flags(letters: str, rest: Iterator[str]) -> Iterator[tuple[Flag, str]]:
-    """`-ojson`, `-o=json`, `-o json`, `-Rf dir`."""
+    """Yield one word's short flags and their values, as in `-ojson`, `-o=json`, `-o json`, `-Rf dir`."""
     while letters:
         flag, letters = SHORT_FLAGS.get(letters[0]) or _unknown(f"-{letters[0]}"), letters[1:]
         if letters.startswith("=") or (letters and flag.bare is None):
@@ -91,6 +95,7 @@ def _short_flags(letters: str, rest: Iterator[str]) -> Iterator[tuple[Flag, str]
 
 
 def _lone_value(flag: Flag, rest: Iterator[str]) -> str:
+    """Return the value of a flag with none attached: its implied value, or else the next word."""
     value = next(rest, None) if flag.bare is None else flag.bare
     if value is None:
         raise UsageError(f"--{flag.name} needs a value: {flag.value}")
@@ -127,6 +132,7 @@ def _one_of(*choices: str) -> Callable[[str], str]:
 
 
 def _dry_run(text: str) -> str:
+    """Return the --dry-run mode, accepting the older true and false for "client" and "none"."""
     modern = "client" if text in _TRUE else "none" if text in _FALSE else text
     return _one_of("none", "client", "server")(modern)
 
@@ -141,6 +147,7 @@ def _number(least: int, most: int) -> Callable[[str], int]:
 
 
 def _duration(text: str) -> float:
+    """Return the seconds in a Go duration such as `1m30s`, or in a bare number, up to a day."""
     part = r"([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|ms|s|m|h)"
     with_unit = f"{text}s" if text.isdecimal() else text
     if not re.fullmatch(f"({part})+", with_unit):
@@ -158,7 +165,7 @@ def _codes(text: str) -> list[str]:
 
 
 def _resource_version(text: str) -> str:
-    if not text.strip("0 "):  # The server would take either for "any version".
+    if not text.strip("0 "):  # The server would treat "" or "0" as "any version".
         raise _expected("the object's metadata.resourceVersion", text)
     return text
 

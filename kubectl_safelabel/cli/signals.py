@@ -1,4 +1,4 @@
-"""A signal ends the run at once before the first write, and in good order after it."""
+"""The handling of SIGINT, SIGTERM and SIGHUP during a run."""
 
 import signal
 
@@ -9,18 +9,21 @@ _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if
 
 
 class Signals:
+    """A context in which a signal ends the run: at once before the first write, and cleanly after it."""
+
     def __init__(self, report: Report) -> None:
-        self.caught: int | None = None
+        self.caught: int | None = None  # The number of the first signal received.
         self._report = report
 
     def __enter__(self) -> None:
-        # What `nohup` has switched off stays off.
+        # If `nohup` has set SIGHUP to be ignored, it stays ignored.
         self._numbers = [n for n in _SIGNALS if n.name != "SIGHUP" or signal.getsignal(n) != signal.SIG_IGN]
         for number in self._numbers:
             signal.signal(number, self._handle)
 
     def __exit__(self, *_: object) -> None:
-        if not self._report.is_writing:  # Otherwise the report is owed, whatever comes.
+        # Once writing has begun, the handlers stay, so that no signal can prevent the report.
+        if not self._report.is_writing:
             for number in self._numbers:
                 signal.signal(number, signal.SIG_DFL)
 
