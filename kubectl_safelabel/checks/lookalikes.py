@@ -1,4 +1,4 @@
-"""What looks like labels in a kind that we do not know."""
+"""Detection of maps that look like labels, in objects of unknown kinds."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -10,7 +10,10 @@ _SCHEMAS = ("properties", "openAPIV3Schema")
 
 
 def lookalikes(value: Any, path: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
-    """Flat maps under a telling name. A bare `labels` tells nothing: Prometheus has its own."""
+    """Yield the path and entries of each flat map whose field name suggests that it holds labels.
+
+    A `labels` field counts only under `metadata`, because Prometheus, for one, has labels of its own.
+    """
     members = value.items() if isinstance(value, dict) else enumerate(value)
     for step, member in members:
         if not isinstance(member, dict | list) or step in _SCHEMAS:
@@ -27,5 +30,8 @@ def lookalikes(value: Any, path: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
 
 
 def _is_dialect(key: str, value: Any) -> bool:
-    """Cilium's `k8s:app`; the wildcards, anchors and operators of policy engines; a patch's null."""
+    """Return True if an entry uses another tool's syntax, and so is not a plain label.
+
+    That covers Cilium's `k8s:app`, policy engines' wildcards, anchors and operators, and a patch's null.
+    """
     return value is None or any(char in f"{key}{value}" for char in "*?(|!") or ":" in key
