@@ -1,4 +1,4 @@
-"""The Pod Security Standards, for templates. The server judges only pods that exist."""
+"""The Pod Security Standards, applied to pod templates because the server checks only pods that exist."""
 
 from typing import Any
 
@@ -25,15 +25,15 @@ _RESTRICTED_VOLUMES = {
 
 
 def violations(spec: Json, level: str) -> list[str]:
-    """The controls that a pod's spec fails.
+    """Return the names of the controls that a pod spec fails at this level.
 
-    SELinux, AppArmor, sysctls and probes' hosts are not looked at.
+    SELinux, AppArmor, sysctls and the hosts of probes are not checked.
     """
     containers = [*list_at(spec, "containers"), *list_at(spec, "initContainers")]
     volumes = [volume for volume in list_at(spec, "volumes") if isinstance(volume, dict)]
 
     def each(setting: str) -> list[Any]:
-        """For each container, its own setting or else the pod's."""
+        """Return a securityContext setting for each container, falling back to the pod's setting."""
         own = (dig(container, f"securityContext.{setting}") for container in containers)
         return [dig(spec, f"securityContext.{setting}") if value is None else value for value in own]
 
