@@ -1,4 +1,4 @@
-"""The saved plans and reports of past runs: one file for each, named by its time."""
+"""The saved plans and reports of past runs. Each run has one record: a file named by time and run ID."""
 
 import contextlib
 import datetime
@@ -13,17 +13,19 @@ from kubectl_safelabel.core.objects import Json
 from kubectl_safelabel.core.plan.past_runs import check_head, damaged
 from kubectl_safelabel.core.report.report import RunInfo
 
-KEPT = 100
+KEPT = 100  # How many records `prune` keeps.
 
 _RECORDS = "[0-9]*T*Z-*.json"
 
 
 def folder() -> Path:
+    """Return the directory that holds the records, under XDG_STATE_HOME or ~/.local/state."""
     state = os.environ.get("XDG_STATE_HOME", "")
     return Path(state if os.path.isabs(state) else os.path.expanduser("~/.local/state"), "kubectl-safelabel")
 
 
 def new_run(command: str, reason: str | None) -> RunInfo:
+    """Return the details of a run that starts at this moment, with a random ID."""
     return RunInfo(
         os.urandom(4).hex(),
         time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
@@ -33,29 +35,34 @@ def new_run(command: str, reason: str | None) -> RunInfo:
 
 
 def new_record(run_id: str) -> Path:
+    """Return the path for a new record of this run, without creating the file."""
     now = datetime.datetime.now(datetime.timezone.utc)
     return folder() / f"{now:%Y%m%dT%H%M%S.%f}Z-{run_id}.json"
 
 
 def is_id(word: str) -> bool:
+    """Return True if the word has the form of a run ID."""
     return bool(re.fullmatch("[0-9a-f]{6}|[0-9a-f]{8}", word))
 
 
 def record_of(run_id: str) -> Path | None:
+    """Return the path of the newest record with this run ID, or None."""
     return max(folder().glob(f"*Z-{run_id}.json"), default=None)
 
 
 def id_and_time(record: str) -> tuple[str, str]:
+    """Return the run ID and the RFC 3339 time that a record's file name holds."""
     stamp, _, run_id = Path(record).stem.partition("-")
     return run_id, re.sub(r"(....)(..)(..)T(..)(..)(..).*", r"\1-\2-\3T\4:\5:\6Z", stamp)
 
 
 def newest_first() -> list[Path]:
+    """Return the paths of all records, newest first."""
     return sorted(folder().glob(_RECORDS), reverse=True)
 
 
 def head(record: Path) -> Json:
-    """The fields before the rows and after the findings. What lies between is not read."""
+    """Return a record's fields before the rows and after the findings, without parsing what is between."""
     try:
         with open(record, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
             rows, summary = text.find(b'"results":'), text.rfind(b'"summary":')
@@ -67,7 +74,7 @@ def head(record: Path) -> Json:
 
 
 def save(record: Path, report: Json) -> None:
-    """Whoever reads it, and whenever we are killed, the file is whole."""
+    """Write the record atomically, so that neither a concurrent read nor a kill sees half a file."""
     record.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     draft = record.with_suffix(".json.tmp")
     with open(draft, "w", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
@@ -78,7 +85,7 @@ def save(record: Path, report: Json) -> None:
 
 
 def prune() -> None:
-    """Drafts that a killed run left go with the records of their time."""
+    """Delete all but the newest `KEPT` records, and any equally old temporary files from killed runs."""
     if too_old := newest_first()[KEPT:]:
         for path in folder().glob(f"{_RECORDS}*"):
             if path.name.removesuffix(".tmp") <= too_old[0].name:

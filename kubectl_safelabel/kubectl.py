@@ -1,4 +1,4 @@
-"""Running kubectl, or oc, for the jobs that it already does well."""
+"""The function that runs kubectl, or oc, for the jobs that those programs already do well."""
 
 import shutil
 
@@ -6,8 +6,11 @@ from kubectl_safelabel.core.report.errors import ReportedError
 
 
 def run_kubectl(*arguments: str, stdin: bytes = b"", purpose: str) -> bytes:
-    """Its standard output. On failure that is thrown away, since kubectl may have dumped an object there."""
-    import subprocess  # Most runs do without.
+    """Run kubectl or oc and return its standard output. `purpose` names the job in error messages.
+
+    On failure the standard output is discarded, because kubectl may have dumped an object there.
+    """
+    import subprocess  # Imported late, because most runs never call kubectl.
 
     program = shutil.which("kubectl") or shutil.which("oc")
     if not program:
@@ -24,6 +27,7 @@ def run_kubectl(*arguments: str, stdin: bytes = b"", purpose: str) -> bytes:
 
 
 def _cause(stderr: bytes) -> str:
+    """Return the line of kubectl's stderr that best explains its failure."""
     lines = stderr.decode(errors="replace").splitlines() or ["no reason given"]
     cause = next((line for line in lines if line.lower().startswith("error")), lines[-1])
     return cause.removeprefix("error: ").partition(" Printing more information")[0]
