@@ -13,7 +13,7 @@ from kubectl_safelabel.stores.files.local import LocalStore
 from kubectl_safelabel.stores.store import Store
 from kubectl_safelabel.stores.workers import Workers
 from kubectl_safelabel.workflows.arguments import arguments_pass, requested_objects
-from kubectl_safelabel.workflows.label import Confirm, label
+from kubectl_safelabel.workflows.edit import Confirm, EditRun
 from kubectl_safelabel.workflows.list_labels import list_labels
 from kubectl_safelabel.workflows.list_uses import list_uses
 from kubectl_safelabel.workflows.show_history import only_targets, show_history
@@ -61,7 +61,9 @@ class Modes:
     def _label(self, requests: list[LabelRequest]) -> None:
         if requests and arguments_pass(requests, self._options, self._report):
             target_objects = requested_objects(requests, self._store, self._report)
-            label(target_objects, self._store, self._options, self._report, self._confirm)
+            self._report.objects = EditRun(target_objects, self._store, self._options, self._report).run(
+                self._confirm
+            )
             if self._command.view.as_diff:
                 self._report.diff = self._repository.diff()
 
@@ -73,13 +75,8 @@ class Modes:
         self._replay(edits, may_vanish=True)
 
     def _replay(self, edits: Edits, may_vanish: bool) -> None:
-        label(
-            self._live.fetcher.replayed(edits, may_vanish),
-            self._live,
-            self._options,
-            self._report,
-            self._confirm,
-        )
+        targets = self._live.fetcher.replayed(edits, may_vanish)
+        self._report.objects = EditRun(targets, self._live, self._options, self._report).run(self._confirm)
 
     def _check(self, request: LabelRequest) -> None:
         self._report.allowed = self._options.gates.allow - {"interrupted", "fail-on", "warnings-as-errors"}

@@ -53,7 +53,8 @@ class EditValidator:
         if then == now:
             return None
         return Problem(
-            f"{what}has been changed since, from {shown(then)} to {shown(now)}; add --overwrite to go ahead anyway"
+            f"{what}has been changed since, from {shown(then)} to {shown(now)};"
+            " add --overwrite to go ahead anyway"
         )
 
     def _selector_problem(self, edit: Edit) -> Problem | None:

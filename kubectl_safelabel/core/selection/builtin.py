@@ -37,7 +37,8 @@ OWNS = MatchMessage(
     then_lost="and makes another for any that is in use, so what it runs doubles",
     rule=MatchRule.OWNS_OBJECTS,
 )
-SCHEDULING = MatchMessage("scheduling", "matching", _NOTE, _NOTE, *["which bears on where later pods go"] * 2)
+_LATER_PODS = "which bears on where later pods go"
+SCHEDULING = MatchMessage("scheduling", "matching", _NOTE, _NOTE, _LATER_PODS, _LATER_PODS)
 _AFFINITY = SCHEDULING._replace(lost=Severity.WARNING, gained=Severity.WARNING)
 _TOPOLOGY = MatchMessage(
     "scheduling", "finding its key on", gained=None, then_lost="which is then in no domain"

@@ -1,0 +1,189 @@
+"""The flow of every edit: plan, rehearse, judge, confirm, record and write.
+
+The command line, a batch, `--undo` and `--apply` all end up here, whether the store is a cluster or files.
+"""
+
+import contextlib
+import dataclasses
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from kubectl_safelabel import history
+from kubectl_safelabel.core.objects import Json
+from kubectl_safelabel.core.options import Options
+from kubectl_safelabel.core.plan.changes import ObjectChange, also_changed
+from kubectl_safelabel.core.plan.consequences import consequences
+from kubectl_safelabel.core.plan.target_objects import TargetObject, with_stored_keys
+from kubectl_safelabel.core.report.errors import ReportedError, UsageError
+from kubectl_safelabel.core.report.findings import Finding, Severity
+from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.core.report.rows import NotWritten, Result, State
+from kubectl_safelabel.core.report.saved import to_json
+from kubectl_safelabel.core.selection.label_diffs import Cause
+from kubectl_safelabel.core.selection.object_cache import ObjectCache
+from kubectl_safelabel.impact.effects import Effect
+from kubectl_safelabel.stores.store import Store
+
+# Shows the findings and the changes, and asks whether to go ahead in the place that the text names.
+Confirm = Callable[[list[Finding], list[ObjectChange], str], bool]
+# The findings of the impact, each with the rows that cause it.
+Impact = dict[Finding, frozenset[Cause]]
+
+
+class EditRun:
+    """One run of the flow. What became of each label is left in the report's rows."""
+
+    def __init__(self, targets: list[TargetObject], store: Store, options: Options, report: Report) -> None:
+        if options.rules.resource_version and len(targets) > 1:
+            raise UsageError(f"--resource-version is for one object, and these targets are {len(targets)}")
+        self._store, self._options, self._report = store, options, report
+        self._changes = [ObjectChange(target, options.rules) for target in with_stored_keys(targets)]
+        self._cache = ObjectCache()  # Each list is read once, however often the impact is judged.
+        report.rows = [row for change in self._changes for row in change.rows]
+
+    def run(self, confirm: Confirm) -> list[Json]:
+        """Make the edits, all or nothing. Return the objects whose edits went through, as stored."""
+        self._rehearse(self._changes)
+        impact = self._judge()
+        if self._disruptions(impact) and not (self._options.yes or self._ask(confirm, impact)):
+            impact = self._without_disruptions(impact)
+        self._report.add(impact)
+        if self._passes_gates():
+            self._report.add(consequences(self._changes, self._report.home))
+        if not self._passes_gates():
+            return []
+        if self._options.dry_run != "none":
+            for change in self._changes:
+                change.settle(change.rehearsed or change.preview())
+        elif any(change.pending for change in self._changes):
+            self._write()
+        return [change.body for change in self._changes if change.went_through]
+
+    @property
+    def _may_go_on(self) -> bool:
+        return self._report.may_go_on(self._options.partial)
+
+    def _passes_gates(self) -> bool:
+        self._options.gates.enforce(self._report)
+        return self._may_go_on
+
+    def _rehearse(self, changes: list[ObjectChange]) -> None:
+        if self._options.rehearses and self._may_go_on:
+            self._store.rehearse(changes)
+            pending = (change for change in self._changes if change.pending)
+            self._report.also_changed = [other for change in pending for other in change.also]
+
+    def _judge(self) -> Impact:
+        """Return what the pending rows would do, and mark the changes that must be written last."""
+        if self._options.gates.fail_on and not self._options.impact:
+            message = "impact is off, so --fail-on sees none of its findings"
+            self._report.add([Finding(Severity.NOTE, "not-checked", message)])
+        if not (self._options.impact and self._may_go_on):
+            return {}
+        try:
+            effects = self._effects()
+        except ReportedError:
+            unread = NotWritten(Result.FAILED, "its impact could not be read; --no-impact skips that")
+            for change in self._changes:
+                change.refuse(unread)
+            raise
+        last = {ref for effect in effects for ref in effect.go_last}
+        for change in self._changes:
+            change.goes_last = change.ref in last
+        impact: Impact = {}
+        home = self._report.home
+        for effect in sorted(effects, key=lambda effect: list(Severity).index(effect.severity)):
+            finding = effect.finding(home)
+            impact[finding] = impact.get(finding, frozenset()) | effect.causes
+        return impact | dict.fromkeys(self._cache.gaps(), frozenset())
+
+    def _effects(self) -> list[Effect]:
+        from kubectl_safelabel.impact.assess import assess  # --local does without the rules.
+
+        if not any(change.pending for change in self._changes):
+            return []
+        while True:
+            if not self._cache.is_complete:
+                self._store.fill(self._cache)
+            effects = list(
+                assess(self._changes, self._cache, self._options.field_manager, self._options.rules)
+            )
+            if self._cache.is_complete or self._report.stop.is_set():
+                return effects
+
+    def _disruptions(self, impact: Impact) -> list[Finding]:
+        return [finding for finding in impact if self._options.gates.needs_confirming(finding)]
+
+    def _ask(self, confirm: Confirm, impact: Impact) -> bool:
+        """Return True if the user agrees. Nobody is asked if no answer would let the run go on."""
+        findings = [*self._report.findings, *impact, *consequences(self._changes, self._report.home)]
+        if self._options.dry_run != "none" or self._options.gates.violation(findings):
+            return False
+        return confirm(findings, self._changes, self._store.where)
+
+    def _without_disruptions(self, impact: Impact) -> Impact:
+        """Reject the rows that cause a disruption, and return the impact of the rows that are left.
+
+        What --partial leaves may be disruptive in another way, so it is rehearsed and judged in turn.
+        """
+        while disruptions := self._disruptions(impact):
+            self._report.add(disruptions if self._options.partial else impact)
+            self._rehearse(self._reject({finding: impact[finding] for finding in disruptions}))
+            impact = self._judge()
+        return impact
+
+    def _reject(self, disruptions: Impact) -> list[ObjectChange]:
+        """Reject the rows that cause these findings, and return the changes that lost a row."""
+        caused = {cause.row: finding for finding, causes in reversed(disruptions.items()) for cause in causes}
+        reduced: dict[ObjectChange, None] = {}
+        for change in self._changes:
+            for row in filter(caused.__contains__, change.pending):
+                reason = f"disruptive ({caused[row].message}); add --yes to go ahead"
+                change.refuse(NotWritten(Result.REJECTED, reason), [row])
+                reduced[change] = None
+        assert reduced, "a disruptive finding has no row that causes it"
+        return list(reduced)
+
+    def _write(self) -> None:
+        report, gates = self._report, self._options.gates
+        report.is_writing = True
+        with _recorded(report) if self._options.history else contextlib.nullcontext():
+            gates.enforce(report)  # Saving the plan may have failed, which is a warning.
+            try:
+                self._store.write(self._changes)
+            finally:
+                for change in self._changes:
+                    change.refuse(NotWritten(Result.SKIPPED, "not written: the run stopped"))
+                report.also_changed = also_changed(self._changes)
+            gates.enforce(report)  # Warnings may have come with the writes.
+
+
+@contextlib.contextmanager
+def _recorded(report: Report) -> Iterator[None]:
+    """Keep the run in the history: its plan before the first write, and its report after the last."""
+    record = history.new_record(report.run.id if report.run else "")
+    if _save(record, _as_if_killed(report), report):
+        report.record = str(record)
+    try:
+        yield
+    finally:
+        if report.record:
+            _save(record, report, report)
+            history.prune()
+
+
+def _as_if_killed(report: Report) -> Report:
+    """Return the report that will be true if the run is killed: every pending label may have been sent."""
+    rows = [dataclasses.replace(row, state=State.SENT) if row.pending else row for row in report.rows]
+    return dataclasses.replace(report, rows=rows)
+
+
+def _save(record: Path, content: Report, report: Report) -> bool:
+    try:
+        history.save(record, to_json(content))
+    except OSError as error:
+        message = f"cannot keep this run's record in {record.parent}: {error.strerror}"
+        fix = "a plain --undo may not find it; set XDG_STATE_HOME, or pass --no-history"
+        report.add([Finding(Severity.WARNING, "history-failed", message, fix)])
+        return False
+    return True
