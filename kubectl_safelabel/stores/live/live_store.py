@@ -18,9 +18,7 @@ from kubectl_safelabel.core.text import escaped, quoted
 from kubectl_safelabel.stores.live.existing import with_existing
 from kubectl_safelabel.stores.live.fetching import ObjectFetcher
 from kubectl_safelabel.stores.live.lists import read_list
-from kubectl_safelabel.stores.live.rehearsing import rehearse
-from kubectl_safelabel.stores.live.sending import Sender
-from kubectl_safelabel.stores.live.writing import write
+from kubectl_safelabel.stores.live.patching import Patcher
 from kubectl_safelabel.stores.workers import Workers
 
 
@@ -56,8 +54,7 @@ class LiveStore:
         return with_existing(self.cluster, target_objects) if self._options.existing else target_objects
 
     def rehearse(self, changes: list[ObjectChange]) -> None:
-        work = functools.partial(rehearse, self._sender, self._options.dry_run == "server")
-        self._workers.each("Rehearsing", (change for change in changes if change.pending), work)
+        self._workers.each("Rehearsing", self._patchers(changes), Patcher.rehearse)
 
     def fill(self, cache: ObjectCache) -> None:
         if not cache.available:
@@ -72,9 +69,8 @@ class LiveStore:
     def write(self, changes: list[ObjectChange]) -> None:
         for number, stage in enumerate(write_stages(changes)):
             propagated = number > 0 and not stage[0].goes_last
-            work = functools.partial(write, self._sender, propagated)
-            self._workers.each("Writing", (change for change in stage if change.pending), work)
+            self._workers.each("Writing", self._patchers(stage, propagated), Patcher.write)
 
-    @property
-    def _sender(self) -> Sender:
-        return Sender(self.cluster, self._report, self._options.partial, self._options.field_manager)
+    def _patchers(self, changes: list[ObjectChange], propagated: bool = False) -> list[Patcher]:
+        pending = (change for change in changes if change.pending)
+        return [Patcher(self.cluster, self._options, self._report, change, propagated) for change in pending]
