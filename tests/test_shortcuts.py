@@ -30,7 +30,7 @@ def test_a_skipped_file_calls_nothing(package):
 def test_the_libraries_load_without_the_heavy_packages():
     code = (
         "import sys, kubectl_safelabel.cluster.transport, kubectl_safelabel.output.layout as layout;"
-        "layout.laid_out([['a']]); print(*sys.modules)"
+        "layout.aligned_lines([['a']]); print(*sys.modules)"
     )
     loaded = set(python(code).split())
     assert {"kubernetes.client.rest", "tabulate"} <= loaded

@@ -8,7 +8,7 @@ from kubectl_safelabel.core.kinds.propagation import label_fields
 from kubectl_safelabel.core.kinds.recognition import is_manifest
 from kubectl_safelabel.core.objects import Json, Path, Ref, labels_at, path_of
 from kubectl_safelabel.core.selection.uses import Query
-from kubectl_safelabel.core.text import quoted, shown
+from kubectl_safelabel.core.text import quoted, quoted_or_absent
 
 
 class Conventions(NamedTuple):
@@ -23,7 +23,7 @@ class Conventions(NamedTuple):
             labels, where = labels_at(body, field), (*path, *path_of(field))
             for query in self.required if is_whole else ():
                 if not query.among(labels):
-                    has = f", and has {shown(labels[query.key])}" if query.key in labels else ""
+                    has = f", and has {quoted_or_absent(labels[query.key])}" if query.key in labels else ""
                     yield CheckFinding(
                         where, "missing-label", f"{field} lacks {query}{has}", "add it", of_key=True
                     )

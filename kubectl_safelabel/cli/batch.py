@@ -5,7 +5,7 @@ import shlex
 
 from kubectl_safelabel.cli.command import to_request, to_targets
 from kubectl_safelabel.cli.flags import GROUPS
-from kubectl_safelabel.cli.parser import parse, spelled_out
+from kubectl_safelabel.cli.parser import flags_and_words, parse
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.targets import LabelRequest
 from kubectl_safelabel.core.report.errors import ReportedError, UsageError
@@ -58,7 +58,7 @@ def _words(line: str) -> list[str]:
 
 def _request(words: list[str], defaults: LabelRequest, place: Place) -> LabelRequest:
     """Return one line's request, taking the namespace and --for from `defaults` if the line has none."""
-    for flag, _ in spelled_out(words):
+    for flag, _ in flags_and_words(words):
         if flag and flag.name not in _LINE_FLAGS:
             raise UsageError(f"--{flag.name} is for the whole run: move it to the command line")
     flags = parse(words)

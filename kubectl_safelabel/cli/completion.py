@@ -7,7 +7,7 @@ from pathlib import Path
 from kubectl_safelabel import history
 from kubectl_safelabel.cli.command import FORMATS
 from kubectl_safelabel.cli.flags import BARE, FLAGS, GROUPS, SHORT_FLAGS, Flag
-from kubectl_safelabel.cli.parser import spelled_out
+from kubectl_safelabel.cli.parser import flags_and_words
 from kubectl_safelabel.core.kinds.propagation import FOR_PARTS
 from kubectl_safelabel.core.report.codes import CODES
 from kubectl_safelabel.core.report.errors import ReportedError, UsageError
@@ -102,7 +102,7 @@ def _ask_kubectl(done: list[str], *last: str) -> list[str]:
 
 
 def _for_kubectl(words: list[str]) -> Iterator[str]:
-    for flag, value in spelled_out(words):
+    for flag, value in flags_and_words(words):
         if not flag:
             yield value
         elif flag.name in _FOR_KUBECTL:

@@ -14,7 +14,7 @@ from kubectl_safelabel.core.text import nearest, quoted, shell_word, without_log
 
 _TRUE, _FALSE = ("1", "t", "T", "true", "True", "TRUE"), ("0", "f", "F", "false", "False", "FALSE")
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
-_MOST_CONCURRENCY = 256
+_MAX_CONCURRENCY = 256
 _LONGEST_TIMEOUT = 24 * 3600
 _DEFAULTS = {
     name.replace("-", "_"): None if flag.value else name == "allow-missing-template-keys"
@@ -24,7 +24,7 @@ _DEFAULTS = {
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     """Return the flags' values, with the positional arguments in the attribute `words`."""
-    pairs = list(spelled_out(argv))
+    pairs = list(flags_and_words(argv))
     if flag_without_value := next((flag for flag, value in pairs if flag and value == "--"), None):
         raise UsageError(f'--{flag_without_value.name} needs a value, and "--" is none')
     words = [value for flag, value in pairs if not flag]
@@ -33,7 +33,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(flags, argparse.Namespace(words=words, **_DEFAULTS))
 
 
-def spelled_out(argv: Sequence[str]) -> Iterator[tuple[Flag | None, str]]:
+def flags_and_words(argv: Sequence[str]) -> Iterator[tuple[Flag | None, str]]:
     """Yield each flag with its value, and each positional argument with None in place of a flag.
 
     argparse alone would reject `--overwrite=false`, and would take the word after `--dry-run` as its value.
@@ -57,7 +57,7 @@ def without_secrets(argv: Sequence[str]) -> str:
 
     Each flag is first normalized to one spelling, so that no other spelling can let a secret through.
     """
-    words = (word for flag, value in spelled_out(argv) for word in _as_kept(flag, value))
+    words = (word for flag, value in flags_and_words(argv) for word in _as_kept(flag, value))
     return " ".join(["kubectl safelabel", *map(shell_word, words)])
 
 
@@ -173,7 +173,7 @@ def _resource_version(text: str) -> str:
 _CONVERTERS: dict[str, Callable[[str], object]] = {
     "allow": _codes,
     "fail-on": _codes,
-    "concurrency": _number(1, _MOST_CONCURRENCY),
+    "concurrency": _number(1, _MAX_CONCURRENCY),
     "dry-run": _dry_run,
     "for": lambda text: tuple(dict.fromkeys(map(_one_of(*FOR_PARTS), text.split(",")))),
     "request-timeout": _duration,

@@ -23,7 +23,7 @@ PAGE_SIZE = 500
 
 _WHOLE = "application/json"
 _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,application/json"
-_MOST_EXPIRIES = 10
+_MAX_EXPIRIES = 10
 _ANNOTATIONS = (MACHINE_ANNOTATION, HELM_RELEASE)  # The only annotations that the rules read.
 
 
@@ -78,14 +78,14 @@ class Cluster:
         resource: Resource,
         namespace: str | None,
         whole: bool = False,
-        patient: bool = True,
+        retry: bool = True,
         **selectors: str | None,
     ) -> Iterator[Json]:
         """Yield the objects of one type, fetching a page at a time.
 
-        If `patient` is false, requests have a short timeout and are retried at most once.
+        If `retry` is false, requests have a short timeout and are retried at most once.
         """
-        read = self.session.read if patient else self.session.try_read
+        read = self.session.read if retry else self.session.try_read
         token, expiries = None, 0
         while True:
             path = resource.path(namespace) + _query(limit=str(PAGE_SIZE), **selectors, **{"continue": token})
@@ -93,7 +93,7 @@ class Cluster:
                 page = read(Request("GET", path, self._accept(whole, "List"))).body
             except Expired as expired:
                 token, expiries = expired.token, expiries + 1
-                if not token or expiries > _MOST_EXPIRIES:
+                if not token or expiries > _MAX_EXPIRIES:
                     raise
                 continue
             yield from (self._typed(item, resource, whole) for item in page.get("items") or ())

@@ -145,11 +145,11 @@ class Discovery:
                 yield from self._aggregated(dig(group, "metadata.name") or "", version)
         # Before 1.27, a server lists only its groups here, and each group must be asked for its types.
         for version in body.get("versions") or ():
-            yield from self._one_by_one(root, version)
+            yield from self._from_group_version(root, version)
         for group in body.get("groups") or ():
             versions = filter(None, [group.get("preferredVersion"), *group["versions"]])
             for api_version in dict.fromkeys(version["groupVersion"] for version in versions):
-                yield from self._one_by_one(root, api_version)
+                yield from self._from_group_version(root, api_version)
 
     def _aggregated(self, group: str, version: Json) -> Iterator[Resource]:
         """Yield the resources of one group version in an aggregated discovery document."""
@@ -163,7 +163,7 @@ class Discovery:
                     group, version["version"], entry["resource"], kind, entry["scope"] == "Namespaced", *words
                 )
 
-    def _one_by_one(self, root: str, api_version: str) -> Iterator[Resource]:
+    def _from_group_version(self, root: str, api_version: str) -> Iterator[Resource]:
         """Yield the resources of one group version, fetched with a request of its own."""
         group, _, version = api_version.rpartition("/")
         body = self._ask_group(Request("GET", f"{root}/{api_version}", "application/json"))

@@ -23,12 +23,12 @@ def quoted(text: str) -> str:
     return '"' + escaped(shown.replace("\\", "\\\\").replace('"', '\\"')) + '"'
 
 
-def shown(value: str | None) -> str:
+def quoted_or_absent(value: str | None) -> str:
     """Return a label's value in quotes, or the words "no such label" for None."""
     return "no such label" if value is None else quoted(str(value))
 
 
-def character(char: str) -> str:
+def character_name(char: str) -> str:
     """Return a name for the character that identifies it even if it is invisible or resembles another."""
     if char in _NAMED:
         return _NAMED[char]

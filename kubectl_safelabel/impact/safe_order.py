@@ -6,8 +6,8 @@ from kubectl_safelabel.core.selection.selections import Selection, own_selector
 from kubectl_safelabel.core.selection.selectors import Requirement
 from kubectl_safelabel.core.text import listed, quoted, shell_word
 
-_MOST_NAMED = 3  # Past this many namespaces or values, a command takes them all.
-_MOST_OBJECTS = 20
+_MAX_NAMED = 3  # Past this many namespaces or values, a command takes them all.
+_MAX_OBJECTS = 20
 
 
 def safe_order(
@@ -41,9 +41,9 @@ def _labeled(holders: list[LabelDiff], key: str) -> list[str]:
             by_type.setdefault(holder.ref.type.lower(), []).append(holder)
     for type_, own in sorted(by_type.items()):
         values = tuple(sorted({holder.before[key] for holder in own}))
-        selector = Requirement(key, "In", values) if len(values) <= _MOST_NAMED else key
+        selector = Requirement(key, "In", values) if len(values) <= _MAX_NAMED else key
         namespaces = {holder.ref.namespace for holder in own}
-        places = ["-A"] if len(namespaces) > _MOST_NAMED else sorted(map(_in, namespaces))
+        places = ["-A"] if len(namespaces) > _MAX_NAMED else sorted(map(_in, namespaces))
         targets += (
             f"{shell_word(type_)} -l {shell_word(str(selector))} {place}".rstrip() for place in places
         )
@@ -55,7 +55,7 @@ def _named(refs: set[Ref]) -> list[str]:
     by_place: dict[str, list[str]] = {}
     for ref in refs:
         by_place.setdefault(_in(ref.namespace), []).append(shell_word(str(ref)))
-    if len(by_place) > _MOST_NAMED or len(refs) > _MOST_OBJECTS:
+    if len(by_place) > _MAX_NAMED or len(refs) > _MAX_OBJECTS:
         types = ",".join(sorted({ref.type.lower() for ref in refs}))
         return [f"{shell_word(types)} --all {'-A' if len(by_place) > 1 else min(by_place)}".rstrip()]
     return [" ".join([*sorted(names), place]).rstrip() for place, names in sorted(by_place.items())]

@@ -18,7 +18,7 @@ from kubectl_safelabel.manifests import diff
 from kubectl_safelabel.manifests.parsing import documents, opened
 from kubectl_safelabel.manifests.sources import BOM, Source, decoded, without_boms
 from kubectl_safelabel.manifests.splice import Splice, Splicer, spliced
-from kubectl_safelabel.manifests.templates import is_no_manifest
+from kubectl_safelabel.manifests.templates import is_template_or_other_file
 from kubectl_safelabel.manifests.yaml_reader import Spans
 
 _ANCHOR = re.compile(r"&[\w-]|<<")
@@ -52,7 +52,9 @@ class EditableFile:
         try:
             self.documents = list(documents(self._text, self.name, spans))
         except ReportedError as error:
-            if error.finding.code != "syntax" or not is_no_manifest(self._text, error.finding.place):
+            if error.finding.code != "syntax" or not is_template_or_other_file(
+                self._text, error.finding.place
+            ):
                 raise
             self.documents = []
 

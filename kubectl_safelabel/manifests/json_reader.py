@@ -51,7 +51,7 @@ def read_json(written: str, file: str) -> Iterator[Document]:
 
 def _is_too_deep(data: Any) -> bool:
     level = [data] if isinstance(data, dict | list) else []
-    for _ in range(limits.MOST_DEPTH):
+    for _ in range(limits.MAX_DEPTH):
         children = (child for node in level for child in (node.values() if type(node) is dict else node))
         level = [child for child in children if type(child) in (dict, list)]
         if not level:

@@ -3,10 +3,10 @@
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Place
 
-MOST_BYTES = 64 * 2**20
-MOST_PIPED_REPORT_BYTES = 2**30
-MOST_DEPTH = 100
-MOST_ALIASED_NODES = 1_000_000
+MAX_BYTES = 64 * 2**20
+MAX_PIPED_REPORT_BYTES = 2**30
+MAX_DEPTH = 100
+MAX_ALIASED_NODES = 1_000_000
 CHARACTERS_PER_NODE = 32  # Toward the alias limit, a string counts one extra node per this many characters.
 
 
@@ -15,11 +15,9 @@ def too_large(place: Place, most: int) -> ReportedError:
 
 
 def too_deep(place: Place) -> ReportedError:
-    return ReportedError(
-        "too-large", f"nesting is over the limit of {MOST_DEPTH} levels", "flatten it", place
-    )
+    return ReportedError("too-large", f"nesting is over the limit of {MAX_DEPTH} levels", "flatten it", place)
 
 
 def too_many_aliases(place: Place) -> ReportedError:
-    message = f"aliases expand past the limit of {MOST_ALIASED_NODES:,} nodes"
+    message = f"aliases expand past the limit of {MAX_ALIASED_NODES:,} nodes"
     return ReportedError("too-large", message, "use fewer aliases, or split the file", place)

@@ -27,7 +27,7 @@ BOM = re.compile(r"(?<![^\n}])\ufeff")
 class Source(NamedTuple):
     name: str
     fetch: Callable[[], bytes]
-    most: int | None = limits.MOST_BYTES
+    most: int | None = limits.MAX_BYTES
 
     def read(self) -> str:
         return without_boms(decoded(self.data(), self.name)[0])
@@ -95,7 +95,7 @@ def _all_sources(targets: Targets) -> Iterator[Source]:
 
 def file_source(path: str, limited: bool = True) -> Source:
     """A report may be as large as a run made it. Only a stream, which may be endless, has a limit then."""
-    most = limits.MOST_BYTES if limited else None if os.path.isfile(path) else limits.MOST_PIPED_REPORT_BYTES
+    most = limits.MAX_BYTES if limited else None if os.path.isfile(path) else limits.MAX_PIPED_REPORT_BYTES
 
     def fetch() -> bytes:
         with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
@@ -139,7 +139,7 @@ def _download(url: str, login: str) -> bytes:
             request.add_unredirected_header("Authorization", f"Basic {secret}")
         with urllib.request.urlopen(request, timeout=_URL_TIMEOUT) as reply:
             data = _take(reply)
-            if reply.length and len(data) <= limits.MOST_BYTES:
+            if reply.length and len(data) <= limits.MAX_BYTES:
                 raise OSError("the reply was cut short")
             return data
     except (http.client.HTTPException, ValueError):
@@ -150,7 +150,7 @@ def _kustomize(folder: str) -> bytes:
     return run_kubectl("kustomize", "--", folder, purpose=f"building {folder}")
 
 
-def _take(stream: IO[bytes], most: int | None = limits.MOST_BYTES) -> bytes:
+def _take(stream: IO[bytes], most: int | None = limits.MAX_BYTES) -> bytes:
     """One byte more than the limit, to tell a file that is over it."""
     start = stream.read(_USUAL_BYTES)  # A read sets aside all the room that it may need.
     if len(start) < _USUAL_BYTES:

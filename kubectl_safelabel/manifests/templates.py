@@ -12,7 +12,7 @@ _ACTION = re.compile(r"\{[{%]|<%|\[\[-? *\.\w|[:-] +%[sd]\b|^[ \t]*\$[{(]", re.M
 _STRING_OR_COMMENT = re.compile(r"""(?<![^\s\[,])(?:"[^"\n]*"|'[^'\n]*')(?![^\s\],:}])|(?<!\S)#.*""")
 
 
-def is_no_manifest(text: str, error: Place) -> bool:
+def is_template_or_other_file(text: str, error: Place) -> bool:
     """Return True if a file that failed to parse is a template, or a .json file with no apiVersion.
 
     A template has an action where YAML expects structure, on or above the line of the error. An action inside

@@ -100,7 +100,7 @@ class _Reader:
             value = resolve(event.value) if event.implicit[0] or event.tag in _TYPED_TAGS else event.value
         elif kind is AliasEvent:
             return self._alias(event, len(path))
-        elif len(path) >= limits.MOST_DEPTH:
+        elif len(path) >= limits.MAX_DEPTH:
             raise limits.too_deep(self._place(event))
         else:
             shape = Shape(bool(event.flow_style), {}, {}) if self._spans(path) else None
@@ -180,9 +180,9 @@ class _Reader:
             )
         value, size, height = self._extent(self._anchors[event.anchor])
         self._aliased += size
-        if self._aliased > limits.MOST_ALIASED_NODES:
+        if self._aliased > limits.MAX_ALIASED_NODES:
             raise limits.too_many_aliases(self._place(event))
-        if depth + height > limits.MOST_DEPTH:
+        if depth + height > limits.MAX_DEPTH:
             raise limits.too_deep(self._place(event))
         return value
 

@@ -19,7 +19,7 @@ def cell(value: str | None) -> str:
     return quoted(text) if not text or text != text.strip() or text[0] in '<"' else escaped(text)
 
 
-def laid_out(rows: Sequence[Sequence[str]]) -> list[str]:
+def aligned_lines(rows: Sequence[Sequence[str]]) -> list[str]:
     """Return the rows as lines with aligned columns.
 
     Pass a header as the first row, because tabulate pads its own headers more than kubectl does.
@@ -30,13 +30,13 @@ def laid_out(rows: Sequence[Sequence[str]]) -> list[str]:
 
 
 def with_shared_tails(rows: list[list[str]], own: int) -> list[str]:
-    """Return the lines of `laid_out`, faster, for rows that mostly agree after their first `own` cells.
+    """Return the lines of `aligned_lines`, faster, for rows that mostly agree after their first `own` cells.
 
     tabulate is slow for each cell, so each distinct remainder of a row is laid out only once.
     """
     tails = list(dict.fromkeys(tuple(row[own:]) for row in rows))
-    texts = dict(zip(tails, laid_out(tails), strict=True))
-    return laid_out([[*row[:own], texts[tuple(row[own:])]] for row in rows])
+    texts = dict(zip(tails, aligned_lines(tails), strict=True))
+    return aligned_lines([[*row[:own], texts[tuple(row[own:])]] for row in rows])
 
 
 def fitted(rows: list[list[str]], width: int, has_header: bool) -> list[str]:
@@ -49,7 +49,9 @@ def fitted(rows: list[list[str]], width: int, has_header: bool) -> list[str]:
     while count > 1 and _total(widths[:count]) > width:
         count -= 1
     lines = []
-    for number, (line, row) in enumerate(zip(laid_out([row[:count] for row in rows]), rows, strict=True)):
+    for number, (line, row) in enumerate(
+        zip(aligned_lines([row[:count] for row in rows]), rows, strict=True)
+    ):
         rest = [] if has_header and not number else row[count:]
         lines += [line, *wrapped("  ".join(filter(None, rest)), width, _INDENT)]
     return lines

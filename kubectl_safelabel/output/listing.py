@@ -7,7 +7,7 @@ from kubectl_safelabel.core.objects import Json
 from kubectl_safelabel.core.report.report import Report, Use
 from kubectl_safelabel.core.text import counted, escaped
 from kubectl_safelabel.output.console import Stream
-from kubectl_safelabel.output.layout import cell, fitted, laid_out
+from kubectl_safelabel.output.layout import aligned_lines, cell, fitted
 from kubectl_safelabel.output.messages import tally
 
 Item = TypeVar("Item")
@@ -59,4 +59,6 @@ def _print(
 ) -> None:
     if items:
         rows = [list(columns)] * headers + [[show(item) for show in columns.values()] for item in items]
-        stream.line("\n".join(fitted(rows, stream.width, headers) if stream.is_terminal else laid_out(rows)))
+        stream.line(
+            "\n".join(fitted(rows, stream.width, headers) if stream.is_terminal else aligned_lines(rows))
+        )

@@ -16,7 +16,7 @@ _COLOURS = {
     Severity.WARNING: Colour.YELLOW,
     Severity.NOTE: Colour.CYAN,
 }
-_MOST_OF_A_KIND = 5
+_MAX_OF_A_KIND = 5
 
 
 def print_findings(findings: Iterable[Finding], stream: Stream, fold: bool, grave: bool = False) -> None:
@@ -29,12 +29,12 @@ def print_findings(findings: Iterable[Finding], stream: Stream, fold: bool, grav
     for finding in findings:
         if fold and finding.object and finding.severity in folded:
             seen[finding.severity, finding.code] += 1
-            if seen[finding.severity, finding.code] > _MOST_OF_A_KIND:
+            if seen[finding.severity, finding.code] > _MAX_OF_A_KIND:
                 continue
         print_finding(finding, stream)
     for (severity, code), count in seen.items():
-        if count > _MOST_OF_A_KIND:
-            message = f"and {count - _MOST_OF_A_KIND} more like these ({code}), which the report lists"
+        if count > _MAX_OF_A_KIND:
+            message = f"and {count - _MAX_OF_A_KIND} more like these ({code}), which the report lists"
             print_finding(Finding(severity, code, message), stream)
 
 

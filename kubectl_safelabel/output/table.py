@@ -20,7 +20,7 @@ _COLOURS = {
 }
 _DRY_RUN = {"client": "dry run", "server": "server dry run"}
 _PLACE = ("FILE", "NAMESPACE", "OBJECT")
-_MOST_ALIKE = 10  # On a terminal, more rows than this that say the same are folded.
+_MAX_ALIKE = 10  # On a terminal, more rows than this that say the same are folded.
 _SHOWN_OF_FOLD = 3
 
 Cells = dict[str, str]  # One line, by column.
@@ -99,7 +99,7 @@ def _folded(rows: list[Row], lines: list[Cells]) -> list[tuple[Row, Cells]]:
     for row, line in pairs:
         said = saying(row, line)
         seen[said] += 1
-        if totals[said] <= _MOST_ALIKE or seen[said] <= _SHOWN_OF_FOLD:
+        if totals[said] <= _MAX_ALIKE or seen[said] <= _SHOWN_OF_FOLD:
             kept.append((row, line))
         elif seen[said] == _SHOWN_OF_FOLD + 1:
             count = {"OBJECT": f"and {totals[said] - _SHOWN_OF_FOLD} more"}

@@ -13,7 +13,7 @@ from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.manifests.kustomize import Kustomizations
 from kubectl_safelabel.manifests.parsing import documents, opened
 from kubectl_safelabel.manifests.sources import STDIN, Source, no_files, sources
-from kubectl_safelabel.manifests.templates import is_no_manifest
+from kubectl_safelabel.manifests.templates import is_template_or_other_file
 
 
 def check_files(targets: Targets, conventions: Conventions, report: Report) -> None:
@@ -45,7 +45,7 @@ def _check(source: Source, check: FileCheck, report: Report) -> list[Finding]:
         for document in documents(text, source.name):
             check.add(document, opened(document.data))
     except ReportedError as error:
-        if error.finding.code != "syntax" or not is_no_manifest(text, error.finding.place):
+        if error.finding.code != "syntax" or not is_template_or_other_file(text, error.finding.place):
             errors.append(error.finding)
         elif check.objects:
             message = "this is a template from here on, and the rest was not read"

@@ -3,7 +3,7 @@ import pytest
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.manifests.parsing import documents
 from kubectl_safelabel.manifests.sources import Source
-from kubectl_safelabel.manifests.templates import is_no_manifest
+from kubectl_safelabel.manifests.templates import is_template_or_other_file
 
 HEAD = "apiVersion: v1\nkind: ConfigMap\n"
 
@@ -33,7 +33,7 @@ def fault_in(text):
     ],
 )
 def test_only_an_action_outside_a_string_makes_a_template(rest, is_template):
-    assert is_no_manifest(HEAD + rest, fault_in(HEAD + rest).place) == is_template
+    assert is_template_or_other_file(HEAD + rest, fault_in(HEAD + rest).place) == is_template
 
 
 @pytest.mark.parametrize("anchored", ["x" * 100_000, "{? %s : 1}" % ("x" * 100_000)], ids=["value", "key"])

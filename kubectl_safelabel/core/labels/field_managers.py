@@ -31,7 +31,7 @@ class Claim(NamedTuple):
 def claims(body: Json, field: str) -> Iterator[Claim]:
     """Yield a claim on the field for each manager that is likely to restore its labels after an edit."""
     for entry in _entries(body):
-        if _insists(entry.get("manager"), entry.get("operation")):
+        if _is_likely_to_revert(entry.get("manager"), entry.get("operation")):
             keys = frozenset(key.removeprefix("f:") for key in dig(entry, _path(field)) or ())
             keys = keys & _KUBELETS_OWN if entry["manager"] == "kubelet" else keys
             yield Claim(entry["manager"], entry["operation"] == "Apply", keys)
@@ -69,7 +69,7 @@ def _entries(body: Json) -> list[Json]:
 
 
 @functools.cache
-def _insists(manager: str | None, operation: str | None) -> bool:
+def _is_likely_to_revert(manager: str | None, operation: str | None) -> bool:
     """Return True if the manager is likely to restore a label that someone else changes."""
     if not (manager and operation) or _BY_HAND.fullmatch(manager):
         return False

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from kubectl_safelabel.core.text import character, quoted
+from kubectl_safelabel.core.text import character_name, quoted
 
 
 class Rule(NamedTuple):
@@ -31,7 +31,7 @@ def syntax_error(text: str, rule: Rule, offset: int = 0) -> str | None:
     """
 
     def at(index: int) -> str:
-        return f"has {character(text[index])} at position {offset + index + 1}"
+        return f"has {character_name(text[index])} at position {offset + index + 1}"
 
     if not text:
         return "is empty"

@@ -11,7 +11,7 @@ from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, keys_at, label
 from kubectl_safelabel.core.report.rows import AlsoChanged, Row
 
 
-def is_our_doing(row: Row, fresh: Json, manager: str) -> bool:
+def was_set_by_our_patch(row: Row, fresh: Json, manager: str) -> bool:
     """Return True if this run's patch, whose reply was lost, is what changed the row's label."""
     now, names = keys_at(fresh, row.field).get(row.key), owners(fresh, row.field, row.key)
     if names is None:
@@ -29,7 +29,7 @@ def differences(ref: Ref, old: Json, new: Json, rows: Sequence[Row]) -> list[Als
     return found
 
 
-def is_admissions(other: AlsoChanged, old: Json, new: Json, manager: str) -> bool:
+def was_changed_by_admission(other: AlsoChanged, old: Json, new: Json, manager: str) -> bool:
     """Return True if admission changed this label during this run's write.
 
     This is for a label that differs after the write, in a way that no rehearsal predicted.

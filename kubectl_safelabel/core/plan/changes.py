@@ -5,7 +5,12 @@ from collections.abc import Iterable, Sequence
 from kubectl_safelabel.core.kinds.propagation import is_selector_field, propagation_at
 from kubectl_safelabel.core.labels.edits import Edit
 from kubectl_safelabel.core.objects import Json, Ref, can_hold_labels, dig, keys_at
-from kubectl_safelabel.core.plan.authorship import differences, has_new_owner, is_admissions, is_our_doing
+from kubectl_safelabel.core.plan.authorship import (
+    differences,
+    has_new_owner,
+    was_changed_by_admission,
+    was_set_by_our_patch,
+)
 from kubectl_safelabel.core.plan.expand import expand
 from kubectl_safelabel.core.plan.patch import build_patch, passes, patched
 from kubectl_safelabel.core.plan.target_objects import TargetObject, gone
@@ -20,7 +25,7 @@ from kubectl_safelabel.core.report.rows import (
     Row,
     State,
 )
-from kubectl_safelabel.core.text import quoted, shown
+from kubectl_safelabel.core.text import quoted, quoted_or_absent
 
 
 class ObjectChange:
@@ -151,7 +156,7 @@ class ObjectChange:
             return
         old, guard, self.body = self.body, self.patch(), fresh
         moved = [row for row in self.accepted if self._now(row) != row.stored]
-        ours = [row for row in moved if row.state is State.SENT and is_our_doing(row, fresh, manager)]
+        ours = [row for row in moved if row.state is State.SENT and was_set_by_our_patch(row, fresh, manager)]
         # A patch lands whole, so a removal alone proves nothing while a label that it sets is as before.
         if all(row.requested is None for row in ours) and any(
             r.requested is not None and r not in moved for r in self.pending
@@ -178,7 +183,10 @@ class ObjectChange:
         for row in self.accepted:
             if (stored := keys_at(rehearsal, row.field).get(row.key)) != row.requested:
                 self.refuse(
-                    NotWritten(Result.OVERRIDDEN, f"the server would store {shown(stored)} instead"), [row]
+                    NotWritten(
+                        Result.OVERRIDDEN, f"the server would store {quoted_or_absent(stored)} instead"
+                    ),
+                    [row],
                 )
                 holds = False
         return holds
@@ -212,7 +220,7 @@ class ObjectChange:
         was_guarded = any((other.field, other.key) == (known.field, known.key) for known in self.also)
         if was_guarded and not (self.in_doubt and has_new_owner(other, old, self.body, manager)):
             return True
-        return is_admissions(other, old, self.body, manager)
+        return was_changed_by_admission(other, old, self.body, manager)
 
     @property
     def _has_landed(self) -> bool:

@@ -11,7 +11,7 @@ from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig, keys_at, 
 from kubectl_safelabel.core.report.rows import Row
 from kubectl_safelabel.core.selection.key_fields import selections_by_field
 from kubectl_safelabel.core.selection.selections import Selection, own_selector, own_selector_field
-from kubectl_safelabel.core.text import quoted, shell_word, shown
+from kubectl_safelabel.core.text import quoted, quoted_or_absent, shell_word
 
 
 class EditRules(NamedTuple):
@@ -39,7 +39,9 @@ class EditValidator:
         if not edit.expected:
             is_taken = row.before is not None and row.requested is not None
             return (
-                Problem(f"already has the value {shown(row.before)}; add --overwrite to replace it")
+                Problem(
+                    f"already has the value {quoted_or_absent(row.before)}; add --overwrite to replace it"
+                )
                 if is_taken
                 else None
             )
@@ -53,7 +55,7 @@ class EditValidator:
         if then == now:
             return None
         return Problem(
-            f"{what}has been changed since, from {shown(then)} to {shown(now)};"
+            f"{what}has been changed since, from {quoted_or_absent(then)} to {quoted_or_absent(now)};"
             " add --overwrite to go ahead anyway"
         )
 

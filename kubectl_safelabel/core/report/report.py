@@ -11,7 +11,7 @@ from kubectl_safelabel.core.objects import Json, Ref
 from kubectl_safelabel.core.report.errors import ReportedError, Unreachable
 from kubectl_safelabel.core.report.findings import NOWHERE, Finding, Place, Severity, about
 from kubectl_safelabel.core.report.rows import REFUSED, AlsoChanged, Result, Row
-from kubectl_safelabel.core.text import quoted, shown
+from kubectl_safelabel.core.text import quoted, quoted_or_absent
 
 
 class RunInfo(NamedTuple):
@@ -132,7 +132,7 @@ class Report:
             for text, refs in list(self._server_warnings.items())
         }
         for ref, _, key, before, after in self.also_changed:
-            text = f"admission also changes {quoted(key)}, from {shown(before)} to {shown(after)}"
+            text = f"admission also changes {quoted(key)}, from {quoted_or_absent(before)} to {quoted_or_absent(after)}"
             said.setdefault(("also-changed", text), []).append(ref)
         home = self.home if said else None
         for (code, text), refs in said.items():

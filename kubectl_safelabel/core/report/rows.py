@@ -5,7 +5,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from kubectl_safelabel.core.objects import Ref
-from kubectl_safelabel.core.text import shown
+from kubectl_safelabel.core.text import quoted_or_absent
 
 
 class State(Enum):
@@ -109,7 +109,7 @@ class Row:
         elif self.not_written:
             reason = self.not_written.reason
         elif result is Result.OVERRIDDEN:
-            reason = f"the server stored {shown(self.stored)} instead"
+            reason = f"the server stored {quoted_or_absent(self.stored)} instead"
         else:
             return "valid, not sent" if result is Result.SKIPPED else None
         return f"line {self.line}: {reason}" if self.line and result in REFUSED else reason

@@ -20,12 +20,14 @@ from kubectl_safelabel.core.selection.selector_fields import (
 RULES_VERSION = 1  # Increase this whenever `in_schemas` changes its results, to invalidate cached results.
 
 _NAMED = MatchMessage("selector-match", "selecting")
+_KIND_NOT_KNOWN = "though what kind it selects is not known"
 _UNNAMED = MatchMessage(
     "selector-match",
     "matching the labels of",
     Severity.NOTE,
     Severity.NOTE,
-    *["though what kind it selects is not known"] * 2,
+    _KIND_NOT_KNOWN,
+    _KIND_NOT_KNOWN,
 )
 _BY_NAME = {type_.partition(".")[0].lower(): type_ for type_ in reversed(KINDS)}
 # Selectors under these fields select no object that this tool would label.

@@ -22,7 +22,7 @@ from kubectl_safelabel.core.report.errors import (
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import AlsoChanged, NotWritten, Result, Row, State
 
-_MOST_RACES = 20
+_MAX_RACES = 20
 
 
 class Patcher(NamedTuple):
@@ -156,7 +156,7 @@ class Patcher(NamedTuple):
         # If nothing has changed, the guard did not fail: the server refused the patch itself.
         if change.patch() == patch and version_of(change.body) == version:
             change.refuse(NotWritten(Result.REJECTED, str(stale)))
-        elif attempt >= _MOST_RACES:
+        elif attempt >= _MAX_RACES:
             reason = "someone else keeps changing these labels; try again later"
             change.refuse(NotWritten(Result.FAILED, reason))
 
