@@ -35,12 +35,25 @@ class Mode(Enum):
     APPLY = "apply"
     HISTORY = "history"
 
+    @property
+    def edits(self) -> bool:
+        """Return True if this mode changes labels, unless it is a dry run."""
+        return self in (Mode.LABEL, Mode.BATCH, Mode.UNDO, Mode.APPLY)
+
+
+class Format(Enum):
+    """What goes to standard output."""
+
+    TABLE = ""
+    REPORT = "report"
+    DIFF = "diff"
+    OBJECTS = "objects"  # In one of kubectl's own formats.
+
 
 class View(NamedTuple):
     """How to show the report."""
 
-    as_report: bool
-    as_diff: bool
+    format: Format
     objects: ObjectFormat | None
     table: TableView
 
@@ -62,7 +75,7 @@ def to_command(flags: Namespace) -> Command:
     check_together(flags, given)
     mode = next((mode for mode in Mode if mode.value in given), Mode.LABEL)
     view, (file, words) = _view(flags), _file(mode, flags)
-    if mode in (Mode.LIST, Mode.CHECK, Mode.USES, Mode.HISTORY) and view.objects:
+    if view.objects and not mode.edits:
         raise UsageError(f"--{mode.value} takes no -o but -o report")
     flags.words = words
     request = _request(mode, flags)
@@ -146,10 +159,10 @@ def _view(flags: Namespace) -> View:
     objects = ObjectFormat(
         output, flags.template, flags.allow_missing_template_keys, flags.show_managed_fields
     )
+    format_ = next((known for known in Format if known.value == output), Format.OBJECTS)
     return View(
-        output == "report",
-        output == "diff",
-        objects if output not in ("", "report", "diff") else None,
+        format_,
+        objects if format_ is Format.OBJECTS else None,
         TableView(not flags.no_headers, flags.quiet, flags.all_namespaces, len(vars(flags)["for"] or ()) > 1),
     )
 

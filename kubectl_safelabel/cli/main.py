@@ -1,11 +1,9 @@
 """From a command line to an exit code."""
 
-import os
 import signal
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
-from typing import NoReturn
 
 from kubectl_safelabel import __version__
 from kubectl_safelabel.cli import exit_codes
@@ -15,7 +13,7 @@ from kubectl_safelabel.cli.help import help_text
 from kubectl_safelabel.cli.modes import Modes
 from kubectl_safelabel.cli.parser import parse, without_secrets
 from kubectl_safelabel.cli.prompt import Prompt
-from kubectl_safelabel.cli.show import show
+from kubectl_safelabel.cli.show import FinishedRun, show
 from kubectl_safelabel.cli.signals import Signals
 from kubectl_safelabel.core.report.errors import Interrupted, ReportedError, UsageError
 from kubectl_safelabel.core.report.report import Report, RunInfo
@@ -40,7 +38,7 @@ def main(argv: Sequence[str]) -> int:
         if answer := _about_the_plugin(flags):
             out.line(answer)
             return exit_codes.AS_ASKED
-        _execute(to_command(flags), new_run(without_secrets(argv), flags.reason), out, err)
+        return _execute(to_command(flags), new_run(without_secrets(argv), flags.reason), out, err)
     except ReportedError as error:
         print_finding(error.finding, err)
         return exit_codes.REFUSED
@@ -59,7 +57,7 @@ def _about_the_plugin(flags: Namespace) -> str | None:
     return None
 
 
-def _execute(command: Command, run: RunInfo, out: Stream, err: Stream) -> NoReturn:
+def _execute(command: Command, run: RunInfo, out: Stream, err: Stream) -> int:
     if command.view.objects:
         check_format(command.view.objects)
     verbose = command.options.verbosity >= _REQUEST_LOG_LEVEL
@@ -69,9 +67,10 @@ def _execute(command: Command, run: RunInfo, out: Stream, err: Stream) -> NoRetu
     workers = Workers(command.options.concurrency, report.stop, progress.show)
     signals = Signals(report)
     modes = Modes(command, report, workers, err.line if verbose else lambda _: None, prompt.confirm)
+    outcome = None
     try:
         with signals:
-            modes.run()
+            outcome = modes.run()
     except ReportedError as error:
         report.fail(error)
     except Interrupted:
@@ -82,5 +81,5 @@ def _execute(command: Command, run: RunInfo, out: Stream, err: Stream) -> NoRetu
         report.also_changed = []  # Foretold, of a patch that was never sent.
     if signals.caught:
         report.fail(ReportedError("interrupted", f"stopped by {signal.Signals(signals.caught).name}"))
-    show(report, command, out, err, prompt.shown)
-    os._exit(exit_codes.exit_code(report, signals.caught))  # A return would first free all that was read.
+    show(FinishedRun(command, report, outcome), out, err, prompt.shown)
+    return exit_codes.exit_code(report, signals.caught)

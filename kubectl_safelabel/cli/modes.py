@@ -5,9 +5,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from kubectl_safelabel.cli.batch import read_batch
-from kubectl_safelabel.cli.command import Command, Mode
-from kubectl_safelabel.core.plan.replay import Edits
+from kubectl_safelabel.cli.command import Command, Format, Mode
+from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest, Targets
+from kubectl_safelabel.core.report.outcomes import CheckedObjects, EditedObjects, KeyUses, Outcome
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.stores.files.local import LocalStore
 from kubectl_safelabel.stores.store import Store
@@ -32,63 +33,70 @@ class Modes:
         self._command, self._options, self._report = command, command.options, report
         self._workers, self._log, self._confirm = workers, log, confirm
 
-    def run(self) -> None:
+    def run(self) -> Outcome:
+        """Run the command's mode. Its rows and findings go into the report, and the rest is returned."""
         request, options, report = self._command.request, self._options, self._report
         match self._command.mode:
             case Mode.LABEL:
-                self._label([request])
+                return self._label([request])
             case Mode.BATCH:
-                self._label(read_batch(str(self._command.file), request, options, report))
+                return self._label(read_batch(str(self._command.file), request, options, report))
             case Mode.UNDO:
-                self._undo(request.targets)
+                return self._undo(request.targets)
             case Mode.APPLY:
-                self._replay(
-                    plan_edits(str(self._command.file), self._live.cluster.server, options.partial, report),
-                    may_vanish=False,
+                edits = plan_edits(
+                    str(self._command.file), self._live.cluster.server, options.partial, report
                 )
+                return self._edit(self._live.fetcher.replayed(edits, may_vanish=False))
             case Mode.HISTORY:
-                show_history(self._command.file, request.targets, self._live, report)
+                return show_history(self._command.file, request.targets, self._live, report)
             case Mode.LIST:
-                list_labels(request, self._store, report)
-            case Mode.USES if query := self._command.query:
-                targets = request.targets
-                store = self._repository if targets.in_files else self._live
-                list_uses(query, None if targets.all_namespaces else targets.namespace, store, report)
-                options.gates.enforce(report)
+                return list_labels(request, self._store, report)
+            case Mode.USES:
+                return self._uses(request.targets)
             case Mode.CHECK:
-                self._check(request)
+                return self._check(request)
 
-    def _label(self, requests: list[LabelRequest]) -> None:
-        if requests and arguments_pass(requests, self._options, self._report):
-            target_objects = requested_objects(requests, self._store, self._report)
-            self._report.objects = EditRun(target_objects, self._store, self._options, self._report).run(
-                self._confirm
-            )
-            if self._command.view.as_diff:
-                self._report.diff = self._repository.diff()
+    def _label(self, requests: list[LabelRequest]) -> EditedObjects:
+        if not (requests and arguments_pass(requests, self._options, self._report)):
+            return EditedObjects()
+        return self._edit(requested_objects(requests, self._store, self._report))
 
-    def _undo(self, targets: Targets) -> None:
-        file, has_targets = self._command.file, bool(targets.named or targets.types or targets.in_files)
-        edits = undo_edits(file, self._live.cluster.server, self._report, finish=not (file or has_targets))
-        edits = only_targets(edits, targets, self._live, self._report) if has_targets else edits
-        announce_undo(edits, self._report)
-        self._replay(edits, may_vanish=True)
+    def _undo(self, targets: Targets) -> EditedObjects:
+        name, has_targets = self._command.file, bool(targets.named or targets.types or targets.in_files)
+        server, report = self._live.cluster.server, self._report
+        file, edits = undo_edits(name, server, report, finish=not (name or has_targets))
+        edits = only_targets(edits, targets, self._live, report) if has_targets else edits
+        announce_undo(file, edits, report)
+        return self._edit(self._live.fetcher.replayed(edits, may_vanish=True))
 
-    def _replay(self, edits: Edits, may_vanish: bool) -> None:
-        targets = self._live.fetcher.replayed(edits, may_vanish)
-        self._report.objects = EditRun(targets, self._live, self._options, self._report).run(self._confirm)
+    def _edit(self, targets: list[TargetObject]) -> EditedObjects:
+        objects = EditRun(targets, self._store, self._options, self._report).run(self._confirm)
+        wants_diff = self._command.view.format is Format.DIFF
+        return EditedObjects(objects, self._repository.diff() if wants_diff else "")
 
-    def _check(self, request: LabelRequest) -> None:
-        self._report.allowed = self._options.gates.allow - {"interrupted", "fail-on", "warnings-as-errors"}
-        if request.targets.in_files:
-            from kubectl_safelabel.workflows.check_files import check_files
-
-            check_files(request.targets, self._command.conventions, self._report)
-        else:
-            from kubectl_safelabel.workflows.check_live import check_live
-
-            check_live(request, self._command.conventions, self._live, self._report)
+    def _uses(self, targets: Targets) -> KeyUses:
+        assert self._command.query
+        store = self._repository if targets.in_files else self._live
+        namespace = None if targets.all_namespaces else targets.namespace
+        uses = list_uses(self._command.query, namespace, store, self._report)
         self._options.gates.enforce(self._report)
+        return uses
+
+    def _check(self, request: LabelRequest) -> CheckedObjects:
+        checked, conventions = CheckedObjects(), self._command.conventions
+        with self._report.catching():
+            if request.targets.in_files:
+                from kubectl_safelabel.workflows.check_files import check_files
+
+                checked = check_files(request.targets, conventions, self._report)
+            else:
+                from kubectl_safelabel.workflows.check_live import check_live
+
+                checked = check_live(request, conventions, self._live, self._report)
+        self._report.allow(self._options.gates.allow)
+        self._options.gates.enforce(self._report)
+        return checked
 
     @functools.cached_property
     def _store(self) -> Store:

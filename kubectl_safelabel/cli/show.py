@@ -1,10 +1,21 @@
-"""Which part of the report goes to which stream."""
+"""Printing a run: its results on standard output, and its findings and summary on standard error."""
 
 import json
+from collections.abc import Callable
+from typing import NamedTuple
 
-from kubectl_safelabel.cli.command import Command, Mode
+from kubectl_safelabel.cli.command import Command, Format, Mode
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Finding, Place, Severity
+from kubectl_safelabel.core.report.outcomes import (
+    CheckedObjects,
+    EditedObjects,
+    KeyUses,
+    ListedLabels,
+    Outcome,
+    PastRun,
+    RunList,
+)
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.saved import to_json
 from kubectl_safelabel.output.console import Stream
@@ -14,52 +25,83 @@ from kubectl_safelabel.output.messages import about_run, check_summary, print_fi
 from kubectl_safelabel.output.table import print_table
 
 
-def show(report: Report, command: Command, out: Stream, err: Stream, shown: set[Finding]) -> None:
+class FinishedRun(NamedTuple):
+    """Everything that there is to print."""
+
+    command: Command
+    report: Report
+    outcome: Outcome | None  # None if an error or a signal ended the mode early.
+
+
+def show(run: FinishedRun, out: Stream, err: Stream, already_shown: set[Finding]) -> None:
+    """Print the run, without the findings that were already shown before a question."""
+    command, report, _ = run
     if command.options.verbosity:
         text = "passed over: it holds no manifest, or is excluded"
         report.add(
             Finding(Severity.NOTE, "passed-over", text, place=Place(file)) for file in report.passed_over
         )
-    _show_results(report, command, out, err)
+    _FORMATS[command.view.format](run, out, err)
     if out.error:
         report.fail(ReportedError("output-failed", f"cannot write to standard output: {out.error.strerror}"))
-    unseen = [finding for finding in report.findings if finding not in shown]
+    unseen = [finding for finding in report.findings if finding not in already_shown]
     print_findings(unseen, err, fold=command.mode is not Mode.CHECK)
     if not (command.view.table.quiet and report.as_asked):
-        for line in filter(None, _closing_lines(report, command)):
+        for line in filter(None, _closing_lines(run)):
             err.line(line)
 
 
-def _show_results(report: Report, command: Command, out: Stream, err: Stream) -> None:
-    view = command.view
-    if view.as_report:
-        out.line(json.dumps(report.past[0] if report.past else to_json(report), indent=2))
-    elif command.mode is Mode.LIST:
-        print_listing(report, out, by_query=bool(command.request.targets.types))
-    else:
-        print_uses(report.uses or [], out, view.table.headers)
-        print_runs(report.runs or [], out, view.table.headers)
-        print_table(
-            report.past[1] if report.past else report,
-            err if view.objects or view.as_diff else out,
-            view.table,
-        )
-        out.write_exactly(report.diff)
-    if view.objects and report.rows and (report.as_asked or report.changed):
+def _print_tables(run: FinishedRun, out: Stream, err: Stream) -> None:
+    view = run.command.view.table
+    match run.outcome:
+        case ListedLabels(groups):
+            print_listing(groups, out, by_query=bool(run.command.request.targets.types))
+        case KeyUses(uses):
+            print_uses(uses, out, view.headers)
+        case RunList(runs):
+            print_runs(runs, out, view.headers)
+        case PastRun(report=past):
+            print_table(past, out, view)
+        case _:
+            print_table(run.report, out, view)
+
+
+def _print_report(run: FinishedRun, out: Stream, err: Stream) -> None:
+    data = run.outcome.data if isinstance(run.outcome, PastRun) else to_json(run.report, run.outcome)
+    out.line(json.dumps(data, indent=2))
+
+
+def _print_diff(run: FinishedRun, out: Stream, err: Stream) -> None:
+    print_table(run.report, err, run.command.view.table)
+    if isinstance(run.outcome, EditedObjects):
+        out.write_exactly(run.outcome.diff)
+
+
+def _print_objects(run: FinishedRun, out: Stream, err: Stream) -> None:
+    command, report, outcome = run
+    print_table(report, err, command.view.table)
+    if command.view.objects and isinstance(outcome, EditedObjects) and (report.as_asked or report.changed):
         with report.catching():
-            out.write(render(report.objects, view.objects))
+            out.write(render(outcome.objects, command.view.objects))
 
 
-def _closing_lines(report: Report, command: Command) -> list[str | None]:
-    match command.mode:
-        case Mode.LIST:
-            return []
-        case Mode.CHECK:
-            return [check_summary(report)]
-        case Mode.USES:
-            return ["Nothing that was looked at reads it"] if report.uses == [] and report.as_asked else []
-        case Mode.HISTORY if report.past:
-            return [about_run(report.past[0])]
-        case Mode.HISTORY:
-            return ["No such run on this cluster"] if report.runs == [] else []
-    return [undo_hint(report, command.options.connection), summary(report)]
+_FORMATS: dict[Format, Callable[[FinishedRun, Stream, Stream], None]] = {
+    Format.TABLE: _print_tables,
+    Format.REPORT: _print_report,
+    Format.DIFF: _print_diff,
+    Format.OBJECTS: _print_objects,
+}
+
+
+def _closing_lines(run: FinishedRun) -> list[str | None]:
+    command, report, outcome = run
+    match outcome:
+        case CheckedObjects(number):
+            return [check_summary(report, number)]
+        case KeyUses([]) if report.as_asked:
+            return ["Nothing that was looked at reads it"]
+        case PastRun(data=saved):
+            return [about_run(saved)]
+        case RunList([]):
+            return ["No such run on this cluster"]
+    return [undo_hint(report, command.options.connection), summary(report)] if command.mode.edits else []

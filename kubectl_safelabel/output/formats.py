@@ -1,6 +1,7 @@
 """kubectl's `-o` formats."""
 
 import json
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from kubectl_safelabel.core.objects import FILE_UID_PREFIX, Json, Ref, dig
@@ -37,7 +38,7 @@ def check_format(format_: ObjectFormat) -> None:
             raise UsageError(str(error)) from None
 
 
-def render(bodies: list[Json], format_: ObjectFormat) -> str:
+def render(bodies: Sequence[Json], format_: ObjectFormat) -> str:
     bodies = list(map(_without_file_uid, bodies))
     if format_.is_template:
         return _through_kubectl(bodies, format_) if bodies else ""

@@ -1,10 +1,10 @@
 """What the modes that change nothing print: labels, uses and past runs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from kubectl_safelabel.core.objects import Json
-from kubectl_safelabel.core.report.report import Report, Use
+from kubectl_safelabel.core.report.outcomes import LabelGroup, Use
 from kubectl_safelabel.core.text import counted, escaped
 from kubectl_safelabel.output.console import Stream
 from kubectl_safelabel.output.layout import aligned_lines, cell, fitted
@@ -13,18 +13,18 @@ from kubectl_safelabel.output.messages import tally
 Item = TypeVar("Item")
 
 
-def print_listing(report: Report, stream: Stream, by_query: bool) -> None:
+def print_listing(groups: Sequence[LabelGroup], stream: Stream, by_query: bool) -> None:
     """In kubectl's form."""
-    several = by_query or len(report.listed) > 1
+    several = by_query or len(groups) > 1
     lines = []
-    for ref, field, rows in report.listed:
+    for ref, field, rows in groups:
         where = f", in {field}" if field else ""
         lines += [f"Listing labels for {ref.kind}.{ref.group}/{ref.name}{where}:"] if several else []
         lines += [f"{' ' if several else ''}{row.key}={row.after}" for row in rows]
     stream.write("".join(f"{escaped(line)}\n" for line in lines))
 
 
-def print_uses(uses: list[Use], stream: Stream, headers: bool) -> None:
+def print_uses(uses: Sequence[Use], stream: Stream, headers: bool) -> None:
     columns: dict[str, Callable[[Use], str]] = {
         "NAMESPACE": lambda use: cell(use.object.namespace),
         "OBJECT": lambda use: cell(f"{use.object.kind.lower()}/{use.object.name}"),
@@ -39,7 +39,7 @@ def print_uses(uses: list[Use], stream: Stream, headers: bool) -> None:
     _print(uses, columns, stream, headers)
 
 
-def print_runs(runs: list[Json], stream: Stream, headers: bool) -> None:
+def print_runs(runs: Sequence[Json], stream: Stream, headers: bool) -> None:
     columns: dict[str, Callable[[Json], str]] = {
         "ID": lambda run: cell(run["id"]),
         "WHEN": lambda run: cell(run["time"]),
@@ -55,7 +55,7 @@ def print_runs(runs: list[Json], stream: Stream, headers: bool) -> None:
 
 
 def _print(
-    items: list[Item], columns: dict[str, Callable[[Item], str]], stream: Stream, headers: bool
+    items: Sequence[Item], columns: dict[str, Callable[[Item], str]], stream: Stream, headers: bool
 ) -> None:
     if items:
         rows = [list(columns)] * headers + [[show(item) for show in columns.values()] for item in items]

@@ -70,11 +70,11 @@ def _passed_over(report: Report) -> str:
     return f", passed over {counted(len(report.passed_over), 'other file')}" if report.passed_over else ""
 
 
-def check_summary(report: Report) -> str:
+def check_summary(report: Report, checked: int) -> str:
     counts = [
         counted(report.count(s), s.value) for s in (Severity.ERROR, Severity.WARNING) if report.count(s)
     ]
-    objects = counted(report.checked, "object")
+    objects = counted(checked, "object")
     return f"Checked {objects}{_passed_over(report)}: {', '.join(counts) or 'no faults'}"
 
 

@@ -9,6 +9,7 @@ from kubectl_safelabel.checks.files import FileCheck
 from kubectl_safelabel.core.plan.targets import Targets
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Finding, Severity
+from kubectl_safelabel.core.report.outcomes import CheckedObjects
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.manifests.kustomize import Kustomizations
 from kubectl_safelabel.manifests.parsing import documents, opened
@@ -16,7 +17,8 @@ from kubectl_safelabel.manifests.sources import STDIN, Source, no_files, sources
 from kubectl_safelabel.manifests.templates import is_template_or_other_file
 
 
-def check_files(targets: Targets, conventions: Conventions, report: Report) -> None:
+def check_files(targets: Targets, conventions: Conventions, report: Report) -> CheckedObjects:
+    checked = 0
     kustomizations, cross_object = Kustomizations(), CrossObjectCheck()
     for source in sources(targets, report.passed_over.append):
         origin = Origin(
@@ -24,15 +26,16 @@ def check_files(targets: Targets, conventions: Conventions, report: Report) -> N
             namespace_is_set=kustomizations.sets_namespace(source.name),
         )
         with report.catching():
-            findings = _check(
-                source,
-                FileCheck(origin, conventions, cross_object, os.path.dirname(os.path.abspath(source.name))),
-                report,
+            check = FileCheck(
+                origin, conventions, cross_object, os.path.dirname(os.path.abspath(source.name))
             )
+            findings = _check(source, check, report)
+            checked += check.objects
             report.add(map(_with_its_object, findings) if targets.kustomize else findings)
-    if not (report.checked or report.passed_over or report.findings):
+    if not (checked or report.passed_over or report.findings):
         report.add([no_files(targets)])
     report.add(cross_object.findings(kustomizations.added_keys))
+    return CheckedObjects(checked)
 
 
 def _check(source: Source, check: FileCheck, report: Report) -> list[Finding]:
@@ -50,7 +53,6 @@ def _check(source: Source, check: FileCheck, report: Report) -> list[Finding]:
         elif check.objects:
             message = "this is a template from here on, and the rest was not read"
             errors.append(Finding(Severity.NOTE, "not-checked", message, place=error.finding.place))
-    report.checked += check.objects
     if not (check.objects or errors):
         report.passed_over.append(source.name)
     return [*check.findings(), *errors]

@@ -9,6 +9,7 @@ from kubectl_safelabel.core.objects import Json, Ref
 from kubectl_safelabel.core.plan.targets import LabelRequest
 from kubectl_safelabel.core.report.errors import Forbidden
 from kubectl_safelabel.core.report.findings import Finding, Severity
+from kubectl_safelabel.core.report.outcomes import CheckedObjects
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.selection.machines import MACHINE, MACHINE_SET, POOL, machines_of, with_nodes
 from kubectl_safelabel.core.selection.selections import own_selector_field
@@ -16,12 +17,13 @@ from kubectl_safelabel.stores.live.live_store import LiveStore
 from kubectl_safelabel.workflows.list_labels import readable_objects
 
 
-def check_live(request: LabelRequest, conventions: Conventions, store: LiveStore, report: Report) -> None:
+def check_live(
+    request: LabelRequest, conventions: Conventions, store: LiveStore, report: Report
+) -> CheckedObjects:
     by_kind: dict[str, list[Json]] = {}
     for target_object in readable_objects(request._replace(for_parts=()), store, report):
         by_kind.setdefault(target_object.ref.type, []).append(target_object.body)
         report.add(check_stored(target_object.body, conventions, request.targets.all_namespaces))
-        report.checked += 1
     read = functools.partial(_read, store, report)
     for machine, node in _machines_with_nodes(read, by_kind):
         report.add(check_node_has_labels(machine, node))
@@ -32,6 +34,7 @@ def check_live(request: LabelRequest, conventions: Conventions, store: LiveStore
     ]
     if picks_pools and (pools := read(POOL)) is not None:
         report.add(f for kind in picks_pools for body in by_kind[kind] for f in check_has_pool(body, pools))
+    return CheckedObjects(sum(map(len, by_kind.values())))
 
 
 def _machines_with_nodes(

@@ -5,12 +5,14 @@ from kubectl_safelabel.core.objects import labels_at
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest, target_errors
 from kubectl_safelabel.core.report.findings import Finding, Severity
+from kubectl_safelabel.core.report.outcomes import LabelGroup, ListedLabels
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import Result, Row, State
 from kubectl_safelabel.stores.store import Store
 
 
-def list_labels(request: LabelRequest, store: Store, report: Report) -> None:
+def list_labels(request: LabelRequest, store: Store, report: Report) -> ListedLabels:
+    groups = []
     for target_object in readable_objects(request, store, report):
         for field in target_object.fields:
             labels = sorted(labels_at(target_object.body, field).items())
@@ -19,9 +21,12 @@ def list_labels(request: LabelRequest, store: Store, report: Report) -> None:
                 for key, value in labels
             ]
             report.rows += rows
-            report.listed.append((target_object.ref, field if len(target_object.fields) > 1 else None, rows))
+            groups.append(
+                LabelGroup(target_object.ref, field if len(target_object.fields) > 1 else None, rows)
+            )
     if any(row.key.startswith(ROLE_PREFIX) and row.after == "" for row in report.rows):
         report.add([EMPTY_ROLE])
+    return ListedLabels(groups)
 
 
 def readable_objects(request: LabelRequest, store: Store, report: Report) -> list[TargetObject]:

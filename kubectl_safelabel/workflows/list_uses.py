@@ -2,6 +2,7 @@
 
 from kubectl_safelabel.core.labels.special_labels import SPECIAL_LABELS
 from kubectl_safelabel.core.report.findings import Finding, Severity, about
+from kubectl_safelabel.core.report.outcomes import KeyUses
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.selection.object_cache import ListRequest, ObjectCache
 from kubectl_safelabel.core.selection.uses import Query, find_uses
@@ -9,7 +10,7 @@ from kubectl_safelabel.core.text import listed
 from kubectl_safelabel.stores.store import Store
 
 
-def list_uses(query: Query, namespace: str | None, store: Store, report: Report) -> None:
+def list_uses(query: Query, namespace: str | None, store: Store, report: Report) -> KeyUses:
     cache = ObjectCache()
     itself = ListRequest.of_namespace(namespace or "")
     while not cache.is_complete:
@@ -17,9 +18,6 @@ def list_uses(query: Query, namespace: str | None, store: Store, report: Report)
         if namespace:
             cache.get(itself)
         found = find_uses(query, cache, namespace)
-    report.uses = [
-        use._replace(place=store.place_of(selection.body, selection.path)) for selection, use in found
-    ]
     report.add(cache.gaps())
     if cache.lists.get(itself) == []:
         report.add([Finding(Severity.WARNING, "no-match", f"there is no namespace {namespace}", "check -n")])
@@ -30,3 +28,4 @@ def list_uses(query: Query, namespace: str | None, store: Store, report: Report)
     if active := [key for key in SPECIAL_LABELS if query.covers(key)]:
         message = f"{listed(active)} can also act with no selector, by being set on an object"
         report.add([Finding(Severity.NOTE, "active-label", message)])
+    return KeyUses([use._replace(place=store.place_of(s.body, s.path)) for s, use in found])

@@ -8,6 +8,7 @@ from kubectl_safelabel.core.objects import Json, Ref, dig, labels_at
 from kubectl_safelabel.core.plan.replay import Edits
 from kubectl_safelabel.core.plan.targets import LabelRequest, Targets
 from kubectl_safelabel.core.report.errors import ReportedError
+from kubectl_safelabel.core.report.outcomes import PastRun, RunList
 from kubectl_safelabel.core.report.report import Report, RunInfo
 from kubectl_safelabel.workflows.undo_and_apply import find_report, open_report, pass_over, records_of
 
@@ -15,17 +16,16 @@ if TYPE_CHECKING:
     from kubectl_safelabel.stores.live.live_store import LiveStore
 
 
-def show_history(name: str | None, targets: Targets, store: "LiveStore", report: Report) -> None:
+def show_history(name: str | None, targets: Targets, store: "LiveStore", report: Report) -> PastRun | RunList:
     if name:
-        past = open_report(find_report(name))
-        report.past = past.data, past.report
-        return
+        return open_report(find_report(name))
     named = [(_types(word, store), name) for word, name in targets.named]
-    report.runs = [
+    runs = [
         _summary(file, head)
         for file, head in records_of(store.cluster.server, report)
         if not named or _touches(file, named, targets.namespace, report)
     ]
+    return RunList(runs)
 
 
 def only_targets(edits: Edits, targets: Targets, store: "LiveStore", report: Report) -> Edits:

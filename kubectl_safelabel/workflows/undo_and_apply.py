@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from kubectl_safelabel import history
 from kubectl_safelabel.core.objects import Json
-from kubectl_safelabel.core.plan.past_runs import PastRun, check_cluster, read_past_run
+from kubectl_safelabel.core.plan.past_runs import check_cluster, read_past_run
 from kubectl_safelabel.core.plan.replay import Edits, leftovers, planned, reversals
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Finding, Place, Severity
+from kubectl_safelabel.core.report.outcomes import PastRun
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import REFUSED
 from kubectl_safelabel.core.text import counted
@@ -32,8 +33,11 @@ def plan_edits(file: str, server: str, partial: bool, report: Report) -> Edits:
     return planned(past)
 
 
-def undo_edits(name: str | None, server: str, report: Report, finish: bool) -> Edits:
-    """With `finish`, an undo that stopped part of the way is gone on with, and not reversed."""
+def undo_edits(name: str | None, server: str, report: Report, finish: bool) -> tuple[str, Edits]:
+    """Return the file of the run to undo, and the edits that undo it. With no name, it is the last run.
+
+    With `finish`, an undo that stopped part of the way is finished instead of being reversed.
+    """
     past = _last_run(server, report) if name is None else open_report(find_report(name))
     if past.report.dry_run != "none":
         raise ReportedError(
@@ -41,16 +45,15 @@ def undo_edits(name: str | None, server: str, report: Report, finish: bool) -> E
         )
     check_cluster(past, server)
     if finish and past.report.is_undo and (edits := leftovers(past)):
-        report.finishes = report.undoes = past.file
-        return edits
-    report.undoes = past.file
-    return reversals(_with_what_it_finished(past, report))
+        report.finishes = past.file
+        return past.file, edits
+    return past.file, reversals(_with_what_it_finished(past, report))
 
 
-def announce_undo(edits: Edits, report: Report) -> None:
+def announce_undo(file: str, edits: Edits, report: Report) -> None:
     doing = "finishing the undo in" if report.finishes else "undoing"
     labels, objects = counted(sum(map(len, edits.values())), "label"), counted(len(edits), "object")
-    report.add([Finding(Severity.NOTE, "undoing", f"{doing} {report.undoes}: {labels} on {objects}")])
+    report.add([Finding(Severity.NOTE, "undoing", f"{doing} {file}: {labels} on {objects}")])
 
 
 def find_report(name: str) -> str:

@@ -1,20 +1,14 @@
 """Opening a saved report."""
 
 import json
-from typing import Any, NamedTuple
+from typing import Any
 
-from kubectl_safelabel.core.objects import Json, dig
+from kubectl_safelabel.core.objects import dig
 from kubectl_safelabel.core.report import saved
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Place
-from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.core.report.outcomes import PastRun
 from kubectl_safelabel.core.text import quoted
-
-
-class PastRun(NamedTuple):
-    file: str
-    data: Json
-    report: Report
 
 
 def read_past_run(text: str, file: str) -> PastRun:

@@ -7,7 +7,8 @@ from kubectl_safelabel.core.kinds.names import name_problem, unusable_name_probl
 from kubectl_safelabel.core.kinds.propagation import SELECTORS, is_selector_field
 from kubectl_safelabel.core.labels.edits import Edit, Problem
 from kubectl_safelabel.core.objects import Ref
-from kubectl_safelabel.core.plan.past_runs import PastRun, damaged
+from kubectl_safelabel.core.plan.past_runs import damaged
+from kubectl_safelabel.core.report.outcomes import PastRun
 from kubectl_safelabel.core.report.rows import REFUSED, Expected, MovedKey, Result, State
 from kubectl_safelabel.core.selection.selections import selector_fields_of
 

@@ -35,6 +35,7 @@ class Finding(NamedTuple):
     object: Ref | None = None
     place: Place = NOWHERE
     others: tuple[Ref, ...] = ()  # Further objects of which the same is true.
+    allowed: bool = False  # The user has accepted it, so it fails nothing even if it is an error.
 
     def at(self, place: Place) -> "Finding":
         """Placed there, unless it knows a place of its own."""

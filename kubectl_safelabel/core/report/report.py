@@ -3,11 +3,11 @@
 import contextlib
 import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from kubectl_safelabel.core.objects import Json, Ref
+from kubectl_safelabel.core.objects import Ref
 from kubectl_safelabel.core.report.errors import ReportedError, Unreachable
 from kubectl_safelabel.core.report.findings import NOWHERE, Finding, Place, Severity, about
 from kubectl_safelabel.core.report.rows import REFUSED, AlsoChanged, Result, Row
@@ -23,46 +23,31 @@ class RunInfo(NamedTuple):
     reason: str | None = None
 
 
-class Use(NamedTuple):
-    """A field that reads a key."""
-
-    object: Ref
-    field: str
-    selects: str | None  # A kind.
-    requirement: str
-    matches: int | None  # Of the whole selector.
-    place: Place = NOWHERE
-
-
 @dataclass(eq=False)
 class Report:
+    """The rows and findings of one run, and the flags by which its threads and signals agree to stop."""
+
     dry_run: str = "none"
     server: str | None = None
     rows: list[Row] = field(default_factory=list)
     also_changed: list[AlsoChanged] = field(default_factory=list)
-    uses: list[Use] | None = None
-    runs: list[Json] | None = None  # --history
     run: RunInfo | None = None
-    record: str | None = None  # Its file in the history.
+    record: str | None = None  # The run's file in the history.
     finishes: str | None = None  # The record of the unfinished undo that this run goes on with.
-    # These steer the run, the output and the exit code, and are no part of the JSON.
-    stop: threading.Event = field(default_factory=threading.Event)  # Once set, no new work starts.
-    is_writing: bool = False  # From then on, a signal must let the requests in flight finish.
+    # The fields below steer the run, the output and the exit code, and are not saved.
+    stop: threading.Event = field(default_factory=threading.Event)  # Once it is set, no new work starts.
+    is_writing: bool = False  # Once it is set, a signal must let the requests in flight finish.
     unreachable: bool = False
-    allowed: frozenset[str] = frozenset()  # The codes of the errors that fail no --check.
-    objects: list[Json] = field(default_factory=list)
-    # --list: each object's rows, with their field if it is one of several.
-    listed: list[tuple[Ref, str | None, list[Row]]] = field(default_factory=list)
-    undoes: str | None = None  # A file.
-    past: "tuple[Json, Report] | None" = None  # The run that --history shows, as saved and as read.
-    diff: str = ""
-    checked: int = 0  # Objects, by --check.
-    passed_over: list[str] = field(default_factory=list)  # Files that hold no manifest.
+    passed_over: list[str] = field(default_factory=list)  # Files that hold no manifest, or are excluded.
     _findings: dict[Finding, None] = field(default_factory=dict)  # A set that keeps its order.
     _server_warnings: dict[str, dict[Ref | None, None]] = field(default_factory=dict)
 
     def add(self, findings: Iterable[Finding]) -> None:
         self._findings.update(dict.fromkeys(findings))
+
+    def allow(self, codes: Container[str]) -> None:
+        """Mark the findings so far that have one of these codes as allowed."""
+        self._findings = {f._replace(allowed=True) if f.code in codes else f: None for f in self._findings}
 
     def fail(self, error: ReportedError, place: Place = NOWHERE) -> None:
         self.add([error.finding.at(place)])
@@ -93,9 +78,7 @@ class Report:
 
     @property
     def has_errors(self) -> bool:
-        return self.unreachable or any(
-            f.severity is Severity.ERROR and f.code not in self.allowed for f in self._findings
-        )
+        return self.unreachable or any(f.severity is Severity.ERROR and not f.allowed for f in self._findings)
 
     @property
     def is_undo(self) -> bool:

@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 from kubectl_safelabel.core.objects import FILE_UID_PREFIX, Json, Ref
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.migrations import migrated_row
-from kubectl_safelabel.core.report.report import Report, Use
+from kubectl_safelabel.core.report.outcomes import KeyUses, Outcome, RunList, Use
+from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import (
     AS_ASKED,
     AlsoChanged,
@@ -30,7 +31,7 @@ class Malformed(Exception):
     """Says which part of a saved report is."""
 
 
-def to_json(report: Report) -> Json:
+def to_json(report: Report, outcome: Outcome | None = None) -> Json:
     """What the history lists comes before the rows and after the findings, so that neither need be read."""
     return {
         "apiVersion": API_VERSION,
@@ -41,7 +42,7 @@ def to_json(report: Report) -> Json:
         **_given(run=report.run and report.run._asdict(), finishes=report.finishes),
         "results": [_row(row) for row in report.rows],
         "alsoChanged": [other._asdict() | {"object": _ref(other.object)} for other in report.also_changed],
-        **_given(uses=report.uses and [_use(use) for use in report.uses], runs=report.runs),
+        **_outcome(outcome),
         "findings": [_finding(finding) for finding in report.findings],
         "summary": report.summary,
         "record": report.record,
@@ -63,6 +64,12 @@ def from_json(data: Json) -> Report:
 
 def _given(**fields: Any) -> Json:
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def _outcome(outcome: Outcome | None) -> Json:
+    if isinstance(outcome, KeyUses):
+        return {"uses": [_use(use) for use in outcome.uses]}
+    return {"runs": outcome.runs} if isinstance(outcome, RunList) else {}
 
 
 def _row(row: Row) -> Json:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from kubectl_safelabel.core.labels.syntax import key_problem, value_problem
 from kubectl_safelabel.core.objects import Labels, at, controller_of
 from kubectl_safelabel.core.report.errors import UsageError
-from kubectl_safelabel.core.report.report import Use
+from kubectl_safelabel.core.report.outcomes import Use
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex
 from kubectl_safelabel.core.selection.object_cache import AvailableTypes, ObjectCache
 from kubectl_safelabel.core.selection.pods import is_current, is_live

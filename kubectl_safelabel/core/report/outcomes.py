@@ -1,0 +1,70 @@
+"""What each mode returns, beside the rows and findings that every mode puts in the report."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from kubectl_safelabel.core.objects import Json, Ref
+from kubectl_safelabel.core.report.findings import NOWHERE, Place
+from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.core.report.rows import Row
+
+
+class EditedObjects(NamedTuple):
+    """The outcome of an edit, a batch, `--undo` or `--apply`."""
+
+    objects: Sequence[Json] = ()  # The objects whose edits went through, as they were stored.
+    diff: str = ""  # The change to the files, for `-o diff`.
+
+
+class LabelGroup(NamedTuple):
+    """The labels in one field of one object."""
+
+    object: Ref
+    field: str | None  # None if it is the only field of the object that is listed.
+    rows: list[Row]
+
+
+class ListedLabels(NamedTuple):
+    """The outcome of `--list`."""
+
+    groups: Sequence[LabelGroup]
+
+
+class CheckedObjects(NamedTuple):
+    """The outcome of `--check`."""
+
+    number: int = 0
+
+
+class Use(NamedTuple):
+    """A field of an object that reads the key which `--uses` asks about."""
+
+    object: Ref
+    field: str
+    selects: str | None  # The kind that it selects, if that is known.
+    requirement: str
+    matches: int | None  # How many objects the whole selector matches, if that is known.
+    place: Place = NOWHERE
+
+
+class KeyUses(NamedTuple):
+    """The outcome of `--uses`."""
+
+    uses: Sequence[Use]
+
+
+class RunList(NamedTuple):
+    """The outcome of `--history` with no ID: a summary of each run, newest first."""
+
+    runs: Sequence[Json]
+
+
+class PastRun(NamedTuple):
+    """A saved report. It is also the outcome of `--history ID`."""
+
+    file: str
+    data: Json  # As it was saved.
+    report: Report
+
+
+Outcome = EditedObjects | ListedLabels | CheckedObjects | KeyUses | RunList | PastRun
