@@ -119,7 +119,7 @@ class CrossObjectCheck:
             if found:
                 code, message, fix = found
                 yield Finding(
-                    Severity.WARNING, code, f"{selection.ref}: {message}", fix, selection.ref, place()
+                    Severity.WARNING, code, f"{selection.ref}: {message}", fix, selection.entry(), place()
                 )
 
     def _comes_later(self, requirement: Requirement, added_keys: set[str]) -> bool:

@@ -1,5 +1,6 @@
 """Checking one file: its objects, and what shows only in how it is written."""
 
+import functools
 import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -34,20 +35,18 @@ class FileCheck:
         self._found: list[tuple[Finding, tuple[str, Rule] | None]] = []
 
     def add(self, document: Document, items: Iterable[tuple[Path, Any]]) -> None:
-        origin = self._origin._replace(written=lambda path: document.layout.token(path).text)
         objects = [(path, body) for path, body in items if is_object(body)]
         for path, body in objects:
-            check_findings = [
-                *check_object(body, path, origin),
-                *self._conventions.check(body, path, not origin.is_patch),
-            ]
+            origin = self._origin._replace(written=functools.partial(_written, document, path))
+            found = [*check_object(body, origin), *self._conventions.check(body, not origin.is_patch)]
             self._cross_object.add(body, path, document.layout, self._folder, origin.is_patch)
-            self._note(document, check_findings, [dig(body, "metadata.name")], body)
+            self._note(document, path, found, [dig(body, "metadata.name")], body)
         hosts = [] if objects else host_names(document.data)
         if hosts:
-            self._note(document, check_hosts(hosts, origin), [name for _, name in hosts], None)
+            origin = self._origin._replace(written=functools.partial(_written, document, ()))
+            self._note(document, (), check_hosts(hosts, origin), [name for _, name in hosts], None)
         if document.odd_keys and (objects or hosts):
-            label_paths = {at for path, body in objects for _, at, _ in labels_and_selectors(body, path)}
+            label_paths = {(*path, *at) for path, body in objects for _, at, _ in labels_and_selectors(body)}
             self._found += ((finding, None) for finding in _check_odd_keys(document.odd_keys, label_paths))
 
     def findings(self) -> Iterator[Finding]:
@@ -63,18 +62,23 @@ class FileCheck:
             yield finding
 
     def _note(
-        self, document: Document, check_findings: Iterable[CheckFinding], names: list[Any], body: Json | None
+        self,
+        document: Document,
+        path: Path,
+        check_findings: Iterable[CheckFinding],
+        names: list[Any],
+        body: Json | None,
     ) -> None:
         self.objects += 1
         self._names.update(name for name in names if isinstance(name, str))
         for found in check_findings:
-            place = document.layout.token(found.path, found.of_key).place
+            place = document.layout.token((*path, *found.path), found.of_key).place
             finding = Finding(
                 found.severity,
                 found.code,
                 found.message,
                 found.suggestion,
-                plain_ref(body) if body else None,
+                found.entry(plain_ref(body)) if body else None,
                 place,
             )
             self._found.append((finding, found.misnamed))
@@ -84,6 +88,10 @@ class FileCheck:
         unused = next(other for other in itertools.chain([name], numbered) if other not in self._names)
         self._names.add(unused)
         return unused
+
+
+def _written(document: Document, item: Path, path: Path) -> str:
+    return document.layout.token((*item, *path)).text
 
 
 def _check_odd_keys(odd_keys: list[OddKey], label_paths: set[Path]) -> Iterator[Finding]:

@@ -25,17 +25,17 @@ _POD_SPEC = re.compile(
 )
 
 
-def check_indentation(body: Json, path: Path) -> Iterator[CheckFinding]:
+def check_indentation(body: Json) -> Iterator[CheckFinding]:
     ref = Ref.of(body)
     template = path_of(TEMPLATE_FIELDS.get(ref.type, ""))[:-2]
     for root in dict.fromkeys([(), template]):
-        yield from _level_with(body, path, (*root, "metadata"), "labels", _METADATA.__contains__)
+        yield from _level_with(body, (*root, "metadata"), "labels", _METADATA.__contains__)
     if template or ref.type == "Pod":
-        yield from _level_with(body, path, (*template, "spec"), "nodeSelector", _POD_SPEC.fullmatch)
+        yield from _level_with(body, (*template, "spec"), "nodeSelector", _POD_SPEC.fullmatch)
     for wrong, right in _wrong_places(ref.type) if ref.type in KINDS and is_built_in(ref.group) else ():
         if isinstance(value := at(body, wrong), dict) and value:
             yield CheckFinding(
-                (*path, *wrong),
+                wrong,
                 _CODE,
                 f"{field_of(wrong)} is not a field, and nothing reads it",
                 f"move it to {right}",
@@ -44,7 +44,7 @@ def check_indentation(body: Json, path: Path) -> Iterator[CheckFinding]:
 
 
 def _level_with(
-    body: Json, path: Path, where: Path, name: str, is_field: Callable[[str], object]
+    body: Json, where: Path, name: str, is_field: Callable[[str], object]
 ) -> Iterator[CheckFinding]:
     holder = at(body, where)
     if isinstance(holder, dict) and name in holder:
@@ -59,9 +59,7 @@ def _level_with(
             )
         ):
             message = f"{listed([quoted(key) for key in strays])} is level with {name}:, and so no part of it"
-            yield CheckFinding(
-                (*path, *where, strays[0]), _CODE, message, f"indent it under {name}:", of_key=True
-            )
+            yield CheckFinding((*where, strays[0]), _CODE, message, f"indent it under {name}:", of_key=True)
 
 
 @functools.cache

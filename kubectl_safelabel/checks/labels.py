@@ -6,7 +6,7 @@ from typing import Any
 
 from kubectl_safelabel.checks.check_findings import CheckFinding, Origin
 from kubectl_safelabel.core.labels import syntax
-from kubectl_safelabel.core.objects import Path
+from kubectl_safelabel.core.objects import Path, dig
 from kubectl_safelabel.core.selection.selector_fields import SelectorForm
 from kubectl_safelabel.core.text import listed, quoted
 
@@ -40,9 +40,9 @@ def check_labels_or_selector(
     else:
         for key, label in value.items():
             if finding := _key_finding(key, (*path, key), origin):
-                yield finding._replace(of_key=True)
+                yield finding._replace(of_key=True, key=key)
             if finding := _value_finding(key, label, (*path, key), origin):
-                yield finding
+                yield finding._replace(key=key)
 
 
 def not_a_string(what: str, value: Any, path: Path, origin: Origin) -> CheckFinding:
@@ -111,7 +111,9 @@ def _check_requirements(form: SelectorForm, value: Any, path: Path, origin: Orig
     for index, requirement in enumerate(value):
         if path[-1] == "matchLabelExpressions" and isinstance(requirement, dict):  # These have no operator.
             requirement = requirement | {"operator": "In"}
-        yield from _check_requirement(form, requirement, (*path, index), origin)
+        key = dig(requirement, "key")
+        for finding in _check_requirement(form, requirement, (*path, index), origin):
+            yield finding._replace(key=key) if isinstance(key, str) else finding
 
 
 def _check_requirement(

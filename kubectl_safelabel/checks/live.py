@@ -11,21 +11,26 @@ from kubectl_safelabel.checks.per_object import check_object
 from kubectl_safelabel.core.kinds.known_kinds import NODE_LABELS
 from kubectl_safelabel.core.labels.edits import Edit
 from kubectl_safelabel.core.objects import Json, Path, Ref, labels_at
-from kubectl_safelabel.core.report.findings import Finding, Severity, about
+from kubectl_safelabel.core.report.findings import Entry, Finding, Severity, about
 from kubectl_safelabel.core.selection.machines import invalid_keys
-from kubectl_safelabel.core.selection.selections import own_selector
+from kubectl_safelabel.core.selection.selections import own_selector, own_selector_entry
 from kubectl_safelabel.core.text import listed, quoted, shell_word
 
 
 def check_stored(body: Json, conventions: Conventions, all_namespaces: bool) -> Iterator[Finding]:
     ref = Ref.of(body)
     origin = Origin(functools.partial(_spelling, body), is_file=False)
-    for finding in (*check_object(body, (), origin), *conventions.check(body, (), True)):
+    for finding in (*check_object(body, origin), *conventions.check(body, True)):
         if finding.code != "invalid-name":  # The server took it, so its rule is not ours.
             where = f"in {'.'.join(map(str, finding.path[:-1]))}: " if len(finding.path) > 2 else ""
             home = None if all_namespaces else ref.namespace
             yield about(
-                [ref], home, finding.severity, finding.code, where + finding.message, finding.suggestion
+                [finding.entry(ref)],
+                home,
+                finding.severity,
+                finding.code,
+                where + finding.message,
+                finding.suggestion,
             )
 
 
@@ -42,7 +47,11 @@ def check_node_has_labels(machine: Json, node: Json) -> Iterator[Finding]:
     message = f"{ref}: {Ref.of(node)} has not got {listed(missing, 10) or 'its labels'}"
     if not blockers:
         yield Finding(
-            Severity.WARNING, "not-on-node", message, "if this lasts, see the nodelink controller", ref
+            Severity.WARNING,
+            "not-on-node",
+            message,
+            "if this lasts, see the nodelink controller",
+            Entry(ref, NODE_LABELS),
         )
         return
     names = listed([quoted(f"{key}={wanted[key]}") for key in blockers], 10)
@@ -56,7 +65,13 @@ def check_node_has_labels(machine: Json, node: Json) -> Iterator[Finding]:
         *(str(Edit(key, None)) for key in blockers),
     ]
     fix = f"overwrite it, or remove it: kubectl safelabel {' '.join(map(shell_word, words))}"
-    yield Finding(Severity.ERROR, "blocked-labels", f"{message}, blocked by the invalid {names}", fix, ref)
+    yield Finding(
+        Severity.ERROR,
+        "blocked-labels",
+        f"{message}, blocked by the invalid {names}",
+        fix,
+        Entry(ref, NODE_LABELS, blockers[0]),
+    )
 
 
 def check_has_pool(config: Json, pools: list[Json]) -> Iterator[Finding]:
@@ -65,5 +80,9 @@ def check_has_pool(config: Json, pools: list[Json]) -> Iterator[Finding]:
     if selector.terms and not any(selector.matches(labels_at(pool)) for pool in pools):
         fix = "compare it with: kubectl safelabel machineconfigpools --all --list"
         yield Finding(
-            Severity.ERROR, "no-pool", f"{ref}: its pool selector matches no MachineConfigPool", fix, ref
+            Severity.ERROR,
+            "no-pool",
+            f"{ref}: its pool selector matches no MachineConfigPool",
+            fix,
+            own_selector_entry(config),
         )

@@ -16,29 +16,27 @@ _HOSTS = ("platform", "baremetal", "hosts")
 _OTHER_SETTINGS = ("autoSizingReserved", "logLevel", "tlsSecurityProfile")  # These need no block.
 
 
-def check_pool_config(body: Json, path: Path) -> Iterator[CheckFinding]:
+def check_pool_config(body: Json) -> Iterator[CheckFinding]:
     """A KubeletConfig or a ContainerRuntimeConfig."""
     block = CONFIG_BLOCKS[body["kind"]]
     spec = body["spec"] if isinstance(body.get("spec"), dict) else {}
     is_needed = _find(body, block) or not any(setting in spec for setting in _OTHER_SETTINGS)
     if is_needed and not (isinstance(spec.get(block), dict) and spec[block]):
-        yield _absent(body, path, block, "config", "has no settings", "put them under it, indented")
+        yield _absent(body, block, "config", "has no settings", "put them under it, indented")
     selector = spec.get(POOL_SELECTOR)
     if not selector or (isinstance(selector, dict) and not any(selector.values())):
         fix = 'add matchLabels, such as pools.operator.machineconfiguration.openshift.io/worker: ""'
-        yield _absent(body, path, POOL_SELECTOR, "pool-selector", "selects no pool", fix)
+        yield _absent(body, POOL_SELECTOR, "pool-selector", "selects no pool", fix)
 
 
-def _absent(body: Json, path: Path, key: str, topic: str, problem: str, fix: str) -> CheckFinding:
+def _absent(body: Json, key: str, topic: str, problem: str, fix: str) -> CheckFinding:
     found = _find(body, key)
     if found and found != ("spec", key):
         message = f"{found[-1]} is misplaced or misspelt, and is dropped"
-        return CheckFinding(
-            (*path, *found), f"misplaced-{topic}", message, f"write it as spec.{key}", of_key=True
-        )
+        return CheckFinding(found, f"misplaced-{topic}", message, f"write it as spec.{key}", of_key=True)
     if found:
-        return CheckFinding((*path, *found), f"empty-{topic}", f"spec.{key} {problem}", fix, of_key=True)
-    place = (*path, "spec" if "spec" in body else "kind")
+        return CheckFinding(found, f"empty-{topic}", f"spec.{key} {problem}", fix, of_key=True)
+    place = ("spec" if "spec" in body else "kind",)
     message = f"spec.{key} is missing, so this {body['kind']} {problem}"
     return CheckFinding(place, f"missing-{topic}", message, f"add spec.{key}", of_key=True)
 

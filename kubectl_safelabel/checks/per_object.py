@@ -34,11 +34,11 @@ from kubectl_safelabel.core.text import quoted
 _DEFAULTED = {f"{CLUSTER_API}/{name}-name" for name in ("cluster", "deployment", "set")}
 
 
-def labels_and_selectors(body: Json, path: Path) -> Iterator[tuple[SelectorForm, Path, Any]]:
+def labels_and_selectors(body: Json) -> Iterator[tuple[SelectorForm, Path, Any]]:
     """The label maps and selectors that we are certain of."""
     for form, where, holder in _path_tree(Ref.of(body).type).find(body):
         if isinstance(where[-1], int) or where[-1] in holder:
-            yield form, (*path, *where), at(body, where)
+            yield form, where, at(body, where)
 
 
 @functools.cache
@@ -62,37 +62,37 @@ def _path_tree(type_: str) -> PathTree[SelectorForm]:
     )
 
 
-def check_object(body: Json, path: Path, origin: Origin) -> list[CheckFinding]:
+def check_object(body: Json, origin: Origin) -> list[CheckFinding]:
     findings = [
         finding
-        for form, where, value in labels_and_selectors(body, path)
+        for form, where, value in labels_and_selectors(body)
         for finding in check_labels_or_selector(form, value, where, origin)
     ]
     findings += [
-        *check_indentation(body, path),
-        *_check_well_known(body, path, origin, {finding.path for finding in findings}),
+        *check_indentation(body),
+        *_check_well_known(body, origin, {finding.path for finding in findings}),
     ]
     kind = kind_of(Ref.of(body))
     if not kind:
-        return findings + list(_check_lookalikes(body, path, origin))
+        return findings + list(_check_lookalikes(body, origin))
     if origin.is_patch:
         return findings
     # Each cause is reported once: a mismatch may only be the echo of a misread label.
-    findings = findings or list(_check_own_selector(kind, body, path, origin))
+    findings = findings or list(_check_own_selector(kind, body, origin))
     if kind.group == MACHINE_CONFIG and kind.name in CONFIG_BLOCKS:
-        own = {finding.path: finding for finding in check_pool_config(body, path)}
+        own = {finding.path: finding for finding in check_pool_config(body)}
         findings = [finding for finding in findings if finding.path not in own] + list(own.values())
-    return findings + list(_check_names(kind, body, path, origin))
+    return findings + list(_check_names(kind, body, origin))
 
 
-def _check_well_known(body: Json, path: Path, origin: Origin, faulty: set[Path]) -> Iterator[CheckFinding]:
+def _check_well_known(body: Json, origin: Origin, faulty: set[Path]) -> Iterator[CheckFinding]:
     own = Ref.of(body).type
     fields = {own: OWN_LABELS} | ({"Pod": TEMPLATE_FIELDS[own]} if own in TEMPLATE_FIELDS else {})
     for type_, field in fields.items():
         for key, value in labels_at(body, field).items():
             finding = _well_known_finding(type_, key, value, origin)
-            if finding and (where := (*path, *path_of(field), key)) not in faulty:
-                yield finding._replace(path=where)
+            if finding and (where := (*path_of(field), key)) not in faulty:
+                yield finding._replace(path=where, key=key)
 
 
 def _well_known_finding(type_: str, key: str, value: Any, origin: Origin) -> CheckFinding | None:
@@ -110,20 +110,20 @@ def _well_known_finding(type_: str, key: str, value: Any, origin: Origin) -> Che
     return None
 
 
-def _check_lookalikes(body: Json, path: Path, origin: Origin) -> Iterator[CheckFinding]:
-    for where, labels in lookalikes(body, path):
-        if where != (*path, "metadata", "labels"):
+def _check_lookalikes(body: Json, origin: Origin) -> Iterator[CheckFinding]:
+    for where, labels in lookalikes(body, ()):
+        if where != ("metadata", "labels"):
             yield from (
                 f._replace(severity=Severity.WARNING)
                 for f in check_labels_or_selector(SelectorForm.MAP, labels, where, origin)
             )
 
 
-def _check_names(kind: Kind, body: Json, path: Path, origin: Origin) -> Iterator[CheckFinding]:
+def _check_names(kind: Kind, body: Json, origin: Origin) -> Iterator[CheckFinding]:
     if kind.names and dig(body, "spec.manualSelector"):  # Then a Job's name goes into no label.
         kind = kind._replace(names=DNS_SUBDOMAIN)
     for field, owner in (("name", kind), ("namespace", NAMESPACE)):
-        name, where = dig(body, f"metadata.{field}"), (*path, "metadata", field)
+        name, where = dig(body, f"metadata.{field}"), ("metadata", field)
         if origin.namespace_is_set and owner is NAMESPACE:
             continue
         if not isinstance(name, str | None):
@@ -137,7 +137,7 @@ def _check_names(kind: Kind, body: Json, path: Path, origin: Origin) -> Iterator
             )
 
 
-def _check_own_selector(kind: Kind, body: Json, path: Path, origin: Origin) -> Iterator[CheckFinding]:
+def _check_own_selector(kind: Kind, body: Json, origin: Origin) -> Iterator[CheckFinding]:
     selector_field = own_selector_field(kind.type)
     if not (selector_field and kind.propagation and isinstance(dig(body, "spec.template"), dict)):
         return
@@ -152,7 +152,12 @@ def _check_own_selector(kind: Kind, body: Json, path: Path, origin: Origin) -> I
             message = (
                 f"the selector does not match this {kind.name}'s own template, on {quoted(requirement.key)}"
             )
-            where = (*path, *selector_field.path.split("."))
+            where = path_of(selector_field.path)
             yield CheckFinding(
-                where, "selector-mismatch", message, f"make it agree with {TEMPLATE_LABELS}", of_key=True
+                where,
+                "selector-mismatch",
+                message,
+                f"make it agree with {TEMPLATE_LABELS}",
+                of_key=True,
+                key=requirement.key,
             )

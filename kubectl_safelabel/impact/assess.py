@@ -99,7 +99,7 @@ def _selections(matches: list[Match], context: ImpactContext) -> Iterator[Effect
         if not selection.is_parsed:
             keys = listed([quoted(key) for key in match.diff.lost[0].edits if key in selection.selector.keys])
             text = f"{selection.field} mentions {keys}, in a language that is not parsed"
-            yield Effect(Severity.NOTE, "not-checked", [selection.ref], text)
+            yield Effect(Severity.NOTE, "not-checked", [match.entry], text)
         elif message.code == "scheduling":  # A workload, its ReplicaSets and its pods all say the same.
             if is_current(selection.body) and owner_uid(selection.body) not in said - {None}:
                 alike += starts_and_stops(match)

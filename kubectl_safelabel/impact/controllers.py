@@ -11,7 +11,7 @@ from kubectl_safelabel.core.selection.label_diffs import (
     causes_to_blame,
     names,
 )
-from kubectl_safelabel.core.selection.selections import SELECTOR_FIELDS, own_selector
+from kubectl_safelabel.core.selection.selections import SELECTOR_FIELDS, own_selector, own_selector_entry
 from kubectl_safelabel.core.selection.selector_fields import MatchRule
 from kubectl_safelabel.core.text import counted, it_or_them, quoted
 from kubectl_safelabel.impact.context import ImpactContext
@@ -49,7 +49,10 @@ def restored_names(label_diffs: list[LabelDiff]) -> Iterator[Effect]:
     for pod in label_diffs:
         if with_name_restored(pod).after != pod.after:
             yield Effect(
-                Severity.WARNING, "owned-label", [pod.ref], f"its StatefulSet puts {quoted(_POD_NAME)} back"
+                Severity.WARNING,
+                "owned-label",
+                [pod.entry([_POD_NAME])],
+                f"its StatefulSet puts {quoted(_POD_NAME)} back",
             )
 
 
@@ -82,7 +85,9 @@ def _release(owner: Json, lost: list[LabelDiff]) -> Effect:
     then = f"replaces {it_or_them(lost)}"
     if owner["kind"] == "StatefulSet":  # A replacement would need the same name.
         then += f" only once you delete {it_or_them(lost)}"
-    return Effect(Severity.WARNING, "pod-released", [Ref.of(owner)], f"orphans {names(lost)}, and {then}")
+    return Effect(
+        Severity.WARNING, "pod-released", [own_selector_entry(owner)], f"orphans {names(lost)}, and {then}"
+    )
 
 
 def _replacement(owner: Json, pods: NamespacePods) -> Iterator[Effect]:
@@ -92,7 +97,11 @@ def _replacement(owner: Json, pods: NamespacePods) -> Iterator[Effect]:
     if doomed := outdated(owner, owned, [pod for pod in staying if pod.edits.keys() & REVISION_KEYS]):
         text = f"deletes {names(doomed)}, which would no longer show its current revision"
         yield Effect(
-            Severity.DISRUPTIVE, "pod-outdated", [Ref.of(owner)], text, causes_to_blame(doomed, REVISION_KEYS)
+            Severity.DISRUPTIVE,
+            "pod-outdated",
+            [own_selector_entry(owner)],
+            text,
+            causes_to_blame(doomed, REVISION_KEYS),
         )
 
 
@@ -116,5 +125,9 @@ def _adoption(
         severity, text = Severity.DISRUPTIVE, f"{text}, and then deletes {counted(count, 'pod')}"
     if adopted:
         yield Effect(
-            severity, "pod-adopted", [Ref.of(controller)], text, causes_to_blame(adopted, selector.keys)
+            severity,
+            "pod-adopted",
+            [own_selector_entry(controller)],
+            text,
+            causes_to_blame(adopted, selector.keys),
         )

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from kubectl_safelabel.core.objects import Ref, dig
-from kubectl_safelabel.core.report.findings import Finding, Severity, about
+from kubectl_safelabel.core.report.findings import Entry, Finding, Severity, about
 from kubectl_safelabel.core.selection.label_diffs import Cause, MatchDiff, causes_to_blame
 from kubectl_safelabel.core.selection.selections import Selection
 from kubectl_safelabel.core.selection.selector_fields import MatchMessage, MatchRule
@@ -13,14 +13,14 @@ from kubectl_safelabel.core.selection.selector_fields import MatchMessage, Match
 class Effect(NamedTuple):
     severity: Severity
     code: str
-    objects: list[Ref]
+    entries: list[Entry]  # The selectors or labels that it is about.
     text: str
     causes: frozenset[Cause] = frozenset()  # A disruptive effect always has some.
     suggestion: str | None = None
     go_last: frozenset[Ref] = frozenset()  # Objects to write after the others, or there would be a gap.
 
     def finding(self, home: str | None) -> Finding:
-        return about(self.objects, home, self.severity, self.code, self.text, self.suggestion)
+        return about(self.entries, home, self.severity, self.code, self.text, self.suggestion)
 
 
 class Match(NamedTuple):
@@ -28,6 +28,13 @@ class Match(NamedTuple):
 
     selection: Selection
     diff: MatchDiff
+
+    @property
+    def entry(self) -> Entry:
+        """Return the position of the key in the selector that the run changes, for a finding."""
+        changed = (self.diff.lost or self.diff.gained)[:1]
+        keys = (key for label_diff in changed for key in label_diff.edits)
+        return self.selection.entry(next((key for key in keys if key in self.selection.selector.keys), None))
 
 
 def starts_and_stops(match: Match, message: MatchMessage | None = None) -> Iterator[Effect]:
@@ -47,7 +54,7 @@ def starts_and_stops(match: Match, message: MatchMessage | None = None) -> Itera
                 if severity is Severity.DISRUPTIVE
                 else frozenset()
             )
-            yield Effect(severity, message.code, [selection.ref], text, causes)
+            yield Effect(severity, message.code, [match.entry], text, causes)
 
 
 def _part(selection: Selection) -> str:
@@ -71,6 +78,6 @@ def grouped(effects: Iterable[Effect]) -> Iterator[Effect]:
         alike.setdefault((effect.severity, effect.code, effect.text), []).append(effect)
     for group in alike.values():
         yield group[0]._replace(
-            objects=list(dict.fromkeys(ref for effect in group for ref in effect.objects)),
+            entries=list(dict.fromkeys(entry for effect in group for entry in effect.entries)),
             causes=frozenset(cause for effect in group for cause in effect.causes),
         )

@@ -17,5 +17,9 @@ def owned_labels(label_diff: LabelDiff, our_name: str) -> Iterator[Effect]:
             then = "its next apply will conflict or" if claim.applies else "may"
             text = f"{quoted(claim.manager)} manages {listed(keys)}, and {then} put {it_or_them(keys)} back"
             yield Effect(
-                Severity.WARNING, "owned-label", [label_diff.ref], text, suggestion="edit its source too"
+                Severity.WARNING,
+                "owned-label",
+                [label_diff.entry(claim.keys)],
+                text,
+                suggestion="edit its source too",
             )

@@ -57,7 +57,7 @@ def machine_effects(label_diffs: list[LabelDiff], cache: ObjectCache) -> Iterato
         if source.is_template and (machines := _reached(source, cache)):
             nodes = " and their Nodes" if any(map(_CLUSTER_API_KEY.match, source.edits)) else ""
             text = f"the change reaches its {counted(len(machines), 'present machine')}{nodes}, removals too"
-            yield Effect(Severity.WARNING, "machine-labels", [source.ref], text)
+            yield Effect(Severity.WARNING, "machine-labels", [source.entry()], text)
 
 
 def _reached(source: LabelDiff, cache: ObjectCache) -> list[Json]:
@@ -82,7 +82,7 @@ def _set_by_machines(label_diffs: list[LabelDiff], cache: ObjectCache) -> Iterat
             whose = str(Ref.of(machine)) if len(nodes) == 1 else "the Machine"
             text = f"{whose} sets {listed(keys)}, and will put {it_or_them(keys)} back"
             fix = "edit the Machine too, or its MachineSet with --for nodes --existing"
-            yield Effect(Severity.WARNING, "set-by-machine", [node.ref], text, suggestion=fix)
+            yield Effect(Severity.WARNING, "set-by-machine", [node.entry(theirs)], text, suggestion=fix)
 
 
 def _replaced_nodes(label_diffs: list[LabelDiff], cache: ObjectCache) -> Iterator[Effect]:
@@ -91,4 +91,4 @@ def _replaced_nodes(label_diffs: list[LabelDiff], cache: ObjectCache) -> Iterato
             labels_at(node).get(_NODE_POOL_LABEL) == pool.ref.name for node in cache.all("Node", whole=False)
         ):
             text = f"Karpenter will replace its {counted(count, 'node')}"
-            yield Effect(Severity.DISRUPTIVE, "nodes-replaced", [pool.ref], text, frozenset(pool.causes))
+            yield Effect(Severity.DISRUPTIVE, "nodes-replaced", [pool.entry()], text, frozenset(pool.causes))

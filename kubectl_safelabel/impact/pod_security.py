@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
 from kubectl_safelabel.core.objects import Ref, controller_of, dig
-from kubectl_safelabel.core.report.findings import Severity
+from kubectl_safelabel.core.report.findings import Entry, Severity
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, causes_to_blame
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.pods import is_current, is_live, pod_template
@@ -27,14 +27,16 @@ def pod_security(namespaces: list[LabelDiff], cache: ObjectCache) -> Iterator[Ef
 def _new_level(label_diff: LabelDiff, cache: ObjectCache) -> Iterator[Effect]:
     if label_diff.warnings is None and label_diff.after.get(_LEVEL, "privileged") != "privileged":
         text = "only a rehearsal shows whether running pods violate the new Pod Security level"
-        yield Effect(Severity.NOTE, "not-checked", [label_diff.ref], text, suggestion="try --dry-run=server")
+        yield Effect(
+            Severity.NOTE, "not-checked", [label_diff.entry(_KEYS)], text, suggestion="try --dry-run=server"
+        )
     for verdict in filter(None, map(_VERDICT.match, label_diff.warnings or ())):
         if not _only_ended_pods_violate(label_diff, cache):
             text = f"running pods violate Pod Security level {verdict[1]}, and could not be created again"
             yield Effect(
                 Severity.DISRUPTIVE,
                 "pod-security",
-                [label_diff.ref],
+                [label_diff.entry(_KEYS)],
                 text,
                 causes_to_blame([label_diff], _KEYS),
             )
@@ -52,8 +54,9 @@ def _templates(namespace: str, level: str, cache: ObjectCache) -> Iterator[Effec
     for body in (body for type_ in TEMPLATE_FIELDS for body in cache.all(type_, namespace)):
         spec = dig(pod_template(body), "spec")
         if spec and is_current(body) and not controller_of(body) and (failed := violations(spec, level)):
+            entry = Entry(ref := Ref.of(body), TEMPLATE_FIELDS[ref.type].replace("metadata.labels", "spec"))
             text = f"new pods could not start: they violate Pod Security level {level} ({listed(failed, 5)})"
-            yield Effect(Severity.WARNING, "pod-security", [Ref.of(body)], text)
+            yield Effect(Severity.WARNING, "pod-security", [entry], text)
 
 
 def _only_ended_pods_violate(label_diff: LabelDiff, cache: ObjectCache) -> bool:

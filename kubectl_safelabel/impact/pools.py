@@ -31,9 +31,9 @@ def _new_pool(node: LabelDiff, pools: Pools) -> Iterator[Effect]:
     else:
         text = f"pool {listed(before)} -> <none>, so no more configuration or updates"
     mends_a_stall = len(before) > 1 and set(after) < set(before) and after
-    keys = (key for name in {*before, *after} for key in pools[name].keys)
+    keys = {key for name in {*before, *after} for key in pools[name].keys}
     severity = Severity.WARNING if mends_a_stall else Severity.DISRUPTIVE
-    yield Effect(severity, "machine-pool", [node.ref], text, causes_to_blame([node], keys))
+    yield Effect(severity, "machine-pool", [node.entry(keys)], text, causes_to_blame([node], keys))
 
 
 def _pools_of(labels: Labels, pools: Pools) -> list[str]:

@@ -51,10 +51,16 @@ def judge(
             text = (
                 f"the server does not let {first.field} change, so where it is applied it must be recreated"
             )
-            yield Effect(Severity.DISRUPTIVE, "immutable-selector", [first.ref], text, rewrite.causes)
+            yield Effect(
+                Severity.DISRUPTIVE,
+                "immutable-selector",
+                [first.entry(_keys(rewrite.causes)[0])],
+                text,
+                rewrite.causes,
+            )
         if selected_type(first) in (ANY_KIND, UNKNOWN_KIND):
             text = f"{first.field} may select any kind, so what it matches after the rename is not known"
-            yield Effect(Severity.NOTE, "not-checked", [first.ref], text)
+            yield Effect(Severity.NOTE, "not-checked", [first.entry(_keys(rewrite.causes)[0])], text)
         elif diff := _diff(rewrite, candidates, context.cache, rules):
             by_labels = breakages.get(first.alternatives)  # Where both sides are renamed.
             causes = rewrite.causes | by_labels.causes if by_labels else rewrite.causes
@@ -65,10 +71,8 @@ def judge(
     for (old, new), own in by_keys.items():
         fix = "rename in both at once, with --for self,pods,selectors"
         if rules.on_cluster:
-            selector_fields = [breakage.selection for breakage in own]
-            fix = safe_order(
-                old, new, selector_fields, _holders(own, old, candidates, context.cache), rules.command
-            )
+            broken = [breakage.selection for breakage in own]
+            fix = safe_order(old, new, broken, _holders(own, old, candidates, context.cache), rules.command)
         # One order mends them all, so it is given once.
         yield from (_effect(breakage, None if number else fix) for number, breakage in enumerate(own))
 
@@ -163,4 +167,4 @@ def _effect(breakage: Breakage, fix: str | None) -> Effect:
     sides = zip(("stops", "starts"), diff.names, strict=True)
     verbs = " and ".join(f"{verb} selecting {names}" for verb, names in sides if names)
     text = f"with this rename, {selection.field} {verbs}"
-    return Effect(Severity.DISRUPTIVE, _CODE, [selection.ref], text, causes, fix)
+    return Effect(Severity.DISRUPTIVE, _CODE, [selection.entry(_keys(causes)[0])], text, causes, fix)

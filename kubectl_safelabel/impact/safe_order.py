@@ -11,16 +11,14 @@ _MAX_OBJECTS = 20
 
 
 def safe_order(
-    old: str, new: str, selector_fields: list[Selection], holders: list[LabelDiff], command: str
+    old: str, new: str, selections: list[Selection], holders: list[LabelDiff], command: str
 ) -> str:
-    """`holders` have the old key, and are picked by the `selector_fields`."""
+    """`holders` have the old key, and are picked by the `selections`."""
     pair, labeled = shell_word(f"{old}={new}"), _labeled(holders, old)
-    movable = _named(
-        {selection.ref for selection in selector_fields if not selection.selector_field.immutable}
-    )
+    movable = _named({selection.ref for selection in selections if not selection.selector_field.immutable})
     steps = [f"{command} {targets} --copy {pair}" for targets in labeled]
     steps += [f"{command} {targets} --for selectors --rename {pair}" for targets in movable]
-    fixed = {selection.ref for selection in selector_fields if selection.selector_field.immutable}
+    fixed = {selection.ref for selection in selections if selection.selector_field.immutable}
     fixed |= {
         holder.ref for holder in holders if holder.is_template and old in own_selector(holder.body).keys
     }

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from kubectl_safelabel.core.labels.special_labels import EXCLUDE_FROM_BALANCERS
 from kubectl_safelabel.core.objects import Labels, Ref, controller_of, dig
-from kubectl_safelabel.core.report.findings import Severity
+from kubectl_safelabel.core.report.findings import Entry, Severity
 from kubectl_safelabel.core.selection.builtin import PLACEMENT
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex, causes_to_blame, names
 from kubectl_safelabel.core.selection.object_cache import ListRequest, ObjectCache
@@ -43,7 +43,9 @@ def placement(matches: list[Match], context: ImpactContext) -> Iterator[Effect]:
 def load_balancers(context: ImpactContext) -> Iterator[Effect]:
     leaving = [node for node in context.nodes if _balances(node.before) and not _balances(node.after)]
     services = context.cache.all("Service") if leaving else []
-    if balanced := [Ref.of(body) for body in services if dig(body, "spec.type") == "LoadBalancer"]:
+    if balanced := [
+        Entry(Ref.of(body), "spec.type") for body in services if dig(body, "spec.type") == "LoadBalancer"
+    ]:
         left = sum(map(_balances, _labels_after(context.nodes, context.cache)))
         # From 1.34 the cloud controller ignores a false value, and MetalLB never does.
         is_certain = any(
@@ -92,7 +94,7 @@ def _daemon_set(match: Match, cache: ObjectCache) -> Iterator[Effect]:
         yield Effect(
             Severity.DISRUPTIVE,
             _DAEMON.code,
-            [selection.ref],
+            [match.entry],
             text,
             causes_to_blame(nodes, selection.selector.keys),
         )
@@ -107,7 +109,7 @@ def _stranded(match: Match) -> Iterator[Effect]:
         node.ref.name == node_of(pod) for node in match.diff.lost
     ):
         text = "on a node that no longer matches, so its kubelet kills it when it next restarts"
-        yield Effect(Severity.WARNING, PLACEMENT.code, [match.selection.ref], text)
+        yield Effect(Severity.WARNING, PLACEMENT.code, [match.entry], text)
 
 
 def _nowhere_left(match: Match, nodes: LabelIndex, cache: ObjectCache) -> Iterator[Effect]:
@@ -123,6 +125,6 @@ def _nowhere_left(match: Match, nodes: LabelIndex, cache: ObjectCache) -> Iterat
         yield Effect(
             Severity.WARNING,
             PLACEMENT.code,
-            [selection.ref],
+            [match.entry],
             f"stops selecting {match.diff.names[0]}, and {then}",
         )

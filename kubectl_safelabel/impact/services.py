@@ -8,7 +8,7 @@ from kubectl_safelabel.core.selection.builtin import BUDGET, ENDPOINTS
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, MatchDiff, causes_to_blame
 from kubectl_safelabel.core.selection.object_cache import ListRequest, ObjectCache
 from kubectl_safelabel.core.selection.pods import is_ready
-from kubectl_safelabel.core.selection.selections import own_selector
+from kubectl_safelabel.core.selection.selections import own_selector, own_selector_entry
 from kubectl_safelabel.core.selection.selectors import Selector
 from kubectl_safelabel.core.text import counted, listed
 from kubectl_safelabel.impact.context import ImpactContext
@@ -17,7 +17,7 @@ from kubectl_safelabel.impact.namespace_pods import NamespacePods
 
 
 def endpoints(match: Match, context: ImpactContext) -> Iterator[Effect]:
-    (ref, service, *_, selector), diff = match
+    (_, service, *_, selector), diff = match
     ready = _ready_pods(service, selector, context.pods[(diff.lost or diff.gained)[0].ref.namespace])
     before = sum(selector.matches(pod.before) for pod in ready)
     after = sum(selector.matches(pod.after) for pod in ready)
@@ -29,7 +29,12 @@ def endpoints(match: Match, context: ImpactContext) -> Iterator[Effect]:
     severity = Severity.NOTE if after > before else Severity.WARNING if after else Severity.DISRUPTIVE
     text = f"{counted(before, 'ready pod')} -> {after}"
     yield Effect(
-        severity, ENDPOINTS.code, [ref], text, causes_to_blame(diff.lost, selector.keys), go_last=leavers
+        severity,
+        ENDPOINTS.code,
+        [match.entry],
+        text,
+        causes_to_blame(diff.lost, selector.keys),
+        go_last=leavers,
     )
 
 
@@ -42,7 +47,11 @@ def recreations(pods: NamespacePods) -> Iterator[Effect]:
             workloads = listed(sorted({str(pod.ref) for pod in serving}))
             text = f"has no ready pod while {workloads} recreates its pods"
             yield Effect(
-                Severity.DISRUPTIVE, ENDPOINTS.code, [Ref.of(service)], text, causes_to_blame(serving, ())
+                Severity.DISRUPTIVE,
+                ENDPOINTS.code,
+                [own_selector_entry(service)],
+                text,
+                causes_to_blame(serving, ()),
             )
 
 

@@ -32,18 +32,24 @@ def _effect(
     acted, acts = (value is not None and re.fullmatch(row.acts, value) for value in (before, after))
     if after is not None and (problem := row.value_problem(after)):
         yield Effect(
-            Severity.WARNING, "bad-well-known-value", [label_diff.ref], problem[0], suggestion=problem[1]
+            Severity.WARNING,
+            "bad-well-known-value",
+            [label_diff.entry([row.key])],
+            problem[0],
+            suggestion=problem[1],
         )
     elif acts and row.gained:
         yield Effect(
             row.severity,
             _CODE,
-            [label_diff.ref],
+            [label_diff.entry([row.key])],
             f"{row.key}={after}: {row.gained}",
             causes_to_blame([label_diff], [row.key]),
         )
     elif acted and row.lost and not (acts and row.acts != ".*"):
-        yield Effect(Severity.WARNING, _CODE, [label_diff.ref], f"without {row.key}={before}, {row.lost}")
+        yield Effect(
+            Severity.WARNING, _CODE, [label_diff.entry([row.key])], f"without {row.key}={before}, {row.lost}"
+        )
 
 
 def _argo_tracking(label_diff: LabelDiff, cache: ObjectCache) -> Iterator[Effect]:
@@ -57,6 +63,6 @@ def _argo_tracking(label_diff: LabelDiff, cache: ObjectCache) -> Iterator[Effect
             yield Effect(
                 Severity.WARNING,
                 _CODE,
-                [label_diff.ref],
+                [label_diff.entry([_ARGO_KEY])],
                 f"if Argo CD tracks by label, Application {name} {then}",
             )

@@ -29,7 +29,7 @@ _PRIVATE = (
 )
 
 
-class Entry(NamedTuple):
+class Item(NamedTuple):
     """An object, and where in the file it is."""
 
     document: int
@@ -38,7 +38,7 @@ class Entry(NamedTuple):
 
 
 class Edited(NamedTuple):
-    item: Entry
+    item: Item
     wanted: Wanted
     renames: Mapping[str, str]
 
@@ -58,11 +58,11 @@ class EditableFile:
                 raise
             self.documents = []
 
-    def items(self) -> Iterator[Entry]:
+    def items(self) -> Iterator[Item]:
         for number, document in enumerate(self.documents):
-            yield from (Entry(number, path, body) for path, body in opened(document.data) if is_object(body))
+            yield from (Item(number, path, body) for path, body in opened(document.data) if is_object(body))
 
-    def token(self, item: Entry, path: Path, of_key: bool = False) -> Token:
+    def token(self, item: Item, path: Path, of_key: bool = False) -> Token:
         return self.documents[item.document].layout.token((*item.path, *path), of_key)
 
     def edit(self, edits: list[Edited]) -> list[Edited]:

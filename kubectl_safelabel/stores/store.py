@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from kubectl_safelabel.core.objects import Json, Path
 from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest
-from kubectl_safelabel.core.report.findings import Place
+from kubectl_safelabel.core.report.findings import Entry, Place
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 
 
@@ -25,7 +24,7 @@ class Store(Protocol):
     def fill(self, cache: ObjectCache) -> None:
         """Read all that the world wants."""
 
-    def place_of(self, body: Json, path: Path) -> Place:
+    def place_of(self, entry: Entry) -> Place:
         """Where a part of an object is written, if that is in a file."""
 
     def write(self, changes: list[ObjectChange]) -> None:

@@ -49,7 +49,7 @@ class EditRun:
             impact = self._without_disruptions(impact)
         self._report.add(impact)
         if self._passes_gates():
-            self._report.add(consequences(self._changes, self._report.home))
+            self._report.add(self._consequences())
         if not self._passes_gates():
             return []
         if self._options.dry_run != "none":
@@ -93,7 +93,7 @@ class EditRun:
         impact: Impact = {}
         home = self._report.home
         for effect in sorted(effects, key=lambda effect: list(Severity).index(effect.severity)):
-            finding = effect.finding(home)
+            finding = self._placed(effect.finding(home))
             impact[finding] = impact.get(finding, frozenset()) | effect.causes
         return impact | dict.fromkeys(self._cache.gaps(), frozenset())
 
@@ -111,12 +111,18 @@ class EditRun:
             if self._cache.is_complete or self._report.stop.is_set():
                 return effects
 
+    def _consequences(self) -> list[Finding]:
+        return list(map(self._placed, consequences(self._changes, self._report.home)))
+
+    def _placed(self, finding: Finding) -> Finding:
+        return finding.at(self._store.place_of(finding.entry)) if finding.entry else finding
+
     def _disruptions(self, impact: Impact) -> list[Finding]:
         return [finding for finding in impact if self._options.gates.needs_confirming(finding)]
 
     def _ask(self, confirm: Confirm, impact: Impact) -> bool:
         """Return True if the user agrees. Nobody is asked if no answer would let the run go on."""
-        findings = [*self._report.findings, *impact, *consequences(self._changes, self._report.home)]
+        findings = [*self._report.findings, *impact, *self._consequences()]
         if self._options.dry_run != "none" or self._options.gates.violation(findings):
             return False
         return confirm(findings, self._changes, self._store.where)

@@ -4,7 +4,7 @@ from kubectl_safelabel.core.labels.advice import EMPTY_ROLE, ROLE_PREFIX
 from kubectl_safelabel.core.objects import labels_at
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest, target_errors
-from kubectl_safelabel.core.report.findings import Finding, Severity
+from kubectl_safelabel.core.report.findings import Entry, Finding, Severity
 from kubectl_safelabel.core.report.outcomes import LabelGroup, ListedLabels
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import Result, Row, State
@@ -42,7 +42,7 @@ def readable_objects(request: LabelRequest, store: Store, report: Report) -> lis
                         Severity.ERROR,
                         code,
                         f"{target_object.ref}: {target_object.unread.reason}",
-                        object=target_object.ref,
+                        entry=Entry(target_object.ref),
                     )
                 ]
             )

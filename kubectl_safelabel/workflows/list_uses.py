@@ -24,8 +24,8 @@ def list_uses(query: Query, namespace: str | None, store: Store, report: Report)
     for selection, _ in found:
         if not selection.is_parsed:
             text = f"{selection.field} is in a language that is not parsed"
-            report.add([about([selection.ref], None, Severity.NOTE, "not-checked", text)])
+            report.add([about([selection.entry()], None, Severity.NOTE, "not-checked", text)])
     if active := [key for key in SPECIAL_LABELS if query.covers(key)]:
         message = f"{listed(active)} can also act with no selector, by being set on an object"
         report.add([Finding(Severity.NOTE, "active-label", message)])
-    return KeyUses([use._replace(place=store.place_of(s.body, s.path)) for s, use in found])
+    return KeyUses([use._replace(place=store.place_of(s.entry())) for s, use in found])

@@ -4,19 +4,21 @@ from collections.abc import Iterable, Iterator
 
 from kubectl_safelabel.core.kinds.known_kinds import MACHINE_API, NEW_PODS_ONLY, ROLLOUT, Propagation, kind_of
 from kubectl_safelabel.core.kinds.propagation import rolls_out
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, controller_of, dig
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, controller_of, dig
 from kubectl_safelabel.core.plan.changes import ObjectChange
-from kubectl_safelabel.core.report.findings import Finding, Severity, about
+from kubectl_safelabel.core.report.findings import Entry, Finding, Severity, about
 
 
 def consequences(changes: Iterable[ObjectChange], home: str | None) -> Iterator[Finding]:
     changes = list(changes)
     reaches_nodes = any(change.ref.kind == "Node" for change in changes)  # As --existing does.
-    said: dict[tuple[str, str], list[Ref]] = {}
+    said: dict[tuple[str, str], list[Entry]] = {}
     for change in changes:
         for note in _notes(change, reaches_nodes) if change.pending else ():
-            said.setdefault(note, []).append(change.ref)
-    return (about(refs, home, Severity.NOTE, code, text) for (code, text), refs in said.items())
+            said.setdefault(note, []).append(
+                Entry(change.ref, change.pending[0].field, change.pending[0].key)
+            )
+    return (about(entries, home, Severity.NOTE, code, text) for (code, text), entries in said.items())
 
 
 def _notes(change: ObjectChange, reaches_nodes: bool) -> Iterator[tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""What a run has to say beyond the fate of each label."""
+"""Findings: the errors, warnings and notes of a run, and the places that they are about."""
 
 from collections.abc import Sequence
 from enum import Enum
@@ -9,6 +9,8 @@ from kubectl_safelabel.core.text import listed
 
 
 class Severity(Enum):
+    """How much a finding matters, from most to least."""
+
     ERROR = "error"
     DISRUPTIVE = "disruptive"
     WARNING = "warning"
@@ -16,6 +18,8 @@ class Severity(Enum):
 
 
 class Place(NamedTuple):
+    """A position in a file. Lines and columns count from 1."""
+
     file: str | None = None
     line: int | None = None
     column: int | None = None
@@ -27,32 +31,50 @@ class Place(NamedTuple):
 NOWHERE = Place()
 
 
+class Entry(NamedTuple):
+    """A position in an object: one key in a label map or a selector, a whole field, or the whole object."""
+
+    object: Ref
+    field: str | None = None
+    key: str | None = None
+
+
 class Finding(NamedTuple):
+    """One thing that a run has to say, beside the result of each label."""
+
     severity: Severity
     code: str
     message: str
     suggestion: str | None = None
-    object: Ref | None = None
+    entry: Entry | None = None
     place: Place = NOWHERE
     others: tuple[Ref, ...] = ()  # Further objects of which the same is true.
     allowed: bool = False  # The user has accepted it, so it fails nothing even if it is an error.
 
+    @property
+    def object(self) -> Ref | None:
+        return self.entry.object if self.entry else None
+
     def at(self, place: Place) -> "Finding":
-        """Placed there, unless it knows a place of its own."""
+        """Return the finding with this place, unless it already has a place."""
         return self if self.place.file else self._replace(place=place)
 
 
 def about(
-    refs: Sequence[Ref],
+    entries: Sequence[Entry],
     home: str | None,
     severity: Severity,
     code: str,
     text: str,
     suggestion: str | None = None,
 ) -> Finding:
-    """One finding for several objects. An object's namespace is named, unless it is `home`."""
+    """Return one finding that says the same of several objects, and is placed at the first entry.
+
+    The message starts with the objects' names, each with its namespace unless that is `home`.
+    """
+    refs = list(dict.fromkeys(entry.object for entry in entries))
     names = listed(
         [str(ref) if ref.namespace in (None, home) else f"{ref} in {ref.namespace}" for ref in refs]
     )
     message = f"{names}: {text}" if refs else text
-    return Finding(severity, code, message, suggestion, next(iter(refs), None), others=tuple(refs[1:]))
+    return Finding(severity, code, message, suggestion, next(iter(entries), None), others=tuple(refs[1:]))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from kubectl_safelabel.core.objects import Ref
 from kubectl_safelabel.core.report.errors import ReportedError, Unreachable
-from kubectl_safelabel.core.report.findings import NOWHERE, Finding, Place, Severity, about
+from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Finding, Place, Severity, about
 from kubectl_safelabel.core.report.rows import REFUSED, AlsoChanged, Result, Row
 from kubectl_safelabel.core.text import quoted, quoted_or_absent
 
@@ -109,20 +109,16 @@ class Report:
         return not self.stop.is_set() and (partial or not self.refused)
 
     def _as_warnings(self) -> Iterator[Finding]:
-        """What the server said or did, once for all the objects of which it is true."""
+        """Yield each thing that the server said or did once, for all the objects of which it is true."""
         said = {
-            ("server-warning", text): [ref for ref in list(refs) if ref]
+            ("server-warning", text): [Entry(ref) for ref in list(refs) if ref]
             for text, refs in list(self._server_warnings.items())
         }
-        for ref, _, key, before, after in self.also_changed:
-            text = f"admission also changes {quoted(key)}, from {quoted_or_absent(before)} to {quoted_or_absent(after)}"
-            said.setdefault(("also-changed", text), []).append(ref)
+        for other in self.also_changed:
+            before, after = quoted_or_absent(other.before), quoted_or_absent(other.after)
+            text = f"admission also changes {quoted(other.key)}, from {before} to {after}"
+            said.setdefault(("also-changed", text), []).append(Entry(other.object, other.field, other.key))
         home = self.home if said else None
-        for (code, text), refs in said.items():
-            yield about(
-                sorted(refs, key=lambda ref: (ref.namespace or "", ref.name)),
-                home,
-                Severity.WARNING,
-                code,
-                text,
-            )
+        for (code, text), entries in said.items():
+            entries.sort(key=lambda entry: (entry.object.namespace or "", entry.object.name))
+            yield about(entries, home, Severity.WARNING, code, text)

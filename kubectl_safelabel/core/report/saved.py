@@ -108,6 +108,8 @@ def _finding(finding: Finding) -> Json:
         "message": finding.message,
         "suggestion": finding.suggestion,
         "object": _ref(finding.object),
+        "field": finding.entry and finding.entry.field,
+        "key": finding.entry and finding.entry.key,
         "otherObjects": [_ref(ref) for ref in finding.others],
         **finding.place._asdict(),
     }

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kubectl_safelabel.core.objects import Json, at, dig, field_of
+from kubectl_safelabel.core.objects import Json, Path, at, dig, field_of, list_at, path_of
 from kubectl_safelabel.core.selection.selections import Selection, selections
 from kubectl_safelabel.core.selection.selector_fields import SelectorForm
 
@@ -33,3 +33,16 @@ def selections_by_field(body: Json) -> dict[str, list[Selection]]:
         for field in key_fields(selection):
             found.setdefault(field, []).append(selection)
     return found
+
+
+def path_of_key(body: Json, field: str, key: str | None) -> Path:
+    """Return the path at which a label map or a selector names the key, or else the path of the field."""
+    path = path_of(field)
+    for labels in (path, (*path, "matchLabels")):
+        if key is not None and isinstance(value := at(body, labels), dict) and key in value:
+            return (*labels, key)
+    for requirements in (path, (*path, "matchExpressions")):
+        for index, requirement in enumerate(list_at(body, field_of(requirements))):
+            if key is not None and dig(requirement, "key") == key:
+                return (*requirements, index, "key")
+    return path

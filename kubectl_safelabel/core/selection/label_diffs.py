@@ -1,10 +1,11 @@
 """Labels before and after a run, and what a selector makes of the difference."""
 
 import functools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from typing import NamedTuple
 
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Labels, Ref, labels_at
+from kubectl_safelabel.core.report.findings import Entry
 from kubectl_safelabel.core.report.rows import Row
 from kubectl_safelabel.core.selection.selectors import Selector
 from kubectl_safelabel.core.text import listed
@@ -36,6 +37,11 @@ class LabelDiff(NamedTuple):
     @property
     def is_template(self) -> bool:
         return self.field != OWN_LABELS
+
+    def entry(self, keys: Container[str] | None = None) -> Entry:
+        """Return the position of the first edited label among these keys, or of any, for a finding."""
+        key = next((key for key in self.edits if keys is None or key in keys), None)
+        return Entry(self.ref, self.field, key or None)
 
     def __str__(self) -> str:
         return f"the new pods of {self.ref}" if self.is_template else str(self.ref)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from kubectl_safelabel.core.kinds.known_kinds import KINDS, is_built_in
 from kubectl_safelabel.core.kinds.path_tree import PathTree, expand_braces
 from kubectl_safelabel.core.objects import Json, Path, Ref, at, dig, field_of
+from kubectl_safelabel.core.report.findings import Entry
 from kubectl_safelabel.core.selection import shapes
 from kubectl_safelabel.core.selection.addons import ADD_ONS
 from kubectl_safelabel.core.selection.builtin import BUILT_IN, REPLICA_SETS
@@ -77,6 +78,10 @@ class Selection(NamedTuple):
         pods = str(self.holder.get("podSelector") or "") if selector_field.selects == "Namespace" else ""
         return self.ref, self.path[: len(self.path) - steps], selector_field.selects, pods
 
+    def entry(self, key: str | None = None) -> Entry:
+        """Return the position of this selector, or of one key in it, for a finding."""
+        return Entry(self.ref, self.field, key)
+
     def may_select(self, target: Json) -> bool:
         return not self.selector_field.only or bool(self.selector_field.only(self.body, self.holder, target))
 
@@ -135,6 +140,13 @@ def own_selector(body: Json) -> Selector:
     """What the object runs, serves or configures."""
     selector_field = own_selector_field(Ref.of(body).type)
     return _selector(selector_field, dig(body, selector_field.path)) if selector_field else NOTHING
+
+
+def own_selector_entry(body: Json) -> Entry:
+    """Return the position of the object's main selector, for a finding."""
+    ref = Ref.of(body)
+    selector_field = own_selector_field(ref.type)
+    return Entry(ref, selector_field.path if selector_field else None)
 
 
 def node_selector(placement: Iterable[Selection]) -> Selector:

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from kubectl_safelabel.core.kinds.propagation import label_fields
-from kubectl_safelabel.core.objects import Json, Path, Ref, replaced
+from kubectl_safelabel.core.objects import Json, Ref, replaced
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest, Targets, no_match
 from kubectl_safelabel.core.report.errors import ReportedError
-from kubectl_safelabel.core.report.findings import NOWHERE, Place
+from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Place
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.manifests.parsing import read_objects
@@ -22,7 +22,7 @@ class LocalStore:
     def __init__(self, options: Options, report: Report) -> None:
         self._options, self._report = options, report
 
-    def place_of(self, body: Json, path: Path) -> Place:
+    def place_of(self, entry: Entry) -> Place:
         return NOWHERE
 
     def read(self, requests: Sequence[LabelRequest]) -> list[TargetObject]:

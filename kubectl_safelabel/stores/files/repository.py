@@ -14,7 +14,6 @@ from kubectl_safelabel.core.objects import (
     FILE_UID_PREFIX,
     Json,
     NotText,
-    Path,
     Ref,
     field_of,
     labels_at,
@@ -25,13 +24,14 @@ from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest, no_match
-from kubectl_safelabel.core.report.findings import Finding, Place, Severity
+from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Finding, Place, Severity
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import NotWritten, Result
+from kubectl_safelabel.core.selection.key_fields import path_of_key
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.pods import with_template_pods
 from kubectl_safelabel.core.text import listed, quoted
-from kubectl_safelabel.manifests.editable import EditableFile, Edited, Entry
+from kubectl_safelabel.manifests.editable import EditableFile, Edited, Item
 from kubectl_safelabel.manifests.sources import Source, no_files, sources
 from kubectl_safelabel.manifests.yaml_reader import Spans, all_spans, no_spans
 from kubectl_safelabel.stores.files.replacing import Draft, real_path, replace_all
@@ -49,8 +49,7 @@ class Repository:
 
     def __init__(self, request: LabelRequest, options: Options, report: Report) -> None:
         self._targets, self._options, self._report = request.targets, options, report
-        # By the id of each body that was handed out.
-        self._origins: dict[int, tuple[EditableFile, Entry]] = {}
+        self._origins: dict[str | None, tuple[EditableFile, Item]] = {}  # By uid.
         self._drafts: dict[EditableFile, Draft] = {}
         self._rehearsed: dict[ObjectChange, None] = {}
         self._bodies = list(self._load(_spans_for(request.for_parts) if options.in_place else no_spans))
@@ -61,7 +60,8 @@ class Repository:
             picked = [body for body in self._bodies if request.targets.picks(body)]
             is_mixed = len({body["kind"] for body in picked}) > 1
             for body in picked:
-                ref, (file, _) = Ref.of(body), self._origins[id(body)]
+                ref = Ref.of(body)
+                file, _ = self._origins[ref.uid]
                 fields = label_fields(ref.type, request.for_parts, lenient=is_mixed)
                 target_objects.append(TargetObject(ref, body, file=file.name).asked(request.intents, fields))
             self._report.add(self._out_of_reach(request))
@@ -80,9 +80,11 @@ class Repository:
     def fill(self, cache: ObjectCache) -> None:
         cache.fill_with(with_template_pods(self._bodies))
 
-    def place_of(self, body: Json, path: Path) -> Place:
-        file, item = self._origins[id(body)]
-        return file.token(item, path, of_key=True).place
+    def place_of(self, entry: Entry) -> Place:
+        if not (origin := self._origins.get(entry.object.uid)):
+            return NOWHERE
+        file, item = origin
+        return file.token(item, path_of_key(item.body, entry.field or "", entry.key), of_key=True).place
 
     def write(self, changes: list[ObjectChange]) -> None:
         by_file = self._by_file(changes)
@@ -118,7 +120,7 @@ class Repository:
                 self._report.passed_over += [] if bodies else [file.name]
                 yield from bodies
 
-    def _adopt(self, file: EditableFile, item: Entry) -> Json:
+    def _adopt(self, file: EditableFile, item: Item) -> Json:
         """The object as the flow can take it: with an identity of its own, and with text for labels."""
         ref = plain_ref(item.body)
         identity: Json = {"name": ref.name, "uid": f"{FILE_UID_PREFIX}{len(self._origins)}"}
@@ -134,11 +136,11 @@ class Repository:
                     field,
                     {k: v if type(v) is str else written[k] for k, v in labels.items() if v is not None},
                 )
-        self._origins[id(body)] = file, item
+        self._origins[identity["uid"]] = file, item
         return body
 
-    def _origin(self, change: ObjectChange) -> tuple[EditableFile, Entry]:
-        return self._origins[id(change.target_object.body)]
+    def _origin(self, change: ObjectChange) -> tuple[EditableFile, Item]:
+        return self._origins[change.ref.uid]
 
     def _by_file(self, changes: Iterable[ObjectChange]) -> dict[EditableFile, list[ObjectChange]]:
         by_file: dict[EditableFile, list[ObjectChange]] = {}
@@ -181,5 +183,5 @@ def _spans_for(for_parts: Sequence[str]) -> Spans:
     return all_spans if for_parts else lambda path: "spec" not in path
 
 
-def _edited(change: ObjectChange, item: Entry) -> Edited:
+def _edited(change: ObjectChange, item: Item) -> Edited:
     return Edited(item, {(row.field, row.key): row.requested for row in change.pending}, change.renames)

@@ -6,12 +6,11 @@ from collections.abc import Callable, Sequence
 from kubectl_safelabel.cluster.client import Cluster
 from kubectl_safelabel.cluster.kubeconfig import load_config
 from kubectl_safelabel.cluster.schemas import available_types
-from kubectl_safelabel.core.objects import Json, Path
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import ObjectChange, write_stages
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest
-from kubectl_safelabel.core.report.findings import NOWHERE, Place
+from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Place
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.text import escaped, quoted
@@ -63,7 +62,7 @@ class LiveStore:
             "Looking at what selects these", cache.wanted, functools.partial(read_list, self.cluster, cache)
         )
 
-    def place_of(self, body: Json, path: Path) -> Place:
+    def place_of(self, entry: Entry) -> Place:
         return NOWHERE
 
     def write(self, changes: list[ObjectChange]) -> None:
