@@ -10,6 +10,7 @@ from kubectl_safelabel.core.document import Layout
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
 from kubectl_safelabel.core.kinds.recognition import plain_ref
 from kubectl_safelabel.core.labels.advice import closest
+from kubectl_safelabel.core.labels.controller_labels import CONTROLLER_LABELS
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Labels, Path, Ref, labels_at
 from kubectl_safelabel.core.report.findings import Finding, Place, Severity
 from kubectl_safelabel.core.selection.selections import Selection, selections, selector_fields_of
@@ -18,11 +19,6 @@ from kubectl_safelabel.core.selection.selectors import NOTHING, Requirement, Sel
 from kubectl_safelabel.core.text import listed
 
 _JOBS = ("Job.batch", "CronJob.batch")
-# Controllers add these to the pods that they make.
-_ADDED = re.compile(
-    r"(statefulset|apps|batch)\.kubernetes\.io/.*|(rollouts-)?pod-template-(hash|generation)"
-    "|controller-(revision-hash|uid)|job-name|deployment(config)?"
-)
 _SHORTEST_SLIP = 4
 
 
@@ -128,7 +124,7 @@ class CrossObjectCheck:
         return (
             is_patched
             or key in added_keys
-            or bool(_ADDED.fullmatch(key))
+            or key in CONTROLLER_LABELS
             or any(map(has_placeholder, (key, *requirement.values)))
         )
 

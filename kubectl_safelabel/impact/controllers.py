@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from kubectl_safelabel.core.labels.controller_labels import POD_NAME, REVISION_KEYS
 from kubectl_safelabel.core.objects import Json, Ref, controller_of, dig
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.label_diffs import (
@@ -17,14 +18,13 @@ from kubectl_safelabel.core.text import counted, it_or_them, quoted
 from kubectl_safelabel.impact.context import ImpactContext
 from kubectl_safelabel.impact.effects import Effect, Match, starts_and_stops
 from kubectl_safelabel.impact.namespace_pods import NamespacePods
-from kubectl_safelabel.impact.workloads import REVISION_KEYS, ordinal, outdated, owns, surplus
+from kubectl_safelabel.impact.workloads import ordinal, outdated, owns, surplus
 
 _CONTROLLERS = [
     type_
     for type_, selector_fields in SELECTOR_FIELDS.items()
     if any(r.rule is MatchRule.OWNS_PODS for r in selector_fields)
 ]
-_POD_NAME = "statefulset.kubernetes.io/pod-name"
 
 
 def ownership(match: Match, _: ImpactContext) -> Iterator[Effect]:
@@ -37,11 +37,11 @@ def ownership(match: Match, _: ImpactContext) -> Iterator[Effect]:
 def with_name_restored(pod: LabelDiff) -> LabelDiff:
     """A StatefulSet puts this label back at once, so what selects by it loses nothing for long."""
     if (
-        _POD_NAME in pod.edits
+        POD_NAME in pod.edits
         and not pod.is_template
         and dig(controller_of(pod.body), "kind") == "StatefulSet"
     ):
-        return pod._replace(after=pod.after | {_POD_NAME: pod.ref.name})
+        return pod._replace(after=pod.after | {POD_NAME: pod.ref.name})
     return pod
 
 
@@ -51,8 +51,8 @@ def restored_names(label_diffs: list[LabelDiff]) -> Iterator[Effect]:
             yield Effect(
                 Severity.WARNING,
                 "owned-label",
-                [pod.entry([_POD_NAME])],
-                f"its StatefulSet puts {quoted(_POD_NAME)} back",
+                [pod.entry([POD_NAME])],
+                f"its StatefulSet puts {quoted(POD_NAME)} back",
             )
 
 

@@ -54,6 +54,6 @@ class NamespacePods:
         for template in self.rolling:
             for pod in index.near(own_selector(template.body)):
                 if is_run_by(template.body, pod.body) and is_updated_by(template.body, pod.ref.name):
-                    after = successor_labels(pod.before, template.after)
+                    after = successor_labels(pod.before, template)
                     pods[pod.ref] = template._replace(body=pod.body, before=pod.before, after=after)
         return LabelIndex(pod for pod in pods.values() if is_live(pod.body))

@@ -3,13 +3,11 @@
 import re
 
 from kubectl_safelabel.core.kinds.propagation import rolls_out
+from kubectl_safelabel.core.labels.controller_labels import REVISION_HASH, REVISION_KEYS, added_to
 from kubectl_safelabel.core.objects import Json, Labels, Ref, controller_of, dig, labels_at
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff
 from kubectl_safelabel.core.selection.selections import own_selector
 
-_HASH = "controller-revision-hash"
-REVISION_KEYS = {_HASH, "pod-template-generation", "pod-template-hash"}
-_IDENTITY_KEYS = {"statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-index", "deploymentconfig"}
 # These run their pods through another kind, whose objects bear their name and a suffix.
 _GO_BETWEEN = {
     "Rollout": "ReplicaSet",
@@ -45,10 +43,13 @@ def is_updated_by(workload: Json, pod_name: str) -> bool:
     )
 
 
-def successor_labels(pod: Labels, template: Labels) -> Labels:
-    """A label that was put on the pod by hand is lost, and its revision gets a value not yet known."""
-    identity = {key: value for key, value in pod.items() if key in _IDENTITY_KEYS}
-    return template | identity | dict.fromkeys(REVISION_KEYS & pod.keys(), "<next>")
+def successor_labels(pod: Labels, template: LabelDiff) -> Labels:
+    """Return the labels of the pod that replaces this one in a rollout.
+
+    A label that was put on the pod by hand is lost, and its revision gets a value that is not yet known.
+    """
+    added = added_to(template.ref.kind, pod)
+    return template.after | {key: "<next>" if row.is_revision else pod[key] for key, row in added.items()}
 
 
 def ordinal(stateful_set: Json, pod_name: str) -> int | None:
@@ -65,12 +66,12 @@ def outdated(controller: Json, owned: list[LabelDiff], pods: list[LabelDiff]) ->
     """Those that a rolling update will replace, as their labels show no current revision."""
     current = {label for pod in owned for label in pod.before.items() if label[0] in REVISION_KEYS}
     if revision := dig(controller, "status.updateRevision"):
-        current = {(_HASH, revision)}
+        current = {(REVISION_HASH, revision)}
     return [
         pod
         for pod in pods
         if is_updated_by(controller, pod.ref.name)
-        and not (current & pod.after.items() if current else _HASH in pod.after)
+        and not (current & pod.after.items() if current else REVISION_HASH in pod.after)
     ]
 
 
