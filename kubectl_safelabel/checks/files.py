@@ -1,53 +1,42 @@
 """Checking one file: its objects, and what shows only in how it is written."""
 
-import functools
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from kubectl_safelabel.checks.check_findings import CheckFinding, Origin
 from kubectl_safelabel.checks.conventions import Conventions
-from kubectl_safelabel.checks.cross_object import CrossObjectCheck
 from kubectl_safelabel.checks.openshift import check_hosts, host_names
 from kubectl_safelabel.checks.per_object import check_object, labels_and_selectors
-from kubectl_safelabel.core.document import Document, OddKey
-from kubectl_safelabel.core.kinds.recognition import is_object, plain_ref
+from kubectl_safelabel.core.document import Document, Manifest, OddKey
+from kubectl_safelabel.core.kinds.recognition import plain_ref
 from kubectl_safelabel.core.labels.syntax import Rule, nearest_valid
-from kubectl_safelabel.core.objects import Json, Path, dig
-from kubectl_safelabel.core.report.findings import Finding, Severity
+from kubectl_safelabel.core.objects import Ref, dig, field_of
+from kubectl_safelabel.core.report.findings import Entry, Finding, Severity
 from kubectl_safelabel.core.text import quoted
 
 
 class FileCheck:
     """Takes documents one at a time, so that a large file is never all in memory."""
 
-    def __init__(
-        self, origin: Origin, conventions: Conventions, cross_object: CrossObjectCheck, folder: str
-    ) -> None:
+    def __init__(self, origin: Origin, conventions: Conventions) -> None:
         self.objects = 0
-        self._origin, self._conventions, self._cross_object, self._folder = (
-            origin,
-            conventions,
-            cross_object,
-            folder,
-        )
+        self._origin, self._conventions = origin, conventions
         self._names: set[str] = set()
         self._found: list[tuple[Finding, tuple[str, Rule] | None]] = []
 
-    def add(self, document: Document, items: Iterable[tuple[Path, Any]]) -> None:
-        objects = [(path, body) for path, body in items if is_object(body)]
-        for path, body in objects:
-            origin = self._origin._replace(written=functools.partial(_written, document, path))
+    def add(self, document: Document, objects: Sequence[Manifest]) -> None:
+        """Check a document, which holds these objects."""
+        for manifest in objects:
+            body, origin = manifest.body, self._origin_of(manifest)
             found = [*check_object(body, origin), *self._conventions.check(body, not origin.is_patch)]
-            self._cross_object.add(body, path, document.layout, self._folder, origin.is_patch)
-            self._note(document, path, found, [dig(body, "metadata.name")], body)
+            self._note(manifest, found, [dig(body, "metadata.name")], plain_ref(body))
         hosts = [] if objects else host_names(document.data)
         if hosts:
-            origin = self._origin._replace(written=functools.partial(_written, document, ()))
-            self._note(document, (), check_hosts(hosts, origin), [name for _, name in hosts], None)
+            whole = Manifest(document.data, (), document.layout, 0)
+            self._note(whole, check_hosts(hosts, self._origin_of(whole)), [name for _, name in hosts], None)
         if document.odd_keys and (objects or hosts):
-            label_paths = {(*path, *at) for path, body in objects for _, at, _ in labels_and_selectors(body)}
-            self._found += ((finding, None) for finding in _check_odd_keys(document.odd_keys, label_paths))
+            self._found += ((finding, None) for finding in _check_odd_keys(document.odd_keys, objects))
 
     def findings(self) -> Iterator[Finding]:
         renamed: dict[tuple[str, str], str] = {}
@@ -61,27 +50,18 @@ class FileCheck:
                 finding = finding._replace(suggestion=f"try {renamed[reuse]}")
             yield finding
 
+    def _origin_of(self, manifest: Manifest) -> Origin:
+        return self._origin._replace(written=lambda path: manifest.token(path).text)
+
     def _note(
-        self,
-        document: Document,
-        path: Path,
-        check_findings: Iterable[CheckFinding],
-        names: list[Any],
-        body: Json | None,
+        self, manifest: Manifest, found: Iterable[CheckFinding], names: list[Any], ref: Ref | None
     ) -> None:
         self.objects += 1
         self._names.update(name for name in names if isinstance(name, str))
-        for found in check_findings:
-            place = document.layout.token((*path, *found.path), found.of_key).place
-            finding = Finding(
-                found.severity,
-                found.code,
-                found.message,
-                found.suggestion,
-                found.entry(plain_ref(body)) if body else None,
-                place,
-            )
-            self._found.append((finding, found.misnamed))
+        for own in found:
+            entry, place = ref and own.entry(ref), manifest.token(own.path, own.of_key).place
+            finding = Finding(own.severity, own.code, own.message, own.suggestion, entry, place)
+            self._found.append((finding, own.misnamed))
 
     def _unused(self, name: str, rule: Rule) -> str:
         numbered = (f"{name[: rule.longest - len(str(n)) - 1].rstrip('.-')}-{n}" for n in itertools.count(2))
@@ -90,24 +70,26 @@ class FileCheck:
         return unused
 
 
-def _written(document: Document, item: Path, path: Path) -> str:
-    return document.layout.token((*item, *path)).text
-
-
-def _check_odd_keys(odd_keys: list[OddKey], label_paths: set[Path]) -> Iterator[Finding]:
-    on_the_way = {
-        label_path[:length] for label_path in label_paths for length in range(1, len(label_path) + 1)
-    }
+def _check_odd_keys(odd_keys: list[OddKey], objects: Sequence[Manifest]) -> Iterator[Finding]:
+    """Yield a finding for each key that is given twice, and each label key that kubectl reads differently."""
+    label_paths = {(*own.path, *path) for own in objects for _, path, _ in labels_and_selectors(own.body)}
+    on_the_way = {path[:length] for path in label_paths for length in range(1, len(path) + 1)}
+    by_path = {manifest.path: manifest for manifest in objects}
     for key in odd_keys:
-        in_labels = any(key.path[:length] in label_paths for length in range(len(key.path)))
-        written = quoted(key.token.text)
+        above = [key.path[:length] for length in range(len(key.path))]
+        in_labels, written = not label_paths.isdisjoint(above), quoted(key.token.text)
+        holder = next(filter(None, map(by_path.get, above)), None)
+        entry = holder and Entry(
+            plain_ref(holder.body), field_of(key.path[len(holder.path) : -1]) or None, str(key.path[-1])
+        )
         if key.duplicate:
             loses_labels = (in_labels or key.path in on_the_way) and not key.harmless
             severity = Severity.ERROR if loses_labels else Severity.WARNING
             message = f"key {written} is given twice, and only the last counts"
-            yield Finding(severity, "duplicate-key", message, "keep one", place=key.token.place)
+            yield Finding(severity, "duplicate-key", message, "keep one", entry, key.token.place)
         elif in_labels:
-            message = f"kubectl reads key {written} as {quoted(str(key.path[-1]))}"
-            yield Finding(
-                Severity.ERROR, "not-a-string", message, f"quote it: {written}", place=key.token.place
+            message, fix = (
+                f"kubectl reads key {written} as {quoted(str(key.path[-1]))}",
+                f"quote it: {written}",
             )
+            yield Finding(Severity.ERROR, "not-a-string", message, fix, entry, key.token.place)

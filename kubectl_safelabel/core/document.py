@@ -79,3 +79,16 @@ class Document(NamedTuple):
     data: Any
     layout: Layout
     odd_keys: list[OddKey]
+
+
+class Manifest(NamedTuple):
+    """One document of a file or, if the document is a List, one of its items. It need not be an object."""
+
+    body: Any
+    path: Path  # From the top of the document.
+    layout: Layout
+    document: int  # The document's number in its file, counted from 0.
+
+    def token(self, path: Path, of_key: bool = False) -> Token:
+        """Return the text and position of the value, or of the key, at this path of the manifest."""
+        return self.layout.token((*self.path, *path), of_key)

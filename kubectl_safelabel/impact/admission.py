@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from kubectl_safelabel.core.objects import Json, Labels, Ref, dig, list_at
 from kubectl_safelabel.core.selection.builtin import rules_cover
+from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, MatchDiff
 from kubectl_safelabel.core.selection.selections import Selection
 from kubectl_safelabel.core.selection.selectors import label_selector
 from kubectl_safelabel.impact.context import ImpactContext
-from kubectl_safelabel.impact.effects import Effect, Match, starts_and_stops
+from kubectl_safelabel.impact.matches import Match, starts_and_stops
 
 
 def bound_policies(match: Match, context: ImpactContext) -> Iterator[Effect]:

@@ -7,6 +7,7 @@ from kubectl_safelabel.core.objects import labels_at
 from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.plan.validation import EditRules
 from kubectl_safelabel.core.report.findings import Severity
+from kubectl_safelabel.core.selection.effects import Effect, grouped
 from kubectl_safelabel.core.selection.label_diffs import Cause, LabelDiff, of_type
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.pods import is_current
@@ -15,8 +16,8 @@ from kubectl_safelabel.core.text import listed, quoted
 from kubectl_safelabel.impact import admission, network, pools, renames, scheduling, services
 from kubectl_safelabel.impact.context import ImpactContext
 from kubectl_safelabel.impact.controllers import controllers, ownership, restored_names, with_name_restored
-from kubectl_safelabel.impact.effects import Effect, Match, grouped, starts_and_stops
 from kubectl_safelabel.impact.managed_labels import owned_labels
+from kubectl_safelabel.impact.matches import Match, starts_and_stops
 from kubectl_safelabel.impact.node_labels import machine_effects
 from kubectl_safelabel.impact.pod_security import pod_security
 from kubectl_safelabel.impact.special_label_effects import special_label_effects

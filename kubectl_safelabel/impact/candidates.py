@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
-from kubectl_safelabel.core.objects import Ref, controller_of, labels_at
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, controller_of, labels_at
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex
 from kubectl_safelabel.core.selection.pods import is_current, is_live, is_template_pod
 from kubectl_safelabel.core.selection.selections import Selection, namespaces_to_list, selected_type
@@ -14,7 +14,7 @@ class Candidates:
     """All the objects of a type, with the run's edits. Pods include the templates of those to come."""
 
     def __init__(self, context: ImpactContext) -> None:
-        self._cache, self._edited = context.cache, {(r.ref, r.field): r for r in context.label_diffs}
+        self._cache, self._edited = context.cache, context.edited
         self._indexes: dict[tuple[str, str | None], LabelIndex] = {}
 
     def near(self, selection: Selection) -> list[LabelDiff]:
@@ -22,16 +22,22 @@ class Candidates:
         found = []
         for namespace in namespaces_to_list(selection, type_):
             if (type_, namespace) not in self._indexes:
-                self._indexes[type_, namespace] = LabelIndex(
-                    self._edited.get((r.ref, r.field), r) for r in self._all(type_, namespace)
-                )
+                self._indexes[type_, namespace] = LabelIndex(self._all(type_, namespace))
             found += self._indexes[type_, namespace].near(selection.selector)
         return found
 
     def _all(self, type_: str, namespace: str | None) -> Iterator[LabelDiff]:
         bodies = self._cache.all(type_, namespace, whole=type_ == "Pod")
-        yield from (LabelDiff.none(body) for body in bodies if is_live(body) and not is_template_pod(body))
+        for body in bodies:
+            if is_live(body) and not is_template_pod(body):
+                yield from self._forms(body, OWN_LABELS)
         for workload, field in TEMPLATE_FIELDS.items() if type_ == "Pod" else ():
             for body in self._cache.all(workload, namespace):
                 if is_current(body) and not controller_of(body):
-                    yield LabelDiff(Ref.of(body), body, field, labels_at(body, field), labels_at(body, field))
+                    yield from self._forms(body, field)
+
+    def _forms(self, body: Json, field: str) -> Iterator[LabelDiff]:
+        """Yield the label map with the run's edits, and each form that it takes later."""
+        ref, labels = Ref.of(body), labels_at(body, field)
+        yield self._edited.get((ref.uid, field)) or LabelDiff(ref, body, field, labels, labels)
+        yield from self._cache.later_labels.forms(body, field, self._edited)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from kubectl_safelabel.core.kinds.propagation import propagation_at
 from kubectl_safelabel.core.objects import OWN_LABELS, Labels, replaced
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex, MatchDiff
+from kubectl_safelabel.core.selection.later_labels import EditedLabels
 from kubectl_safelabel.core.selection.object_cache import (
     NAMESPACE_FIELD,
     AvailableTypes,
@@ -14,7 +15,7 @@ from kubectl_safelabel.core.selection.object_cache import (
 from kubectl_safelabel.core.selection.selections import Selection, selector_fields_of
 from kubectl_safelabel.core.selection.selector_fields import ANY_KIND, UNKNOWN_KIND, own_namespace
 from kubectl_safelabel.core.selection.selectors import NOTHING
-from kubectl_safelabel.impact.effects import Match
+from kubectl_safelabel.impact.matches import Match
 from kubectl_safelabel.impact.namespace_pods import NamespacePods
 from kubectl_safelabel.impact.node_labels import node_label_diffs
 
@@ -23,7 +24,9 @@ Part = LabelIndex | NamespacePods
 
 class ImpactContext:
     def __init__(self, label_diffs: list[LabelDiff], cache: ObjectCache) -> None:
-        self.label_diffs, self.cache = label_diffs, cache
+        self.cache = cache
+        self.edited: EditedLabels = {(diff.ref.uid, diff.field): diff for diff in label_diffs}
+        label_diffs = [*label_diffs, *cache.later_labels.changed_forms(self.edited)]
         groups: dict[str, dict[str | None, list[LabelDiff]]] = {}
         for label_diff in label_diffs:
             propagation = propagation_at(label_diff.ref, label_diff.field)

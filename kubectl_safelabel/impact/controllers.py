@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from kubectl_safelabel.core.labels.controller_labels import POD_NAME, REVISION_KEYS
 from kubectl_safelabel.core.objects import Json, Ref, controller_of, dig
 from kubectl_safelabel.core.report.findings import Severity
+from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.label_diffs import (
     LabelDiff,
     LabelIndex,
@@ -16,7 +17,7 @@ from kubectl_safelabel.core.selection.selections import SELECTOR_FIELDS, own_sel
 from kubectl_safelabel.core.selection.selector_fields import MatchRule
 from kubectl_safelabel.core.text import counted, it_or_them, quoted
 from kubectl_safelabel.impact.context import ImpactContext
-from kubectl_safelabel.impact.effects import Effect, Match, starts_and_stops
+from kubectl_safelabel.impact.matches import Match, starts_and_stops
 from kubectl_safelabel.impact.namespace_pods import NamespacePods
 from kubectl_safelabel.impact.workloads import ordinal, outdated, owns, surplus
 

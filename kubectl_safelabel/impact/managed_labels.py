@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from kubectl_safelabel.core.labels.field_managers import claims
 from kubectl_safelabel.core.report.findings import Severity
+from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff
 from kubectl_safelabel.core.text import it_or_them, listed, quoted
-from kubectl_safelabel.impact.effects import Effect
 
 
 def owned_labels(label_diff: LabelDiff, our_name: str) -> Iterator[Effect]:

@@ -6,12 +6,13 @@ from kubectl_safelabel.core.kinds.known_kinds import NETWORKING
 from kubectl_safelabel.core.objects import Json, Labels, Ref, dig
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.builtin import ISOLATION, is_enforced
+from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, MatchDiff
 from kubectl_safelabel.core.selection.selections import own_selector
 from kubectl_safelabel.core.selection.selector_fields import MatchMessage
 from kubectl_safelabel.core.selection.selectors import Selector
 from kubectl_safelabel.impact.context import ImpactContext
-from kubectl_safelabel.impact.effects import Effect, Match, starts_and_stops
+from kubectl_safelabel.impact.matches import Match, starts_and_stops
 from kubectl_safelabel.impact.services import is_serving
 
 _POLICY = f"NetworkPolicy.{NETWORKING}"

@@ -8,12 +8,12 @@ from kubectl_safelabel.core.kinds.propagation import propagation_at
 from kubectl_safelabel.core.objects import Json, Ref, labels_at
 from kubectl_safelabel.core.plan.patch import edited
 from kubectl_safelabel.core.report.findings import Severity
+from kubectl_safelabel.core.selection.effects import Effect, grouped
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex, of_type
 from kubectl_safelabel.core.selection.machines import MACHINE, invalid_keys, with_nodes
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.selections import own_selector
 from kubectl_safelabel.core.text import counted, it_or_them, listed, quoted
-from kubectl_safelabel.impact.effects import Effect, grouped
 
 _NODE_POOL = "NodePool.karpenter.sh"
 _CLUSTER_API_KEY = re.compile(

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
 from kubectl_safelabel.core.objects import Ref, controller_of, dig
 from kubectl_safelabel.core.report.findings import Entry, Severity
+from kubectl_safelabel.core.selection.effects import Effect, grouped
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, causes_to_blame
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.pods import is_current, is_live, pod_template
 from kubectl_safelabel.core.text import listed
-from kubectl_safelabel.impact.effects import Effect, grouped
 from kubectl_safelabel.impact.pod_standards import LEVELS, violations
 
 _LEVEL = "pod-security.kubernetes.io/enforce"

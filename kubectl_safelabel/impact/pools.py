@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from kubectl_safelabel.core.objects import Labels, Ref
 from kubectl_safelabel.core.report.findings import Severity
+from kubectl_safelabel.core.selection.effects import Effect, grouped
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex, causes_to_blame
 from kubectl_safelabel.core.selection.machines import POOL
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.selections import own_selector
 from kubectl_safelabel.core.selection.selectors import Selector
 from kubectl_safelabel.core.text import listed
-from kubectl_safelabel.impact.effects import Effect, grouped
 
 Pools = dict[str, Selector]
 

@@ -8,6 +8,7 @@ from kubectl_safelabel.core.kinds.propagation import is_selector_field
 from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.plan.validation import EditRules
 from kubectl_safelabel.core.report.findings import Severity
+from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.key_fields import key_fields
 from kubectl_safelabel.core.selection.label_diffs import Cause, LabelDiff, MatchDiff
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
@@ -17,7 +18,7 @@ from kubectl_safelabel.core.selection.selector_fields import ANY_KIND, UNKNOWN_K
 from kubectl_safelabel.core.selection.selectors import Selector
 from kubectl_safelabel.impact.candidates import Candidates
 from kubectl_safelabel.impact.context import ImpactContext
-from kubectl_safelabel.impact.effects import Effect, Match
+from kubectl_safelabel.impact.matches import Match
 from kubectl_safelabel.impact.safe_order import safe_order
 from kubectl_safelabel.impact.workloads import owner_uid
 

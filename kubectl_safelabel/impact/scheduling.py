@@ -6,6 +6,7 @@ from kubectl_safelabel.core.labels.special_labels import EXCLUDE_FROM_BALANCERS
 from kubectl_safelabel.core.objects import Labels, Ref, controller_of, dig
 from kubectl_safelabel.core.report.findings import Entry, Severity
 from kubectl_safelabel.core.selection.builtin import PLACEMENT
+from kubectl_safelabel.core.selection.effects import Effect, grouped
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex, causes_to_blame, names
 from kubectl_safelabel.core.selection.object_cache import ListRequest, ObjectCache
 from kubectl_safelabel.core.selection.pods import is_current, is_live
@@ -13,7 +14,7 @@ from kubectl_safelabel.core.selection.selections import node_selector, selection
 from kubectl_safelabel.core.selection.selector_fields import MatchMessage, MatchRule
 from kubectl_safelabel.core.text import counted
 from kubectl_safelabel.impact.context import ImpactContext
-from kubectl_safelabel.impact.effects import Effect, Match, grouped, starts_and_stops
+from kubectl_safelabel.impact.matches import Match, starts_and_stops
 from kubectl_safelabel.impact.workloads import is_run_by, node_of
 
 _DAEMON = MatchMessage("daemonset-pod", "selecting", gained=Severity.NOTE)

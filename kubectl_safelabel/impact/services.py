@@ -1,26 +1,27 @@
 """What keeps pods available: Services, with the ready pods that each is left, and disruption budgets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from kubectl_safelabel.core.objects import Json, Ref, dig, list_at
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.builtin import BUDGET, ENDPOINTS
+from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, MatchDiff, causes_to_blame
 from kubectl_safelabel.core.selection.object_cache import ListRequest, ObjectCache
-from kubectl_safelabel.core.selection.pods import is_ready
+from kubectl_safelabel.core.selection.pods import is_ready, source_uid
 from kubectl_safelabel.core.selection.selections import own_selector, own_selector_entry
 from kubectl_safelabel.core.selection.selectors import Selector
 from kubectl_safelabel.core.text import counted, listed
 from kubectl_safelabel.impact.context import ImpactContext
-from kubectl_safelabel.impact.effects import Effect, Match, starts_and_stops
+from kubectl_safelabel.impact.matches import Match, starts_and_stops
 from kubectl_safelabel.impact.namespace_pods import NamespacePods
 
 
 def endpoints(match: Match, context: ImpactContext) -> Iterator[Effect]:
     (_, service, *_, selector), diff = match
     ready = _ready_pods(service, selector, context.pods[(diff.lost or diff.gained)[0].ref.namespace])
-    before = sum(selector.matches(pod.before) for pod in ready)
-    after = sum(selector.matches(pod.after) for pod in ready)
+    before = _count(pod for pod in ready if selector.matches(pod.before))
+    after = _count(pod for pod in ready if selector.matches(pod.after))
     # In a swap, the newcomers go first, so that the Service is never empty on the way.
     leavers = frozenset(pod.ref for pod in diff.lost if diff.gained)
     if before == after:
@@ -72,6 +73,11 @@ def budgets(match: Match, context: ImpactContext) -> Iterator[Effect]:
         then_gained="which another budget covers too, so evictions fail and drains stall"
     )
     yield from starts_and_stops(match._replace(diff=MatchDiff(gained=twice.values())), stalls)
+
+
+def _count(pods: Iterable[LabelDiff]) -> int:
+    """Count the pods. In files a template counts once, however many overlays build it."""
+    return len({source_uid(Ref.of(pod.body)) for pod in pods})
 
 
 def _services(cache: ObjectCache, namespace: str | None) -> Iterator[tuple[Json, Selector]]:

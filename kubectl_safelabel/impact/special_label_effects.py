@@ -7,9 +7,9 @@ from kubectl_safelabel.core.kinds.propagation import propagation_at
 from kubectl_safelabel.core.labels.special_labels import SpecialLabel, special_labels_on
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref, controller_of, replaced
 from kubectl_safelabel.core.report.findings import Severity
+from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, causes_to_blame
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
-from kubectl_safelabel.impact.effects import Effect
 
 _ARGO_KEY = "app.kubernetes.io/instance"
 _CODE = "active-label"

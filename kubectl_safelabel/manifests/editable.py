@@ -8,17 +8,17 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from kubectl_safelabel.core.document import Token
+from kubectl_safelabel.core.document import Manifest
 from kubectl_safelabel.core.kinds.recognition import is_object
 from kubectl_safelabel.core.objects import Json, Path, at, dig, replaced
 from kubectl_safelabel.core.plan.patch import Wanted, patched
-from kubectl_safelabel.core.report.errors import ReportedError
+from kubectl_safelabel.core.report.errors import ReportedError, TemplateSyntaxError
 from kubectl_safelabel.core.report.findings import Place
 from kubectl_safelabel.manifests import diff
-from kubectl_safelabel.manifests.parsing import documents, opened
-from kubectl_safelabel.manifests.sources import BOM, Source, decoded, without_boms
+from kubectl_safelabel.manifests.folder import ManifestFile
+from kubectl_safelabel.manifests.parsing import documents, manifests_in
+from kubectl_safelabel.manifests.sources import BOM, decoded, without_boms
 from kubectl_safelabel.manifests.splice import Splice, Splicer, spliced
-from kubectl_safelabel.manifests.templates import is_template_or_other_file
 from kubectl_safelabel.manifests.yaml_reader import Spans
 
 _ANCHOR = re.compile(r"&[\w-]|<<")
@@ -29,41 +29,27 @@ _PRIVATE = (
 )
 
 
-class Item(NamedTuple):
-    """An object, and where in the file it is."""
-
-    document: int
-    path: Path
-    body: Json
-
-
 class Edited(NamedTuple):
-    item: Item
+    item: Manifest
     wanted: Wanted
     renames: Mapping[str, str]
 
 
 class EditableFile:
-    def __init__(self, source: Source, spans: Spans) -> None:
-        self.name, self.original = source.name, source.data()
+    def __init__(self, file: ManifestFile, spans: Spans) -> None:
+        self.name, self.original = file.name, file.source.data()
         self._marked, self._encoding = decoded(self.original, self.name)
         self._text = without_boms(self._marked)
         self._splices: list[Splice] = []
         try:
-            self.documents = list(documents(self._text, self.name, spans))
-        except ReportedError as error:
-            if error.finding.code != "syntax" or not is_template_or_other_file(
-                self._text, error.finding.place
-            ):
-                raise
+            self.documents = list(file.documents(self._text, spans))
+        except TemplateSyntaxError:
             self.documents = []
 
-    def items(self) -> Iterator[Item]:
+    def items(self) -> Iterator[Manifest]:
+        """Yield the objects in the file."""
         for number, document in enumerate(self.documents):
-            yield from (Item(number, path, body) for path, body in opened(document.data) if is_object(body))
-
-    def token(self, item: Item, path: Path, of_key: bool = False) -> Token:
-        return self.documents[item.document].layout.token((*item.path, *path), of_key)
+            yield from (manifest for manifest in manifests_in(document, number) if is_object(manifest.body))
 
     def edit(self, edits: list[Edited]) -> list[Edited]:
         """Returns those that cannot be made exactly. Only if there are none is the new text fit to write."""
@@ -96,11 +82,7 @@ class EditableFile:
         secrets = (
             (item, path) for item in self.items() if item.body["kind"] == "Secret" for path in _PRIVATE
         )
-        private = [
-            self.documents[item.document].layout.span((*item.path, *path))[2:]
-            for item, path in secrets
-            if at(item.body, path)
-        ]
+        private = [item.layout.span((*item.path, *path))[2:] for item, path in secrets if at(item.body, path)]
         text = diff.unified(
             name,
             self._marked,

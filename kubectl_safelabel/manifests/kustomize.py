@@ -1,57 +1,184 @@
-"""What the kustomizations in a file's folder, or in one above it, say about that file."""
+"""The kustomizations in the folders of some files, and in the folders above: what they build and patch."""
 
+import contextlib
 import os
+import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
-from kubectl_safelabel.core.kinds.recognition import added_by_kustomization
-from kubectl_safelabel.core.objects import dig, list_at
+from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig, labels_at, list_at
 from kubectl_safelabel.core.report.errors import ReportedError
+from kubectl_safelabel.core.selection.selectors import parse_selector
 from kubectl_safelabel.manifests.parsing import documents
 from kubectl_safelabel.manifests.sources import file_source
 
-_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+
+Pairs = tuple[tuple[str, str | None], ...]  # A value of None removes the label.
+
+_TARGET_FIELDS = ("kind", "name", "labelSelector")
+_LABEL_POINTER = re.compile(r"(/spec/(?:jobTemplate/spec/)?template)?/metadata/labels(?:/([^/]+))?")
+
+
+class AddedLabels(NamedTuple):
+    """The labels that a patch, or a kustomization itself, puts on the objects that it builds."""
+
+    own: Pairs
+    pods: Pairs
+    is_patch: bool = True
+    file: str | None = None  # The patch's file, if the patch is not inline.
+    kind: str = ""  # This and `name` are regular expressions for the objects. Empty ones match all.
+    name: str = ""
+    selector: str = ""
+
+    def applies_to(self, body: Json) -> bool:
+        """Return True if the object is one that gets these labels."""
+        ref = Ref.of(body)
+        try:
+            names = ((self.kind, ref.kind), (self.name, ref.name))
+            return all(not pattern or re.fullmatch(pattern, text) for pattern, text in names) and (
+                not self.selector or parse_selector(self.selector).matches(labels_at(body))
+            )
+        except (re.error, ReportedError):  # kustomize would refuse this target.
+            return False
+
+
+Build = tuple[AddedLabels, ...]  # All that one overlay and its bases add, in the order in which they do.
+
+
+class Kustomization(NamedTuple):
+    """One kustomization. All paths are absolute."""
+
+    file: str
+    data: Json
+
+    @property
+    def folder(self) -> str:
+        return os.path.dirname(self.file)
+
+    def paths(self, *fields: str) -> list[str]:
+        """Return the files and folders that the entries of these fields name."""
+        names = (dig(entry, "path") or entry for field in fields for entry in list_at(self.data, field))
+        return [os.path.normpath(os.path.join(self.folder, name)) for name in names if isinstance(name, str)]
 
 
 class Kustomizations:
+    """The kustomizations that have been found so far. Each folder is searched once."""
+
     def __init__(self) -> None:
-        self.added_keys: set[str] = set()  # Of the labels that any of them adds.
-        self._searched: set[str] = set()
+        self.added_labels: dict[str, list[AddedLabels]] = {}  # By folder.
+        self._by_folder: dict[str, Kustomization | None] = {}
+        self._including: dict[str, list[Kustomization]] = {}  # By each resource's file or folder.
         self._patches: set[str] = set()
-        self._moved: set[str] = set()
+        self._builds: dict[str, list[Build]] = {}
+
+    def search_above(self, file: str) -> None:
+        """Read the kustomizations in the file's folder and in each folder above it."""
+        for folder in _folders_above(file):
+            self._in(folder)
 
     def is_patch(self, file: str) -> bool:
-        """A patch is only part of an object."""
-        return self._lineage(file)[0] in self._patches
+        """Return True if a kustomization lists the file as a patch, which holds only parts of objects."""
+        return file in self._patches
 
     def sets_namespace(self, file: str) -> bool:
-        return not self._moved.isdisjoint(self._lineage(file))
+        """Return True if a kustomization with a `namespace` lists the file, or a folder above it."""
+        paths = (file, *_folders_above(file)) if self._including else ()
+        return any(parent.data.get("namespace") for path in paths for parent in self._including.get(path, ()))
 
-    def _lineage(self, file: str) -> list[str]:
-        """The file and the folders above it, each of which has by then been searched."""
-        paths = [os.path.abspath(file)]
-        while (folder := os.path.dirname(paths[-1])) != paths[-1]:
-            paths.append(folder)
-            if folder not in self._searched:
-                self._searched.add(folder)
-                for data in (data for name in _NAMES for data in _read(os.path.join(folder, name))):
-                    self._note(folder, data)
-        return paths
+    def builds(self, path: str) -> list[Build]:
+        """Return what is added to a file or folder on each way up to an overlay that nothing includes.
 
-    def _note(self, folder: str, data: Any) -> None:
-        def paths(*fields: str) -> Iterator[str]:
-            names = (dig(entry, "path") or entry for field in fields for entry in list_at(data, field))
-            return (os.path.normpath(os.path.join(folder, name)) for name in names if isinstance(name, str))
+        Call it only once all files have been searched above.
+        """
+        if path not in self._builds:
+            self._builds[path] = [()]  # A kustomization that includes itself ends here.
+            ways = (
+                (*self._added_by(parent), *above)
+                for parent in self._including.get(path, ())
+                for above in self.builds(parent.folder)
+            )
+            self._builds[path] = list(dict.fromkeys(ways)) or [()]
+        return self._builds[path]
 
-        self.added_keys.update(added_by_kustomization(data))
-        self._patches.update(paths("patches", "patchesStrategicMerge"))
-        self._moved.update(paths("resources", "bases") if dig(data, "namespace") else ())
+    def _added_by(self, kustomization: Kustomization) -> list[AddedLabels]:
+        folders = [*kustomization.paths("components"), kustomization.folder]
+        return [added for folder in folders if self._in(folder) for added in self.added_labels[folder]]
+
+    def _in(self, folder: str) -> Kustomization | None:
+        if folder not in self._by_folder:
+            files = (os.path.join(folder, name) for name in FILE_NAMES)
+            found = (Kustomization(file, data) for file in files for data in _read(file))
+            kustomization = next((own for own in found if isinstance(own.data, dict)), None)
+            self._by_folder[folder] = kustomization
+            if kustomization:
+                self._patches.update(kustomization.paths("patches", "patchesStrategicMerge"))
+                for path in kustomization.paths("resources", "bases", "components"):
+                    self._including.setdefault(path, []).append(kustomization)
+                added = (*_patched_labels(kustomization), *_common_labels(kustomization.data))
+                self.added_labels[folder] = [labels for labels in added if labels.own or labels.pods]
+        return self._by_folder[folder]
+
+
+def _folders_above(path: str) -> Iterator[str]:
+    while (folder := os.path.dirname(path)) != path:
+        yield (path := folder)
+
+
+def _common_labels(data: Json) -> Iterator[AddedLabels]:
+    common = {"pairs": data.get("commonLabels"), "includeSelectors": True}
+    for entry in (common, *list_at(data, "labels")):
+        pairs = _pairs(labels_at(entry, "pairs"))
+        reaches_pods = dig(entry, "includeSelectors") or dig(entry, "includeTemplates")
+        yield AddedLabels(pairs, pairs if reaches_pods else (), is_patch=False)
+
+
+def _patched_labels(kustomization: Kustomization) -> Iterator[AddedLabels]:
+    for field in ("patchesStrategicMerge", "patches", "patchesJson6902"):
+        for entry in list_at(kustomization.data, field):
+            text, path = dig(entry, "patch"), dig(entry, "path")
+            if isinstance(entry, str):  # patchesStrategicMerge takes a file's name or the patch itself.
+                text, path = (entry, None) if "\n" in entry else (None, entry)
+            file = os.path.normpath(os.path.join(kustomization.folder, str(path))) if path else None
+            for patch in _read(file) if file else _parse(str(text or "")):
+                added = _of_operations(patch) if isinstance(patch, list) else _of_merge_patch(patch)
+                if target := labels_at(entry, "target"):
+                    kind, name, selector = (str(target.get(key) or "") for key in _TARGET_FIELDS)
+                    added = added._replace(kind=kind, name=name, selector=selector)
+                yield added._replace(file=file)
+
+
+def _of_merge_patch(patch: Any) -> AddedLabels:
+    pods = next(filter(None, (labels_at(patch, field) for field in TEMPLATE_FIELDS.values())), {})
+    kind, name = (re.escape(str(dig(patch, field))) for field in ("kind", "metadata.name"))
+    return AddedLabels(_pairs(labels_at(patch, OWN_LABELS)), _pairs(pods), kind=kind, name=name)
+
+
+def _of_operations(operations: list[Any]) -> AddedLabels:
+    own: Json = {}
+    pods: Json = {}
+    for operation in operations:
+        found = _LABEL_POINTER.fullmatch(str(dig(operation, "path")))
+        if found and dig(operation, "op") in ("add", "replace", "remove"):
+            key = found[2] and found[2].replace("~1", "/").replace("~0", "~")
+            labels = {key: dig(operation, "value")} if key else labels_at(operation, "value")
+            (pods if found[1] else own).update(labels)
+    return AddedLabels(_pairs(own), _pairs(pods))
+
+
+def _pairs(labels: Json) -> Pairs:
+    return tuple((key, None if value is None else str(value)) for key, value in labels.items())
 
 
 def _read(path: str) -> list[Any]:
-    if not os.path.isfile(path):
-        return []
-    try:
-        return [document.data for document in documents(file_source(path).read(), path)]
-    except ReportedError:  # It gets its own finding, if it is among the files being checked.
-        return []
+    # A file that cannot be read gets its own finding, if it is among the files that were given.
+    with contextlib.suppress(ReportedError):
+        return _parse(file_source(path).read()) if os.path.isfile(path) else []
+    return []
+
+
+def _parse(text: str) -> list[Any]:
+    with contextlib.suppress(ReportedError):
+        return [document.data for document in documents(text, "")]
+    return []

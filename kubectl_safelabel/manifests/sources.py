@@ -28,6 +28,7 @@ class Source(NamedTuple):
     name: str
     fetch: Callable[[], bytes]
     most: int | None = limits.MAX_BYTES
+    real_path: str | None = None  # Only a file on a disk has one. Symbolic links are resolved.
 
     def read(self) -> str:
         return without_boms(decoded(self.data(), self.name)[0])
@@ -101,7 +102,16 @@ def file_source(path: str, limited: bool = True) -> Source:
         with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
             return _take(file, most)
 
-    return Source(STDIN if path == "-" else path, fetch, most)
+    return Source(STDIN, fetch, most) if path == "-" else Source(path, fetch, most, _real_path(path))
+
+
+def _real_path(name: str) -> str:
+    """Return the path with symlinks resolved. Directories are cached, because many files share each."""
+    folder, file = os.path.split(name if os.path.isabs(name) else os.path.join(os.getcwd(), name))
+    return os.path.realpath(name) if os.path.islink(name) else os.path.join(_real_folder(folder), file)
+
+
+_real_folder = functools.cache(os.path.realpath)
 
 
 def _folder_sources(folder: str, recursive: bool) -> Iterator[Source]:

@@ -1,63 +1,65 @@
-"""`--check -f` and `--check -k`, offline."""
-
-import os
+"""`--check -f` and `--check -k`, which need no cluster."""
 
 from kubectl_safelabel.checks.check_findings import Origin
 from kubectl_safelabel.checks.conventions import Conventions
-from kubectl_safelabel.checks.cross_object import CrossObjectCheck
+from kubectl_safelabel.checks.cross_object import selector_effects, what_the_rules_read
 from kubectl_safelabel.checks.files import FileCheck
+from kubectl_safelabel.core.kinds.recognition import is_object
 from kubectl_safelabel.core.plan.targets import Targets
-from kubectl_safelabel.core.report.errors import ReportedError
+from kubectl_safelabel.core.report.errors import ReportedError, TemplateSyntaxError
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.outcomes import CheckedObjects
 from kubectl_safelabel.core.report.report import Report
-from kubectl_safelabel.manifests.kustomize import Kustomizations
-from kubectl_safelabel.manifests.parsing import documents, opened
-from kubectl_safelabel.manifests.sources import STDIN, Source, no_files, sources
-from kubectl_safelabel.manifests.templates import is_template_or_other_file
+from kubectl_safelabel.core.selection.object_cache import ObjectCache
+from kubectl_safelabel.manifests.folder import ManifestFile, ManifestFolder
+from kubectl_safelabel.manifests.parsing import manifests_in
+from kubectl_safelabel.manifests.sources import STDIN, no_files
 
 
 def check_files(targets: Targets, conventions: Conventions, report: Report) -> CheckedObjects:
-    checked = 0
-    kustomizations, cross_object = Kustomizations(), CrossObjectCheck()
-    for source in sources(targets, report.passed_over.append):
-        origin = Origin(
-            is_patch=kustomizations.is_patch(source.name),
-            namespace_is_set=kustomizations.sets_namespace(source.name),
-        )
+    """Check each file by itself, and then how the objects of all the files fit together."""
+    folder, checked = ManifestFolder(targets, report.passed_over.append), 0
+    for file in folder.files():
+        check = FileCheck(Origin(is_patch=file.is_patch, namespace_is_set=file.namespace_is_set), conventions)
         with report.catching():
-            check = FileCheck(
-                origin, conventions, cross_object, os.path.dirname(os.path.abspath(source.name))
-            )
-            findings = _check(source, check, report)
-            checked += check.objects
+            findings = _check_file(file, check, folder)
             report.add(map(_with_its_object, findings) if targets.kustomize else findings)
+            if not (check.objects or findings):
+                report.passed_over.append(file.name)
+        checked += check.objects
     if not (checked or report.passed_over or report.findings):
         report.add([no_files(targets)])
-    report.add(cross_object.findings(kustomizations.added_keys))
+    folder.fill(cache := ObjectCache())
+    for effect in selector_effects(folder.objects, cache):
+        entry = effect.entries[0]
+        report.add([effect.finding(entry.object.namespace).at(folder.place_of(entry))])
     return CheckedObjects(checked)
 
 
-def _check(source: Source, check: FileCheck, report: Report) -> list[Finding]:
-    text, errors = source.read(), []
-    if source.name == STDIN and not text.strip():
-        raise ReportedError(
-            "no-match", "standard input is empty", "see whether the command before the pipe failed"
-        )
+def _check_file(file: ManifestFile, check: FileCheck, folder: ManifestFolder) -> list[Finding]:
+    """Return the file's findings. The objects above a syntax error are still checked."""
+    text, unread = file.source.read(), []
+    if file.name == STDIN and not text.strip():
+        fix = "see whether the command before the pipe failed"
+        raise ReportedError("no-match", "standard input is empty", fix)
     try:
-        for document in documents(text, source.name):
-            check.add(document, opened(document.data))
+        for document in file.documents(text):
+            objects = [manifest for manifest in manifests_in(document) if is_object(manifest.body)]
+            check.add(document, objects)
+            for manifest in [] if file.is_patch else objects:
+                folder.keep(file, manifest._replace(body=what_the_rules_read(manifest.body)))
+    except TemplateSyntaxError as error:
+        message = "this is a template from here on, and the rest was not read"
+        unread = (
+            [Finding(Severity.NOTE, "not-checked", message, place=error.finding.place)]
+            if check.objects
+            else []
+        )
     except ReportedError as error:
-        if error.finding.code != "syntax" or not is_template_or_other_file(text, error.finding.place):
-            errors.append(error.finding)
-        elif check.objects:
-            message = "this is a template from here on, and the rest was not read"
-            errors.append(Finding(Severity.NOTE, "not-checked", message, place=error.finding.place))
-    if not (check.objects or errors):
-        report.passed_over.append(source.name)
-    return [*check.findings(), *errors]
+        unread = [error.finding]
+    return [*check.findings(), *unread]
 
 
 def _with_its_object(finding: Finding) -> Finding:
-    """A line of kustomize's output is in no file that the user has."""
+    """Name the finding's object, since a line of kustomize's output is in no file that the user has."""
     return finding._replace(message=f"{finding.object}: {finding.message}") if finding.object else finding

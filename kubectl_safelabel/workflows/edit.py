@@ -19,9 +19,9 @@ from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import NotWritten, Result, State
 from kubectl_safelabel.core.report.saved import to_json
+from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.label_diffs import Cause
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
-from kubectl_safelabel.impact.effects import Effect
 from kubectl_safelabel.stores.store import Store
 
 # Shows the findings and the changes, and asks whether to go ahead in the place that the text names.

@@ -2,9 +2,9 @@ import pytest
 
 from kubectl_safelabel.checks.check_findings import Origin
 from kubectl_safelabel.checks.conventions import Conventions
-from kubectl_safelabel.checks.cross_object import CrossObjectCheck
 from kubectl_safelabel.checks.files import FileCheck
-from kubectl_safelabel.manifests.parsing import documents, opened
+from kubectl_safelabel.core.kinds.recognition import is_object
+from kubectl_safelabel.manifests.parsing import documents, manifests_in
 
 AFFINITY = (
     "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [%s]}}}"
@@ -31,9 +31,9 @@ def manifest(kind, rest):
 
 
 def check(text):
-    file_check = FileCheck(Origin(), Conventions(), CrossObjectCheck(), "")
+    file_check = FileCheck(Origin(), Conventions())
     for document in documents(text, "f"):
-        file_check.add(document, opened(document.data))
+        file_check.add(document, [own for own in manifests_in(document) if is_object(own.body)])
     return list(file_check.findings())
 
 

@@ -7,7 +7,8 @@ from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.text import listed
 
-FOR_PARTS = ("self", "pods", "nodes", "selectors")  # The words of --for.
+LABEL_PARTS = ("self", "pods", "nodes")
+FOR_PARTS = (*LABEL_PARTS, "selectors")  # The words of --for.
 SELECTORS = "selectors"  # Stands for the fields of all an object's selectors, until it has been read.
 TEMPLATE_FIELDS = {
     type_: kind.propagation.field

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from kubectl_safelabel.core.objects import Json, Path, Ref, dig, labels_at, list_at
+from kubectl_safelabel.core.objects import Json, Path, Ref, dig
 
 
 def is_object(data: Any) -> bool:
@@ -30,14 +30,6 @@ def plain_ref(body: Json) -> Ref:
     ref = Ref.of(body)
     namespace, name = (text if isinstance(text, str) else None for text in (ref.namespace, ref.name))
     return Ref(ref.api_version, ref.kind, namespace, name or "")
-
-
-def added_by_kustomization(body: Json) -> list[str]:
-    """The keys that it puts on the objects that it builds."""
-    return [
-        *labels_at(body, "commonLabels"),
-        *(key for entry in list_at(body, "labels") for key in labels_at(entry, "pairs")),
-    ]
 
 
 def passed_on_labels(value: Any, path: Path = ()) -> Iterator[tuple[Path, Json]]:

@@ -17,6 +17,10 @@ class ReportedError(Exception):
         self.finding = Finding(Severity.ERROR, code, message, suggestion, place=place)
 
 
+class TemplateSyntaxError(ReportedError):
+    """A file does not parse because it is a template, or some other file that holds no manifest."""
+
+
 class Unreachable(ReportedError):
     """The cluster could not be reached, or would not let us log in."""
 

@@ -14,6 +14,7 @@ from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.selection.dialects import NAME_LABEL
 from kubectl_safelabel.core.selection.index import SelectionIndex
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff
+from kubectl_safelabel.core.selection.later_labels import LaterLabels
 from kubectl_safelabel.core.selection.selections import Selection
 from kubectl_safelabel.core.selection.selector_fields import UNKNOWN_KIND, Scope
 from kubectl_safelabel.core.text import listed
@@ -57,6 +58,8 @@ class ObjectCache:
         self.available: AvailableTypes | None = None
         self.lists: dict[ListRequest, list[Json]] = {}
         self.unread: dict[ListRequest, str] = {}  # Why not.
+        self.later_labels = LaterLabels()
+        self.folders: Mapping[str | None, str] = {}  # In files, the folder of each object, by its uid.
         self._indexes: dict[ListRequest, SelectionIndex] = {}
         self._asked: dict[ListRequest, None] = {}  # A set that keeps its order.
         self._parts: dict[tuple[ListRequest, str], dict[str | None, list[Json]]] = {}

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from kubectl_safelabel.core.kinds.known_kinds import kind_of
 from kubectl_safelabel.core.kinds.path_tree import PathTree, expand_braces
+from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
 from kubectl_safelabel.core.objects import (
     FILE_UID_PREFIX,
     Json,
@@ -14,6 +15,7 @@ from kubectl_safelabel.core.objects import (
     list_at,
     replaced,
 )
+from kubectl_safelabel.core.selection.later_labels import LaterLabels
 
 _USED = (
     "{apiVersion,kind}",
@@ -63,22 +65,30 @@ def pod_template(body: Json) -> Json | None:
 
 
 def is_template_pod(pod: Json) -> bool:
-    return bool((owner := controller_of(pod)) and owner.get("uid") == dig(pod, "metadata.uid"))
+    """Return True if this pod is in no file, and only represents the pods of a workload's template."""
+    return "/" in str(dig(pod, "metadata.uid")) and str(pod["metadata"]["uid"]).startswith(FILE_UID_PREFIX)
 
 
-def with_template_pods(bodies: Iterable[Json]) -> Iterator[Json]:
-    """In files, a template stands for one pod."""
+def source_uid(ref: Ref) -> str | None:
+    """Return the object's uid or, for a pod that represents a template, the uid of its workload."""
+    return ref.uid.partition("/")[0] if ref.uid and ref.uid.startswith(FILE_UID_PREFIX) else ref.uid
+
+
+def with_template_pods(bodies: Iterable[Json], later: LaterLabels) -> Iterator[Json]:
+    """Yield the objects from files and, after each workload, a pod for each form that its labels take."""
     for body in bodies:
         yield body
-        if template := pod_template(body):
-            ref = Ref.of(body)
-            owner = {"kind": ref.kind, "name": ref.name, "uid": ref.uid, "controller": True}
-            metadata = {
-                "name": ref.name,
-                "namespace": ref.namespace,
-                "uid": ref.uid,
-                "labels": labels_at(template),
-                "ownerReferences": [owner],
-            }
-            ports = {"containers": list_at(template, "spec.containers")}
-            yield {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": ports}
+        if not (template := pod_template(body)):
+            continue
+        ref = Ref.of(body)
+        owner = {"apiVersion": ref.api_version, "kind": ref.kind, "name": ref.name, "uid": ref.uid}
+        shared = {
+            "name": ref.name,
+            "namespace": ref.namespace,
+            "ownerReferences": [owner | {"controller": True}],
+        }
+        spec = {"containers": list_at(template, "spec.containers")}
+        forms = [form.before for form in later.forms(body, TEMPLATE_FIELDS[ref.type], {})]
+        for number, labels in enumerate([labels_at(template), *forms]):
+            metadata = shared | {"uid": f"{ref.uid}/{number}", "labels": labels}
+            yield {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}

@@ -9,7 +9,7 @@ from kubectl_safelabel.core.report.errors import UsageError
 from kubectl_safelabel.core.report.outcomes import Use
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex
 from kubectl_safelabel.core.selection.object_cache import AvailableTypes, ObjectCache
-from kubectl_safelabel.core.selection.pods import is_current, is_live
+from kubectl_safelabel.core.selection.pods import is_current, is_live, source_uid
 from kubectl_safelabel.core.selection.selections import (
     Selection,
     namespaces_to_list,
@@ -107,7 +107,7 @@ class Counting:
 
     def matches(self, selection: Selection, selects: str) -> int | None:
         matching = {
-            id(target.body)
+            source_uid(target.ref)
             for namespace in namespaces_to_list(selection, selects)
             for target in self.index(selects, namespace).near(selection.selector)
             if self._cache.selects(selection, target, target.before)

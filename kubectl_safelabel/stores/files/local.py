@@ -12,8 +12,8 @@ from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Place
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
-from kubectl_safelabel.manifests.parsing import read_objects
-from kubectl_safelabel.manifests.sources import sources
+from kubectl_safelabel.manifests.folder import ManifestFolder
+from kubectl_safelabel.manifests.whole_objects import whole_objects
 
 
 class LocalStore:
@@ -59,9 +59,9 @@ def objects_in_files(
 ) -> list[Json]:
     bodies: list[Json] = []
     readable = True
-    for source in sources(targets, report.passed_over.append):
+    for file in ManifestFolder(targets, report.passed_over.append).files():
         try:
-            bodies += list(read_objects(source, not options.local, propagated))
+            bodies += list(whole_objects(file, not options.local, propagated))
         except ReportedError as error:
             report.fail(error, targets.place)
             readable = False

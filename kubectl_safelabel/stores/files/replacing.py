@@ -1,7 +1,6 @@
 """Replacement of files: each file atomically, and all or none as far as the file system allows."""
 
 import contextlib
-import functools
 import os
 import stat
 import tempfile
@@ -11,15 +10,6 @@ from collections.abc import Callable, Mapping
 from kubectl_safelabel.stores.workers import Workers
 
 _RENAMERS = 32  # A rename mostly waits for the disk.
-
-
-def real_path(name: str) -> str:
-    """Return the path with symlinks resolved. Directories are cached, because many files share each."""
-    folder, file = os.path.split(name)
-    return os.path.realpath(name) if os.path.islink(name) else os.path.join(_real_folder(folder), file)
-
-
-_real_folder = functools.cache(os.path.realpath)
 
 
 class Draft:

@@ -1,0 +1,103 @@
+"""Labels that an object in a file gets later: from kustomize when it is built, and from its controller."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
+from kubectl_safelabel.core.labels.controller_labels import CONTROLLER_LABELS, added_to
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Labels, Ref, labels_at
+from kubectl_safelabel.core.selection.label_diffs import LabelDiff
+from kubectl_safelabel.core.selection.selections import selections, selector_fields_of
+from kubectl_safelabel.core.selection.selectors import Requirement
+
+# The label maps that a run edits, by the uid of their object and their field.
+EditedLabels = Mapping[tuple[str | None, str], LabelDiff]
+
+
+class Layer(NamedTuple):
+    """Labels that are laid over those below them. A value of None removes a label."""
+
+    labels: tuple[tuple[str, str | None], ...]
+    uid: str | None = None  # The object or patch that holds them, if a run can edit it.
+
+
+Stack = tuple[Layer, ...]  # From the bottom up.
+
+
+class LaterLabels:
+    """The other forms that a label map takes on its way to the cluster. On a cluster there are none."""
+
+    def __init__(self) -> None:
+        self.added_keys: set[str] = set()  # Keys that some kustomization puts on all that it builds.
+        self.patched_labels: set[tuple[str, str | None]] = set()  # Labels that some patch sets.
+        self._stacks: dict[tuple[Ref, str], tuple[Json, dict[Stack, None]]] = {}
+
+    def add(self, body: Json, field: str, stack: Stack) -> None:
+        """Note that this field of the object is also built from these layers, its own among them."""
+        self._stacks.setdefault((Ref.of(body), field), (body, {}))[1][stack] = None
+
+    def add_controller_labels(self, bodies: Sequence[Json]) -> None:
+        """Give each workload's pods the controller's labels that a selector among the objects asks for."""
+        wanted = _wanted_from_controllers(bodies)
+        for body in bodies if wanted else ():
+            ref = Ref.of(body)
+            field = TEMPLATE_FIELDS.get(ref.type)
+            asked = [*wanted.get(ref.name, ()), *wanted.get(None, ())] if field else []
+            fitting = [Layer(own) for own in asked if len(added_to(ref.kind, dict(own))) == len(own)]
+            if field and fitting:
+                for stack in [(own_layer(body, field),), *self._stacks_of(ref, field)]:
+                    for layer in fitting:
+                        self.add(body, field, (*stack, layer))
+
+    def may_satisfy(self, requirement: Requirement) -> bool:
+        """Return True if a label that arrives later could meet this requirement, on any object."""
+        key = requirement.key
+        is_patched = any((key, value) in self.patched_labels for value in requirement.values)
+        return is_patched or key in self.added_keys or key in CONTROLLER_LABELS
+
+    def forms(self, body: Json, field: str, edited: EditedLabels) -> Iterator[LabelDiff]:
+        """Yield each later form of this label map, before and after the edits to its layers."""
+        ref = Ref.of(body)
+        for stack in self._stacks_of(ref, field):
+            diffs = [edited.get((layer.uid, field)) for layer in stack]
+            before = [dict(layer.labels) for layer in stack]
+            after = [diff.after if diff else labels for diff, labels in zip(diffs, before, strict=True)]
+            causes = tuple(cause for diff in diffs if diff for cause in diff.causes)
+            yield LabelDiff(ref, body, field, _merged(before), _merged(after), causes)
+
+    def changed_forms(self, edited: EditedLabels) -> Iterator[LabelDiff]:
+        """Yield the later forms that the edits reach, through an object's own labels or through a patch."""
+        for (_, field), (body, _) in self._stacks.items():
+            yield from (form for form in self.forms(body, field, edited) if form.causes)
+
+    def _stacks_of(self, ref: Ref, field: str) -> list[Stack]:
+        known = self._stacks.get((ref, field))
+        return list(known[1]) if known else []
+
+
+def own_layer(body: Json, field: str = OWN_LABELS) -> Layer:
+    """Return the labels that the object's own manifest has at this field."""
+    return Layer(tuple(labels_at(body, field).items()), Ref.of(body).uid)
+
+
+def _merged(layers: Iterable[Mapping[str, str | None]]) -> Labels:
+    merged = {key: value for layer in layers for key, value in layer.items()}
+    return {key: value for key, value in merged.items() if value is not None}
+
+
+def _wanted_from_controllers(bodies: Iterable[Json]) -> dict[str | None, list[tuple[tuple[str, str], ...]]]:
+    """Return the controllers' labels that each selector asks for, by the workload that they name, if any."""
+    wanted: dict[str | None, dict[tuple[tuple[str, str], ...], None]] = {}
+    for body in bodies:
+        type_ = Ref.of(body).type
+        is_selecting = type_ not in TEMPLATE_FIELDS and type_ != "Pod" and selector_fields_of(type_)
+        for selection in selections(body) if is_selecting else ():
+            labels = tuple(
+                (key, values[0] if values else "")
+                for key, operator, values in selection.selector.requirements
+                if key in CONTROLLER_LABELS and operator in ("In", "Exists")
+            )
+            names = (find(value) for key, value in labels if (find := CONTROLLER_LABELS[key].workload_name))
+            if labels:
+                wanted.setdefault(next(filter(None, names), None), {})[labels] = None
+    return {name: list(sets) for name, sets in wanted.items()}

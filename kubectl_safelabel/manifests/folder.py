@@ -1,0 +1,167 @@
+"""The one model of the files that `-f` or `-k` names, for every mode that reads them.
+
+Files are parsed a document at a time, and a mode keeps only the objects that it needs.
+"""
+
+import functools
+import os
+from collections.abc import Callable, Iterator
+
+from kubectl_safelabel.core.document import Document, Manifest
+from kubectl_safelabel.core.kinds.propagation import LABEL_PARTS, TEMPLATE_FIELDS, label_fields
+from kubectl_safelabel.core.kinds.recognition import plain_ref
+from kubectl_safelabel.core.objects import (
+    FILE_UID_PREFIX,
+    OWN_LABELS,
+    Json,
+    NotText,
+    Ref,
+    labels_at,
+    path_of,
+    replaced,
+)
+from kubectl_safelabel.core.plan.targets import Targets
+from kubectl_safelabel.core.report.errors import ReportedError, TemplateSyntaxError
+from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Place
+from kubectl_safelabel.core.selection.key_fields import path_of_key
+from kubectl_safelabel.core.selection.later_labels import LaterLabels, Layer, own_layer
+from kubectl_safelabel.core.selection.object_cache import ObjectCache
+from kubectl_safelabel.core.selection.pods import source_uid, with_template_pods
+from kubectl_safelabel.manifests.kustomize import AddedLabels, Kustomizations
+from kubectl_safelabel.manifests.parsing import documents
+from kubectl_safelabel.manifests.sources import Source, sources
+from kubectl_safelabel.manifests.templates import is_template_or_other_file
+from kubectl_safelabel.manifests.yaml_reader import Spans, no_spans
+
+
+class ManifestFile:
+    """One file, or other source of manifests, and its part in the kustomizations around it."""
+
+    def __init__(self, source: Source, kustomizations: Kustomizations) -> None:
+        self.source, self.name, self._kustomizations = source, source.name, kustomizations
+
+    def documents(self, text: str, spans: Spans = no_spans) -> Iterator[Document]:
+        """Yield the documents in this file's text. Raise TemplateSyntaxError if the file is a template."""
+        try:
+            yield from documents(text, self.name, spans)
+        except ReportedError as error:
+            found = error.finding
+            if found.code == "syntax" and is_template_or_other_file(text, found.place):
+                raise TemplateSyntaxError(found.code, found.message, found.suggestion, found.place) from None
+            raise
+
+    @functools.cached_property
+    def path(self) -> str:
+        """Return the absolute path by which kustomizations know the file, or "" if it is not on a disk."""
+        if not self.source.real_path:
+            return ""
+        self._kustomizations.search_above(path := os.path.abspath(self.name))
+        return path
+
+    @property
+    def is_patch(self) -> bool:
+        """Return True if a kustomization lists this file as a patch, which holds only parts of objects."""
+        return self._kustomizations.is_patch(self.path)
+
+    @property
+    def namespace_is_set(self) -> bool:
+        """Return True if a kustomization replaces the namespace of this file's objects."""
+        return self._kustomizations.sets_namespace(self.path)
+
+
+class ManifestFolder:
+    """All the files of a run, and the objects that it has kept from them."""
+
+    def __init__(self, targets: Targets, on_excluded: Callable[[str], None]) -> None:
+        self._targets, self._on_excluded = targets, on_excluded
+        self._kustomizations = Kustomizations()
+        self._files: list[ManifestFile] = []
+        self._origins: dict[str | None, tuple[ManifestFile, Manifest]] = {}  # By uid.
+        self.objects: list[Json] = []
+
+    def files(self) -> Iterator[ManifestFile]:
+        """Yield each file once, however many names and links lead to it. Nothing is read yet."""
+        seen: set[str | None] = set()
+        for source in sources(self._targets, self._on_excluded):
+            if not source.real_path or source.real_path not in seen:
+                seen.add(source.real_path)
+                self._files.append(ManifestFile(source, self._kustomizations))
+                yield self._files[-1]
+
+    def keep(self, file: ManifestFile, manifest: Manifest) -> Json:
+        """Add the object to `objects` and return it, with a uid and with text for every label's value."""
+        ref, metadata = plain_ref(manifest.body), labels_at(manifest.body, "metadata")
+        uid = f"{FILE_UID_PREFIX}{len(self.objects)}"
+        namespace = {"namespace": ref.namespace} if "namespace" in metadata else {}
+        body: Json = manifest.body | {"metadata": metadata | {"name": ref.name, "uid": uid} | namespace}
+        for field in label_fields(ref.type, LABEL_PARTS):
+            labels = labels_at(body, field)
+            if not all(type(value) is str for value in labels.values()):
+                body = replaced(body, field, _as_text(manifest, field, labels))
+        self._origins[uid] = file, manifest
+        self.objects.append(body)
+        return body
+
+    def origin(self, ref: Ref) -> tuple[ManifestFile, Manifest]:
+        """Return the file and the manifest that a kept object came from."""
+        return self._origins[ref.uid]
+
+    def place_of(self, entry: Entry) -> Place:
+        """Return where an entry of a kept object is written, or the nearest field above it that is."""
+        if not (origin := self._origins.get(source_uid(entry.object))):
+            return NOWHERE
+        manifest = origin[1]
+        return manifest.token(path_of_key(manifest.body, entry.field or "", entry.key), of_key=True).place
+
+    def fill(self, cache: ObjectCache) -> None:
+        """Fill the cache with the kept objects, their pods, and the labels that both will get later."""
+        folders = {file: os.path.dirname(file.path) for file in self._files}  # This finds all kustomizations.
+        cache.folders = {uid: folders[file] for uid, (file, _) in self._origins.items()}
+        cache.later_labels = self._later_labels()
+        cache.fill_with(with_template_pods(self.objects, cache.later_labels))
+
+    def _later_labels(self) -> LaterLabels:
+        later = LaterLabels()
+        for body, (file, _) in zip(self.objects, self._origins.values(), strict=True):
+            for build in filter(None, self._kustomizations.builds(file.path)):
+                self._add_build(later, body, [added for added in build if added.applies_to(body)])
+        for added in (added for own in self._kustomizations.added_labels.values() for added in own):
+            if added.is_patch:
+                later.patched_labels.update(added.own, added.pods)
+            else:
+                later.added_keys.update(key for key, _ in added.own)
+        later.add_controller_labels(self.objects)
+        return later
+
+    def _add_build(self, later: LaterLabels, body: Json, build: list[AddedLabels]) -> None:
+        ref = Ref.of(body)
+        for field in filter(None, (OWN_LABELS, TEMPLATE_FIELDS.get(ref.type))):
+            below, above = list[Layer](), list[Layer]()
+            for added in build:
+                if pairs := added.own if field == OWN_LABELS else added.pods:
+                    # A kustomization's own labels may overwrite selectors too, so they only fill gaps here.
+                    (above if added.is_patch else below).append(Layer(pairs, self._patch_uid(added, ref)))
+            if below or above:
+                later.add(body, field, (*below, own_layer(body, field), *above))
+
+    def _patch_uid(self, added: AddedLabels, ref: Ref) -> str | None:
+        """Return the uid of the kept patch that puts these labels on this object, if there is one."""
+        patches, named = self._patches.get(added.file, []), (ref.kind, ref.name)
+        return next((own.uid for own in patches if len(patches) == 1 or (own.kind, own.name) == named), None)
+
+    @functools.cached_property
+    def _patches(self) -> dict[str | None, list[Ref]]:
+        patches: dict[str | None, list[Ref]] = {}
+        for body, (file, _) in zip(self.objects, self._origins.values(), strict=True):
+            if file.is_patch:
+                patches.setdefault(file.path, []).append(Ref.of(body))
+        return patches
+
+
+def _as_text(manifest: Manifest, field: str, labels: Json) -> Json:
+    """Return the labels without those that have no value, and with any other non-string as it is written."""
+    return {
+        key: value if type(value) is str else NotText(manifest.token((*path_of(field), key)).text)
+        for key, value in labels.items()
+        if value is not None
+    }
