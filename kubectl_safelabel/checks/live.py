@@ -1,4 +1,4 @@
-"""Rules for objects in a cluster, and for what only a cluster shows."""
+"""Holding an object that is stored in a cluster to the rules for one object."""
 
 import functools
 import json
@@ -8,13 +8,8 @@ from typing import Any
 from kubectl_safelabel.checks.check_findings import Origin
 from kubectl_safelabel.checks.conventions import Conventions
 from kubectl_safelabel.checks.per_object import check_object
-from kubectl_safelabel.core.kinds.known_kinds import NODE_LABELS
-from kubectl_safelabel.core.labels.edits import Edit
-from kubectl_safelabel.core.objects import Json, Path, Ref, labels_at
-from kubectl_safelabel.core.report.findings import Entry, Finding, Severity, about
-from kubectl_safelabel.core.selection.machines import invalid_keys
-from kubectl_safelabel.core.selection.selections import own_selector, own_selector_entry
-from kubectl_safelabel.core.text import listed, quoted, shell_word
+from kubectl_safelabel.core.objects import Json, Path, Ref
+from kubectl_safelabel.core.report.findings import Finding, about
 
 
 def check_stored(body: Json, conventions: Conventions, all_namespaces: bool) -> Iterator[Finding]:
@@ -36,53 +31,3 @@ def check_stored(body: Json, conventions: Conventions, all_namespaces: bool) -> 
 
 def _spelling(value: Any, path: Path) -> str:
     return _spelling(value[path[0]], path[1:]) if path else json.dumps(value)
-
-
-def check_node_has_labels(machine: Json, node: Json) -> Iterator[Finding]:
-    wanted, has, ref = labels_at(machine, NODE_LABELS), labels_at(node), Ref.of(machine)
-    blockers = invalid_keys(wanted)
-    missing = [quoted(key) for key, value in wanted.items() if has.get(key) != value and key not in blockers]
-    if not (missing or blockers):
-        return
-    message = f"{ref}: {Ref.of(node)} has not got {listed(missing, 10) or 'its labels'}"
-    if not blockers:
-        yield Finding(
-            Severity.WARNING,
-            "not-on-node",
-            message,
-            "if this lasts, see the nodelink controller",
-            Entry(ref, NODE_LABELS),
-        )
-        return
-    names = listed([quoted(f"{key}={wanted[key]}") for key in blockers], 10)
-    words = [
-        str(ref),
-        "-n",
-        str(ref.namespace),
-        "--for",
-        "nodes",
-        "--",
-        *(str(Edit(key, None)) for key in blockers),
-    ]
-    fix = f"overwrite it, or remove it: kubectl safelabel {' '.join(map(shell_word, words))}"
-    yield Finding(
-        Severity.ERROR,
-        "blocked-labels",
-        f"{message}, blocked by the invalid {names}",
-        fix,
-        Entry(ref, NODE_LABELS, blockers[0]),
-    )
-
-
-def check_has_pool(config: Json, pools: list[Json]) -> Iterator[Finding]:
-    ref, selector = Ref.of(config), own_selector(config)
-    # An empty selector is a finding already.
-    if selector.terms and not any(selector.matches(labels_at(pool)) for pool in pools):
-        fix = "compare it with: kubectl safelabel machineconfigpools --all --list"
-        yield Finding(
-            Severity.ERROR,
-            "no-pool",
-            f"{ref}: its pool selector matches no MachineConfigPool",
-            fix,
-            own_selector_entry(config),
-        )

@@ -9,7 +9,7 @@ from kubectl_safelabel.checks.conventions import Conventions
 from kubectl_safelabel.cli.flags import BARE
 from kubectl_safelabel.cli.usage import check_together
 from kubectl_safelabel.core.labels.key_moves import parse_key_move
-from kubectl_safelabel.core.options import Connection, Options
+from kubectl_safelabel.core.options import DEFAULT_CONCURRENCY, DEFAULT_FIELD_MANAGER, Connection, Options
 from kubectl_safelabel.core.plan.targets import LabelRequest, Targets, parse_request
 from kubectl_safelabel.core.plan.validation import EditRules
 from kubectl_safelabel.core.report.errors import UsageError
@@ -173,7 +173,7 @@ def _options(flags: Namespace, view: View, stdin_is_taken: bool) -> Options:
         rules=EditRules(
             flags.overwrite,
             flags.resource_version,
-            not (flags.local or flags.in_place),
+            not (flags.local or flags.in_place or (flags.check and to_targets(flags).in_files)),
             " ".join(["kubectl safelabel", *map(shell_word, _connection(flags).as_flags())]),
         ),
         dry_run="client" if flags.local else flags.dry_run or "none",
@@ -188,8 +188,8 @@ def _options(flags: Namespace, view: View, stdin_is_taken: bool) -> Options:
         ignore_not_found=flags.ignore_not_found,
         gates=_gates(flags),
         whole_objects=flags.check or bool(view.objects and view.objects.output != "name"),
-        field_manager=flags.field_manager or "kubectl-safelabel",
-        concurrency=flags.concurrency or 16,
+        field_manager=flags.field_manager or DEFAULT_FIELD_MANAGER,
+        concurrency=flags.concurrency or DEFAULT_CONCURRENCY,
         verbosity=flags.v or 0,
         stdin_is_taken=stdin_is_taken,
     )

@@ -89,11 +89,11 @@ class Modes:
             if request.targets.in_files:
                 from kubectl_safelabel.workflows.check_files import check_files
 
-                checked = check_files(request.targets, conventions, self._report)
+                checked = check_files(request.targets, conventions, self._options, self._report)
             else:
                 from kubectl_safelabel.workflows.check_live import check_live
 
-                checked = check_live(request, conventions, self._live, self._report)
+                checked = check_live(request, conventions, self._live, self._options, self._report)
         self._report.allow(self._options.gates.allow)
         self._options.gates.enforce(self._report)
         return checked

@@ -6,6 +6,9 @@ from kubectl_safelabel.core.plan.validation import EditRules
 from kubectl_safelabel.core.report.gates import Gates
 from kubectl_safelabel.core.text import without_login
 
+DEFAULT_FIELD_MANAGER = "kubectl-safelabel"
+DEFAULT_CONCURRENCY = 16
+
 
 class Connection(NamedTuple):
     """kubectl's connection flags."""
@@ -41,26 +44,26 @@ class Connection(NamedTuple):
 
 
 class Options(NamedTuple):
-    """How to run the flow."""
+    """How to run the flow. The defaults are those of a command line with no flags."""
 
-    connection: Connection
-    rules: EditRules
-    dry_run: str  # none, client or server. --local is client.
-    local: bool
-    in_place: bool
-    existing: bool
-    partial: bool
-    preflight: bool
-    impact: bool
-    yes: bool
-    history: bool
-    ignore_not_found: bool
-    gates: Gates
-    whole_objects: bool  # They are to be printed or checked, so their metadata will not do.
-    field_manager: str
-    concurrency: int
-    verbosity: int
-    stdin_is_taken: bool
+    connection: Connection = Connection()
+    rules: EditRules = EditRules()
+    dry_run: str = "none"  # Or "client" or "server". --local counts as "client".
+    local: bool = False
+    in_place: bool = False
+    existing: bool = False
+    partial: bool = False
+    preflight: bool = True
+    impact: bool = True
+    yes: bool = False
+    history: bool = True
+    ignore_not_found: bool = False
+    gates: Gates = Gates()
+    whole_objects: bool = False  # The objects are to be printed or checked, so their metadata is not enough.
+    field_manager: str = DEFAULT_FIELD_MANAGER
+    concurrency: int = DEFAULT_CONCURRENCY
+    verbosity: int = 0
+    stdin_is_taken: bool = False  # Standard input holds manifests or a batch, so it cannot answer a question.
 
     @property
     def rehearses(self) -> bool:

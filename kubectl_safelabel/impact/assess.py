@@ -1,15 +1,13 @@
 """Every rule. The run is judged as a whole."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS, is_selector_field
-from kubectl_safelabel.core.objects import labels_at
-from kubectl_safelabel.core.plan.changes import ObjectChange
-from kubectl_safelabel.core.plan.validation import EditRules
+from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.effects import Effect, grouped
-from kubectl_safelabel.core.selection.label_diffs import Cause, LabelDiff, of_type
+from kubectl_safelabel.core.selection.label_diffs import of_type
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
+from kubectl_safelabel.core.selection.object_diffs import ObjectDiff
 from kubectl_safelabel.core.selection.pods import is_current
 from kubectl_safelabel.core.selection.selector_fields import MatchRule
 from kubectl_safelabel.core.text import listed, quoted
@@ -39,15 +37,13 @@ _RULES: dict[MatchRule, Rule] = {
 _JUDGED_APART = (MatchRule.OWNS_PODS, MatchRule.PLACEMENT, MatchRule.POOL_MEMBERS)
 
 
-def assess(
-    changes: list[ObjectChange], cache: ObjectCache, field_manager: str, rules: EditRules
-) -> Iterator[Effect]:
-    label_diffs = [
-        label_diff for change in changes if change.pending for label_diff in label_diffs_of(change)
-    ]
+def assess(diffs: Sequence[ObjectDiff], cache: ObjectCache, options: Options) -> Iterator[Effect]:
+    """Yield all that follows from these changes, taken together."""
+    rules = options.rules
+    label_diffs = [label_diff for diff in diffs for label_diff in diff.label_diffs()]
     yield from grouped(restored_names(label_diffs))
     context = ImpactContext(list(map(with_name_restored, label_diffs)), cache)
-    rewritten = renames.rewrites(changes)
+    rewritten = renames.rewrites(diffs)
     matches = renames.without_rewritten(context.matches(), rewritten, rules)
     yield from renames.judge(matches, rewritten, context, rules)
     for pods in context.pods.values():
@@ -64,28 +60,8 @@ def assess(
         effect for label_diff in label_diffs for effect in special_label_effects(label_diff, cache)
     )
     yield from grouped(
-        effect for label_diff in label_diffs for effect in owned_labels(label_diff, field_manager)
+        effect for label_diff in label_diffs for effect in owned_labels(label_diff, options.field_manager)
     )
-
-
-def label_diffs_of(change: ObjectChange) -> Iterator[LabelDiff]:
-    """One for each label field that changes. What admission adds is brought about by all the rows."""
-    after, rows = change.preview(), change.pending
-    fields = {row.field: None for row in rows if not is_selector_field(change.ref, row.field)}
-    fields |= {other.field: None for other in change.also}
-    # Any edit to a pod template starts a rollout, even one to its selectors.
-    template = TEMPLATE_FIELDS.get(change.ref.type, "")
-    in_spec = [
-        row for row in rows if template and row.field.startswith(template.replace("metadata.labels", "spec."))
-    ]
-    for field in fields | ({template: None} if in_spec else {}):
-        causes = [Cause(row, row.key) for row in rows if row.field == field]
-        causes += [Cause(row, other.key) for other in change.also if other.field == field for row in rows]
-        causes += [Cause(row, "") for row in in_spec if field == template]
-        before = labels_at(change.body, field)
-        yield LabelDiff(
-            change.ref, change.body, field, before, labels_at(after, field), tuple(causes), change.warnings
-        )
 
 
 def _selections(matches: list[Match], context: ImpactContext) -> Iterator[Effect]:

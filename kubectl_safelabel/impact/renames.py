@@ -5,13 +5,13 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from kubectl_safelabel.core.kinds.propagation import is_selector_field
-from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.plan.validation import EditRules
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.key_fields import key_fields
 from kubectl_safelabel.core.selection.label_diffs import Cause, LabelDiff, MatchDiff
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
+from kubectl_safelabel.core.selection.object_diffs import ObjectDiff
 from kubectl_safelabel.core.selection.pods import is_current
 from kubectl_safelabel.core.selection.selections import Selection, selected_type, selections
 from kubectl_safelabel.core.selection.selector_fields import ANY_KIND, UNKNOWN_KIND
@@ -78,15 +78,15 @@ def judge(
         yield from (_effect(breakage, None if number else fix) for number, breakage in enumerate(own))
 
 
-def rewrites(changes: Iterable[ObjectChange]) -> list[Rewrite]:
-    return [rewrite for change in changes for rewrite in _rewrites_of(change)]
+def rewrites(diffs: Iterable[ObjectDiff]) -> list[Rewrite]:
+    return [rewrite for diff in diffs for rewrite in _rewrites_of(diff)]
 
 
-def _rewrites_of(change: ObjectChange) -> Iterator[Rewrite]:
-    if not (rows := [row for row in change.pending if is_selector_field(change.ref, row.field)]):
+def _rewrites_of(diff: ObjectDiff) -> Iterator[Rewrite]:
+    if not (rows := [row for row in diff.rows if is_selector_field(diff.ref, row.field)]):
         return
     groups: dict[Hashable, list[tuple[Selection, Selection]]] = {}
-    for old, new in zip(selections(change.body), selections(change.preview()), strict=False):
+    for old, new in zip(selections(diff.before), selections(diff.after), strict=False):
         groups.setdefault(old.alternatives, []).append((old, new))
     for pairs in groups.values():
         fields = {field for old, new in pairs if old.selector != new.selector for field in key_fields(old)}

@@ -2,21 +2,25 @@
 
 from kubectl_safelabel.checks.check_findings import Origin
 from kubectl_safelabel.checks.conventions import Conventions
-from kubectl_safelabel.checks.cross_object import selector_effects, what_the_rules_read
+from kubectl_safelabel.checks.cross_object import what_the_rules_read
 from kubectl_safelabel.checks.files import FileCheck
 from kubectl_safelabel.core.kinds.recognition import is_object
+from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.targets import Targets
 from kubectl_safelabel.core.report.errors import ReportedError, TemplateSyntaxError
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.outcomes import CheckedObjects
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
+from kubectl_safelabel.judge import Comparison, judge
 from kubectl_safelabel.manifests.folder import ManifestFile, ManifestFolder
 from kubectl_safelabel.manifests.parsing import manifests_in
 from kubectl_safelabel.manifests.sources import STDIN, no_files
 
 
-def check_files(targets: Targets, conventions: Conventions, report: Report) -> CheckedObjects:
+def check_files(
+    targets: Targets, conventions: Conventions, options: Options, report: Report
+) -> CheckedObjects:
     """Check each file by itself, and then how the objects of all the files fit together."""
     folder, checked = ManifestFolder(targets, report.passed_over.append), 0
     for file in folder.files():
@@ -29,8 +33,7 @@ def check_files(targets: Targets, conventions: Conventions, report: Report) -> C
         checked += check.objects
     if not (checked or report.passed_over or report.findings):
         report.add([no_files(targets)])
-    folder.fill(cache := ObjectCache())
-    for effect in selector_effects(folder.objects, cache):
+    for effect in judge(Comparison(new=folder.objects), ObjectCache(), folder.fill, options, report.stop):
         entry = effect.entries[0]
         report.add([effect.finding(entry.object.namespace).at(folder.place_of(entry))])
     return CheckedObjects(checked)

@@ -19,9 +19,9 @@ from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import NotWritten, Result, State
 from kubectl_safelabel.core.report.saved import to_json
-from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.label_diffs import Cause
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
+from kubectl_safelabel.judge import Comparison, judge
 from kubectl_safelabel.stores.store import Store
 
 # Shows the findings and the changes, and asks whether to go ahead in the place that the text names.
@@ -80,8 +80,9 @@ class EditRun:
             self._report.add([Finding(Severity.NOTE, "not-checked", message)])
         if not (self._options.impact and self._may_go_on):
             return {}
+        comparison = Comparison([change.diff() for change in self._changes if change.pending])
         try:
-            effects = self._effects()
+            effects = judge(comparison, self._cache, self._store.fill, self._options, self._report.stop)
         except ReportedError:
             unread = NotWritten(Result.FAILED, "its impact could not be read; --no-impact skips that")
             for change in self._changes:
@@ -92,24 +93,10 @@ class EditRun:
             change.goes_last = change.ref in last
         impact: Impact = {}
         home = self._report.home
-        for effect in sorted(effects, key=lambda effect: list(Severity).index(effect.severity)):
+        for effect in effects:
             finding = self._placed(effect.finding(home))
             impact[finding] = impact.get(finding, frozenset()) | effect.causes
         return impact | dict.fromkeys(self._cache.gaps(), frozenset())
-
-    def _effects(self) -> list[Effect]:
-        from kubectl_safelabel.impact.assess import assess  # --local does without the rules.
-
-        if not any(change.pending for change in self._changes):
-            return []
-        while True:
-            if not self._cache.is_complete:
-                self._store.fill(self._cache)
-            effects = list(
-                assess(self._changes, self._cache, self._options.field_manager, self._options.rules)
-            )
-            if self._cache.is_complete or self._report.stop.is_set():
-                return effects
 
     def _consequences(self) -> list[Finding]:
         return list(map(self._placed, consequences(self._changes, self._report.home)))

@@ -5,7 +5,9 @@ import json
 import pytest
 
 from kubectl_safelabel.checks.conventions import Conventions
+from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.targets import Targets
+from kubectl_safelabel.core.plan.validation import EditRules
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.selection.uses import parse_query
 from kubectl_safelabel.workflows.check_files import check_files
@@ -26,7 +28,8 @@ def check(tmp_path, bodies, conventions=None):
     for number, body in enumerate(bodies):
         (tmp_path / f"{number}.json").write_text(json.dumps(body))
     report = Report()
-    check_files(Targets(files=(str(tmp_path),)), conventions or Conventions(), report)
+    options = Options(rules=EditRules(on_cluster=False))
+    check_files(Targets(files=(str(tmp_path),)), conventions or Conventions(), options, report)
     return report.findings
 
 

@@ -7,6 +7,7 @@ import pytest
 from kubectl_safelabel.core.kinds.known_kinds import TEMPLATE_LABELS
 from kubectl_safelabel.core.labels.edits import parse_edit
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref, labels_at, replaced
+from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.validation import EditRules
@@ -49,7 +50,7 @@ def move(target, words):
 def effects(changes, cluster):
     world = ObjectCache()
     world.fill_with(cluster)
-    return list(assess(changes, world, "us", EditRules()))
+    return list(assess([change.diff() for change in changes if change.pending], world, Options()))
 
 
 def said(target, words, *others):

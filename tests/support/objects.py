@@ -5,6 +5,7 @@ import yaml
 from kubectl_safelabel.core.kinds.known_kinds import KINDS
 from kubectl_safelabel.core.labels.edits import parse_edit
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref
+from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.validation import EditRules
@@ -47,5 +48,5 @@ def findings(target, words, *others, field=OWN_LABELS):
     subject = TargetObject(Ref.of(target), target).asked(list(map(parse_edit, words.split())), [field])
     return [
         effect.finding("n")
-        for effect in assess([ObjectChange(subject, EditRules(overwrite=True))], world, "us", EditRules())
+        for effect in assess([ObjectChange(subject, EditRules(overwrite=True)).diff()], world, Options())
     ]

@@ -25,6 +25,7 @@ from kubectl_safelabel.core.report.rows import (
     Row,
     State,
 )
+from kubectl_safelabel.core.selection.object_diffs import ObjectDiff
 from kubectl_safelabel.core.text import quoted, quoted_or_absent
 
 
@@ -112,6 +113,10 @@ class ObjectChange:
         """The object as the patch should leave it."""
         wanted = {(other.field, other.key): other.after for other in self.also}
         return patched(self.body, wanted | {(row.field, row.key): row.requested for row in self.pending})
+
+    def diff(self) -> ObjectDiff:
+        """Return the object before and after the pending rows, for the judge."""
+        return ObjectDiff(self.ref, self.body, self.preview(), self.pending, self.also, self.warnings)
 
     def refuse(self, not_written: NotWritten, rows: Iterable[Row] | None = None) -> None:
         refused_moves: dict[MovedKey, Row] = {}

@@ -54,7 +54,8 @@ class AvailableTypes(NamedTuple):
 
 
 class ObjectCache:
-    def __init__(self) -> None:
+    def __init__(self, needs_schemas: bool = True) -> None:
+        self.needs_schemas = needs_schemas  # Whether the rules will ask what custom kinds can select.
         self.available: AvailableTypes | None = None
         self.lists: dict[ListRequest, list[Json]] = {}
         self.unread: dict[ListRequest, str] = {}  # Why not.
@@ -77,6 +78,10 @@ class ObjectCache:
                 return self._part(read)
         self._asked[request] = None
         return []
+
+    def could_list(self, type_: str) -> bool:
+        """Return False if a list of this type was refused or failed, so that an empty one proves nothing."""
+        return not any(request.type == type_ for request in self.unread)
 
     def index(self, request: ListRequest) -> SelectionIndex:
         if request not in self._indexes and (bodies := self.get(request)):

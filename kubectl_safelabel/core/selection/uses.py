@@ -112,11 +112,7 @@ class Counting:
             for target in self.index(selects, namespace).near(selection.selector)
             if self._cache.selects(selection, target, target.before)
         }
-        return (
-            None
-            if any(request.type == selects for request in self._cache.unread) and not matching
-            else len(matching)
-        )
+        return None if not (matching or self._cache.could_list(selects)) else len(matching)
 
     def index(self, type_: str, namespace: str | None) -> LabelIndex:
         if (type_, namespace) not in self._indexes:

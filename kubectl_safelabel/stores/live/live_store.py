@@ -12,7 +12,7 @@ from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest
 from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Place
 from kubectl_safelabel.core.report.report import Report
-from kubectl_safelabel.core.selection.object_cache import ObjectCache
+from kubectl_safelabel.core.selection.object_cache import AvailableTypes, ObjectCache
 from kubectl_safelabel.core.text import escaped, quoted
 from kubectl_safelabel.stores.live.existing import with_existing
 from kubectl_safelabel.stores.live.fetching import ObjectFetcher
@@ -57,7 +57,9 @@ class LiveStore:
 
     def fill(self, cache: ObjectCache) -> None:
         if not cache.available:
-            cache.available = available_types(self.cluster.session, self.cluster.types)
+            session, types = self.cluster.session, self.cluster.types
+            plain = AvailableTypes(frozenset(types.listable()), {})
+            cache.available = available_types(session, types) if cache.needs_schemas else plain
         self._workers.each(
             "Looking at what selects these", cache.wanted, functools.partial(read_list, self.cluster, cache)
         )

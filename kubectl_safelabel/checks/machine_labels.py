@@ -1,0 +1,72 @@
+"""Rules for OpenShift's Machines and MachineConfigPools, which only a cluster can show to be broken."""
+
+from collections.abc import Iterator, Sequence
+
+from kubectl_safelabel.core.kinds.known_kinds import NODE_LABELS
+from kubectl_safelabel.core.objects import Json, Ref, labels_at
+from kubectl_safelabel.core.report.findings import Entry, Severity
+from kubectl_safelabel.core.selection.effects import Effect
+from kubectl_safelabel.core.selection.machines import (
+    MACHINE,
+    MACHINE_SET,
+    POOL,
+    invalid_keys,
+    machines_of,
+    with_nodes,
+)
+from kubectl_safelabel.core.selection.object_cache import ObjectCache
+from kubectl_safelabel.core.selection.selections import own_selector, own_selector_entry, own_selector_field
+from kubectl_safelabel.core.text import listed, quoted, shell_word
+
+
+def labels_missing_from_nodes(objects: Sequence[Json], cache: ObjectCache) -> Iterator[Effect]:
+    """Yield an effect for each Node that lacks a label of its Machine.
+
+    A pair is looked at if the Node, the Machine or the Machine's MachineSet is among the objects.
+    """
+    machines, sets, nodes = (
+        [body for body in objects if Ref.of(body).type == type_] for type_ in (MACHINE, MACHINE_SET, "Node")
+    )
+    namespaces = [None] if nodes else {Ref.of(machine_set).namespace for machine_set in sets}
+    others = [body for namespace in namespaces for body in cache.all(MACHINE, namespace)]
+    machines += [body for machine_set in sets for body in machines_of(machine_set, others)]
+    all_nodes = cache.all("Node", whole=False) if machines else []
+    for machine, node in (*with_nodes(others, nodes), *with_nodes(machines, all_nodes)):
+        yield from _missing_labels(machine, node)
+
+
+def selectors_without_pool(objects: Sequence[Json], cache: ObjectCache) -> Iterator[Effect]:
+    """Yield an error for each KubeletConfig or ContainerRuntimeConfig whose selector matches no pool."""
+    for config in objects:
+        selector_field = own_selector_field(Ref.of(config).type)
+        if not (selector_field and selector_field.selects == POOL):
+            continue
+        selector, pools = own_selector(config), cache.all(POOL, whole=False)
+        # An empty selector has no terms, and is reported with the rest of its object.
+        if (
+            selector.terms
+            and cache.could_list(POOL)
+            and not any(selector.matches(labels_at(p)) for p in pools)
+        ):
+            text = "its pool selector matches no MachineConfigPool"
+            fix = "compare it with: kubectl safelabel machineconfigpools --all --list"
+            yield Effect(Severity.ERROR, "no-pool", [own_selector_entry(config)], text, suggestion=fix)
+
+
+def _missing_labels(machine: Json, node: Json) -> Iterator[Effect]:
+    wanted, present, ref = labels_at(machine, NODE_LABELS), labels_at(node), Ref.of(machine)
+    blockers = invalid_keys(wanted)
+    missing = [key for key, value in wanted.items() if present.get(key) != value and key not in blockers]
+    text = f"{Ref.of(node)} has not got {listed(list(map(quoted, missing)), 10) or 'its labels'}"
+    if blockers:
+        text += ", blocked by the invalid " + listed([quoted(f"{key}={wanted[key]}") for key in blockers], 10)
+        words = [str(ref), "-n", str(ref.namespace), "--for", "nodes", "--", *(f"{key}-" for key in blockers)]
+        fix = f"overwrite it, or remove it: kubectl safelabel {' '.join(map(shell_word, words))}"
+        yield Effect(
+            Severity.ERROR, "blocked-labels", [Entry(ref, NODE_LABELS, blockers[0])], text, suggestion=fix
+        )
+    elif missing:
+        fix = "if this lasts, see the nodelink controller"
+        yield Effect(
+            Severity.WARNING, "not-on-node", [Entry(ref, NODE_LABELS, missing[0])], text, suggestion=fix
+        )
