@@ -3,7 +3,6 @@
 Its `__init__` files import every API model, which takes longer than all the rest of a small run.
 """
 
-import importlib
 import importlib.util
 import sys
 from collections.abc import Sequence
@@ -21,7 +20,7 @@ def import_skipping_init(module: str, packages: Sequence[str]) -> None:
         for name in packages:
             if spec := importlib.util.find_spec(name):
                 sys.modules[name] = importlib.util.module_from_spec(spec)
-        importlib.import_module(module)
+        __import__(module)  # Unlike importlib, this shows in `python -X importtime`.
     except (ImportError, AttributeError):
         for name in [name for name in sys.modules if name.partition(".")[0] == root]:
             del sys.modules[name]
