@@ -1,50 +1,42 @@
 """Notes on what will, and will not, follow from an edit to an object that hands labels on."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 from kubectl_safelabel.core.kinds.known_kinds import MACHINE_API, NEW_PODS_ONLY, ROLLOUT, Propagation, kind_of
 from kubectl_safelabel.core.kinds.propagation import rolls_out
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, controller_of, dig
 from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.report.findings import Entry, Finding, Severity, about
+from kubectl_safelabel.core.report.rows import Row
 
 
-def consequences(changes: Iterable[ObjectChange], home: str | None) -> Iterator[Finding]:
-    changes = list(changes)
-    reaches_nodes = any(change.ref.kind == "Node" for change in changes)  # As --existing does.
+def consequences(changes: Sequence[ObjectChange], home: str | None) -> Iterator[Finding]:
+    """Yield a note for each thing that follows for pods or nodes, once for all the objects concerned."""
+    reaches_nodes = any(change.ref.kind == "Node" for change in changes)  # As it does with --existing.
     said: dict[tuple[str, str], list[Entry]] = {}
     for change in changes:
-        for note in _notes(change, reaches_nodes) if change.pending else ():
-            said.setdefault(note, []).append(
-                Entry(change.ref, change.pending[0].field, change.pending[0].key)
-            )
+        for code, text, row in _notes(change, reaches_nodes) if change.pending else ():
+            said.setdefault((code, text), []).append(Entry(change.ref, row.field, row.key))
     return (about(entries, home, Severity.NOTE, code, text) for (code, text), entries in said.items())
 
 
-def _notes(change: ObjectChange, reaches_nodes: bool) -> Iterator[tuple[str, str]]:
+def _notes(change: ObjectChange, reaches_nodes: bool) -> Iterator[tuple[str, str, Row]]:
+    """Yield the code and text of each note on this change, and the row that the note is about."""
     kind = kind_of(change.ref)
-    if not (kind and kind.propagation):
+    if not (kind and (propagation := kind.propagation)):
         return
-    template = (
-        kind.propagation.field.removesuffix("metadata.labels")
-        if kind.propagation.to == "pods"
-        else kind.propagation.field
-    )
-    propagated = [row for row in change.pending if row.field.startswith(template)]
-    if change.fields == [OWN_LABELS] and not propagated:
-        yield (
-            "not-handed-on",
-            f"the {kind.propagation.to} do not get this change; --for {kind.propagation.to} edits theirs",
-        )
-    elif propagated and kind.group != MACHINE_API:
-        yield "handed-on", _what_follows(change.body, kind.propagation)
-    elif propagated and not reaches_nodes:
-        yield "handed-on", kind.propagation.follows
-        if any(row.requested is None for row in propagated):
-            yield (
-                "stays-on-node",
-                "a removed label stays on a Node that has it, until it is removed there too",
-            )
+    to, field = propagation.to, propagation.field
+    template = field.removesuffix("metadata.labels") if to == "pods" else field
+    rows = [row for row in change.pending if row.field.startswith(template)]
+    if change.fields == [OWN_LABELS] and not rows:
+        yield "not-handed-on", f"the {to} do not get this change; --for {to} edits theirs", change.pending[0]
+    elif rows and kind.group != MACHINE_API:
+        yield "handed-on", _what_follows(change.body, propagation), rows[0]
+    elif rows and not reaches_nodes:
+        yield "handed-on", propagation.follows, rows[0]
+        if removal := next((row for row in rows if row.requested is None), None):
+            text = "a removed label stays on a Node that has it, until it is removed there too"
+            yield "stays-on-node", text, removal
 
 
 def _what_follows(body: Json, propagation: Propagation) -> str:
