@@ -11,7 +11,7 @@ from kubectl_safelabel.core.plan.targets import LabelRequest, Targets
 from kubectl_safelabel.core.report.outcomes import CheckedObjects, EditedObjects, KeyUses, Outcome
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.stores.files.local import LocalStore
-from kubectl_safelabel.stores.store import Store
+from kubectl_safelabel.stores.store import ClusterStore, Store
 from kubectl_safelabel.stores.workers import Workers
 from kubectl_safelabel.workflows.arguments import arguments_pass, requested_objects
 from kubectl_safelabel.workflows.edit import Confirm, EditRun
@@ -23,7 +23,6 @@ from kubectl_safelabel.workflows.undo_and_apply import announce_undo, plan_edits
 # Each of these brings many modules that the other modes do without, so it is loaded where it is used.
 if TYPE_CHECKING:
     from kubectl_safelabel.stores.files.repository import Repository
-    from kubectl_safelabel.stores.live.live_store import LiveStore
 
 
 class Modes:
@@ -44,10 +43,8 @@ class Modes:
             case Mode.UNDO:
                 return self._undo(request.targets)
             case Mode.APPLY:
-                edits = plan_edits(
-                    str(self._command.file), self._live.cluster.server, options.partial, report
-                )
-                return self._edit(self._live.fetcher.replayed(edits, may_vanish=False))
+                edits = plan_edits(str(self._command.file), self._live.server, options.partial, report)
+                return self._edit(self._live.read_recorded(edits, may_vanish=False))
             case Mode.HISTORY:
                 return show_history(self._command.file, request.targets, self._live, report)
             case Mode.LIST:
@@ -64,11 +61,11 @@ class Modes:
 
     def _undo(self, targets: Targets) -> EditedObjects:
         name, has_targets = self._command.file, bool(targets.named or targets.types or targets.in_files)
-        server, report = self._live.cluster.server, self._report
+        server, report = self._live.server, self._report
         file, edits = undo_edits(name, server, report, finish=not (name or has_targets))
         edits = only_targets(edits, targets, self._live, report) if has_targets else edits
         announce_undo(file, edits, report)
-        return self._edit(self._live.fetcher.replayed(edits, may_vanish=True))
+        return self._edit(self._live.read_recorded(edits, may_vanish=True))
 
     def _edit(self, targets: list[TargetObject]) -> EditedObjects:
         objects = EditRun(targets, self._store, self._options, self._report).run(self._confirm)
@@ -111,7 +108,7 @@ class Modes:
         return Repository(self._command.request, self._options, self._report)
 
     @functools.cached_property
-    def _live(self) -> "LiveStore":
+    def _live(self) -> ClusterStore:
         from kubectl_safelabel.stores.live.live_store import LiveStore
 
         return LiveStore(self._options, self._report, self._workers, self._log)

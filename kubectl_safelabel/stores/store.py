@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from kubectl_safelabel.core.plan.changes import ObjectChange
+from kubectl_safelabel.core.plan.replay import Edits
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest
 from kubectl_safelabel.core.report.findings import Entry, Place
@@ -29,3 +30,21 @@ class Store(Protocol):
 
     def write(self, changes: list[ObjectChange]) -> None:
         """Write the pending rows, and settle each from what was stored."""
+
+
+class ClusterStore(Store, Protocol):
+    """A store whose runs are kept in the history, and can be undone."""
+
+    @property
+    def server(self) -> str:
+        """Return the address by which the history knows this cluster."""
+
+    @property
+    def namespace(self) -> str:
+        """Return the namespace that is meant when none is given."""
+
+    def types_called(self, word: str) -> set[str]:
+        """Return the types that a word on the command line means, such as `Deployment.apps` for `deploy`."""
+
+    def read_recorded(self, edits: Edits, may_vanish: bool) -> list[TargetObject]:
+        """Return the very objects that a saved report names. Another of the same name is not one of them."""

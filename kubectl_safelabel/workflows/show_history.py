@@ -1,7 +1,5 @@
 """`--history`, and picking some of a past run's objects."""
 
-from typing import TYPE_CHECKING
-
 from kubectl_safelabel import history
 from kubectl_safelabel.core.kinds.known_kinds import is_built_in, kind_called
 from kubectl_safelabel.core.objects import Json, Ref, dig, labels_at
@@ -10,25 +8,25 @@ from kubectl_safelabel.core.plan.targets import LabelRequest, Targets
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.outcomes import PastRun, RunList
 from kubectl_safelabel.core.report.report import Report, RunInfo
+from kubectl_safelabel.stores.store import ClusterStore
 from kubectl_safelabel.workflows.undo_and_apply import find_report, open_report, pass_over, records_of
 
-if TYPE_CHECKING:
-    from kubectl_safelabel.stores.live.live_store import LiveStore
 
-
-def show_history(name: str | None, targets: Targets, store: "LiveStore", report: Report) -> PastRun | RunList:
+def show_history(
+    name: str | None, targets: Targets, store: ClusterStore, report: Report
+) -> PastRun | RunList:
     if name:
         return open_report(find_report(name))
     named = [(_types(word, store), name) for word, name in targets.named]
     runs = [
         _summary(file, head)
-        for file, head in records_of(store.cluster.server, report)
+        for file, head in records_of(store.server, report)
         if not named or _touches(file, named, targets.namespace, report)
     ]
     return RunList(runs)
 
 
-def only_targets(edits: Edits, targets: Targets, store: "LiveStore", report: Report) -> Edits:
+def only_targets(edits: Edits, targets: Targets, store: ClusterStore, report: Report) -> Edits:
     if not targets.named:
         uids = {target_object.ref.uid for target_object in store.read([LabelRequest(targets, ())])}
         picked = [ref for ref in edits if ref.uid in uids]
@@ -44,13 +42,13 @@ def only_targets(edits: Edits, targets: Targets, store: "LiveStore", report: Rep
 
 
 def _named(
-    edits: Edits, word: str, name: str, targets: Targets, store: "LiveStore", report: Report
+    edits: Edits, word: str, name: str, targets: Targets, store: ClusterStore, report: Report
 ) -> list[Ref]:
     """Without -n, the context's namespace decides only if the run has that name in several."""
     types = _types(word, store)
     refs = [ref for ref in edits if _is(ref, types, name, targets.namespace)]
     if len(refs) > 1 and not targets.all_namespaces:
-        refs = [ref for ref in refs if _is(ref, types, name, targets.namespace or store.cluster.namespace)]
+        refs = [ref for ref in refs if _is(ref, types, name, targets.namespace or store.namespace)]
     if not refs:
         report.fail(
             ReportedError(
@@ -62,14 +60,10 @@ def _named(
     return refs
 
 
-def _types(word: str, store: "LiveStore") -> set[str]:
+def _types(word: str, store: ClusterStore) -> set[str]:
     """The history of a built-in kind needs no server."""
     kind = kind_called(word)
-    return (
-        {kind.type}
-        if kind and is_built_in(kind.group)
-        else {resource.type for resource in store.cluster.types.resolve(word)}
-    )
+    return {kind.type} if kind and is_built_in(kind.group) else store.types_called(word)
 
 
 def _is(ref: Ref, types: set[str], name: str, namespace: str | None) -> bool:

@@ -8,6 +8,7 @@ from kubectl_safelabel.cluster.kubeconfig import load_config
 from kubectl_safelabel.cluster.schemas import available_types
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import ObjectChange, write_stages
+from kubectl_safelabel.core.plan.replay import Edits
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest
 from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Place
@@ -40,17 +41,31 @@ class LiveStore:
         return cluster
 
     @property
+    def server(self) -> str:
+        return self.cluster.server
+
+    @property
+    def namespace(self) -> str:
+        return self.cluster.namespace
+
+    def types_called(self, word: str) -> set[str]:
+        return {resource.type for resource in self.cluster.types.resolve(word)}
+
+    @property
     def where(self) -> str:
         context, server = self.cluster.context, escaped(self.cluster.server)
         return f"in context {quoted(context)} ({server})" if context else f"on {server}"
 
     @property
-    def fetcher(self) -> ObjectFetcher:
+    def _fetcher(self) -> ObjectFetcher:
         return ObjectFetcher(self.cluster, self._workers, self._options, self._report)
 
     def read(self, requests: Sequence[LabelRequest]) -> list[TargetObject]:
-        target_objects = self.fetcher.requested(requests)
+        target_objects = self._fetcher.requested(requests)
         return with_existing(self.cluster, target_objects) if self._options.existing else target_objects
+
+    def read_recorded(self, edits: Edits, may_vanish: bool) -> list[TargetObject]:
+        return self._fetcher.replayed(edits, may_vanish)
 
     def rehearse(self, changes: list[ObjectChange]) -> None:
         self._workers.each("Rehearsing", self._patchers(changes), Patcher.rehearse)
