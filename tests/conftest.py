@@ -5,9 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from kubectl_safelabel.cli.modes import Modes
 from scripts import controlplane, tools
 from tests.support import extensions
 from tests.support.kube import Kube, Shell
+from tests.support.memory_store import MemoryStore
 from tests.support.relay import Relay, serving
 
 
@@ -43,6 +45,22 @@ def relay(kube):
         kube.connect(relay.url)
         kube.env |= {"PYTHONPATH": str(tools.ROOT / "tests/support/impatient"), "TEST_RETRY_SECONDS": "2"}
         yield relay
+
+
+@pytest.fixture(autouse=True)
+def own_folders(tmp_path, monkeypatch):
+    """A command that runs inside the test's process sees neither the user's cluster nor their history."""
+    monkeypatch.setenv("KUBECONFIG", os.devnull)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+
+
+@pytest.fixture
+def store(tmp_path, monkeypatch):
+    """Commands that run inside the test's process use this store in place of a cluster."""
+    store = MemoryStore()
+    monkeypatch.setattr(Modes, "_live", property(lambda modes: store.open(modes._options, modes._report)))
+    monkeypatch.chdir(tmp_path)
+    return store
 
 
 @pytest.fixture
