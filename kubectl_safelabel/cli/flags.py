@@ -25,22 +25,30 @@ GROUPS = {
             "dry-run",
             "",
             "none|client|server",
-            "Show what would happen. Alone, it means client.",
+            "Show what would happen, and write nothing. With no value, it means client.",
             bare="client",
         ),
         switch("yes", "y", "Go ahead with a disruptive change, without asking."),
-        switch("partial", "", "Drop the refused labels and objects, and write the rest."),
+        switch("partial", "", "Write the labels that are not refused, instead of writing nothing at all."),
         switch("list", "", "Print the labels, sorted, and change nothing."),
         Flag(
             "for",
             "",
             "self,pods,nodes,selectors",
-            "Its own labels, those that it hands on, or its selectors.",
+            "Which labels to edit: the object's own (default), its pod template's, its nodes', or its"
+            " selectors.",
         ),
         switch(
-            "existing", "", "With --for nodes on a MachineSet: also its present Machines and their Nodes."
+            "existing",
+            "",
+            "With --for nodes on a MachineSet, also edit its existing Machines and their Nodes.",
         ),
-        Flag("batch", "", "FILE", "Make the edits in a file, or - for stdin: TARGETS EDITS on each line."),
+        Flag(
+            "batch",
+            "",
+            "FILE",
+            "Read the edits from a file, or from stdin with -. Each line is TARGETS EDITS.",
+        ),
     ),
     "Targets": (
         switch("all", "", "Select every object of these types in the namespace."),
@@ -48,82 +56,121 @@ GROUPS = {
         Flag("selector", "l", "SELECTOR", "Select by label, as in -l 'app=web,tier in (a,b)'."),
         Flag("field-selector", "", "SELECTOR", "Select by field, as in spec.nodeName=x."),
         Flag("filename", "f", "FILE", "Select the objects in a file, a folder, a URL, or - for stdin.", True),
-        switch("recursive", "R", "Read the subfolders of -f too."),
-        Flag("exclude", "", "GLOB", "Pass over these files or folders of -f.", True),
+        switch("recursive", "R", "Also read the subfolders of each folder that -f names."),
+        Flag("exclude", "", "GLOB", "Skip the files and folders under -f that match this pattern.", True),
         Flag("kustomize", "k", "DIR", "Select the objects that this kustomization builds."),
-        Flag("namespace", "n", "NAME", "The namespace, instead of the context's."),
-        switch(
-            "ignore-not-found", "", "A missing object, or a selector that matches nothing, is no failure."
-        ),
+        Flag("namespace", "n", "NAME", "Use this namespace instead of the context's."),
+        switch("ignore-not-found", "", "Do not fail if an object is missing, or a selector matches nothing."),
     ),
     "Renaming a key": (
         Flag(
-            "uses", "", "KEY[=VALUE]", "List what reads a key, or 'PREFIX/*': in the cluster, or in -f or -k."
+            "uses",
+            "",
+            "KEY[=VALUE]",
+            "List the selectors that use a key, or any key under 'PREFIX/*'. With -f or -k, look in"
+            " files instead of the cluster.",
         ),
         Flag(
             "copy",
             "",
             "OLD=NEW",
-            "Give NEW each object's own value of OLD. 'a.io/*=b.io/*' takes a prefix.",
+            "On each object, set the key NEW to the value of OLD. 'a.io/*=b.io/*' copies every key"
+            " with a prefix.",
             True,
         ),
-        Flag("rename", "", "OLD=NEW", "The same, and remove OLD.", True),
+        Flag("rename", "", "OLD=NEW", "Copy the key OLD to NEW, as --copy does, and remove OLD.", True),
     ),
     "Review and history": (
-        Flag("apply", "", "PLAN", "Do exactly what a dry run's -o report says."),
-        Flag("reason", "", "TEXT", "Why. It is kept in the report and the history."),
-        Flag("history", "", "ID|TYPE/NAME", "List this cluster's runs, or show one.", bare=BARE),
+        Flag("apply", "", "PLAN", "Make exactly the edits in a report that a dry run saved with -o report."),
+        Flag("reason", "", "TEXT", "Record why you are making this change, in the report and the history."),
+        Flag(
+            "history",
+            "",
+            "ID|TYPE/NAME",
+            "List the past runs on this cluster, those that changed one object, or one run in full.",
+            bare=BARE,
+        ),
         Flag(
             "undo",
             "",
             "ID|REPORT",
-            "Put back what a run changed. Alone, the last on this cluster.",
+            "Put back the labels that a run changed. With no value, undo the last run on this cluster.",
             bare=BARE,
         ),
-        switch("no-history", "", "Keep no record of this run."),
+        switch("no-history", "", "Keep no record of this run in the history."),
     ),
     "Manifests": (
-        switch("check", "", "Report faulty labels, selectors and names. With -f or -k it needs no cluster."),
-        Flag("require", "", "KEY[=VALUE]", "With --check: every object must have this label.", True),
-        Flag("forbid", "", "KEY[=VALUE]", "With --check: no object may have this label.", True),
-        switch("files", "", "With --check: the other words are files, as a pre-commit hook gives them."),
-        switch("in-place", "", "Edit the files of -f, and change no other byte in them."),
-        switch("local", "", "Edit the objects from -f or -k in memory, with no cluster."),
+        switch(
+            "check", "", "Report faulty labels, selectors and names. With -f or -k, no cluster is needed."
+        ),
+        Flag("require", "", "KEY[=VALUE]", "With --check, fail if an object lacks this label.", True),
+        Flag("forbid", "", "KEY[=VALUE]", "With --check, fail if an object has this label.", True),
+        switch(
+            "files", "", "With --check, take all other arguments as file names, as pre-commit passes them."
+        ),
+        switch(
+            "in-place",
+            "",
+            "Edit the labels in the files that -f names, and leave the rest of each file as it is.",
+        ),
+        switch("local", "", "Edit the objects from -f or -k in memory only. No cluster or file is changed."),
     ),
     "Safeguards": (
         Flag(
-            "fail-on", "", "CODE[,CODE]", "Stop before writing, or fail a --check, on these findings.", True
+            "fail-on",
+            "",
+            "CODE[,CODE]",
+            "Write nothing, or fail a --check, if there is a finding with one of these codes.",
+            True,
         ),
-        Flag("allow", "", "CODE[,CODE]", "These findings need no confirming, and fail no --check.", True),
+        Flag(
+            "allow",
+            "",
+            "CODE[,CODE]",
+            "Let findings with these codes pass without a question, and without failing a --check.",
+            True,
+        ),
         switch("warnings-as-errors", "", "Stop before writing if there is a warning."),
         Flag("resource-version", "", "VERSION", "Write only if the one object is still at this version."),
-        switch("no-impact", "", "Skip the look at what selects these objects."),
-        switch("no-preflight", "", "Skip the rehearsal, and with it the server's warnings before the write."),
+        switch("no-impact", "", "Do not work out which selectors start or stop matching the objects."),
+        switch(
+            "no-preflight",
+            "",
+            "Do not send a server-side dry run first. A refusal may then leave a run partly done.",
+        ),
     ),
     "Output": (
         Flag(
-            "output", "o", "FORMAT", "report, diff, or the objects: json, yaml, name, jsonpath=, go-template="
+            "output",
+            "o",
+            "FORMAT",
+            "Print a JSON report (report), a patch (diff), or the objects (json, yaml, name,"
+            " jsonpath=, go-template=).",
         ),
-        Flag("template", "", "TEMPLATE", "The template, or its file, for a template format."),
+        Flag("template", "", "TEMPLATE", "Use this template, or template file, for a template format of -o."),
         switch("allow-missing-template-keys", "", "Let a template name a missing field (default true)."),
-        switch("show-managed-fields", "", "Keep managedFields in json and yaml."),
+        switch(
+            "show-managed-fields", "", "Keep managedFields in the objects that -o json and -o yaml print."
+        ),
         switch("no-headers", "", "Leave out the table's header row."),
-        switch("quiet", "q", "Show only the rows that are not as asked."),
-        Flag("v", "v", "LEVEL", "From 1 up, name the files that are passed over. From 6, log each request."),
+        switch("quiet", "q", "Show only the labels that did not end up as you asked."),
+        Flag(
+            "v", "v", "LEVEL", "From level 1, name each file that is skipped. From level 6, log each request."
+        ),
     ),
     "Connection": (
-        Flag("kubeconfig", "", "FILE", "The kubeconfig, instead of $KUBECONFIG or ~/.kube/config."),
+        Flag("kubeconfig", "", "FILE", "Use this kubeconfig instead of $KUBECONFIG or ~/.kube/config."),
         Flag("context", "", "NAME", "The kubeconfig context to use."),
         Flag("cluster", "", "NAME", "The kubeconfig cluster to use."),
         Flag("user", "", "NAME", "The kubeconfig user to use."),
         Flag("server", "s", "URL", "The API server's address."),
-        Flag("token", "", "TOKEN", "A bearer token."),
+        Flag("token", "", "TOKEN", "The bearer token to log in with."),
         Flag("as", "", "USER", "The user to impersonate."),
         Flag("as-group", "", "GROUP", "A group to impersonate. May be repeated.", True),
         Flag("as-uid", "", "UID", "The uid to impersonate."),
         Flag("certificate-authority", "", "FILE", "The CA that signed the server's certificate."),
-        Flag("client-certificate", "", "FILE", "A client certificate."),
-        Flag("client-key", "", "FILE", "Its key."),
+        Flag("client-certificate", "", "FILE", "The client certificate to log in with."),
+        Flag("client-key", "", "FILE", "The private key of the client certificate."),
         Flag("tls-server-name", "", "NAME", "The name to expect in the server's certificate."),
         switch("insecure-skip-tls-verify", "", "Do not check the server's certificate."),
         Flag(
@@ -132,9 +179,12 @@ GROUPS = {
     ),
     "Other": (
         Flag(
-            "field-manager", "", "NAME", "Who to record as the labels' manager (default kubectl-safelabel)."
+            "field-manager",
+            "",
+            "NAME",
+            "The name that managedFields records for these labels (default kubectl-safelabel).",
         ),
-        Flag("concurrency", "", "N", "Requests in flight (default 16)."),
+        Flag("concurrency", "", "N", "How many requests to send at once (default 16)."),
         switch("install-completion", "", "Set up tab completion for kubectl and oc."),
         switch("help", "h", "Print this help."),
         switch("version", "", "Print the version."),

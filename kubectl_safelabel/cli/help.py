@@ -4,7 +4,7 @@ from kubectl_safelabel.cli.flags import GROUPS, Flag
 from kubectl_safelabel.output.layout import wrapped
 
 _OPENING = """\
-Update labels, all or nothing, and report what became of each.
+Update labels, all or nothing, and report what became of each label.
 
   kubectl safelabel TARGETS KEY=VALUE... KEY-... [options]
 
@@ -29,8 +29,11 @@ Examples:
 
 _CLOSING = """\
 Exit codes:
-  0 as asked, 1 refused and nothing written, 2 wrong usage,
-  3 cluster not reached, 4 partly done
+  0  Every label is as you asked.
+  1  Something was refused, and nothing was written.
+  2  The command line is wrong.
+  3  The cluster could not be reached, and nothing was written.
+  4  Some labels were written, and others were not.
 """
 _MARGIN, _WIDTH = 28, 80
 
