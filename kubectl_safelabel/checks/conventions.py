@@ -6,7 +6,7 @@ from typing import NamedTuple
 from kubectl_safelabel.checks.check_findings import CheckFinding
 from kubectl_safelabel.core.kinds.propagation import label_fields
 from kubectl_safelabel.core.kinds.recognition import is_manifest
-from kubectl_safelabel.core.objects import Json, Ref, labels_at, path_of
+from kubectl_safelabel.core.objects import Json, Labels, Ref, labels_at, path_of
 from kubectl_safelabel.core.selection.uses import Query
 from kubectl_safelabel.core.text import quoted, quoted_or_absent
 
@@ -23,15 +23,7 @@ class Conventions(NamedTuple):
             labels, where = labels_at(body, field), path_of(field)
             for query in self.required if is_whole else ():
                 if not query.among(labels):
-                    has = f", and has {quoted_or_absent(labels[query.key])}" if query.key in labels else ""
-                    yield CheckFinding(
-                        where,
-                        "missing-label",
-                        f"{field} lacks {query}{has}",
-                        "add it",
-                        of_key=True,
-                        key=query.key,
-                    )
+                    yield _missing(query, labels, field)
             for key in dict.fromkeys(key for query in self.forbidden for key in query.among(labels)):
                 yield CheckFinding(
                     (*where, key),
@@ -41,3 +33,14 @@ class Conventions(NamedTuple):
                     of_key=True,
                     key=key,
                 )
+
+
+def _missing(query: Query, labels: Labels, field: str) -> CheckFinding:
+    message, fix = f"label {query} is required, and missing from {field}", "add it"
+    if query.value is not None and query.key in labels:
+        value = quoted_or_absent(labels[query.key])
+        message, fix = (
+            f"label {query.key} is {value}, but must be {quoted(query.value)}",
+            f"change it in {field}",
+        )
+    return CheckFinding(path_of(field), "missing-label", message, fix, of_key=True, key=query.key)

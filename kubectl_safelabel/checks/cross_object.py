@@ -166,12 +166,15 @@ def _near_miss(
         if lacking and all(instead):
             why = f"there is {listed([str(label) for label in instead])} on {target}"
         elif lacking and wanted.items() <= target.selects.items():
-            why = f"that is what {target} selects, and not how it is labeled"
+            why = f"those labels are the selector of {target}, not its own labels"
         elif lacking and goes_by_name and target.ref.name == selection.ref.name:
             why = f"{listed([f'{key}={value}' for key, value in lacking.items()])} is not on {target}"
         else:
             continue
-        text, fix = f"{selection.field} matches nothing in these files, and {why}", "make the two agree"
+        text, fix = (
+            f"{selection.field} matches nothing in these files, and {why}",
+            "correct the selector or the labels",
+        )
         yield Effect(Severity.WARNING, "selects-nothing", [selection.entry()], text, suggestion=fix)
         return
 

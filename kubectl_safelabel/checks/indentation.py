@@ -58,7 +58,8 @@ def _level_with(
                 following,
             )
         ):
-            message = f"{listed([quoted(key) for key in strays])} is level with {name}:, and so no part of it"
+            keys = [quoted(key) for key in strays]
+            message = f"{listed(keys)} is indented like {name}:, so it is outside that map"
             yield CheckFinding((*where, strays[0]), _CODE, message, f"indent it under {name}:", of_key=True)
 
 

@@ -75,7 +75,7 @@ def _value_finding(key: str, value: Any, path: Path, origin: Origin) -> CheckFin
     if not isinstance(value, str):
         finding = not_a_string(f"the value of {quoted(key)}", value, path, origin)
         return (
-            finding._replace(suggestion="this takes the labels themselves")
+            finding._replace(suggestion="this selector is a plain map: write the labels without matchLabels")
             if key == "matchLabels"
             else finding
         )
@@ -163,7 +163,9 @@ def _operator_finding(
     return (
         None
         if fits
-        else CheckFinding(path, "bad-selector", f"{operator} takes {takes}", "change one or the other")
+        else CheckFinding(
+            path, "bad-selector", f"{operator} takes {takes}", "change the operator or the values"
+        )
     )
 
 

@@ -57,7 +57,7 @@ def _missing_labels(machine: Json, node: Json) -> Iterator[Effect]:
     wanted, present, ref = labels_at(machine, NODE_LABELS), labels_at(node), Ref.of(machine)
     blockers = invalid_keys(wanted)
     missing = [key for key, value in wanted.items() if present.get(key) != value and key not in blockers]
-    text = f"{Ref.of(node)} has not got {listed(list(map(quoted, missing)), 10) or 'its labels'}"
+    text = f"{Ref.of(node)} lacks {listed(list(map(quoted, missing)), 10) or 'its labels'}"
     if blockers:
         text += ", blocked by the invalid " + listed([quoted(f"{key}={wanted[key]}") for key in blockers], 10)
         words = [str(ref), "-n", str(ref.namespace), "--for", "nodes", "--", *(f"{key}-" for key in blockers)]
@@ -66,7 +66,7 @@ def _missing_labels(machine: Json, node: Json) -> Iterator[Effect]:
             Severity.ERROR, "blocked-labels", [Entry(ref, NODE_LABELS, blockers[0])], text, suggestion=fix
         )
     elif missing:
-        fix = "if this lasts, see the nodelink controller"
+        fix = "if this lasts, check the nodelink controller's log"
         yield Effect(
             Severity.WARNING, "not-on-node", [Entry(ref, NODE_LABELS, missing[0])], text, suggestion=fix
         )

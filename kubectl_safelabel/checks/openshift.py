@@ -22,7 +22,7 @@ def check_pool_config(body: Json) -> Iterator[CheckFinding]:
     spec = body["spec"] if isinstance(body.get("spec"), dict) else {}
     is_needed = _find(body, block) or not any(setting in spec for setting in _OTHER_SETTINGS)
     if is_needed and not (isinstance(spec.get(block), dict) and spec[block]):
-        yield _absent(body, block, "config", "has no settings", "put them under it, indented")
+        yield _absent(body, block, "config", "has no settings", "indent the settings under it")
     selector = spec.get(POOL_SELECTOR)
     if not selector or (isinstance(selector, dict) and not any(selector.values())):
         fix = 'add matchLabels, such as pools.operator.machineconfiguration.openshift.io/worker: ""'

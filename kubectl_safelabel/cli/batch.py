@@ -26,7 +26,7 @@ def read_batch(file: str, defaults: LabelRequest, options: Options, report: Repo
     if text.lstrip().startswith("{"):
         raise ReportedError(
             "bad-line",
-            "this is JSON, and no batch",
+            "this file is JSON, and not a batch of edits",
             "to carry out a dry run's report, use --apply",
             Place(source.name),
         )

@@ -76,7 +76,7 @@ def to_command(flags: Namespace) -> Command:
     mode = next((mode for mode in Mode if mode.value in given), Mode.LABEL)
     view, (file, words) = _view(flags), _file(mode, flags)
     if view.objects and not mode.edits:
-        raise UsageError(f"--{mode.value} takes no -o but -o report")
+        raise UsageError(f"--{mode.value} supports only -o report")
     flags.words = words
     request = _request(mode, flags)
     options = _options(flags, view, stdin_is_taken="-" in (file, *request.targets.files))
@@ -96,7 +96,9 @@ def _request(mode: Mode, flags: Namespace) -> LabelRequest:
         targets = targets._replace(all=True)  # Safe to assume where nothing is changed.
     request = to_request(flags, targets, mode is Mode.LABEL)
     if request.intents and mode is not Mode.LABEL:
-        raise UsageError(f"--{mode.value} takes no edits, and {quoted(str(request.intents[0]))} reads as one")
+        raise UsageError(
+            f"--{mode.value} takes no edits, and {quoted(str(request.intents[0]))} looks like an edit"
+        )
     return request
 
 

@@ -26,7 +26,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     """Return the flags' values, with the positional arguments in the attribute `words`."""
     pairs = list(flags_and_words(argv))
     if flag_without_value := next((flag for flag, value in pairs if flag and value == "--"), None):
-        raise UsageError(f'--{flag_without_value.name} needs a value, and "--" is none')
+        raise UsageError(f'--{flag_without_value.name} needs a value, and "--" cannot be one')
     words = [value for flag, value in pairs if not flag]
     flags = [f"--{flag.name}={value}" for flag, value in pairs if flag]
     parser = _parser(frozenset(flag for flag, _ in pairs if flag))

@@ -37,7 +37,7 @@ def show(run: FinishedRun, out: Stream, err: Stream, already_shown: set[Finding]
     """Print the run, without the findings that were already shown before a question."""
     command, report, _ = run
     if command.options.verbosity:
-        text = "passed over: it holds no manifest, or is excluded"
+        text = "this file was skipped: it holds no manifest, or is excluded"
         report.add(
             Finding(Severity.NOTE, "passed-over", text, place=Place(file)) for file in report.passed_over
         )
@@ -103,5 +103,5 @@ def _closing_lines(run: FinishedRun) -> list[str | None]:
         case PastRun(data=saved):
             return [about_run(saved)]
         case RunList([]):
-            return ["No such run on this cluster"]
+            return ["The history has no matching run on this cluster"]
     return [undo_hint(report, command.options.connection), summary(report)] if command.mode.edits else []

@@ -66,11 +66,15 @@ def load_config(flags: Connection) -> Config:
         namespace = namespace or pod.namespace
     if not cluster.get("server"):
         missing = (
-            "the kubeconfig has no current context" if entries["context"] else "no kubeconfig defines one"
+            "the kubeconfig has no current context"
+            if entries["context"]
+            else "no kubeconfig defines a context"
         )
         fix = "log in, set KUBECONFIG, or pass --kubeconfig, --context or --server"
         raise Unreachable(
-            "no-config", f"no cluster to talk to: {'its entry has no server' if name else missing}", fix
+            "no-config",
+            f"no cluster to talk to: {'the cluster of this context has no server' if name else missing}",
+            fix,
         )
     return Config(
         name,

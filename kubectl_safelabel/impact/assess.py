@@ -75,7 +75,7 @@ def _selections(matches: list[Match], context: ImpactContext) -> Iterator[Effect
         selection, message = match.selection, match.selection.selector_field.message
         if not selection.is_parsed:
             keys = listed([quoted(key) for key in match.diff.lost[0].edits if key in selection.selector.keys])
-            text = f"{selection.field} mentions {keys}, in a language that is not parsed"
+            text = f"{selection.field} mentions {keys}, in an expression that this plugin cannot evaluate"
             yield Effect(Severity.NOTE, "not-checked", [match.entry], text)
         elif message.code == "scheduling":  # A workload, its ReplicaSets and its pods all say the same.
             if is_current(selection.body) and owner_uid(selection.body) not in said - {None}:

@@ -21,5 +21,5 @@ def owned_labels(label_diff: LabelDiff, our_name: str) -> Iterator[Effect]:
                 "owned-label",
                 [label_diff.entry(claim.keys)],
                 text,
-                suggestion="edit its source too",
+                suggestion="also change the manifest or setting that it comes from",
             )

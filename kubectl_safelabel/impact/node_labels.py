@@ -56,7 +56,8 @@ def machine_effects(label_diffs: list[LabelDiff], cache: ObjectCache) -> Iterato
     for source in label_diffs:
         if source.is_template and (machines := _reached(source, cache)):
             nodes = " and their Nodes" if any(map(_CLUSTER_API_KEY.match, source.edits)) else ""
-            text = f"the change reaches its {counted(len(machines), 'present machine')}{nodes}, removals too"
+            reached = counted(len(machines), "existing machine")
+            text = f"the change reaches its {reached}{nodes}, even if it removes a label"
             yield Effect(Severity.WARNING, "machine-labels", [source.entry()], text)
 
 

@@ -26,7 +26,7 @@ def pod_security(namespaces: list[LabelDiff], cache: ObjectCache) -> Iterator[Ef
 
 def _new_level(label_diff: LabelDiff, cache: ObjectCache) -> Iterator[Effect]:
     if label_diff.warnings is None and label_diff.after.get(_LEVEL, "privileged") != "privileged":
-        text = "only a rehearsal shows whether running pods violate the new Pod Security level"
+        text = "only a server-side dry run shows whether running pods violate the new Pod Security level"
         yield Effect(
             Severity.NOTE, "not-checked", [label_diff.entry(_KEYS)], text, suggestion="try --dry-run=server"
         )

@@ -29,7 +29,7 @@ def _new_pool(node: LabelDiff, pools: Pools) -> Iterator[Effect]:
     elif after:
         text = f"pool {listed(before) or '<none>'} -> {after[0]}, usually with a drain and a reboot"
     else:
-        text = f"pool {listed(before)} -> <none>, so no more configuration or updates"
+        text = f"pool {listed(before)} -> <none>, so the node gets no more configuration or updates"
     mends_a_stall = len(before) > 1 and set(after) < set(before) and after
     keys = {key for name in {*before, *after} for key in pools[name].keys}
     severity = Severity.WARNING if mends_a_stall else Severity.DISRUPTIVE

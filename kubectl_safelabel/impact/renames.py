@@ -49,9 +49,7 @@ def judge(
     for rewrite in edited:
         first = rewrite.old[0]
         if first.selector_field.immutable and not rules.on_cluster:
-            text = (
-                f"the server does not let {first.field} change, so where it is applied it must be recreated"
-            )
+            text = f"the server does not let {first.field} change, so the object must be recreated"
             yield Effect(
                 Severity.DISRUPTIVE,
                 "immutable-selector",

@@ -109,7 +109,7 @@ def _stranded(match: Match) -> Iterator[Effect]:
     if dig(controller_of(pod), "kind") != "DaemonSet" and any(
         node.ref.name == node_of(pod) for node in match.diff.lost
     ):
-        text = "on a node that no longer matches, so its kubelet kills it when it next restarts"
+        text = "its node no longer matches, so the pod is killed when that kubelet next restarts"
         yield Effect(Severity.WARNING, PLACEMENT.code, [match.entry], text)
 
 

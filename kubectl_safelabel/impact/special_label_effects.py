@@ -57,7 +57,7 @@ def _argo_tracking(label_diff: LabelDiff, cache: ObjectCache) -> Iterator[Effect
     applications = {Ref.of(body).name for body in cache.all("Application.argoproj.io", whole=False)}
     for name, then in (
         (label_diff.before.get(_ARGO_KEY), "no longer tracks it"),
-        (label_diff.after.get(_ARGO_KEY), "takes it for its own, and prunes it if it is not in Git"),
+        (label_diff.after.get(_ARGO_KEY), "claims this object, and prunes it if it is not in Git"),
     ):
         if name in applications and not controller_of(label_diff.body):
             yield Effect(

@@ -52,7 +52,7 @@ def _check_file(file: ManifestFile, check: FileCheck, folder: ManifestFolder) ->
             for manifest in [] if file.is_patch else objects:
                 folder.keep(file, manifest._replace(body=what_the_rules_read(manifest.body)))
     except TemplateSyntaxError as error:
-        message = "this is a template from here on, and the rest was not read"
+        message = "the file is a template from this line on, so the rest was not checked"
         unread = (
             [Finding(Severity.NOTE, "not-checked", message, place=error.finding.place)]
             if check.objects

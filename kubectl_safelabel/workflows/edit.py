@@ -76,7 +76,7 @@ class EditRun:
     def _judge(self) -> Impact:
         """Return what the pending rows would do, and mark the changes that must be written last."""
         if self._options.gates.fail_on and not self._options.impact:
-            message = "impact is off, so --fail-on sees none of its findings"
+            message = "--no-impact or --local is set, so --fail-on gets no findings about selectors"
             self._report.add([Finding(Severity.NOTE, "not-checked", message)])
         if not (self._options.impact and self._may_go_on):
             return {}

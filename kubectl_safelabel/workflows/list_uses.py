@@ -23,9 +23,9 @@ def list_uses(query: Query, namespace: str | None, store: Store, report: Report)
         report.add([Finding(Severity.WARNING, "no-match", f"there is no namespace {namespace}", "check -n")])
     for selection, _ in found:
         if not selection.is_parsed:
-            text = f"{selection.field} is in a language that is not parsed"
+            text = f"{selection.field} is an expression that this plugin cannot evaluate"
             report.add([about([selection.entry()], None, Severity.NOTE, "not-checked", text)])
     if active := [key for key in SPECIAL_LABELS if query.covers(key)]:
-        message = f"{listed(active)} can also act with no selector, by being set on an object"
+        message = f"{listed(active)} also has an effect just by being set on an object, without any selector"
         report.add([Finding(Severity.NOTE, "active-label", message)])
     return KeyUses([use._replace(place=store.place_of(s.entry())) for s, use in found])

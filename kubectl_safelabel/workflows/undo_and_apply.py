@@ -20,12 +20,18 @@ def plan_edits(file: str, server: str, partial: bool, report: Report) -> Edits:
     past, place = open_report(file), Place(file)
     if past.report.dry_run == "none":
         raise ReportedError(
-            "bad-report", "this is no dry run's report", "make a plan with --dry-run=server -o report", place
+            "bad-report",
+            "this report is not from a dry run",
+            "make a plan with --dry-run=server -o report",
+            place,
         )
     check_cluster(past, server)
     if past.report.refused and not partial:
         raise ReportedError(
-            "bad-report", "this plan holds refusals", "mend them and plan again, or add --partial", place
+            "bad-report",
+            "some labels were refused in this plan",
+            "correct them and plan again, or add --partial",
+            place,
         )
     for row in past.report.rows:
         if row.result in REFUSED and not (row.object and row.object.uid):
@@ -84,7 +90,11 @@ def records_of(server: str, report: Report) -> Iterator[tuple[str, Json]]:
 
 def pass_over(error: ReportedError, report: Report) -> None:
     report.add(
-        [error.finding._replace(severity=Severity.WARNING, code="bad-report", suggestion="it is passed over")]
+        [
+            error.finding._replace(
+                severity=Severity.WARNING, code="bad-report", suggestion="this record is skipped"
+            )
+        ]
     )
 
 

@@ -30,7 +30,7 @@ def test_spellings(line, expected):
         ("--tokn=s3cret", "unknown flag --tokn; did you mean --token?"),
         ("-x", "unknown flag -x"),
         ("-n", "--namespace needs a value: NAME"),
-        ("--selector=--", '--selector needs a value, and "--" is none'),
+        ("--selector=--", '--selector needs a value, and "--" cannot be one'),
         ("--all=maybe", '--all: expected true or false, not "maybe"'),
         ("--dry-run=", '--dry-run: expected none or client or server, not ""'),
         ("--concurrency=0", '--concurrency: expected a number from 1 to 256, not "0"'),

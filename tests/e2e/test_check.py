@@ -27,7 +27,7 @@ def test_a_label_that_blocks_a_node_is_found_and_mended(kube):
     assert openshift.nodelink(kube, machine) == 422
     found = kube.report("--check machinesets,machines")
     assert [code for code, *_ in errors(found)] == ["invalid-value", "invalid-value", "blocked-labels"]
-    assert 'node/x has not got "team", blocked by the invalid "foo=bar/baz"' in found.err
+    assert 'node/x lacks "team", blocked by the invalid "foo=bar/baz"' in found.err
     assert kube.report("--check node x").findings == [("error", "blocked-labels")]
 
     mended = kube.report("machineset workers foo=bar-baz --for nodes --existing --overwrite")

@@ -59,12 +59,12 @@ def _row(
 _cluster_wide = functools.partial(_row, namespaced=False)
 
 ROLLOUT = "the pods will be replaced in a rollout"
-NEW_PODS_ONLY = "only new pods get the change; the present ones stay as they are"
+NEW_PODS_ONLY = "only new pods get the change; existing pods stay as they are"
 _CLUSTER_API_KEYS = (
     "Cluster API passes on to Nodes only keys under node-role.kubernetes.io, node-restriction.kubernetes.io"
     " and node.cluster.x-k8s.io, unless it is configured otherwise"
 )
-_IN_PLACE = f"the present Machines get the change too, removals included; {_CLUSTER_API_KEYS}"
+_IN_PLACE = f"the existing Machines get the change too, removals included; {_CLUSTER_API_KEYS}"
 
 
 def _workload(
@@ -152,7 +152,7 @@ _ROWS = (
         propagation=Propagation(
             "nodes",
             "spec.template.spec.metadata.labels",
-            "only new Machines get the change; --existing would also edit the present ones, and their Nodes",
+            "only new Machines get the change; add --existing to edit the others too, and their Nodes",
             hops=2,
         ),
     ),

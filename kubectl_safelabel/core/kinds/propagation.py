@@ -29,9 +29,9 @@ def label_fields(type_: str, for_parts: Sequence[str], lenient: bool = False) ->
         kinds = sorted(
             {kind.name for kind in KINDS.values() if kind.propagation and kind.propagation.to == for_parts[0]}
         )
-        fix = f"leave out --for {for_parts[0]}, which only these take: {listed(kinds, len(kinds))}"
+        fix = f"leave out --for {for_parts[0]}, which works only on these kinds: {listed(kinds, len(kinds))}"
         raise ReportedError(
-            "bad-target", f"a {type_.partition('.')[0]} hands no labels to {for_parts[0]}", fix
+            "bad-target", f"a {type_.partition('.')[0]} has no labels for {for_parts[0]}", fix
         )
     return tuple(dict.fromkeys(meant[site] for site in for_parts or ["self"] if site in meant))
 

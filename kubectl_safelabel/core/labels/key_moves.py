@@ -94,10 +94,10 @@ def _clash(move: KeyMove, other: Intent) -> str | None:
     if any(_overlap(a, b) for a in reads for b in other_writes) or any(
         _overlap(a, b) for a in writes for b in other_reads
     ):
-        return f"{both} depend on their order: make them in two runs"
+        return f"{both} give different results in different orders: make them in two runs"
     only_remove = move.new is None and (other.value if isinstance(other, Edit) else other.new) is None
     if not only_remove and any(_overlap(a, b) for a in writes for b in other_writes):
-        return f"{both} land on one key: keep one"
+        return f"{both} write to one key: keep only one of them"
     return None
 
 

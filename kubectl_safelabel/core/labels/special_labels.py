@@ -71,7 +71,7 @@ _ROWS = (
     SpecialLabel(
         "istio-injection",
         _NAMESPACE,
-        gained="it beats istio.io/rev, so that revision's injector stops applying",
+        gained="this label overrides istio.io/rev, so that revision's injector stops applying",
         lost="istio.io/rev picks the injector again",
         when=_has("istio.io/rev"),
     ),
@@ -129,7 +129,7 @@ _ROWS = (
         "cleanup.kyverno.io/ttl",
         (),
         _TTL,
-        "Kyverno deletes it then, counting from its creation",
+        "Kyverno deletes the object at that date, or that long after its creation",
         "Kyverno no longer deletes it",
         severity=_DISRUPTIVE,
         in_words="a duration such as 2h, or a date such as 2026-01-31",
@@ -138,8 +138,8 @@ _ROWS = (
         "argocd.argoproj.io/secret-type",
         ("Secret",),
         "cluster|repository|repo-creds|repository-write|repo-write-creds|scm-creds",
-        "Argo CD registers it as that",
-        "Argo CD unregisters it",
+        "Argo CD registers this Secret as that type",
+        "Argo CD stops using this Secret",
     ),
     *(
         SpecialLabel(

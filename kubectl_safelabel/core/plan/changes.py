@@ -135,7 +135,8 @@ class ObjectChange:
             if row.moved and (refused := refused_moves.get(row.moved)):
                 row.refuse(
                     NotWritten(
-                        Result.REJECTED, f"stands or falls with {quoted(refused.key)} in {refused.field}"
+                        Result.REJECTED,
+                        f"{quoted(refused.key)} in {refused.field} was refused, and is part of the same move",
                     )
                 )
 
@@ -204,7 +205,7 @@ class ObjectChange:
         for row in self.accepted:
             row.settle(self._now(row))
             if self._edits[row].optional and row.result is Result.OVERRIDDEN and not row.changed:
-                self.refuse(NotWritten(Result.OVERRIDDEN, "admission keeps it as it is"), [row])
+                self.refuse(NotWritten(Result.OVERRIDDEN, "admission does not let this label change"), [row])
 
     def _note_also(self, old: Json, manager: str) -> None:
         others = differences(self.ref, old, self.body, self.accepted)

@@ -29,7 +29,11 @@ def _notes(change: ObjectChange, reaches_nodes: bool) -> Iterator[tuple[str, str
     template = field.removesuffix("metadata.labels") if to == "pods" else field
     rows = [row for row in change.pending if row.field.startswith(template)]
     if change.fields == [OWN_LABELS] and not rows:
-        yield "not-handed-on", f"the {to} do not get this change; --for {to} edits theirs", change.pending[0]
+        yield (
+            "not-handed-on",
+            f"the {to} do not get this change; to edit their labels, add --for {to}",
+            change.pending[0],
+        )
     elif rows and kind.group != MACHINE_API:
         yield "handed-on", _what_follows(change.body, propagation), rows[0]
     elif rows and not reaches_nodes:

@@ -26,7 +26,7 @@ def read_past_run(text: str, file: str) -> PastRun:
 def check_head(data: Any, file: str) -> None:
     version = dig(data, "apiVersion")
     if dig(data, "kind") != saved.KIND or not str(version).startswith("safelabel/"):
-        raise damaged(file, f"it is no {saved.KIND}")
+        raise damaged(file, f"it is not a {saved.KIND}")
     if version != saved.API_VERSION:
         message = f"this report is {quoted(version)}, from a newer kubectl safelabel"
         raise ReportedError("bad-report", message, "upgrade to use it", Place(file))
@@ -44,5 +44,5 @@ def check_cluster(past: PastRun, server: str) -> None:
 
 
 def damaged(file: str, why: str) -> ReportedError:
-    fix = "give one that -o report or a run saved"
+    fix = "give the output of -o report, or a record from the history"
     return ReportedError("bad-report", f"this report cannot be used: {why}", fix, Place(file))

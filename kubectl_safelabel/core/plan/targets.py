@@ -77,7 +77,7 @@ def parse_request(
         edits and all(isinstance(e, KeyMove) and e.is_rename for e in edits)
     ):
         raise UsageError(
-            "--for selectors takes --rename alone, which changes no selection; --uses lists them"
+            "--for selectors works only with --rename; to list the selectors of a key, use --uses"
         )
     return LabelRequest(targets, edits, for_parts)
 

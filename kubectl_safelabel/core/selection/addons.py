@@ -126,7 +126,7 @@ ADD_ONS: SelectorTable = [
             SelectorField(
                 "spec.listeners.*.allowedRoutes.namespaces.selector",
                 "Namespace",
-                _applies("taking routes from", lost="which detach"),
+                _applies("taking routes from", lost="whose routes then detach"),
                 when=lambda _, allowed: allowed.get("from") == "Selector",
             )
         ],
@@ -219,7 +219,7 @@ ADD_ONS: SelectorTable = [
             SelectorField(
                 "spec.ipAddressPoolSelectors.*",
                 "IPAddressPool.metallb.io",
-                _breaks("announcing", "whose addresses then go dark"),
+                _breaks("announcing", "whose addresses then become unreachable"),
             )
         ],
     ),
@@ -355,7 +355,7 @@ ADD_ONS: SelectorTable = [
             SelectorField(
                 "spec.clusterSelector",
                 f"Cluster.{CLUSTER_API}",
-                _applies(lost="which keeps what it has got"),
+                _applies(lost="which keeps the resources that it already has"),
                 blank=SelectsAll.NEVER,
             )
         ],

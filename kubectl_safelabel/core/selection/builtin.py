@@ -34,14 +34,14 @@ PLACEMENT = MatchMessage("pod-placement", "selecting", rule=MatchRule.PLACEMENT)
 OWNS = MatchMessage(
     "owner-changed",
     "owning",
-    then_lost="and makes another for any that is in use, so what it runs doubles",
+    then_lost="and replaces any that is in use, which doubles what it runs",
     rule=MatchRule.OWNS_OBJECTS,
 )
-_LATER_PODS = "which bears on where later pods go"
+_LATER_PODS = "which affects where later pods are scheduled"
 SCHEDULING = MatchMessage("scheduling", "matching", _NOTE, _NOTE, _LATER_PODS, _LATER_PODS)
 _AFFINITY = SCHEDULING._replace(lost=Severity.WARNING, gained=Severity.WARNING)
 _TOPOLOGY = MatchMessage(
-    "scheduling", "finding its key on", gained=None, then_lost="which is then in no domain"
+    "scheduling", "finding its key on", gained=None, then_lost="which is then in no topology domain"
 )
 _OWN_KEY = MatchMessage("selector-match", "finding its key on", gained=None, rule=MatchRule.OWN_LABEL)
 _VOLUME = MatchMessage(
@@ -186,8 +186,8 @@ REPLICA_SETS = SelectorField("spec.selector", "ReplicaSet.apps", OWNS, own=True,
 _AGGREGATES = MatchMessage(
     "role-aggregation",
     "aggregating",
-    then_lost="whose rules its holders lose",
-    then_gained="whose rules all its holders get",
+    then_lost="so whoever has this role loses those rules",
+    then_gained="so whoever has this role gets those rules",
 )
 
 BUILT_IN: SelectorTable = [

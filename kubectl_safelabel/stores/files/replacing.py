@@ -29,7 +29,7 @@ class Draft:
         except OSError as error:
             return f"the file cannot be reached: {error.strerror}"
         if not stat.S_ISREG(mode):
-            return "it is no regular file"
+            return "this is not a regular file"
         return None if mode & 0o222 and os.access(self._path, os.W_OK) else "the file is read-only"
 
     def write(self, content: bytes) -> None:

@@ -31,7 +31,7 @@ from kubectl_safelabel.manifests.yaml_reader import Spans, all_spans, no_spans
 from kubectl_safelabel.stores.files.replacing import Draft, replace_all
 
 _INEXACT = (
-    "it cannot be made exactly, without changing anything else:"
+    "this edit cannot be made without changing something else:"
     " an anchor, an alias, a merge key, a repeated key or the end of a block text is in the way;"
     " edit it by hand"
 )

@@ -13,7 +13,7 @@ def with_existing(cluster: Cluster, target_objects: list[TargetObject]) -> list[
     """Return the MachineSets with their Machines and Nodes, which get the edits that propagate to nodes."""
     if other := next((s.ref for s in target_objects if s.ref.type != MACHINE_SET), None):
         raise ReportedError(
-            "bad-target", f"--existing is for OpenShift MachineSets, and {other} is none", "leave it out"
+            "bad-target", f"--existing is for OpenShift MachineSets, and {other} is not one", "leave it out"
         )
     sets = [target_object for target_object in target_objects if not target_object.unread]
     namespaces = {target_object.ref.namespace for target_object in sets}
