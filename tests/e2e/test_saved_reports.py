@@ -9,9 +9,16 @@ from tests.support.saved import adopt, in_history
 START = {"a": "old", "b": ""}
 
 
-@pytest.mark.parametrize("run", ["clean", "partial", "interrupted", "killed"])
-def test_a_record_of_the_first_release_is_undone_whole(kube, run):
-    in_history(kube, adopt(kube, f"{run}-record"))
+FIRST_RELEASE = ["clean", "partial", "interrupted", "killed", "half-undone"]
+SECOND_RELEASE = ["abec4b6/rename", "abec4b6/killed", "abec4b6/half-undone"]
+
+
+@pytest.mark.parametrize("run", [*FIRST_RELEASE, *SECOND_RELEASE])
+def test_a_record_of_an_earlier_release_is_listed_and_undone_whole(kube, run):
+    record = adopt(kube, f"{run}-record")
+    in_history(kube, record)
+    assert [past["summary"] for past in kube.report("--history").report["runs"]] == [record["summary"]]
+    assert len(kube.run("--history abcdef --no-headers").out.splitlines()) == len(record["results"])
     assert (kube.run("--undo").code, list(kube.all_labels().values())) == (0, [START] * 3)
 
 
