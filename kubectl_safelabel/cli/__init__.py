@@ -1,1 +1,1 @@
-"""Flags in, exit code out."""
+"""The command line: parsing the flags, running the chosen mode, and returning an exit code."""

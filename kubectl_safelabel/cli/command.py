@@ -1,4 +1,4 @@
-"""From raw flags to a command whose parts fit together."""
+"""Turning parsed flags into a validated `Command`."""
 
 import os
 from argparse import Namespace
@@ -24,7 +24,7 @@ FORMATS = ("report", "diff", "json", "yaml", "name", *TEMPLATES)
 
 
 class Mode(Enum):
-    """Named after its flag."""
+    """What a run does. Each mode is named after its flag, except LABEL, which is the default."""
 
     LABEL = "label"
     LIST = "list"
@@ -42,16 +42,16 @@ class Mode(Enum):
 
 
 class Format(Enum):
-    """What goes to standard output."""
+    """What a run prints on standard output."""
 
     TABLE = ""
     REPORT = "report"
     DIFF = "diff"
-    OBJECTS = "objects"  # In one of kubectl's own formats.
+    OBJECTS = "objects"  # The objects, in one of kubectl's own formats.
 
 
 class View(NamedTuple):
-    """How to show the report."""
+    """The options for printing the report."""
 
     format: Format
     objects: ObjectFormat | None
@@ -59,16 +59,19 @@ class View(NamedTuple):
 
 
 class Command(NamedTuple):
+    """A validated command line."""
+
     mode: Mode
     request: LabelRequest
-    file: str | None  # The batch, the plan, or the run to undo or show.
+    file: str | None  # The batch file, the plan file, or the run to undo or show.
     options: Options
     view: View
-    query: Query | None  # --uses
+    query: Query | None  # The key that --uses looks for.
     conventions: Conventions
 
 
 def to_command(flags: Namespace) -> Command:
+    """Return the command that the flags describe. Raise UsageError if they do not fit together."""
     if flags.files:
         flags.filename, flags.words = [*(flags.filename or ()), *flags.words], []
     given = {name.replace("_", "-") for name, value in vars(flags).items() if value not in (None, False)}
@@ -93,7 +96,7 @@ def _request(mode: Mode, flags: Namespace) -> LabelRequest:
     if mode not in (Mode.LABEL, Mode.LIST, Mode.CHECK) and not (flags.words or targets.by_query):
         return LabelRequest(targets, (), vars(flags)["for"] or ())
     if mode is Mode.CHECK and len(flags.words) == 1 and "/" not in flags.words[0] and not targets.by_query:
-        targets = targets._replace(all=True)  # Safe to assume where nothing is changed.
+        targets = targets._replace(all=True)  # Assuming --all is safe, since --check changes nothing.
     request = to_request(flags, targets, mode is Mode.LABEL)
     if request.intents and mode is not Mode.LABEL:
         raise UsageError(
@@ -103,6 +106,7 @@ def _request(mode: Mode, flags: Namespace) -> LabelRequest:
 
 
 def to_request(flags: Namespace, targets: Targets, wants_edits: bool = True) -> LabelRequest:
+    """Return the targets and edits in the positional arguments and in --copy, --rename and --for."""
     moves = [
         parse_key_move(text, removes)
         for texts, removes in ((flags.copy, False), (flags.rename, True))
@@ -112,7 +116,7 @@ def to_request(flags: Namespace, targets: Targets, wants_edits: bool = True) -> 
 
 
 def _file(mode: Mode, flags: Namespace) -> tuple[str | None, list[str]]:
-    """The file or the run that the mode is about, and the other words."""
+    """Return the file or run ID that the mode takes, if any, and the remaining positional arguments."""
     if mode not in (Mode.BATCH, Mode.APPLY, Mode.UNDO, Mode.HISTORY):
         return None, flags.words
     named = vars(flags)[mode.value]
@@ -125,7 +129,10 @@ def _file(mode: Mode, flags: Namespace) -> tuple[str | None, list[str]]:
 
 
 def _names_a_run(words: list[str], targets: Targets) -> bool:
-    """Otherwise the words are targets: `TYPE/NAME`, `TYPE NAME`, or a type with a selector."""
+    """Return True if the first word is a run's ID or report.
+
+    Otherwise the words are targets: `TYPE/NAME`, `TYPE NAME`, or a type with a selector.
+    """
     first = words[0]
     if first == "-" or is_id(first) or (os.path.exists(first) and not os.path.isdir(first)):
         return True
@@ -137,7 +144,7 @@ def _names_a_run(words: list[str], targets: Targets) -> bool:
 
 
 def to_targets(flags: Namespace) -> Targets:
-    """What the flags alone say about the targets."""
+    """Return the targets as far as the flags give them, without the positional arguments."""
     return Targets(
         all=flags.all,
         selector=flags.selector,

@@ -1,4 +1,4 @@
-"""Tab completion. We complete our own flags, and `kubectl label`'s completion does the rest."""
+"""Tab completion. The plugin completes its own flags, and `kubectl label`'s completion does the rest."""
 
 import shutil
 from collections.abc import Iterator, Sequence
@@ -16,14 +16,17 @@ from kubectl_safelabel.kubectl import run_kubectl
 HELPERS = ("kubectl_complete-safelabel", "oc_complete-safelabel")
 
 _SCRIPT = '#!/bin/sh\nexec kubectl-safelabel --complete "$@"\n'
-_FILES, _NO_FILES = ":0", ":4"  # Tells the shell whether to fall back on file names.
+_FILES, _NO_FILES = ":0", ":4"  # These directives tell the shell whether to fall back on file names.
 _CODES = [f"{code}\t{about.meaning}" for code, about in sorted(CODES.items())]
 _LISTS = {"allow": _CODES, "fail-on": _CODES, "for": FOR_PARTS}
 _FOR_KUBECTL = {"namespace", "all-namespaces", *(flag.name for flag in GROUPS["Connection"])}
 
 
 def install_helpers() -> Path:
-    """kubectl and oc look for these on the PATH, and krew links only the plugin itself."""
+    """Write the completion scripts next to the plugin, and return their folder.
+
+    kubectl and oc look for these scripts on the PATH, and krew links only the plugin itself.
+    """
     plugin = shutil.which("kubectl-safelabel")
     if not plugin:
         raise ReportedError("completion", "kubectl-safelabel is not on the PATH", "install it first")
@@ -40,7 +43,7 @@ def install_helpers() -> Path:
 
 
 def complete(words: Sequence[str]) -> list[str]:
-    """Candidates for the last word, and then a directive."""
+    """Return the candidates for the last word, followed by a directive for the shell."""
     *done, current = words or [""]
     try:
         flag, prefix = _flag_being_given(done, current)
@@ -59,6 +62,7 @@ def complete(words: Sequence[str]) -> list[str]:
 
 
 def _flag_being_given(done: list[str], current: str) -> tuple[Flag | None, str]:
+    """Return the flag whose value is being typed, if any, and the text typed so far."""
     spelling, equals, value = current.partition("=")
     if equals and spelling.startswith("-"):
         return _spelled(spelling), value
@@ -67,12 +71,14 @@ def _flag_being_given(done: list[str], current: str) -> tuple[Flag | None, str]:
 
 
 def _spelled(word: str) -> Flag | None:
+    """Return the flag that a word such as `--output` or `-o` names, or None."""
     if word.startswith("--"):
         return FLAGS.get(word[2:])
     return SHORT_FLAGS.get(word[1:]) if word.startswith("-") else None
 
 
 def _values(flag: Flag, prefix: str, done: list[str]) -> list[str]:
+    """Return the candidates for a flag's value, followed by a directive for the shell."""
     if flag.value in ("FILE", "DIR", "PLAN", "GLOB"):
         return [_FILES]
     if flag.bare == BARE:
@@ -89,6 +95,7 @@ def _values(flag: Flag, prefix: str, done: list[str]) -> list[str]:
 
 
 def _runs(prefix: str) -> list[str]:
+    """Return the IDs of past runs that start with the prefix, and the directive that allows file names."""
     runs = (history.id_and_time(str(record)) for record in history.newest_first())
     return [f"{run_id}\t{when}" for run_id, when in runs if run_id.startswith(prefix)] + [_FILES]
 
@@ -102,6 +109,7 @@ def _ask_kubectl(done: list[str], *last: str) -> list[str]:
 
 
 def _for_kubectl(words: list[str]) -> Iterator[str]:
+    """Yield the positional arguments, and the namespace and connection flags, for kubectl to read."""
     for flag, value in flags_and_words(words):
         if not flag:
             yield value

@@ -1,4 +1,4 @@
-"""The exit code follows from the report."""
+"""The exit codes, and which of them a run gets."""
 
 from kubectl_safelabel.core.report.report import Report
 
@@ -11,6 +11,7 @@ SIGNAL_BASE = 128
 
 
 def exit_code(report: Report, signal: int | None) -> int:
+    """Return the exit code for the report, or for the signal that stopped the run."""
     if signal:
         return SIGNAL_BASE + signal
     if report.as_asked:

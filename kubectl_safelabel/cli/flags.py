@@ -1,20 +1,23 @@
-"""Every flag, once. The parser and the help are both made from this table."""
+"""The table of all flags, from which both the parser and the help are built."""
 
 from typing import NamedTuple
 
-BARE = "\0"  # No argument can hold it, so --undo=$UNSET is not mistaken for a bare --undo.
+BARE = "\0"  # No argument can hold a NUL, so --undo=$UNSET is not mistaken for a bare --undo.
 
 
 class Flag(NamedTuple):
+    """The definition of a command-line flag."""
+
     name: str
     short: str
-    value: str  # What to call its value in the help. A switch has none.
+    value: str  # The placeholder for the value in the help. It is empty for a switch.
     help: str
     repeats: bool = False
-    bare: str | None = None  # Its value when it stands alone. Otherwise it takes the next word.
+    bare: str | None = None  # The value if none is given. If this is None, the flag takes the next word.
 
 
 def switch(name: str, short: str, help_: str) -> Flag:
+    """Return a boolean flag, which means "true" when it is given without a value."""
     return Flag(name, short, "", help_, bare="true")
 
 

@@ -1,4 +1,4 @@
-"""`--help`: the main job, a few examples, and then the flags by task."""
+"""The text of `--help`: the main usage, a few examples, and then the flags grouped by task."""
 
 from kubectl_safelabel.cli.flags import GROUPS, Flag
 from kubectl_safelabel.output.layout import wrapped
@@ -44,6 +44,7 @@ def help_text() -> str:
 
 
 def _entry(flag: Flag) -> str:
+    """Return a flag's lines in the help. The description starts on a new line if the flag is too long."""
     short = f"-{flag.short}, " if flag.short else ""
     value = f"={flag.value}" if flag.value else ""
     value = f"[{value}]" if value and flag.bare else value

@@ -1,4 +1,4 @@
-"""From a command line to an exit code."""
+"""Running a command line, from parsing it to choosing the exit code."""
 
 import signal
 import sys
@@ -29,9 +29,10 @@ _REQUEST_LOG_LEVEL = 6
 
 
 def main(argv: Sequence[str]) -> int:
+    """Run the plugin with these arguments, and return the exit code."""
     out, err = Stream(sys.stdout), Stream(sys.stderr)
     try:
-        if argv and argv[0] == "--complete":  # Called by the completion helpers, on a half-typed line.
+        if argv and argv[0] == "--complete":  # The completion scripts pass this, with a half-typed line.
             out.line("\n".join(complete(argv[1:])))
             return exit_codes.AS_ASKED
         flags = parse(argv)
@@ -48,6 +49,7 @@ def main(argv: Sequence[str]) -> int:
 
 
 def _about_the_plugin(flags: Namespace) -> str | None:
+    """Carry out --help, --version or --install-completion and return its text, or else return None."""
     if flags.help:
         return help_text().rstrip()
     if flags.version:
@@ -58,6 +60,7 @@ def _about_the_plugin(flags: Namespace) -> str | None:
 
 
 def _execute(command: Command, run: RunInfo, out: Stream, err: Stream) -> int:
+    """Run the command, print its report even after an error or a signal, and return the exit code."""
     if command.view.objects:
         check_format(command.view.objects)
     verbose = command.options.verbosity >= _REQUEST_LOG_LEVEL
@@ -78,7 +81,7 @@ def _execute(command: Command, run: RunInfo, out: Stream, err: Stream) -> int:
     finally:
         progress.clear()
     if not report.is_writing and not any(row.changed for row in report.rows):
-        report.also_changed = []  # Foretold, of a patch that was never sent.
+        report.also_changed = []  # The rehearsal predicted these, but no patch was sent.
     if signals.caught:
         report.fail(ReportedError("interrupted", f"stopped by {signal.Signals(signals.caught).name}"))
     show(FinishedRun(command, report, outcome), out, err, prompt.shown)

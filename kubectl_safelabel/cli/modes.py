@@ -20,12 +20,14 @@ from kubectl_safelabel.workflows.list_uses import list_uses
 from kubectl_safelabel.workflows.show_history import only_targets, show_history
 from kubectl_safelabel.workflows.undo_and_apply import announce_undo, plan_edits, undo_edits
 
-# Each of these brings many modules that the other modes do without, so it is loaded where it is used.
+# Stores and checks that load many modules are imported where they are used, so other modes start faster.
 if TYPE_CHECKING:
     from kubectl_safelabel.stores.files.repository import Repository
 
 
 class Modes:
+    """The dispatcher that runs a command's workflow, and creates each store when it is first needed."""
+
     def __init__(
         self, command: Command, report: Report, workers: Workers, log: Callable[[str], None], confirm: Confirm
     ) -> None:
@@ -33,7 +35,7 @@ class Modes:
         self._workers, self._log, self._confirm = workers, log, confirm
 
     def run(self) -> Outcome:
-        """Run the command's mode. Its rows and findings go into the report, and the rest is returned."""
+        """Run the command's mode and return its outcome. The rows and findings go into the report."""
         request, options, report = self._command.request, self._options, self._report
         match self._command.mode:
             case Mode.LABEL:

@@ -12,12 +12,14 @@ from kubectl_safelabel.output.progress import Progress
 
 
 class Prompt:
+    """The question before a disruptive change. `shown` holds the findings that were printed with it."""
+
     def __init__(self, options: Options, err: Stream, progress: Progress) -> None:
         self.shown: set[Finding] = set()
         self._options, self._err, self._progress = options, err, progress
 
     def confirm(self, findings: list[Finding], changes: list[ObjectChange], where: str) -> bool:
-        """Without a person at a terminal, the answer is no."""
+        """Show the findings and return True if the user agrees. Without a terminal, return False."""
         if self._options.stdin_is_taken or not (self._err.is_terminal and sys.stdin and sys.stdin.isatty()):
             return False
         self._progress.clear()

@@ -26,7 +26,7 @@ from kubectl_safelabel.output.table import print_table
 
 
 class FinishedRun(NamedTuple):
-    """Everything that there is to print."""
+    """A run that has ended, with everything that is needed to print it."""
 
     command: Command
     report: Report
@@ -94,6 +94,7 @@ _FORMATS: dict[Format, Callable[[FinishedRun, Stream, Stream], None]] = {
 
 
 def _closing_lines(run: FinishedRun) -> list[str | None]:
+    """Return the last lines for standard error, such as the summary. The caller skips any None."""
     command, report, outcome = run
     match outcome:
         case CheckedObjects(number):

@@ -8,6 +8,7 @@ from typing import NoReturn
 
 
 def entry_point() -> NoReturn:
+    """Run the plugin on `sys.argv`, and exit the process with its exit code."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C prints no traceback before the run handles it.
     gc.disable()  # A run makes many objects and next to no cycles, so searching for cycles only takes time.
     from kubectl_safelabel.cli.main import main

@@ -1,4 +1,4 @@
-"""Which flags go together."""
+"""The rules for which flags may be used together."""
 
 import re
 from argparse import Namespace
@@ -32,6 +32,7 @@ _NEEDS = {
 
 
 def check_together(flags: Namespace, given: set[str]) -> None:
+    """Raise UsageError if flags conflict, or a flag lacks another that it needs."""
     for flag, others in _CLASHES.items():
         if flag in given and (other := next((other for other in others if other in given), None)):
             raise UsageError(f"--{flag} cannot be used with --{other}")
