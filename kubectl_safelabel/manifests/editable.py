@@ -30,12 +30,16 @@ _PRIVATE = (
 
 
 class Edited(NamedTuple):
+    """The label edits to make to one object in a file."""
+
     item: Manifest
     wanted: Wanted
     renames: Mapping[str, str]
 
 
 class EditableFile:
+    """A manifest file whose labels can be edited without changing the rest of its text."""
+
     def __init__(self, file: ManifestFile, spans: Spans) -> None:
         self.name, self.original = file.name, file.source.data()
         self._marked, self._encoding = decoded(self.original, self.name)
@@ -52,7 +56,10 @@ class EditableFile:
             yield from (manifest for manifest in manifests_in(document, number) if is_object(manifest.body))
 
     def edit(self, edits: list[Edited]) -> list[Edited]:
-        """Returns those that cannot be made exactly. Only if there are none is the new text fit to write."""
+        """Apply the edits to the original text in memory, and return those that cannot be made exactly.
+
+        The new text may be written only if the returned list is empty.
+        """
         planned = [document.data for document in self.documents]
         self._splices = []
         for item, wanted, renames in edits:
@@ -69,9 +76,11 @@ class EditableFile:
         return self._blame(suspects or edits, narrowed=bool(suspects)) if wrong else []
 
     def new_bytes(self) -> bytes:
+        """Return the file's content after the last `edit`, in its original encoding."""
         return spliced(self._marked, self._with_boms()).encode(self._encoding)
 
     def diff(self, name: str) -> str:
+        """Return a diff of the last `edit`. Refuse to show a Secret's data or a non-UTF-8 file."""
         if self._encoding != "utf-8":
             raise ReportedError(
                 "output-failed",
@@ -99,15 +108,16 @@ class EditableFile:
         return text
 
     def _misread(self, planned: list[Any], splices: list[Splice]) -> set[int]:
-        """The documents that, parsed again, are not as planned."""
+        """Parse the spliced text, and return the numbers of the documents that differ from the plan."""
         parsed = (document.data for document in documents(spliced(self._text, splices), self.name))
         pairs = enumerate(itertools.zip_longest(planned, parsed))
-        return {number for number, (a, b) in pairs if a != b and repr(a) != repr(b)}  # NaN is not itself.
+        return {number for number, (a, b) in pairs if a != b and repr(a) != repr(b)}  # NaN != NaN.
 
     def _holds_in_short(self, planned: list[Any]) -> bool:
-        """The same proof, without the values of the top-level keys that no edit touches.
+        """Check the edit quickly, by parsing the new text with untouched top-level blocks cut out.
 
-        Once the parser has met such a key, only an anchor could make it read the same bytes another way.
+        False means that the full check must run. The cut is safe because, once the parser has met a
+        top-level key, only an anchor could make it read that key's block another way.
         """
         if _ANCHOR.search(self._text):
             return False
@@ -127,26 +137,33 @@ class EditableFile:
         return False
 
     def _blame(self, edits: list[Edited], narrowed: bool) -> list[Edited]:
-        """No anchor reaches past its document. Among edits that share one, halving finds those at fault."""
+        """Return the edits that made the check fail, found by trying each half of the list.
+
+        `narrowed` means that all these edits are in misread documents. No anchor reaches past its
+        document, so halving is then needed only if some edits share a document.
+        """
         if len(edits) < 2 or (narrowed and len({edit.item.document for edit in edits}) == len(edits)):
             return edits
         half = len(edits) // 2
         return self.edit(edits[:half]) + self.edit(edits[half:]) or edits
 
     def _with_boms(self) -> list[Splice]:
+        """Return the splices with offsets into the text that still has its byte order marks."""
         return [Splice(self._offset(start), self._offset(end), text) for start, end, text in self._splices]
 
     def _offset(self, offset: int) -> int:
-        """From the text that was parsed to the one that still has its byte order marks."""
+        """Convert an offset in the parsed text to an offset in the text with byte order marks."""
         return offset + bisect.bisect_right(self._boms, offset)
 
     @functools.cached_property
     def _boms(self) -> list[int]:
+        """Return the offsets in the parsed text at which a byte order mark was removed."""
         marks = BOM.finditer(self._marked) if len(self._marked) > len(self._text) else ()
         return [mark.start() - number for number, mark in enumerate(marks)]
 
 
 def _without_empty_maps(body: Json, fields: Iterable[str]) -> Json:
+    """Return the object without those of these fields that are empty, or the parents that this empties."""
     for field in fields:
         while field and dig(body, field) == {}:
             field, _, key = field.rpartition(".")
@@ -156,7 +173,10 @@ def _without_empty_maps(body: Json, fields: Iterable[str]) -> Json:
 
 
 def _put(holder: Any, path: Path, value: Any, original: Any) -> Any:
-    """Each map or list on the way is copied once, however many items of a List are put into it."""
+    """Return `holder` with the value set at the path, and leave `original` unchanged.
+
+    Each map or list on the path is copied only once, however many items of a List are set.
+    """
     if not path:
         return value
     holder = holder.copy() if holder is original else holder

@@ -1,4 +1,4 @@
-"""The one model of the files that `-f` or `-k` names, for every mode that reads them.
+"""The files that `-f` or `-k` names, as every mode reads them.
 
 Files are parsed a document at a time, and a mode keeps only the objects that it needs.
 """
@@ -121,6 +121,7 @@ class ManifestFolder:
         cache.fill_with(with_template_pods(self.objects, cache.later_labels))
 
     def _later_labels(self) -> LaterLabels:
+        """Return the labels that kustomize and controllers will add to the kept objects."""
         later = LaterLabels()
         for body, (file, _) in zip(self.objects, self._origins.values(), strict=True):
             for build in filter(None, self._kustomizations.builds(file.path)):
@@ -134,6 +135,7 @@ class ManifestFolder:
         return later
 
     def _add_build(self, later: LaterLabels, body: Json, build: list[AddedLabels]) -> None:
+        """Record in `later` the labels that one kustomize build adds to the object and its pod template."""
         ref = Ref.of(body)
         for field in filter(None, (OWN_LABELS, TEMPLATE_FIELDS.get(ref.type))):
             below, above = list[Layer](), list[Layer]()
@@ -151,6 +153,7 @@ class ManifestFolder:
 
     @functools.cached_property
     def _patches(self) -> dict[str | None, list[Ref]]:
+        """Return the kept objects that are kustomize patches, by the path of their file."""
         patches: dict[str | None, list[Ref]] = {}
         for body, (file, _) in zip(self.objects, self._origins.values(), strict=True):
             if file.is_patch:

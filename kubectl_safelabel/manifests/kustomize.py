@@ -44,11 +44,11 @@ class AddedLabels(NamedTuple):
             return False
 
 
-Build = tuple[AddedLabels, ...]  # All that one overlay and its bases add, in the order in which they do.
+Build = tuple[AddedLabels, ...]  # The labels that an overlay and its bases add, in the order applied.
 
 
 class Kustomization(NamedTuple):
-    """One kustomization. All paths are absolute."""
+    """A parsed kustomization file. All paths are absolute."""
 
     file: str
     data: Json
@@ -88,9 +88,9 @@ class Kustomizations:
         return any(parent.data.get("namespace") for path in paths for parent in self._including.get(path, ()))
 
     def builds(self, path: str) -> list[Build]:
-        """Return what is added to a file or folder on each way up to an overlay that nothing includes.
+        """Return the labels added to a file or folder, for each chain of overlays that includes it.
 
-        Call it only once all files have been searched above.
+        A chain ends at an overlay that nothing includes. Call `search_above` for all files first.
         """
         if path not in self._builds:
             self._builds[path] = [()]  # A kustomization that includes itself ends here.
@@ -103,10 +103,12 @@ class Kustomizations:
         return self._builds[path]
 
     def _added_by(self, kustomization: Kustomization) -> list[AddedLabels]:
+        """Return the labels that the kustomization's components add, followed by its own."""
         folders = [*kustomization.paths("components"), kustomization.folder]
         return [added for folder in folders if self._in(folder) for added in self.added_labels[folder]]
 
     def _in(self, folder: str) -> Kustomization | None:
+        """Return the folder's kustomization, if it has one. The first call reads and indexes it."""
         if folder not in self._by_folder:
             files = (os.path.join(folder, name) for name in FILE_NAMES)
             found = (Kustomization(file, data) for file in files for data in _read(file))
@@ -127,6 +129,7 @@ def _folders_above(path: str) -> Iterator[str]:
 
 
 def _common_labels(data: Json) -> Iterator[AddedLabels]:
+    """Yield the labels that a kustomization's `commonLabels` and `labels` fields add."""
     common = {"pairs": data.get("commonLabels"), "includeSelectors": True}
     for entry in (common, *list_at(data, "labels")):
         pairs = _pairs(labels_at(entry, "pairs"))
@@ -135,6 +138,7 @@ def _common_labels(data: Json) -> Iterator[AddedLabels]:
 
 
 def _patched_labels(kustomization: Kustomization) -> Iterator[AddedLabels]:
+    """Yield the labels that each of the kustomization's patches sets or removes."""
     for field in ("patchesStrategicMerge", "patches", "patchesJson6902"):
         for entry in list_at(kustomization.data, field):
             text, path = dig(entry, "patch"), dig(entry, "path")
@@ -150,12 +154,14 @@ def _patched_labels(kustomization: Kustomization) -> Iterator[AddedLabels]:
 
 
 def _of_merge_patch(patch: Any) -> AddedLabels:
+    """Return the labels that a strategic merge patch sets or removes."""
     pods = next(filter(None, (labels_at(patch, field) for field in TEMPLATE_FIELDS.values())), {})
     kind, name = (re.escape(str(dig(patch, field))) for field in ("kind", "metadata.name"))
     return AddedLabels(_pairs(labels_at(patch, OWN_LABELS)), _pairs(pods), kind=kind, name=name)
 
 
 def _of_operations(operations: list[Any]) -> AddedLabels:
+    """Return the labels that a JSON patch sets or removes."""
     own: Json = {}
     pods: Json = {}
     for operation in operations:

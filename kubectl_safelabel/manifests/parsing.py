@@ -1,4 +1,4 @@
-"""From a text to its YAML or JSON documents, and from a document to its manifests."""
+"""Parsing text into YAML or JSON documents, and finding the manifests in a document."""
 
 import re
 from collections.abc import Iterator
@@ -12,12 +12,13 @@ from kubectl_safelabel.manifests.yaml_reader import Spans, no_spans, read_yaml
 
 
 def documents(text: str, file: str, spans: Spans = no_spans) -> Iterator[Document]:
+    """Return the documents in the text. Text that starts with `{` is tried as JSON first."""
     if not re.match(r"\s*\{", text):
         return read_yaml(text, file, spans)
     try:
         return iter(list(read_json(text, file)))
     except ReportedError as not_json:
-        # Like kubectl, give YAML's flow style a chance.
+        # The text may be YAML in flow style, which kubectl accepts too.
         try:
             return iter(list(read_yaml(text, file, spans)))
         except ReportedError:
@@ -25,7 +26,7 @@ def documents(text: str, file: str, spans: Spans = no_spans) -> Iterator[Documen
 
 
 def manifests_in(document: Document, number: int = 0) -> Iterator[Manifest]:
-    """Yield the items of a List, or else the document itself. `number` is the document's in its file."""
+    """Yield the items of a List, or else the document itself. `number` is its index in the file."""
     return (Manifest(body, path, document.layout, number) for path, body in _items(document.data, ()))
 
 

@@ -25,15 +25,19 @@ BOM = re.compile(r"(?<![^\n}])\ufeff")
 
 
 class Source(NamedTuple):
+    """A file, stream, URL or kustomize build that can be read on demand."""
+
     name: str
     fetch: Callable[[], bytes]
-    most: int | None = limits.MAX_BYTES
-    real_path: str | None = None  # Only a file on a disk has one. Symbolic links are resolved.
+    most: int | None = limits.MAX_BYTES  # The size limit in bytes, or None for no limit.
+    real_path: str | None = None  # The path with symlinks resolved, or None if this is not a file on disk.
 
     def read(self) -> str:
+        """Return the decoded text, without byte order marks."""
         return without_boms(decoded(self.data(), self.name)[0])
 
     def data(self) -> bytes:
+        """Return the raw bytes. Raise ReportedError if they cannot be read or exceed the size limit."""
         try:
             data = self.fetch()
         except OSError as error:
@@ -44,7 +48,7 @@ class Source(NamedTuple):
 
 
 def decoded(data: bytes, name: str) -> tuple[str, str]:
-    """The text with its byte order mark, and the encoding that gives the same bytes back."""
+    """Return the text with its byte order marks, and the encoding that gives the same bytes back."""
     encoding = json.detect_encoding(data).removesuffix("-sig")
     encoding += ("-le" if data[0] == 0xFF else "-be") if encoding in ("utf-16", "utf-32") else ""
     try:
@@ -61,7 +65,10 @@ def without_boms(text: str) -> str:
 
 
 def sources(targets: Targets, on_excluded: Callable[[str], None]) -> Iterator[Source]:
-    """What `-f` and `-k` name. Nothing is read yet, so that one bad file need not hide the others."""
+    """Yield the sources that `-f` and `-k` name, and pass the names of excluded ones to `on_excluded`.
+
+    Nothing is read yet, so that one bad file need not hide the others.
+    """
     for source in _all_sources(targets):
         if any(_is_excluded(source.name, pattern) for pattern in targets.exclude):
             on_excluded(source.name)
@@ -70,13 +77,13 @@ def sources(targets: Targets, on_excluded: Callable[[str], None]) -> Iterator[So
 
 
 def no_files(targets: Targets) -> Finding:
-    """For a run that found nothing to read, which must not pass for a clean one."""
+    """Return the warning for a run that found no file, so that the run is not mistaken for a clean one."""
     message = f"found no .yaml, .yml or .json file in {', '.join(targets.as_typed())}"
     return Finding(Severity.WARNING, "no-match", message, "check -f; -R reads subfolders")
 
 
 def _is_excluded(name: str, pattern: str) -> bool:
-    """A pattern may match the whole path, or any part of it between slashes."""
+    """Return True if the pattern matches the whole path, or any part of it between slashes."""
     pattern = os.path.normpath(pattern).removeprefix("**/").lstrip("/")
     return fnmatch.fnmatch(f"/{os.path.normpath(name)}/", f"*/{pattern}/*")
 
@@ -95,7 +102,11 @@ def _all_sources(targets: Targets) -> Iterator[Source]:
 
 
 def file_source(path: str, limited: bool = True) -> Source:
-    """A report may be as large as a run made it. Only a stream, which may be endless, has a limit then."""
+    """Return the source for a file, or for standard input if the path is `-`.
+
+    Pass `limited=False` for a saved report, which may be as large as a run made it. Then only a stream
+    has a size limit, because a stream may be endless.
+    """
     most = limits.MAX_BYTES if limited else None if os.path.isfile(path) else limits.MAX_PIPED_REPORT_BYTES
 
     def fetch() -> bytes:
@@ -161,8 +172,8 @@ def _kustomize(folder: str) -> bytes:
 
 
 def _take(stream: IO[bytes], most: int | None = limits.MAX_BYTES) -> bytes:
-    """One byte more than the limit, to tell a file that is over it."""
-    start = stream.read(_USUAL_BYTES)  # A read sets aside all the room that it may need.
+    """Read up to one byte more than the limit, so that the caller can tell if the stream is too large."""
+    start = stream.read(_USUAL_BYTES)  # Start small, because read(n) allocates all n bytes at once.
     if len(start) < _USUAL_BYTES:
         return start
     return start + stream.read(-1 if most is None else most + 1 - len(start))

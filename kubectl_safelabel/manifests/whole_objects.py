@@ -25,6 +25,7 @@ def whole_objects(file: ManifestFile, need_names: bool, check_templates: bool = 
 
 
 def _check_identity(manifest: Manifest, need_name: bool) -> None:
+    """Raise an error if a field that identifies the object is missing, or it or the labels are mistyped."""
     required = ("apiVersion", "kind", "metadata.name") if need_name else ("apiVersion", "kind")
     for field in ("apiVersion", "kind", "metadata", "metadata.name", "metadata.namespace", OWN_LABELS):
         value = dig(manifest.body, field)
@@ -49,6 +50,7 @@ def _missing(manifest: Manifest, field: str) -> ReportedError:
 
 
 def _check_strings(manifest: Manifest, field: str) -> None:
+    """Raise an error for a label value that is not a string. Only the object's own labels may be null."""
     for key, value in labels_at(manifest.body, field).items():
         if not isinstance(value, str) and (value is not None or field != OWN_LABELS):
             place = manifest.token((*path_of(field), key)).place
