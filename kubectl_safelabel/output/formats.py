@@ -1,4 +1,4 @@
-"""kubectl's `-o` formats."""
+"""Rendering objects in kubectl's `-o` formats."""
 
 import json
 from collections.abc import Sequence
@@ -18,6 +18,8 @@ _SAMPLE_OBJECT: Json = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"n
 
 
 class ObjectFormat(NamedTuple):
+    """The value of `-o`, with the flags that affect how it prints objects."""
+
     output: str
     template: str | None
     allow_missing_keys: bool
@@ -25,20 +27,22 @@ class ObjectFormat(NamedTuple):
 
     @property
     def is_template(self) -> bool:
+        """Return True for a Go template or JSONPath format."""
         return self.output.partition("=")[0] in TEMPLATES
 
 
 def check_format(format_: ObjectFormat) -> None:
-    """Find a broken template now, and not after the write."""
+    """Raise UsageError if the output template is broken, so that the run fails before it writes."""
     try:
         if format_.is_template:
             _through_kubectl([_SAMPLE_OBJECT], format_)
     except ReportedError as error:
-        if "error executing" not in str(error):  # That only says that it does not fit the stand-in.
+        if "error executing" not in str(error):  # Such an error may be due only to the sample object.
             raise UsageError(str(error)) from None
 
 
 def render(bodies: Sequence[Json], format_: ObjectFormat) -> str:
+    """Return the objects as text in this format."""
     bodies = list(map(_without_file_uid, bodies))
     if format_.is_template:
         return _through_kubectl(bodies, format_) if bodies else ""
@@ -52,6 +56,7 @@ def render(bodies: Sequence[Json], format_: ObjectFormat) -> str:
 
 
 def _without_file_uid(body: Json) -> Json:
+    """Return the object without the uid that the plugin gives to objects read from files."""
     return _without(body, "uid") if str(dig(body, "metadata.uid")).startswith(FILE_UID_PREFIX) else body
 
 
@@ -62,6 +67,7 @@ def _without(body: Json, name: str) -> Json:
 
 
 def _through_kubectl(bodies: list[Json], format_: ObjectFormat) -> str:
+    """Return the objects as kubectl renders them with the template, by way of an empty local patch."""
     flags = [f"--output={format_.output}", f"--allow-missing-template-keys={format_.allow_missing_keys}"]
     flags += [f"--template={format_.template}"] if format_.template else []
     empty_patch = ("patch", "--local", "--filename=-", "--type=merge", "--patch={}")

@@ -1,4 +1,4 @@
-"""What the modes that change nothing print: labels, uses and past runs."""
+"""Printing the results of `--list`, `--uses` and `--history`."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -14,7 +14,7 @@ Item = TypeVar("Item")
 
 
 def print_listing(groups: Sequence[LabelGroup], stream: Stream, by_query: bool) -> None:
-    """In kubectl's form."""
+    """Print the labels in the format of `kubectl label --list`."""
     several = by_query or len(groups) > 1
     lines = []
     for ref, field, rows in groups:
@@ -25,6 +25,7 @@ def print_listing(groups: Sequence[LabelGroup], stream: Stream, by_query: bool) 
 
 
 def print_uses(uses: Sequence[Use], stream: Stream, headers: bool) -> None:
+    """Print the table of `--uses`, with a line for each use of the key."""
     columns: dict[str, Callable[[Use], str]] = {
         "NAMESPACE": lambda use: cell(use.object.namespace),
         "OBJECT": lambda use: cell(f"{use.object.kind.lower()}/{use.object.name}"),
@@ -40,6 +41,7 @@ def print_uses(uses: Sequence[Use], stream: Stream, headers: bool) -> None:
 
 
 def print_runs(runs: Sequence[Json], stream: Stream, headers: bool) -> None:
+    """Print the table of `--history`, with a line for each past run."""
     columns: dict[str, Callable[[Json], str]] = {
         "ID": lambda run: cell(run["id"]),
         "WHEN": lambda run: cell(run["time"]),

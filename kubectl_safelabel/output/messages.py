@@ -20,9 +20,10 @@ _MAX_OF_A_KIND = 5
 
 
 def print_findings(findings: Iterable[Finding], stream: Stream, fold: bool, grave: bool = False) -> None:
-    """With `fold`, a long run of like warnings or notes about objects ends in a count.
+    """Print the findings, one on each line.
 
-    With `grave`, so does one of disruptive findings.
+    With `fold`, only the first few warnings or notes about objects are printed for each code, and the
+    rest are counted. With `grave` as well, disruptive findings are shortened in the same way.
     """
     folded = (Severity.WARNING, Severity.NOTE, *[Severity.DISRUPTIVE] * grave)
     seen: Counter[tuple[Severity, str]] = Counter()
@@ -39,6 +40,7 @@ def print_findings(findings: Iterable[Finding], stream: Stream, fold: bool, grav
 
 
 def print_finding(finding: Finding, stream: Stream) -> None:
+    """Print a finding as `place: severity: message; suggestion`."""
     place = f"{escaped(str(finding.place))}: " if finding.place.file else ""
     severity = stream.paint(finding.severity.value, _COLOURS[finding.severity])
     text = "; ".join(filter(None, [finding.message, finding.suggestion]))
@@ -46,16 +48,19 @@ def print_finding(finding: Finding, stream: Stream) -> None:
 
 
 def tally(summary: Mapping[str, object]) -> str:
+    """Return the count of each result, as a comma-separated list."""
     return ", ".join(f"{count} {result}" for result, count in summary.items())
 
 
 def about_run(saved: Json) -> str:
+    """Return the details of a saved run, one on each line, followed by the counts of its results."""
     run = labels_at(saved, "run")
     lines = [f"{name.capitalize()}: {value}" for name, value in run.items() if value and name != "id"]
     return "\n".join(map(escaped, [*lines, tally(labels_at(saved, "summary"))]))
 
 
 def summary(report: Report) -> str:
+    """Return the closing line of an edit, which counts the results and says if the run fell short."""
     counts = tally(report.summary)
     counts += _passed_over(report) if counts else ""
     if report.changed and report.dry_run != "none":
@@ -71,6 +76,7 @@ def _passed_over(report: Report) -> str:
 
 
 def check_summary(report: Report, checked: int) -> str:
+    """Return the closing line of `--check`, which counts the objects, errors and warnings."""
     counts = [
         counted(report.count(s), s.value) for s in (Severity.ERROR, Severity.WARNING) if report.count(s)
     ]
@@ -79,7 +85,10 @@ def check_summary(report: Report, checked: int) -> str:
 
 
 def undo_hint(report: Report, connection: Connection) -> str | None:
-    """After a run that is hard to reverse by hand: one of several objects, or one that was partly done."""
+    """Return the command that undoes a recorded run, if the run is hard to reverse by hand.
+
+    That is so if the run changed several objects, or was only partly done.
+    """
     objects = {row.object for row in report.rows if row.changed}
     if not (report.record and objects and (len(objects) > 1 or not report.as_asked)):
         return None

@@ -1,4 +1,4 @@
-"""The table: one row for each label of each object."""
+"""Printing the report as a table, with a row for each label of each object."""
 
 import itertools
 from collections import Counter
@@ -23,17 +23,20 @@ _PLACE = ("FILE", "NAMESPACE", "OBJECT")
 _MAX_ALIKE = 10  # On a terminal, more rows than this that say the same are folded.
 _SHOWN_OF_FOLD = 3
 
-Cells = dict[str, str]  # One line, by column.
+Cells = dict[str, str]  # The cells of one line, by column name.
 
 
 class TableView(NamedTuple):
+    """The options for printing the table."""
+
     headers: bool = True
     quiet: bool = False
-    namespaces: bool = False  # Each of these two columns is also shown where the rows need it.
-    fields: bool = False
+    namespaces: bool = False  # Whether to show the NAMESPACE column even if the rows do not need it.
+    fields: bool = False  # Whether to show the FIELD column even if the rows do not need it.
 
 
 def print_table(report: Report, stream: Stream, view: TableView) -> None:
+    """Print the report's rows. On a terminal, fold repeated rows and fit the table to the width."""
     rows = [row for row in report.rows if not (view.quiet and row.as_asked)]
     if not rows:
         return
@@ -48,6 +51,7 @@ def print_table(report: Report, stream: Stream, view: TableView) -> None:
 def _columns(
     report: Report, rows: list[Row], stream: Stream, view: TableView
 ) -> dict[str, Callable[[Row], str]]:
+    """Return the columns that these rows need, each with the function that renders its cell."""
     namespaces = {row.object.namespace for row in report.rows if row.object} - {None}
     columns: dict[str, Callable[[Row], str]] = {}
     if any(row.file for row in rows):
@@ -68,7 +72,7 @@ def _columns(
 
 
 def _mixes_fields(rows: list[Row]) -> bool:
-    """Whether a row's object and key could leave it open which label is meant."""
+    """Return True if a row's object and key alone could leave it unclear which label is meant."""
     others = {(row.object, row.field) for row in rows if row.object and row.field != OWN_LABELS}
     own = {row.object for row in rows if row.field == OWN_LABELS} if others else set()
     return any(ref in own or is_selector_field(ref, field) for ref, field in others)
@@ -87,10 +91,13 @@ def _grid(lines: list[Cells], headers: bool, without: Container[str] = ()) -> li
 
 
 def _folded(rows: list[Row], lines: list[Cells]) -> list[tuple[Row, Cells]]:
-    """The refused rows come last, where the eye is."""
+    """Return the rows with their cells, with each large group of like rows cut to a few and a count.
+
+    The refused rows come last, where they are most visible on a terminal.
+    """
 
     def saying(row: Row, line: Cells) -> tuple[tuple[str, str], ...]:
-        # What a skipped label holds is beside the point.
+        # Skipped rows are folded together whatever their values, which do not matter.
         ignored = (*_PLACE, "BEFORE", "AFTER") if row.result is Result.SKIPPED else _PLACE
         return tuple((name, text) for name, text in line.items() if name not in ignored)
 
@@ -108,9 +115,10 @@ def _folded(rows: list[Row], lines: list[Cells]) -> list[tuple[Row, Cells]]:
 
 
 def _for_terminal(pairs: list[tuple[Row, Cells]], width: int, headers: bool) -> list[str]:
+    """Return the table's lines or, if the terminal is too narrow, a list grouped by object."""
     lines = [line for _, line in pairs]
     if fits(_grid(lines, headers, without=["DETAIL"]), width):
-        if not fits(_grid(lines, headers), width):  # The summary says as much, in one line.
+        if not fits(_grid(lines, headers), width):  # Drop the details that the summary line repeats.
             lines = [
                 line | {"DETAIL": ""} if row.is_held_back or not row.reason else line for row, line in pairs
             ]
