@@ -1,4 +1,4 @@
-"""What the flow asks of the place where the objects are kept."""
+"""The protocols through which the workflows use a cluster or files."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -12,24 +12,26 @@ from kubectl_safelabel.core.selection.object_cache import ObjectCache
 
 
 class Store(Protocol):
+    """A place where objects are kept: a cluster, or files."""
+
     @property
     def where(self) -> str:
-        """For the question before a disruptive change: `in context "prod" (https://...)`."""
+        """Return a phrase for the confirmation prompt, such as `in context "prod" (https://...)`."""
 
     def read(self, requests: Sequence[LabelRequest]) -> list[TargetObject]:
-        """The objects that the requests mean, each with its edits."""
+        """Return the objects that the requests select, each with its edits."""
 
     def rehearse(self, changes: list[ObjectChange]) -> None:
         """Refuse the rows that could not be written as asked, and change nothing."""
 
     def fill(self, cache: ObjectCache) -> None:
-        """Read all that the world wants."""
+        """Read the lists of objects that the cache has been asked for."""
 
     def place_of(self, entry: Entry) -> Place:
-        """Where a part of an object is written, if that is in a file."""
+        """Return the file position of a part of an object, or NOWHERE if none is known."""
 
     def write(self, changes: list[ObjectChange]) -> None:
-        """Write the pending rows, and settle each from what was stored."""
+        """Write the pending rows, and set the result of each from what was stored."""
 
 
 class ClusterStore(Store, Protocol):
@@ -47,4 +49,4 @@ class ClusterStore(Store, Protocol):
         """Return the types that a word on the command line means, such as `Deployment.apps` for `deploy`."""
 
     def read_recorded(self, edits: Edits, may_vanish: bool) -> list[TargetObject]:
-        """Return the very objects that a saved report names. Another of the same name is not one of them."""
+        """Return the objects that a saved report names. An object with another uid counts as gone."""

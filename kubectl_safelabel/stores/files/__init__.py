@@ -1,1 +1,1 @@
-"""Files as the store."""
+"""The stores that keep objects in files."""

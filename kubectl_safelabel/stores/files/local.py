@@ -17,6 +17,8 @@ from kubectl_safelabel.manifests.whole_objects import whole_objects
 
 
 class LocalStore:
+    """The store for `--local`, which reads objects from files and never writes them."""
+
     where = "in these files"
 
     def __init__(self, options: Options, report: Report) -> None:
@@ -29,13 +31,13 @@ class LocalStore:
         return [target_object for request in requests for target_object in self._target_objects(request)]
 
     def rehearse(self, changes: list[ObjectChange]) -> None:
-        """There is no server to ask."""
+        """Do nothing, because there is no server to ask."""
 
     def fill(self, cache: ObjectCache) -> None:
         cache.fill_with(())
 
     def write(self, changes: list[ObjectChange]) -> None:
-        """`--local` is a dry run."""
+        """Do nothing, because `--local` is always a dry run."""
 
     def _target_objects(self, request: LabelRequest) -> Iterator[TargetObject]:
         bodies = objects_in_files(
@@ -57,6 +59,10 @@ class LocalStore:
 def objects_in_files(
     targets: Targets, options: Options, report: Report, propagated: bool = False
 ) -> list[Json]:
+    """Return the objects that `-f` or `-k` names. Report each bad file, and report if there is no object.
+
+    With `propagated`, also check the labels that an object passes on to its pods or nodes.
+    """
     bodies: list[Json] = []
     readable = True
     for file in ManifestFolder(targets, report.passed_over.append).files():

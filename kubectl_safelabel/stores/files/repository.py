@@ -38,6 +38,8 @@ _INEXACT = (
 
 
 class Repository:
+    """The store that reads manifest files and edits them in place."""
+
     where = "in these files"
 
     def __init__(self, request: LabelRequest, options: Options, report: Report) -> None:
@@ -64,7 +66,7 @@ class Repository:
         return targets
 
     def rehearse(self, changes: list[ObjectChange]) -> None:
-        """A file is rehearsed whole, with those of its changes that were rehearsed before."""
+        """Rehearse each affected file as a whole, together with its changes from earlier rehearsals."""
         self._rehearsed.update(dict.fromkeys(changes))
         touched = {self._folder.origin(change.ref)[0] for change in changes}
         for file, own in self._by_file(self._rehearsed).items():
@@ -131,7 +133,10 @@ class Repository:
                     change.refuse(NotWritten(Result.REJECTED, f"{place}: {problem or _INEXACT}"))
 
     def _out_of_reach(self, request: LabelRequest) -> Iterator[Finding]:
-        """What keeps the old key on objects that are in no file, and that a renamed selector would miss."""
+        """Yield a note for each field that passes a copied or renamed key on, but cannot be edited.
+
+        Objects that are in no file would keep the old key, so a renamed selector would miss them.
+        """
         moves = [intent for intent in request.intents if isinstance(intent, KeyMove)]
         items = [item for file in self._editable.values() for item in file.items()] if moves else []
         for item in items:
@@ -145,7 +150,10 @@ class Repository:
 
 
 def _spans_for(for_parts: Sequence[str]) -> Spans:
-    """An object's own labels lie outside its spec, which is most of it."""
+    """Return the test for which paths need their positions in the text recorded.
+
+    Without --for, `spec` is skipped: it is most of an object, and the object's own labels are outside it.
+    """
     return all_spans if for_parts else lambda path: "spec" not in path
 
 

@@ -1,1 +1,1 @@
-"""A cluster as the store."""
+"""The store that keeps objects in a cluster."""

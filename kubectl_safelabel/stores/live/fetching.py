@@ -1,4 +1,4 @@
-"""Reading the objects that a run means, each of them once."""
+"""Reading a run's target objects from the cluster, each of them once."""
 
 import contextlib
 from collections.abc import Callable, Iterable, Sequence
@@ -23,17 +23,22 @@ from kubectl_safelabel.stores.workers import Workers
 
 
 class Found(NamedTuple):
-    target_objects: list[TargetObject]  # As yet without edits.
-    refusal: Refusal | None = None  # Of a list. One object's is in its subject.
+    """The result of one lookup in the cluster."""
+
+    target_objects: list[TargetObject]  # The objects, which have no edits yet.
+    refusal: Refusal | None = None  # Why a list was refused. A refused get is in `TargetObject.unread`.
 
 
 class ObjectFetcher(NamedTuple):
+    """The part of the live store that reads the target objects, in parallel."""
+
     cluster: Cluster
     workers: Workers
     options: Options
     report: Report
 
     def requested(self, requests: Sequence[LabelRequest]) -> list[TargetObject]:
+        """Return the objects that the requests select, each once and with its edits."""
         lookups = [self._lookups(request) for request in requests]
         found = self._fetch((lookup for group in lookups for lookup in group), self._look_up)
         target_objects: list[TargetObject] = []
@@ -53,7 +58,7 @@ class ObjectFetcher(NamedTuple):
         return merge_duplicates(target_objects)
 
     def replayed(self, edits: Edits, may_vanish: bool) -> list[TargetObject]:
-        """The very objects that a saved report names. Another of the same name is not one of them."""
+        """Return the objects that a saved report names. An object with another uid counts as gone."""
         target_objects = {
             ref: TargetObject(ref, {}, tuple(own.values()), may_vanish=may_vanish)
             for ref, own in edits.items()
@@ -110,12 +115,13 @@ class ObjectFetcher(NamedTuple):
         return TargetObject(Ref.of(body), body, may_vanish=self.options.ignore_not_found)
 
     def _why_missing(self, ref: Ref) -> NotWritten:
+        """Return the result for an object that does not exist, with the nearest valid name if it differs."""
         kind = kind_of(ref)
         problem = kind and name_problem(kind, ref.name)
         reason = problem or "no such object" + (f" in namespace {ref.namespace}" if ref.namespace else "")
         if self.options.ignore_not_found and not problem:
             return NotWritten(Result.SKIPPED, reason, excused=True)
-        rule = kind.names if kind else DNS_SUBDOMAIN  # Which is the rule for every custom resource.
+        rule = kind.names if kind else DNS_SUBDOMAIN  # Every custom resource has this name rule.
         if rule and (name := nearest_valid(ref.name, rule)) and name != ref.name:
             likely = ref._replace(name=name)
             with contextlib.suppress(Refusal):

@@ -1,4 +1,4 @@
-"""The cluster, as the flow sees it."""
+"""The implementation of `ClusterStore` for a live cluster."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -23,6 +23,8 @@ from kubectl_safelabel.stores.workers import Workers
 
 
 class LiveStore:
+    """The store that reads, rehearses and writes objects through the API server."""
+
     def __init__(
         self, options: Options, report: Report, workers: Workers, log: Callable[[str], None]
     ) -> None:
@@ -30,7 +32,10 @@ class LiveStore:
 
     @functools.cached_property
     def cluster(self) -> Cluster:
-        """Connects when it is first needed, so that a fault in the arguments is reported with no cluster."""
+        """Return the cluster's client, and record the server, user and context in the report.
+
+        The client is created on first use, so that bad arguments are reported even without a cluster.
+        """
         config, report = load_config(self._options.connection), self._report
         cluster = Cluster(
             config, self._options, report.run.id if report.run else "", self._log, report.server_warns

@@ -26,7 +26,7 @@ _MAX_RACES = 20
 
 
 class Patcher(NamedTuple):
-    """Rehearses or writes the patch of one object."""
+    """The sender of one object's patch, as a rehearsal or as a write."""
 
     cluster: Cluster
     options: Options
