@@ -1,1 +1,1 @@
-"""The flow, from edits and targets to a report."""
+"""The workflow of each mode, which takes targets and edits and fills in a report."""

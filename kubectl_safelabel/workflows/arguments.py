@@ -1,4 +1,4 @@
-"""The usual source of edits: the command line, or a batch."""
+"""Checking the edits from the command line or a batch, and reading their target objects."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,10 @@ from kubectl_safelabel.stores.store import Store
 
 
 def arguments_pass(requests: Sequence[LabelRequest], options: Options, report: Report) -> bool:
-    """Report every fault that shows without a cluster. These rows stand until the objects are read."""
+    """Report every error that shows without a cluster, and return True if the run may go on.
+
+    This adds placeholder rows to the report, which are replaced once the objects are read.
+    """
     for request in requests:
         targets = request.targets
         report.add(f.at(targets.place) for f in (*target_errors(targets), *advice(request.intents)))
@@ -40,6 +43,7 @@ def arguments_pass(requests: Sequence[LabelRequest], options: Options, report: R
 
 
 def requested_objects(requests: Sequence[LabelRequest], store: Store, report: Report) -> list[TargetObject]:
+    """Return the target objects. If the cluster is unreachable, fail the pending rows and re-raise."""
     try:
         return store.read(requests)
     except Unreachable:
@@ -50,6 +54,7 @@ def requested_objects(requests: Sequence[LabelRequest], store: Store, report: Re
 
 
 def _unread_row(edit: Edit, target: str) -> Row:
+    """Return the placeholder row for a target that has not been read, rejected if the edit is invalid."""
     row = new_row(None, edit)
     row.target = target
     if edit.problem:

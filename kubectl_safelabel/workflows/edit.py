@@ -26,12 +26,12 @@ from kubectl_safelabel.stores.store import Store
 
 # Shows the findings and the changes, and asks whether to go ahead in the place that the text names.
 Confirm = Callable[[list[Finding], list[ObjectChange], str], bool]
-# The findings of the impact, each with the rows that cause it.
+# The findings about an edit's impact, each with the rows that cause it.
 Impact = dict[Finding, frozenset[Cause]]
 
 
 class EditRun:
-    """One run of the flow. What became of each label is left in the report's rows."""
+    """One run of the edit workflow. The result for each label is left in the report's rows."""
 
     def __init__(self, targets: list[TargetObject], store: Store, options: Options, report: Report) -> None:
         if options.rules.resource_version and len(targets) > 1:
@@ -102,6 +102,7 @@ class EditRun:
         return list(map(self._placed, consequences(self._changes, self._report.home)))
 
     def _placed(self, finding: Finding) -> Finding:
+        """Return the finding with its position in a file, if the store knows one."""
         return finding.at(self._store.place_of(finding.entry)) if finding.entry else finding
 
     def _disruptions(self, impact: Impact) -> list[Finding]:

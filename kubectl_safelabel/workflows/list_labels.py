@@ -1,4 +1,4 @@
-"""`--list`: the flow, as far as reading."""
+"""`--list`: reading the target objects and reporting their labels."""
 
 from kubectl_safelabel.core.labels.advice import EMPTY_ROLE, ROLE_PREFIX
 from kubectl_safelabel.core.objects import labels_at
@@ -12,6 +12,7 @@ from kubectl_safelabel.stores.store import Store
 
 
 def list_labels(request: LabelRequest, store: Store, report: Report) -> ListedLabels:
+    """Return the targets' labels, sorted by key, and add a row for each to the report."""
     groups = []
     for target_object in readable_objects(request, store, report):
         for field in target_object.fields:
@@ -30,7 +31,10 @@ def list_labels(request: LabelRequest, store: Store, report: Report) -> ListedLa
 
 
 def readable_objects(request: LabelRequest, store: Store, report: Report) -> list[TargetObject]:
-    """With no edits there are no rows, so an object that cannot be read becomes a finding."""
+    """Return the targets that could be read, and report an error for the rest unless they may be missing.
+
+    The errors are findings because, without edits, there are no rows to hold them.
+    """
     report.add(target_errors(request.targets))
     target_objects = [] if report.refused else store.read([request])
     for target_object in target_objects:

@@ -11,6 +11,7 @@ from kubectl_safelabel.stores.store import Store
 
 
 def list_uses(query: Query, namespace: str | None, store: Store, report: Report) -> KeyUses:
+    """Return the selectors that use the key, and report anything that could not be checked."""
     cache = ObjectCache()
     itself = ListRequest.of_namespace(namespace or "")
     while not cache.is_complete:

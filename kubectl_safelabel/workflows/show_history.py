@@ -15,6 +15,7 @@ from kubectl_safelabel.workflows.undo_and_apply import find_report, open_report,
 def show_history(
     name: str | None, targets: Targets, store: ClusterStore, report: Report
 ) -> PastRun | RunList:
+    """Return the run with this name, or else this cluster's runs, limited to any named targets."""
     if name:
         return open_report(find_report(name))
     named = [(_types(word, store), name) for word, name in targets.named]
@@ -27,6 +28,7 @@ def show_history(
 
 
 def only_targets(edits: Edits, targets: Targets, store: ClusterStore, report: Report) -> Edits:
+    """Return the past run's edits of these targets only. It is an error if the run changed none of them."""
     if not targets.named:
         uids = {target_object.ref.uid for target_object in store.read([LabelRequest(targets, ())])}
         picked = [ref for ref in edits if ref.uid in uids]
@@ -44,7 +46,10 @@ def only_targets(edits: Edits, targets: Targets, store: ClusterStore, report: Re
 def _named(
     edits: Edits, word: str, name: str, targets: Targets, store: ClusterStore, report: Report
 ) -> list[Ref]:
-    """Without -n, the context's namespace decides only if the run has that name in several."""
+    """Return the edited objects that `word/name` means, and report an error if there is none.
+
+    Without -n, the context's namespace decides only if the run has that name in several namespaces.
+    """
     types = _types(word, store)
     refs = [ref for ref in edits if _is(ref, types, name, targets.namespace)]
     if len(refs) > 1 and not targets.all_namespaces:
@@ -61,7 +66,7 @@ def _named(
 
 
 def _types(word: str, store: ClusterStore) -> set[str]:
-    """The history of a built-in kind needs no server."""
+    """Return the types that the word means. A built-in kind is resolved without asking the server."""
     kind = kind_called(word)
     return {kind.type} if kind and is_built_in(kind.group) else store.types_called(word)
 
@@ -71,6 +76,7 @@ def _is(ref: Ref, types: set[str], name: str, namespace: str | None) -> bool:
 
 
 def _touches(file: str, named: list[tuple[set[str], str]], namespace: str | None, report: Report) -> bool:
+    """Return True if the run recorded in this file changed any of the named objects."""
     try:
         refs = {row.object for row in open_report(file).report.rows if row.object and row.changed}
     except ReportedError as error:
@@ -80,7 +86,10 @@ def _touches(file: str, named: list[tuple[set[str], str]], namespace: str | None
 
 
 def _summary(file: str, head: Json) -> Json:
-    """The first release recorded no `run`, so its ID and time come from the file's name."""
+    """Return a run's entry in the list of runs.
+
+    A record from the first release has no `run` field, so its ID and time come from the file's name.
+    """
     known = RunInfo(*history.id_and_time(file))._asdict()
     run = {name: dig(head, f"run.{name}") or value for name, value in known.items()}
     return run | {"changed": head.get("changed"), "summary": labels_at(head, "summary"), "record": file}

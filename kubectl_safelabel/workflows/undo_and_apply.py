@@ -17,6 +17,10 @@ from kubectl_safelabel.manifests.sources import file_source
 
 
 def plan_edits(file: str, server: str, partial: bool, report: Report) -> Edits:
+    """Return the edits in a saved dry run, for `--apply`.
+
+    Refuse a plan from another cluster and, without `partial`, a plan in which labels were refused.
+    """
     past, place = open_report(file), Place(file)
     if past.report.dry_run == "none":
         raise ReportedError(
@@ -57,13 +61,14 @@ def undo_edits(name: str | None, server: str, report: Report, finish: bool) -> t
 
 
 def announce_undo(file: str, edits: Edits, report: Report) -> None:
+    """Add a note that says which run is being undone, and how many labels and objects that covers."""
     doing = "finishing the undo in" if report.finishes else "undoing"
     labels, objects = counted(sum(map(len, edits.values())), "label"), counted(len(edits), "object")
     report.add([Finding(Severity.NOTE, "undoing", f"{doing} {file}: {labels} on {objects}")])
 
 
 def find_report(name: str) -> str:
-    """A file of that name wins over an ID."""
+    """Return the report file that a file name or run ID means. An existing file wins over an ID."""
     if os.path.exists(name) or not history.is_id(name):
         return name
     if record := history.record_of(name):
@@ -72,12 +77,16 @@ def find_report(name: str) -> str:
 
 
 def open_report(file: str) -> PastRun:
+    """Return the past run that is saved in this file."""
     source = file_source(file, limited=False)
     return read_past_run(source.read(), source.name)
 
 
 def records_of(server: str, report: Report) -> Iterator[tuple[str, Json]]:
-    """Each with its head, newest first. One that is damaged is named, and hides no other."""
+    """Yield the file and the head of each record for this server, newest first.
+
+    A damaged record gets a warning, and does not hide the others.
+    """
     for record in history.newest_first():
         try:
             head = history.head(record)
@@ -89,6 +98,7 @@ def records_of(server: str, report: Report) -> Iterator[tuple[str, Json]]:
 
 
 def pass_over(error: ReportedError, report: Report) -> None:
+    """Warn that a record is skipped because of this error."""
     report.add(
         [
             error.finding._replace(
@@ -99,7 +109,7 @@ def pass_over(error: ReportedError, report: Report) -> None:
 
 
 def _with_what_it_finished(past: PastRun, report: Report) -> list[PastRun]:
-    """An undo that took several runs is one step."""
+    """Return the run and the earlier undo runs that it finished, which are reversed as one step."""
     runs = [past]
     while (earlier := runs[-1].report.finishes) and earlier not in [run.file for run in runs]:
         try:
@@ -111,7 +121,10 @@ def _with_what_it_finished(past: PastRun, report: Report) -> list[PastRun]:
 
 
 def _last_run(server: str, report: Report) -> PastRun:
-    """If it is that run itself that is damaged, the search ends: the user does not mean an older one."""
+    """Return the newest run that changed something on this server.
+
+    If that run's record is damaged, raise an error, because the user does not mean an older run.
+    """
     for file, head in records_of(server, report):
         if head.get("changed"):
             try:
