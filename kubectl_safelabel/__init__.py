@@ -1,3 +1,3 @@
-"""kubectl safelabel. The command is the public interface; these modules are internal."""
+"""The `kubectl safelabel` plugin. The command is the public interface, and these modules are internal."""
 
 __version__ = "0.1.0"

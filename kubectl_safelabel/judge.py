@@ -1,4 +1,4 @@
-"""The one judge of every mode: what follows from going from one state of the objects to another.
+"""Running the rules that produce findings about a set of objects, for edits and for `--check`.
 
 Change rules (`impact/`) say what starts or stops being selected when an object changes. State rules
 (`checks/`) say what is wrong among objects that have no earlier state, such as those of `--check`.
@@ -17,10 +17,10 @@ from kubectl_safelabel.core.selection.object_diffs import ObjectDiff
 
 
 class Comparison(NamedTuple):
-    """A before and an after, given as the objects that differ between them."""
+    """The objects that differ between an earlier state and a later state."""
 
     changed: Sequence[ObjectDiff] = ()
-    new: Sequence[Json] = ()  # The objects that are only in the after. For --check, that is all of them.
+    new: Sequence[Json] = ()  # The objects with no earlier state. For --check, that is all of them.
 
 
 def judge(
@@ -30,7 +30,7 @@ def judge(
     options: Options,
     stop: threading.Event,
 ) -> list[Effect]:
-    """Return what the rules find, gravest first.
+    """Return the effects that the rules find, the most severe first.
 
     The rules ask the cache for lists as they go, so they run again whenever `fill` has read more.
     """
