@@ -1,1 +1,1 @@
-"""Rules that find faulty labels, selectors and names. Pure."""
+"""The rules that find invalid labels, selectors and names. The package does no I/O."""

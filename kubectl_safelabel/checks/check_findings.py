@@ -1,4 +1,4 @@
-"""What the rules look at, and what they give back."""
+"""The types that the rules share: where an object came from, and what a rule found in it."""
 
 import re
 from collections.abc import Callable
@@ -8,25 +8,27 @@ from kubectl_safelabel.core.labels.syntax import Rule
 from kubectl_safelabel.core.objects import Path, Ref, field_of
 from kubectl_safelabel.core.report.findings import Entry, Severity
 
-# {{ x }}, ${X}, $(X), $X, <x>, {x}, %X%, %s, __X__, @X@
+# Matches {{ x }}, ${X}, $(X), $X, <x>, {x}, %X%, %s, __X__, @X@
 _PLACEHOLDER = re.compile(r"\{[{%]|\$[{(A-Za-z_]|<[\w .:/-]+>|\{[\w.-]*\}|%\w+%|%[sd(]|__\w+__|@[A-Z_]+@")
 
 
 def has_placeholder(text: str) -> bool:
+    """Return True if the text contains a template variable, such as `{{ x }}` or `${X}`."""
     return bool(_PLACEHOLDER.search(text))
 
 
 class CheckFinding(NamedTuple):
-    """What a rule finds in one object, before it is known which file and line that is."""
+    """A problem that a rule found in one object, not yet tied to a file and a line."""
 
-    path: Path  # From the top of the object.
+    path: Path  # The path to the problem, from the top of the object.
     code: str
     message: str
     suggestion: str | None
-    of_key: bool = False
+    of_key: bool = False  # Whether to point at the key at that path, not at its value.
     severity: Severity = Severity.ERROR
-    misnamed: tuple[str, Rule] | None = None  # Its suggestion must wait until all the other names are known.
-    key: str | None = None  # The label or requirement that it is about.
+    # An invalid name and the rule that it breaks. A new name is suggested once all other names are known.
+    misnamed: tuple[str, Rule] | None = None
+    key: str | None = None  # The key of the label or requirement that the finding is about.
 
     def entry(self, ref: Ref) -> Entry:
         """Return the position of this finding in its object."""
@@ -37,12 +39,15 @@ class CheckFinding(NamedTuple):
 class Origin(NamedTuple):
     """Where an object came from, which decides how literally to take it."""
 
-    written: Callable[[Path], str] = str  # A scalar's own spelling.
+    written: Callable[[Path], str] = str  # Returns the scalar at a path as its source spells it.
     is_file: bool = True
-    is_patch: bool = False  # A kustomize patch: part of an object, in which null deletes a key.
+    is_patch: bool = False  # Whether this is a kustomize patch: a partial object, where null deletes a key.
 
-    namespace_is_set: bool = False  # By a kustomization, which also renames a Namespace.
+    namespace_is_set: bool = False  # Whether a kustomization sets the namespace and renames a Namespace.
 
     def is_placeholder(self, text: str) -> bool:
-        """In a file it will be filled in. In a cluster it was not."""
+        """Return True if the text is in a file and has a placeholder, which a tool will fill in later.
+
+        In a cluster the same text is a placeholder that was never filled in, so the rules apply to it.
+        """
         return self.is_file and has_placeholder(text)

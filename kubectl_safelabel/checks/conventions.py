@@ -1,4 +1,4 @@
-"""`--require` and `--forbid`: a team's own rules."""
+"""The checks for `--require` and `--forbid`, which state a team's own rules for labels."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,11 +12,17 @@ from kubectl_safelabel.core.text import quoted, quoted_or_absent
 
 
 class Conventions(NamedTuple):
+    """The labels that every object must have, and the labels that no object may have."""
+
     required: tuple[Query, ...] = ()
     forbidden: tuple[Query, ...] = ()
-    for_parts: tuple[str, ...] = ()  # --for
+    for_parts: tuple[str, ...] = ()  # The values of --for, which choose the label maps to check.
 
     def check(self, body: Json, is_whole: bool) -> Iterator[CheckFinding]:
+        """Yield a finding for each required label that is missing and each forbidden label that is present.
+
+        Required labels are checked only if `is_whole`, since a patch holds only part of an object.
+        """
         if not ((self.required or self.forbidden) and is_manifest(body)):
             return
         for field in label_fields(Ref.of(body).type, self.for_parts, lenient=True):

@@ -115,6 +115,7 @@ def _as_strings(labels: Json) -> Labels:
 
 
 def _selects_others(body: Json) -> bool:
+    """Return True if the object's type has selectors, and is neither a Pod nor a workload."""
     type_ = Ref.of(body).type
     return type_ != "Pod" and type_ not in TEMPLATE_FIELDS and bool(selector_fields_of(type_))
 
@@ -136,7 +137,10 @@ def _is_in_scope(selection: Selection, target: _Target) -> bool:
 
 
 def _is_nearby(selection: Selection, folder: str, target: _Target) -> bool:
-    """Return True if the two belong together. Objects that name no namespace must be in nearby folders."""
+    """Return True if the selector and the target belong together.
+
+    Unless both name the same namespace, they must share a folder, or share a name in sibling folders.
+    """
     if selection.ref.namespace and selection.ref.namespace == target.ref.namespace:
         return True
     are_siblings = folder.rpartition("/")[0] == target.folder.rpartition("/")[0]
@@ -202,6 +206,7 @@ def _variants(value: str) -> set[str]:
 
 
 def _selected_jobs(service: Selection, targets: _TargetIndex, folder: str) -> Iterator[Effect]:
+    """Yield a warning if a Service selects a Job's pods as well as other pods."""
     matching = [
         target for target in targets.matching(service.selector) if _is_nearby(service, folder, target)
     ]

@@ -1,4 +1,4 @@
-"""Checking one file: its objects, and what shows only in how it is written."""
+"""The checks for one file: the rules for its objects, and for mistakes that show only in its text."""
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,7 +17,10 @@ from kubectl_safelabel.core.text import quoted
 
 
 class FileCheck:
-    """Takes documents one at a time, so that a large file is never all in memory."""
+    """A collector of the findings for one file.
+
+    It takes documents one at a time, so that a large file is never all in memory.
+    """
 
     def __init__(self, origin: Origin, conventions: Conventions) -> None:
         self.objects = 0
@@ -26,7 +29,7 @@ class FileCheck:
         self._found: list[tuple[Finding, tuple[str, Rule] | None]] = []
 
     def add(self, document: Document, objects: Sequence[Manifest]) -> None:
-        """Check a document, which holds these objects."""
+        """Check one document and the objects in it, and keep the findings."""
         for manifest in objects:
             body, origin = manifest.body, self._origin_of(manifest)
             found = [*check_object(body, origin), *self._conventions.check(body, not origin.is_patch)]
@@ -39,10 +42,12 @@ class FileCheck:
             self._found += ((finding, None) for finding in _check_odd_keys(document.odd_keys, objects))
 
     def findings(self) -> Iterator[Finding]:
+        """Yield the findings in file order, suggesting a valid replacement for each invalid name."""
         renamed: dict[tuple[str, str], str] = {}
         for finding, misnamed in sorted(self._found, key=lambda found: found[0].place):
             if misnamed and (name := nearest_valid(*misnamed)):
-                # Objects that share a name go on sharing one. A namespace is not ours to number.
+                # Objects that share a name get the same suggestion. A metadata.namespace gets no number,
+                # because it refers to another object.
                 reuse = (misnamed[0], "" if finding.object else str(finding.place))
                 if reuse not in renamed:
                     is_own_name = not finding.object or finding.object.name == misnamed[0]
@@ -56,6 +61,7 @@ class FileCheck:
     def _note(
         self, manifest: Manifest, found: Iterable[CheckFinding], names: list[Any], ref: Ref | None
     ) -> None:
+        """Count one object, remember its names, and keep its findings with their positions in the file."""
         self.objects += 1
         self._names.update(name for name in names if isinstance(name, str))
         for own in found:
@@ -64,6 +70,7 @@ class FileCheck:
             self._found.append((finding, own.misnamed))
 
     def _unused(self, name: str, rule: Rule) -> str:
+        """Reserve and return the name, with a number added if the file already uses that name."""
         numbered = (f"{name[: rule.longest - len(str(n)) - 1].rstrip('.-')}-{n}" for n in itertools.count(2))
         unused = next(other for other in itertools.chain([name], numbered) if other not in self._names)
         self._names.add(unused)

@@ -1,4 +1,4 @@
-"""Labels and node selectors that a slip in the indentation has put where nothing reads them."""
+"""Rules for labels and node selectors that wrong indentation has put where nothing reads them."""
 
 import functools
 import itertools
@@ -13,7 +13,7 @@ from kubectl_safelabel.core.objects import OWN_LABELS, Json, Path, Ref, at, fiel
 from kubectl_safelabel.core.text import listed, quoted
 
 _CODE = "misplaced-labels"
-# The fields that hold a word, a number or a boolean, and so could be taken for a label.
+# These real fields hold a string, a number or a boolean, so they could be mistaken for stray labels.
 _METADATA = {
     *("name", "generateName", "namespace", "uid", "resourceVersion", "generation", "selfLink", "clusterName"),
     *("creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds"),
@@ -26,6 +26,7 @@ _POD_SPEC = re.compile(
 
 
 def check_indentation(body: Json) -> Iterator[CheckFinding]:
+    """Yield a finding for each label, label map or node selector that is at the wrong level."""
     ref = Ref.of(body)
     template = path_of(TEMPLATE_FIELDS.get(ref.type, ""))[:-2]
     for root in dict.fromkeys([(), template]):
@@ -46,6 +47,7 @@ def check_indentation(body: Json) -> Iterator[CheckFinding]:
 def _level_with(
     body: Json, where: Path, name: str, is_field: Callable[[str], object]
 ) -> Iterator[CheckFinding]:
+    """Yield a finding if keys that belong inside the map `name` follow it at the same indentation."""
     holder = at(body, where)
     if isinstance(holder, dict) and name in holder:
         keys = list(holder)
@@ -65,6 +67,7 @@ def _level_with(
 
 @functools.cache
 def _wrong_places(type_: str) -> list[tuple[Path, str]]:
+    """Return the paths where labels or a node selector are put by mistake, each with the correct field."""
     template = TEMPLATE_FIELDS.get(type_, "").removesuffix("metadata.labels")
     places = dict.fromkeys(expand_braces("{,spec.,metadata.annotations.}labels"), OWN_LABELS)
     if template:

@@ -23,7 +23,7 @@ _FIELDS = {
     SelectorForm.NODE_TERM: ("matchExpressions", "matchFields"),
 }
 
-# The same few keys and values fill most manifests.
+# The results are cached because most manifests repeat the same few keys and values.
 _key_problem = functools.lru_cache(maxsize=2**12)(syntax.key_problem)
 _value_problem = functools.lru_cache(maxsize=2**12)(syntax.value_problem)
 
@@ -31,6 +31,7 @@ _value_problem = functools.lru_cache(maxsize=2**12)(syntax.value_problem)
 def check_labels_or_selector(
     form: SelectorForm, value: Any, path: Path, origin: Origin
 ) -> Iterator[CheckFinding]:
+    """Yield a finding for each invalid key, value, operator or structure in a label map or a selector."""
     if form is SelectorForm.REQUIREMENTS:
         yield from _check_requirements(form, value, path, origin)
     elif not isinstance(value, dict):
@@ -46,6 +47,7 @@ def check_labels_or_selector(
 
 
 def not_a_string(what: str, value: Any, path: Path, origin: Origin) -> CheckFinding:
+    """Return the finding for a value that is not a string. `what` names the value in the message."""
     if isinstance(value, dict | list):
         shape = "a map" if isinstance(value, dict) else "a list"
         return CheckFinding(
@@ -109,7 +111,8 @@ def _check_requirements(form: SelectorForm, value: Any, path: Path, origin: Orig
         yield from _wrong_shape(value, path, origin, "a list of requirements")
         return
     for index, requirement in enumerate(value):
-        if path[-1] == "matchLabelExpressions" and isinstance(requirement, dict):  # These have no operator.
+        # Entries of matchLabelExpressions have no operator field, and behave like In.
+        if path[-1] == "matchLabelExpressions" and isinstance(requirement, dict):
             requirement = requirement | {"operator": "In"}
         key = dig(requirement, "key")
         for finding in _check_requirement(form, requirement, (*path, index), origin):
@@ -147,6 +150,7 @@ def _check_requirement(
 def _operator_finding(
     form: SelectorForm, operator: str, values: int, path: Path, origin: Origin
 ) -> CheckFinding | None:
+    """Return a finding if the operator is unknown, or does not take this number of values."""
     if operator not in _OPERATORS[form]:
         fix = f"the operators are {listed(_OPERATORS[form], 8)}"
         return (
@@ -170,6 +174,7 @@ def _operator_finding(
 
 
 def _wrong_shape(value: Any, path: Path, origin: Origin, shape: str) -> Iterator[CheckFinding]:
+    """Yield a finding that the value must have this shape, unless the value is null or a placeholder."""
     if value is not None and not (isinstance(value, str) and origin.is_placeholder(value)):
         name = next(step for step in reversed(path) if isinstance(step, str))
         yield CheckFinding(

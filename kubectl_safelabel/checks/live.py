@@ -1,4 +1,4 @@
-"""Holding an object that is stored in a cluster to the rules for one object."""
+"""The rules for one object, applied to an object that is stored in a cluster."""
 
 import functools
 import json
@@ -13,10 +13,11 @@ from kubectl_safelabel.core.report.findings import Finding, about
 
 
 def check_stored(body: Json, conventions: Conventions, all_namespaces: bool) -> Iterator[Finding]:
+    """Yield the findings for an object that was read from a cluster, including the team's conventions."""
     ref = Ref.of(body)
     origin = Origin(functools.partial(_spelling, body), is_file=False)
     for finding in (*check_object(body, origin), *conventions.check(body, True)):
-        if finding.code != "invalid-name":  # The server took it, so its rule is not ours.
+        if finding.code != "invalid-name":  # The server accepted the name, and the server's rule decides.
             where = f"in {'.'.join(map(str, finding.path[:-1]))}: " if len(finding.path) > 2 else ""
             home = None if all_namespaces else ref.namespace
             yield about(
@@ -30,4 +31,5 @@ def check_stored(body: Json, conventions: Conventions, all_namespaces: bool) -> 
 
 
 def _spelling(value: Any, path: Path) -> str:
+    """Return the value at the path as JSON text."""
     return _spelling(value[path[0]], path[1:]) if path else json.dumps(value)

@@ -54,6 +54,7 @@ def selectors_without_pool(objects: Sequence[Json], cache: ObjectCache) -> Itera
 
 
 def _missing_labels(machine: Json, node: Json) -> Iterator[Effect]:
+    """Yield an error if an invalid label blocks the Machine's labels, or a warning if the Node lacks any."""
     wanted, present, ref = labels_at(machine, NODE_LABELS), labels_at(node), Ref.of(machine)
     blockers = invalid_keys(wanted)
     missing = [key for key, value in wanted.items() if present.get(key) != value and key not in blockers]

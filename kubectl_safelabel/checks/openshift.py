@@ -1,4 +1,4 @@
-"""Rules for OpenShift files that are accepted when they are wrong."""
+"""Rules for mistakes in OpenShift files that the API server or the installer accepts without complaint."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -13,11 +13,11 @@ CONFIG_BLOCKS = {"KubeletConfig": "kubeletConfig", "ContainerRuntimeConfig": "co
 POOL_SELECTOR = "machineConfigPoolSelector"
 
 _HOSTS = ("platform", "baremetal", "hosts")
-_OTHER_SETTINGS = ("autoSizingReserved", "logLevel", "tlsSecurityProfile")  # These need no block.
+_OTHER_SETTINGS = ("autoSizingReserved", "logLevel", "tlsSecurityProfile")  # Valid without a config block.
 
 
 def check_pool_config(body: Json) -> Iterator[CheckFinding]:
-    """A KubeletConfig or a ContainerRuntimeConfig."""
+    """Yield a finding if a KubeletConfig or ContainerRuntimeConfig lacks settings or a pool selector."""
     block = CONFIG_BLOCKS[body["kind"]]
     spec = body["spec"] if isinstance(body.get("spec"), dict) else {}
     is_needed = _find(body, block) or not any(setting in spec for setting in _OTHER_SETTINGS)
@@ -30,6 +30,7 @@ def check_pool_config(body: Json) -> Iterator[CheckFinding]:
 
 
 def _absent(body: Json, key: str, topic: str, problem: str, fix: str) -> CheckFinding:
+    """Return the finding for a field of `spec` that is misplaced, empty or missing."""
     found = _find(body, key)
     if found and found != ("spec", key):
         message = f"{found[-1]} is misplaced or misspelt, and is dropped"
@@ -42,7 +43,7 @@ def _absent(body: Json, key: str, topic: str, problem: str, fix: str) -> CheckFi
 
 
 def _find(value: Any, wanted: str) -> Path:
-    """The path to a key, in any case, anywhere in nested maps."""
+    """Return the path to a key anywhere in nested maps, ignoring case, or () if there is no such key."""
     for key, member in value.items() if isinstance(value, dict) else ():
         if key.lower() == wanted.lower():
             return (key,)
@@ -52,14 +53,17 @@ def _find(value: Any, wanted: str) -> Path:
 
 
 def host_names(data: Any) -> list[tuple[Path, Any]]:
-    """Those of an install-config.yaml, a file with no kind."""
+    """Return the path and name of each bare-metal host in an install-config.yaml, a file that has no kind."""
     hosts = dig(data, ".".join(_HOSTS))
     names = [dig(host, "name") for host in hosts] if isinstance(hosts, list) else []
     return [((*_HOSTS, index, "name"), name) for index, name in enumerate(names) if name is not None]
 
 
 def check_hosts(hosts: list[tuple[Path, Any]], origin: Origin) -> Iterator[CheckFinding]:
-    """Each becomes an object's name, long after the installer has accepted it."""
+    """Yield a finding for each host name that is invalid or used twice.
+
+    A host name becomes an object's name, long after the installer has accepted it.
+    """
     seen = set()
     for path, name in hosts:
         if not isinstance(name, str):

@@ -1,4 +1,4 @@
-"""All the rules for one object."""
+"""The rules that need only one object, and the function that runs them all."""
 
 import functools
 from collections.abc import Iterator
@@ -30,12 +30,12 @@ from kubectl_safelabel.core.selection.selections import own_selector, own_select
 from kubectl_safelabel.core.selection.selector_fields import SelectorForm
 from kubectl_safelabel.core.text import quoted
 
-# Cluster API's webhooks add these to a template.
+# Cluster API's webhooks add these labels to a template, so a manifest may leave them out.
 _DEFAULTED = {f"{CLUSTER_API}/{name}-name" for name in ("cluster", "deployment", "set")}
 
 
 def labels_and_selectors(body: Json) -> Iterator[tuple[SelectorForm, Path, Any]]:
-    """The label maps and selectors that we are certain of."""
+    """Yield the form, path and value of each field that is known for certain to hold labels or a selector."""
     for form, where, holder in _path_tree(Ref.of(body).type).find(body):
         if isinstance(where[-1], int) or where[-1] in holder:
             yield form, where, at(body, where)
@@ -43,6 +43,7 @@ def labels_and_selectors(body: Json) -> Iterator[tuple[SelectorForm, Path, Any]]
 
 @functools.cache
 def _path_tree(type_: str) -> PathTree[SelectorForm]:
+    """Return the paths of a type's label maps and selectors. An unknown type has only metadata.labels."""
     kind = KINDS.get(type_)
     selector_fields = [
         selector_field
@@ -63,6 +64,7 @@ def _path_tree(type_: str) -> PathTree[SelectorForm]:
 
 
 def check_object(body: Json, origin: Origin) -> list[CheckFinding]:
+    """Return the findings for one object's labels, selectors, indentation and names."""
     findings = [
         finding
         for form, where, value in labels_and_selectors(body)
@@ -77,7 +79,7 @@ def check_object(body: Json, origin: Origin) -> list[CheckFinding]:
         return findings + list(_check_lookalikes(body, origin))
     if origin.is_patch:
         return findings
-    # Each cause is reported once: a mismatch may only be the echo of a misread label.
+    # An invalid label can cause a selector mismatch, so the selector is checked only if all is well so far.
     findings = findings or list(_check_own_selector(kind, body, origin))
     if kind.group == MACHINE_CONFIG and kind.name in CONFIG_BLOCKS:
         own = {finding.path: finding for finding in check_pool_config(body)}
@@ -86,6 +88,7 @@ def check_object(body: Json, origin: Origin) -> list[CheckFinding]:
 
 
 def _check_well_known(body: Json, origin: Origin, faulty: set[Path]) -> Iterator[CheckFinding]:
+    """Yield findings for misspelt well-known keys and their invalid values, except at the `faulty` paths."""
     own = Ref.of(body).type
     fields = {own: OWN_LABELS} | ({"Pod": TEMPLATE_FIELDS[own]} if own in TEMPLATE_FIELDS else {})
     for type_, field in fields.items():
@@ -111,6 +114,7 @@ def _well_known_finding(type_: str, key: str, value: Any, origin: Origin) -> Che
 
 
 def _check_lookalikes(body: Json, origin: Origin) -> Iterator[CheckFinding]:
+    """Yield warnings for fields of an unknown kind that look like label maps and would be invalid as such."""
     for where, labels in lookalikes(body, ()):
         if where != ("metadata", "labels"):
             yield from (
@@ -120,7 +124,7 @@ def _check_lookalikes(body: Json, origin: Origin) -> Iterator[CheckFinding]:
 
 
 def _check_names(kind: Kind, body: Json, origin: Origin) -> Iterator[CheckFinding]:
-    if kind.names and dig(body, "spec.manualSelector"):  # Then a Job's name goes into no label.
+    if kind.names and dig(body, "spec.manualSelector"):  # Then a Job's name is not used as a label value.
         kind = kind._replace(names=DNS_SUBDOMAIN)
     for field, owner in (("name", kind), ("namespace", NAMESPACE)):
         name, where = dig(body, f"metadata.{field}"), ("metadata", field)
@@ -129,7 +133,7 @@ def _check_names(kind: Kind, body: Json, origin: Origin) -> Iterator[CheckFindin
         if not isinstance(name, str | None):
             yield not_a_string(f"metadata.{field}", name, where, origin)
         elif name and (problem := name_problem(owner, name)) and not origin.is_placeholder(name):
-            # No server would take REPLACE_ME, and nobody meant it to.
+            # A name like REPLACE_ME is meant to be replaced before it is applied, so it gets only a warning.
             severity = Severity.WARNING if name.isupper() and "-" not in name else Severity.ERROR
             misnamed = (name, owner.names) if owner.names else None
             yield CheckFinding(
@@ -138,11 +142,13 @@ def _check_names(kind: Kind, body: Json, origin: Origin) -> Iterator[CheckFindin
 
 
 def _check_own_selector(kind: Kind, body: Json, origin: Origin) -> Iterator[CheckFinding]:
+    """Yield a finding for each requirement of the object's selector that its own template does not meet."""
     selector_field = own_selector_field(kind.type)
     if not (selector_field and kind.propagation and isinstance(dig(body, "spec.template"), dict)):
         return
     selector, labels = own_selector(body), dig(body, TEMPLATE_LABELS)
-    if isinstance(labels, str) or isinstance(dig(body, selector_field.path), str):  # A placeholder.
+    # A string in place of a map is a placeholder, which cannot be compared.
+    if isinstance(labels, str) or isinstance(dig(body, selector_field.path), str):
         return
     labels = labels_at(body, TEMPLATE_LABELS)
     for requirement in (r for term in selector.terms for r in term if not r.matches(labels)):
