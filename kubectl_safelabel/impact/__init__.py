@@ -1,1 +1,4 @@
-"""What starts or stops selecting an object when its labels change. Pure."""
+"""The rules that work out what starts or stops selecting an object when its labels change.
+
+The package does no I/O.
+"""

@@ -1,4 +1,4 @@
-"""Admission policies, which do nothing without a binding, as a binding does nothing without its policy."""
+"""The impact on admission policies and their bindings. Neither has any effect without the other."""
 
 from collections.abc import Iterator
 
@@ -13,6 +13,10 @@ from kubectl_safelabel.impact.matches import Match, starts_and_stops
 
 
 def bound_policies(match: Match, context: ImpactContext) -> Iterator[Effect]:
+    """Yield the effects for the objects that an admission selector starts or stops matching.
+
+    For a policy or a binding, an object counts only if the other half of the pair matches it too.
+    """
     selection = match.selection
     if "Policy" not in selection.ref.kind:
         return starts_and_stops(match)
@@ -31,6 +35,7 @@ def bound_policies(match: Match, context: ImpactContext) -> Iterator[Effect]:
 
 
 def parameters(match: Match, context: ImpactContext) -> Iterator[Effect]:
+    """Yield the effects for the parameters that a binding selects, if its policy takes their kind."""
     kinds = {dig(policy, "spec.paramKind.kind") for policy in _partners(match.selection, context)}
     return starts_and_stops(
         match._replace(diff=match.diff.where(lambda label_diff: label_diff.ref.kind in kinds))
@@ -38,6 +43,7 @@ def parameters(match: Match, context: ImpactContext) -> Iterator[Effect]:
 
 
 def _partners(selection: Selection, context: ImpactContext) -> list[Json]:
+    """Return the policy that a binding names, or the bindings that name a policy."""
     ref = selection.ref
     if ref.kind.endswith("Binding"):
         policies = context.cache.all(ref.type.replace("Binding", ""))
@@ -49,6 +55,7 @@ def _partners(selection: Selection, context: ImpactContext) -> list[Json]:
 
 
 def _also_matches(partner: Json, field: str, label_diff: LabelDiff, labels: Labels) -> bool:
+    """Return True if the partner's selector (and, for an objectSelector, its rules) covers the object."""
     rules = list_at(partner, "resourceRules") if field == "objectSelector" else []
     return label_selector(partner.get(field) or {}).matches(labels) and (
         not rules or rules_cover(rules, label_diff.body)

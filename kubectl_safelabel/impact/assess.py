@@ -1,4 +1,4 @@
-"""Every rule. The run is judged as a whole."""
+"""The entry point that runs every impact rule, on all of a run's changes together."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -23,7 +23,7 @@ from kubectl_safelabel.impact.workloads import owner_uid
 
 Rule = Callable[[Match, ImpactContext], Iterable[Effect]]
 
-# What takes more than saying that a match starts or stops: counting, or a look at other objects.
+# These selectors need more than "starts" or "stops matching": their rules count pods or read other objects.
 _RULES: dict[MatchRule, Rule] = {
     MatchRule.ADMISSION: admission.bound_policies,
     MatchRule.ADMISSION_PARAMETERS: admission.parameters,
@@ -33,12 +33,12 @@ _RULES: dict[MatchRule, Rule] = {
     MatchRule.NETWORK_ISOLATION: network.isolation,
     MatchRule.OWNS_OBJECTS: ownership,
 }
-# These are judged from the other side, by the pod or the node.
+# These selectors are assessed separately, starting from the pod or the node that they select.
 _JUDGED_APART = (MatchRule.OWNS_PODS, MatchRule.PLACEMENT, MatchRule.POOL_MEMBERS)
 
 
 def assess(diffs: Sequence[ObjectDiff], cache: ObjectCache, options: Options) -> Iterator[Effect]:
-    """Yield all that follows from these changes, taken together."""
+    """Yield every effect of these changes, taken together."""
     rules = options.rules
     label_diffs = [label_diff for diff in diffs for label_diff in diff.label_diffs()]
     yield from grouped(restored_names(label_diffs))
@@ -65,6 +65,7 @@ def assess(diffs: Sequence[ObjectDiff], cache: ObjectCache, options: Options) ->
 
 
 def _selections(matches: list[Match], context: ImpactContext) -> Iterator[Effect]:
+    """Yield the effects of each changed match, using its selector's own rule or else the general rule."""
     alike: list[Effect] = []
     said = {
         match.selection.ref.uid
@@ -77,7 +78,7 @@ def _selections(matches: list[Match], context: ImpactContext) -> Iterator[Effect
             keys = listed([quoted(key) for key in match.diff.lost[0].edits if key in selection.selector.keys])
             text = f"{selection.field} mentions {keys}, in an expression that this plugin cannot evaluate"
             yield Effect(Severity.NOTE, "not-checked", [match.entry], text)
-        elif message.code == "scheduling":  # A workload, its ReplicaSets and its pods all say the same.
+        elif message.code == "scheduling":  # A workload's ReplicaSets and pods repeat its affinities.
             if is_current(selection.body) and owner_uid(selection.body) not in said - {None}:
                 alike += starts_and_stops(match)
         elif message.rule in _RULES:

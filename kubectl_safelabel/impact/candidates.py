@@ -1,4 +1,4 @@
-"""What a selector could pick, whether or not the run edits it."""
+"""The objects that a selector could match, whether or not the run edits them."""
 
 from collections.abc import Iterator
 
@@ -11,13 +11,14 @@ from kubectl_safelabel.impact.context import ImpactContext
 
 
 class Candidates:
-    """All the objects of a type, with the run's edits. Pods include the templates of those to come."""
+    """An index of all objects by type, with the run's edits applied. Pod templates count as pods."""
 
     def __init__(self, context: ImpactContext) -> None:
         self._cache, self._edited = context.cache, context.edited
         self._indexes: dict[tuple[str, str | None], LabelIndex] = {}
 
     def near(self, selection: Selection) -> list[LabelDiff]:
+        """Return the objects that the selection may match. The caller must still test each object."""
         type_ = selected_type(selection)
         found = []
         for namespace in namespaces_to_list(selection, type_):
@@ -27,6 +28,7 @@ class Candidates:
         return found
 
     def _all(self, type_: str, namespace: str | None) -> Iterator[LabelDiff]:
+        """Yield the labels of each live object of a type and, for pods, of top-level workload templates."""
         bodies = self._cache.all(type_, namespace, whole=type_ == "Pod")
         for body in bodies:
             if is_live(body) and not is_template_pod(body):

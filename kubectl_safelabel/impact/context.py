@@ -1,4 +1,4 @@
-"""The objects that a run relabels, by type and namespace, in the world around them."""
+"""The objects whose labels a run changes, and the search for the selectors that those changes affect."""
 
 from collections.abc import Iterator, Mapping
 
@@ -23,6 +23,11 @@ Part = LabelIndex | NamespacePods
 
 
 class ImpactContext:
+    """A run's label changes, grouped by type and namespace, with the cache of all other objects.
+
+    A change to a pod template is grouped with the pods.
+    """
+
     def __init__(self, label_diffs: list[LabelDiff], cache: ObjectCache) -> None:
         self.cache = cache
         self.edited: EditedLabels = {(diff.ref.uid, diff.field): diff for diff in label_diffs}
@@ -46,7 +51,7 @@ class ImpactContext:
         self.parts |= {"Node": {None: self.nodes}} if self.nodes else {}
 
     def matches(self) -> Iterator[Match]:
-        """The difference of the "selects" relation, before and after."""
+        """Yield a Match for each selector that matches different objects after the run than before it."""
         for type_, parts in self.parts.items():
             keys = {key for part in parts.values() for key in part.changed_keys}
             for request in self._list_requests(type_, parts) if keys else ():
@@ -57,17 +62,19 @@ class ImpactContext:
                         yield Match(next((s for s in group if s.selector.reads(keys)), group[0]), diff)
 
     def _list_requests(self, picked: str, parts: Mapping[str | None, Part]) -> Iterator[ListRequest]:
-        """The lists of what could select objects of this type."""
+        """Yield the list requests that find every object which could select objects of the type `picked`."""
         for type_, looks_far in _selecting(picked, self.cache.available):
             near = [ListRequest(type_, NAMESPACE_FIELD, namespace) for namespace in parts if namespace]
             if (type_, picked) == ("Pod", "Node"):
                 yield from (ListRequest(type_, "spec.nodeName", node.ref.name) for node in self.nodes)
             elif None not in parts and (not looks_far or ListRequest(type_) in self.cache.unread):
                 yield from near
-            elif type_ != "Pod" or picked == "Pod":  # All pods are too many: their workloads speak for them.
+            # Listing every pod costs too much, and the pods' workloads have the same selectors.
+            elif type_ != "Pod" or picked == "Pod":
                 yield ListRequest(type_)
 
     def _diff(self, group: list[Selection], parts: Mapping[str | None, Part], keys: set[str]) -> MatchDiff:
+        """Return what a group of alternative selections, taken together, stops and starts matching."""
         diffs = [
             diff
             for selection in group
@@ -89,6 +96,7 @@ class ImpactContext:
         return MatchDiff(lost.values(), gained.values())
 
     def _diffs(self, selection: Selection, parts: Mapping[str | None, Part]) -> Iterator[MatchDiff]:
+        """Yield what the selection stops and starts matching, for each namespace in its scope."""
         scope = selection.scope
         for namespace in (
             parts if scope.selector != NOTHING else [n for n in (*scope.names, None) if n in parts]
@@ -111,11 +119,12 @@ class ImpactContext:
 
 
 def _all_that_may_differ(selection: Selection, part: Part) -> MatchDiff:
+    """Return, as lost, each object with an edit to a key that an unparsed selector mentions."""
     return MatchDiff(label_diff for label_diff in part if selection.selector.reads(label_diff.edits))
 
 
 def _selecting(picked: str, available: AvailableTypes | None) -> Iterator[tuple[str, bool]]:
-    """The types that can select this one, and whether they can from another namespace."""
+    """Yield each type that can select the type `picked`, and whether it can do so from another namespace."""
     for type_ in sorted(available.types) if available else ():
         selector_fields = [
             selector_field
@@ -124,7 +133,7 @@ def _selecting(picked: str, available: AvailableTypes | None) -> Iterator[tuple[
         ]
         by_schema = available and {picked, UNKNOWN_KIND} & set(available.custom.get(type_) or ())
         if selector_fields or by_schema:
-            # Affinity can look far, but every workload would have to be listed for that.
+            # Affinities into other namespaces are ignored, since finding them means listing all workloads.
             yield (
                 type_,
                 bool(by_schema)

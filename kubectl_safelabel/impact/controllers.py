@@ -1,4 +1,4 @@
-"""Controllers, which release a pod that stops matching, and adopt an ownerless one that starts to."""
+"""The impact on controllers, which release pods that stop matching and adopt ownerless pods that match."""
 
 from collections.abc import Iterator
 
@@ -29,14 +29,20 @@ _CONTROLLERS = [
 
 
 def ownership(match: Match, _: ImpactContext) -> Iterator[Effect]:
-    """A controller lets go only of its own, and takes only what has no owner."""
+    """Yield the effects for the objects that a controller releases or adopts.
+
+    A controller releases only objects that it owns, and adopts only objects that have no controller.
+    """
     lost = (label_diff for label_diff in match.diff.lost if owns(match.selection.body, label_diff.body))
     gained = (label_diff for label_diff in match.diff.gained if not controller_of(label_diff.body))
     return starts_and_stops(match._replace(diff=MatchDiff(lost, gained)))
 
 
 def with_name_restored(pod: LabelDiff) -> LabelDiff:
-    """A StatefulSet puts this label back at once, so what selects by it loses nothing for long."""
+    """Return the diff with the pod-name label put back, if the pod belongs to a StatefulSet.
+
+    The StatefulSet restores that label at once, so a selector that uses it loses the pod only briefly.
+    """
     if (
         POD_NAME in pod.edits
         and not pod.is_template
@@ -47,6 +53,7 @@ def with_name_restored(pod: LabelDiff) -> LabelDiff:
 
 
 def restored_names(label_diffs: list[LabelDiff]) -> Iterator[Effect]:
+    """Yield a warning for each pod whose StatefulSet will put the pod-name label back."""
     for pod in label_diffs:
         if with_name_restored(pod).after != pod.after:
             yield Effect(
@@ -58,6 +65,7 @@ def restored_names(label_diffs: list[LabelDiff]) -> Iterator[Effect]:
 
 
 def controllers(pods: NamespacePods) -> Iterator[Effect]:
+    """Yield the effects for the pods in one namespace that controllers will release, replace or adopt."""
     owner_kinds = {dig(controller_of(pod.body), "kind") for pod in pods.edited}
     owners = [
         owner
@@ -92,6 +100,7 @@ def _release(owner: Json, lost: list[LabelDiff]) -> Effect:
 
 
 def _replacement(owner: Json, pods: NamespacePods) -> Iterator[Effect]:
+    """Yield an effect if the owner will delete pods because their revision label was edited."""
     selector = own_selector(owner)
     owned = [pod for pod in pods.live.near(selector) if owns(owner, pod.body)]
     staying = (pod for pod in owned if _is_edited_pod_of(owner, pod) and selector.matches(pod.after))
@@ -109,6 +118,7 @@ def _replacement(owner: Json, pods: NamespacePods) -> Iterator[Effect]:
 def _adoption(
     controller: Json, free: LabelIndex, released: set[Ref], pods: NamespacePods
 ) -> Iterator[Effect]:
+    """Yield an effect if the controller will adopt ownerless pods, with how many pods it then deletes."""
     selector = own_selector(controller)
     newcomers = {
         pod.ref

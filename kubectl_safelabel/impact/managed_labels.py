@@ -1,4 +1,4 @@
-"""Other managers of a label, which may undo an edit to it."""
+"""Warnings about other field managers of a label, which may undo an edit to that label."""
 
 from collections.abc import Iterator
 
@@ -10,6 +10,7 @@ from kubectl_safelabel.core.text import it_or_them, listed, quoted
 
 
 def owned_labels(label_diff: LabelDiff, our_name: str) -> Iterator[Effect]:
+    """Yield a warning for each other field manager that owns an edited label in `managedFields`."""
     for claim in claims(label_diff.body, label_diff.field):
         if claim.manager != our_name and (
             keys := [quoted(key) for key in label_diff.edits if key in claim.keys]

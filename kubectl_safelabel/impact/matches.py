@@ -1,4 +1,4 @@
-"""The general rule of impact: saying what a selector starts and stops matching."""
+"""The general impact rule, which reports what a selector starts and stops matching."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from kubectl_safelabel.core.selection.selector_fields import MatchMessage, Match
 
 
 class Match(NamedTuple):
-    """A selection, and what it stops and starts matching."""
+    """A selection, with the objects that it stops and starts matching."""
 
     selection: Selection
     diff: MatchDiff
@@ -26,7 +26,10 @@ class Match(NamedTuple):
 
 
 def starts_and_stops(match: Match, message: MatchMessage | None = None) -> Iterator[Effect]:
-    """The one general rule: `networkpolicy/x: [FIELD] stops applying to pod/a[, and what follows]`."""
+    """Yield an effect for the objects that a selector stops matching, and another for those it starts to.
+
+    The text reads like `networkpolicy/x: [FIELD] stops applying to pod/a[, and what follows]`.
+    """
     selection, diff = match
     message = message or selection.selector_field.message
     for severity, verb, label_diffs, shown_names, then in (
@@ -46,7 +49,7 @@ def starts_and_stops(match: Match, message: MatchMessage | None = None) -> Itera
 
 
 def _part(selection: Selection) -> str:
-    """Which of the object's selectors it is, unless that goes without saying."""
+    """Return the words that say which of the object's selectors this is, or "" if that is obvious."""
     match selection.path:
         case ("webhooks", int(index), *_):
             return str(dig(selection.body["webhooks"][index], "name"))

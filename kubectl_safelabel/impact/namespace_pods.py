@@ -14,6 +14,8 @@ from kubectl_safelabel.impact.workloads import is_run_by, is_updated_by, success
 
 
 class NamespacePods:
+    """The pods and pod templates of one namespace, with their labels before and after the run."""
+
     def __init__(self, namespace: str | None, label_diffs: list[LabelDiff], cache: ObjectCache) -> None:
         self.namespace, self.cache = namespace, cache
         self.edited = LabelIndex(label_diff for label_diff in label_diffs if not label_diff.is_template)
@@ -25,7 +27,7 @@ class NamespacePods:
 
     @property
     def changed_keys(self) -> set[str]:
-        """A rollout also drops what was put on its pods by hand."""
+        """Return the label keys that change, including keys added to pods by hand, which a rollout drops."""
         return (
             self.edited.changed_keys
             | self._templates.changed_keys
@@ -33,7 +35,7 @@ class NamespacePods:
         )
 
     def diff(self, selector: Selector) -> MatchDiff:
-        """Among live pods and templates."""
+        """Return the live pods and the templates that the selector stops and starts matching."""
         future = self._templates.diff(selector)
         if not (self.rolling or self.edited.diff(selector)):
             return future
@@ -42,8 +44,11 @@ class NamespacePods:
 
     @functools.cached_property
     def live(self) -> LabelIndex:
-        """Every pod that has not ended. One that a rollout replaces stands for its successor."""
-        # A status counts only if it comes from the list: the edited pods alone would make a false total.
+        """Return every pod that has not ended.
+
+        If a rollout will replace a pod, its labels after the run are those of its replacement.
+        """
+        # A pod keeps its status only if it was listed. Counting only the edited pods gives a false total.
         pods = {
             pod.ref: pod._replace(body={key: pod.body[key] for key in ("apiVersion", "kind", "metadata")})
             for pod in self.edited

@@ -1,4 +1,4 @@
-"""What a pod's network policies come to, taken together, and which pods a mesh routes to."""
+"""The combined impact of a pod's NetworkPolicies, and the impact on which pods a service mesh routes to."""
 
 from collections.abc import Iterator
 
@@ -19,7 +19,10 @@ _POLICY = f"NetworkPolicy.{NETWORKING}"
 
 
 def isolation(match: Match, context: ImpactContext) -> Iterator[Effect]:
-    """Says so if a pod is cut off altogether, or is no longer isolated at all."""
+    """Yield the effects for the pods that a NetworkPolicy starts or stops applying to.
+
+    The message also says if a pod ends up cut off altogether, or not isolated at all.
+    """
     policies = [
         (body, own_selector(body)) for body in context.cache.all(_POLICY, match.selection.ref.namespace)
     ]
@@ -39,6 +42,7 @@ def isolation(match: Match, context: ImpactContext) -> Iterator[Effect]:
 def _outcome(
     pod: LabelDiff, policies: list[tuple[Json, Selector]], directions: list[str], context: ImpactContext
 ) -> tuple[Severity, str]:
+    """Return the severity for a pod, and a clause to add if all its traffic becomes denied or open."""
     for direction in directions:
         before, after = (_reach(labels, policies, direction) for labels in (pod.before, pod.after))
         if before != after == "denied":
@@ -53,6 +57,7 @@ def _outcome(
 
 
 def _reach(labels: Labels, policies: list[tuple[Json, Selector]], direction: str) -> str:
+    """Return "open" if no policy applies, "denied" if none that applies has a rule, or else "allowed"."""
     applying = [
         body for body, selector in policies if selector.matches(labels) and is_enforced(body, direction)
     ]
@@ -62,7 +67,7 @@ def _reach(labels: Labels, policies: list[tuple[Json, Selector]], direction: str
 
 
 def subset(match: Match, context: ImpactContext) -> Iterator[Effect]:
-    """A DestinationRule's subset is of the pods behind its host."""
+    """Yield the effects for a DestinationRule's subset, counting only the pods behind the rule's host."""
     name = str(dig(match.selection.body, "spec.host")).partition(".")[0]
 
     def is_behind(pod: LabelDiff) -> bool:

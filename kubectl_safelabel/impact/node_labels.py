@@ -1,4 +1,4 @@
-"""What sets a Node's labels from outside: its Machine, or its Karpenter NodePool."""
+"""The impact of the objects that set a Node's labels: its Machine, or its Karpenter NodePool."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -23,7 +23,7 @@ _NODE_POOL_LABEL = "karpenter.sh/nodepool"
 
 
 def node_label_diffs(label_diffs: list[LabelDiff], cache: ObjectCache) -> LabelIndex:
-    """The Nodes that the run edits, and those to which a Machine will pass an edit."""
+    """Return the label changes of the Nodes that the run edits, or to which a Machine will pass an edit."""
     nodes = {label_diff.ref.name: label_diff for label_diff in of_type(label_diffs, "Node")}
     for source, body, passed in _passed_to_nodes(label_diffs, cache):
         node = nodes.get(Ref.of(body).name) or LabelDiff.none(body)
@@ -36,7 +36,11 @@ def node_label_diffs(label_diffs: list[LabelDiff], cache: ObjectCache) -> LabelI
 def _passed_to_nodes(
     label_diffs: list[LabelDiff], cache: ObjectCache
 ) -> Iterator[tuple[LabelDiff, Json, Mapping[str, str | None]]]:
-    """OpenShift passes on all of a Machine's labels, and Cluster API the edits to keys of its own."""
+    """Yield each edit that reaches a Node, as the source's diff, the Node and the labels that are passed.
+
+    OpenShift passes on all of a Machine's labels. Cluster API passes on only edits to keys in certain
+    domains.
+    """
     if machines := {
         m.ref: m for m in of_type(label_diffs, MACHINE, NODE_LABELS) if not invalid_keys(m.after)
     }:
@@ -51,6 +55,7 @@ def _passed_to_nodes(
 
 
 def machine_effects(label_diffs: list[LabelDiff], cache: ObjectCache) -> Iterator[Effect]:
+    """Yield the effects for labels that a Machine restores, replaced Nodes, and edits reaching Machines."""
     yield from grouped(_set_by_machines(label_diffs, cache))
     yield from _replaced_nodes(label_diffs, cache)
     for source in label_diffs:
@@ -62,7 +67,7 @@ def machine_effects(label_diffs: list[LabelDiff], cache: ObjectCache) -> Iterato
 
 
 def _reached(source: LabelDiff, cache: ObjectCache) -> list[Json]:
-    """The Cluster API Machines that get an edit in place."""
+    """Return the existing Cluster API Machines that receive this edit in place."""
     if source.ref.group != CLUSTER_API or not propagation_at(source.ref, source.field):
         return []
     machines = cache.all(f"Machine.{CLUSTER_API}", source.ref.namespace)
@@ -73,6 +78,7 @@ def _reached(source: LabelDiff, cache: ObjectCache) -> list[Json]:
 
 
 def _set_by_machines(label_diffs: list[LabelDiff], cache: ObjectCache) -> Iterator[Effect]:
+    """Yield a warning for each edited Node whose OpenShift Machine will put a label back."""
     if not (nodes := {label_diff.ref: label_diff for label_diff in of_type(label_diffs, "Node")}):
         return
     edited = {label_diff.ref: label_diff.after for label_diff in of_type(label_diffs, MACHINE, NODE_LABELS)}
@@ -87,6 +93,7 @@ def _set_by_machines(label_diffs: list[LabelDiff], cache: ObjectCache) -> Iterat
 
 
 def _replaced_nodes(label_diffs: list[LabelDiff], cache: ObjectCache) -> Iterator[Effect]:
+    """Yield an effect for each Karpenter NodePool whose Nodes are replaced because its template changes."""
     for pool in of_type(label_diffs, _NODE_POOL, TEMPLATE_LABELS):
         if count := sum(
             labels_at(node).get(_NODE_POOL_LABEL) == pool.ref.name for node in cache.all("Node", whole=False)

@@ -1,4 +1,7 @@
-"""Pod Security. The server judges running pods itself, in the warnings of a rehearsal."""
+"""The impact of changing a namespace's Pod Security level.
+
+The server checks running pods itself, and reports violations in the warnings of a rehearsal.
+"""
 
 import re
 from collections.abc import Iterator
@@ -20,6 +23,7 @@ _VIOLATORS = re.compile(r"([a-z0-9.-]+)( \(and \d+ other pods?\))?: ")
 
 
 def pod_security(namespaces: list[LabelDiff], cache: ObjectCache) -> Iterator[Effect]:
+    """Yield the effects for the namespaces whose enforced Pod Security level or version changes."""
     label_diffs = (label_diff for label_diff in namespaces if _KEYS & label_diff.edits.keys())
     return grouped(effect for label_diff in label_diffs for effect in _new_level(label_diff, cache))
 
@@ -46,11 +50,13 @@ def _new_level(label_diff: LabelDiff, cache: ObjectCache) -> Iterator[Effect]:
 
 
 def _stricter_level(namespace: LabelDiff) -> str | None:
+    """Return the namespace's new level if it is stricter than the old level, and otherwise None."""
     before, after = (labels.get(_LEVEL, "privileged") for labels in (namespace.before, namespace.after))
     return after if before in LEVELS and after in LEVELS[LEVELS.index(before) + 1 :] else None
 
 
 def _templates(namespace: str, level: str, cache: ObjectCache) -> Iterator[Effect]:
+    """Yield a warning for each workload in the namespace whose pod template violates the level."""
     for body in (body for type_ in TEMPLATE_FIELDS for body in cache.all(type_, namespace)):
         spec = dig(pod_template(body), "spec")
         if spec and is_current(body) and not controller_of(body) and (failed := violations(spec, level)):
@@ -60,7 +66,10 @@ def _templates(namespace: str, level: str, cache: ObjectCache) -> Iterator[Effec
 
 
 def _only_ended_pods_violate(label_diff: LabelDiff, cache: ObjectCache) -> bool:
-    """The server counts those too. Of several pods with the same faults, it names only the first."""
+    """Return True if the server's warnings are certainly only about pods that have ended.
+
+    The server counts ended pods too. Of several pods with the same violations, it names only the first.
+    """
     pods = cache.all("Pod", label_diff.ref.name)
     ended = {Ref.of(pod).name for pod in pods if not is_live(pod)}
     groups = [found.groups() for found in map(_VIOLATORS.match, label_diff.warnings or ()) if found]

@@ -1,4 +1,4 @@
-"""OpenShift's MachineConfigPools: which one a node is in."""
+"""The impact on which OpenShift MachineConfigPool a node belongs to."""
 
 from collections.abc import Iterator
 
@@ -16,6 +16,7 @@ Pools = dict[str, Selector]
 
 
 def membership(nodes: LabelIndex, cache: ObjectCache) -> Iterator[Effect]:
+    """Yield an effect for each node whose MachineConfigPool changes."""
     pools = {Ref.of(pool).name: own_selector(pool) for pool in (cache.all(POOL) if nodes else ())}
     return grouped(effect for node in nodes for effect in _new_pool(node, pools))
 
@@ -37,8 +38,8 @@ def _new_pool(node: LabelDiff, pools: Pools) -> Iterator[Effect]:
 
 
 def _pools_of(labels: Labels, pools: Pools) -> list[str]:
-    """The one pool that the operator picks, or none, or the custom pools that it cannot choose between."""
-    if labels.get("kubernetes.io/os") == "windows":  # The operator leaves these alone.
+    """Return the pool that the operator picks for a node, or no pool, or the custom pools that conflict."""
+    if labels.get("kubernetes.io/os") == "windows":  # The operator does not manage Windows nodes.
         return []
     matching = [name for name, selector in pools.items() if selector.matches(labels)]
     custom = [name for name in matching if name not in ("master", "worker")]

@@ -1,4 +1,4 @@
-"""A rename should change no selection, whether it edits the labels or the selector."""
+"""The check that renaming a key, in labels or in selectors, leaves what each selector matches unchanged."""
 
 import functools
 from collections.abc import Hashable, Iterable, Iterator
@@ -26,7 +26,7 @@ _CODE = "selection-changed"
 
 
 class Rewrite(NamedTuple):
-    """Selections that stand in for each other, as they are and as the run leaves them."""
+    """A group of alternative selections that the run edits, before and after the edit."""
 
     old: list[Selection]
     new: list[Selection]
@@ -34,7 +34,7 @@ class Rewrite(NamedTuple):
 
 
 class Breakage(NamedTuple):
-    """A selection that a rename changes."""
+    """A selection that matches different objects because of a rename."""
 
     selection: Selection
     diff: MatchDiff
@@ -44,6 +44,7 @@ class Breakage(NamedTuple):
 def judge(
     matches: list[Match], edited: list[Rewrite], context: ImpactContext, rules: EditRules
 ) -> Iterator[Effect]:
+    """Yield an effect for each selector that a rename breaks, or whose edit is forbidden or unchecked."""
     candidates = Candidates(context)
     breakages = {found.selection.alternatives: found for found in _by_labels(matches)}
     for rewrite in edited:
@@ -61,7 +62,7 @@ def judge(
             text = f"{first.field} may select any kind, so what it matches after the rename is not known"
             yield Effect(Severity.NOTE, "not-checked", [first.entry(_keys(rewrite.causes)[0])], text)
         elif diff := _diff(rewrite, candidates, context.cache, rules):
-            by_labels = breakages.get(first.alternatives)  # Where both sides are renamed.
+            by_labels = breakages.get(first.alternatives)  # Set if the labels are renamed too.
             causes = rewrite.causes | by_labels.causes if by_labels else rewrite.causes
             breakages[first.alternatives] = Breakage(first, diff, causes)
     by_keys: dict[tuple[str, str], list[Breakage]] = {}
@@ -72,11 +73,12 @@ def judge(
         if rules.on_cluster:
             broken = [breakage.selection for breakage in own]
             fix = safe_order(old, new, broken, _holders(own, old, candidates, context.cache), rules.command)
-        # One order mends them all, so it is given once.
+        # The same suggestion fixes all these selectors, so only the first effect carries it.
         yield from (_effect(breakage, None if number else fix) for number, breakage in enumerate(own))
 
 
 def rewrites(diffs: Iterable[ObjectDiff]) -> list[Rewrite]:
+    """Return the selector edits in these diffs, one for each group of alternative selections."""
     return [rewrite for diff in diffs for rewrite in _rewrites_of(diff)]
 
 
@@ -93,7 +95,11 @@ def _rewrites_of(diff: ObjectDiff) -> Iterator[Rewrite]:
 
 
 def without_rewritten(matches: Iterable[Match], edited: list[Rewrite], rules: EditRules) -> list[Match]:
-    """Where a selector and a label change in one step, the old selector never meets the new label."""
+    """Return the matches without the objects whose labels change in the same step as the selector.
+
+    In that case the old selector never meets the new labels. On a cluster, only one object's edits are one
+    step.
+    """
     places = {(old.ref, old.path) for rewrite in edited for old in rewrite.old}
 
     def apart(match: Match) -> Match:
@@ -107,6 +113,7 @@ def without_rewritten(matches: Iterable[Match], edited: list[Rewrite], rules: Ed
 
 
 def _by_labels(matches: list[Match]) -> Iterator[Breakage]:
+    """Yield a Breakage for each match that changes because a label is renamed."""
     concerned = {match.selection.ref.uid for match in matches} - {None}
     renames_in = functools.cache(_renames_in)  # Equal selectors share one diff.
     for selection, diff in matches:
@@ -115,13 +122,14 @@ def _by_labels(matches: list[Match]) -> Iterator[Breakage]:
             and selection.selector_field.selects != UNKNOWN_KIND
             and is_current(selection.body)
         )
-        # What a controller makes repeats its affinities.
+        # An object repeats its controller's affinities, so only the controller is reported.
         is_repeat = not selection.selector_field.own and owner_uid(selection.body) in concerned
         if is_certain and not is_repeat and (causes := renames_in(diff, selection.selector)):
             yield Breakage(selection, diff, causes)
 
 
 def _renames_in(diff: MatchDiff, selector: Selector) -> frozenset[Cause]:
+    """Return the causes in the diff that rename a key which the selector reads."""
     causes = (cause for label_diff in (*diff.lost, *diff.gained) for cause in label_diff.causes)
     return frozenset(
         cause
@@ -131,6 +139,7 @@ def _renames_in(diff: MatchDiff, selector: Selector) -> frozenset[Cause]:
 
 
 def _diff(rewrite: Rewrite, candidates: Candidates, cache: ObjectCache, rules: EditRules) -> MatchDiff:
+    """Return the objects that an edited selector stops and starts matching."""
     diff = MatchDiff()
     near = (target for selection in (*rewrite.old, *rewrite.new) for target in candidates.near(selection))
     for target in {id(target): target for target in near}.values():
@@ -146,13 +155,17 @@ def _diff(rewrite: Rewrite, candidates: Candidates, cache: ObjectCache, rules: E
 
 @functools.lru_cache(maxsize=8)  # Equal selectors share their causes.
 def _keys(causes: frozenset[Cause]) -> tuple[str, str]:
+    """Return the old and the new key of the rename among the causes, or of the first in sorted order."""
     return min((moved.old, moved.new) for cause in causes if (moved := cause.row.moved) and moved.is_rename)
 
 
 def _holders(
     breakages: list[Breakage], key: str, candidates: Candidates, cache: ObjectCache
 ) -> list[LabelDiff]:
-    """All that these selections pick by the key, edited or not: each needs the new one before they move."""
+    """Return every object, edited or not, that has the key and that these selections match.
+
+    Each object needs the new key before the selectors can switch to it.
+    """
     found = [label_diff for diff in {b.diff for b in breakages} for label_diff in (*diff.lost, *diff.gained)]
     for selection in {(s.selector, selected_type(s), s.scope): s for s, _, _ in breakages}.values():
         near = candidates.near(selection) if selected_type(selection) != ANY_KIND else []

@@ -1,4 +1,4 @@
-"""The commands that rename a key on a cluster with nothing unselected on the way."""
+"""The commands that rename a key on a cluster so that no selector loses an object along the way."""
 
 from kubectl_safelabel.core.objects import Ref
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff
@@ -6,14 +6,18 @@ from kubectl_safelabel.core.selection.selections import Selection, own_selector
 from kubectl_safelabel.core.selection.selectors import Requirement
 from kubectl_safelabel.core.text import listed, quoted, shell_word
 
-_MAX_NAMED = 3  # Past this many namespaces or values, a command takes them all.
+_MAX_NAMED = 3  # With more namespaces or values than this, a command covers all instead of naming each.
 _MAX_OBJECTS = 20
 
 
 def safe_order(
     old: str, new: str, selections: list[Selection], holders: list[LabelDiff], command: str
 ) -> str:
-    """`holders` have the old key, and are picked by the `selections`."""
+    """Return a suggestion with the commands that copy the key, switch the selectors and remove the old key.
+
+    `holders` are the objects that have the old key and match the `selections`. If a selector is immutable,
+    the suggestion keeps the old key.
+    """
     pair, labeled = shell_word(f"{old}={new}"), _labeled(holders, old)
     movable = _named({selection.ref for selection in selections if not selection.selector_field.immutable})
     steps = [f"{command} {targets} --copy {pair}" for targets in labeled]
@@ -31,7 +35,10 @@ def safe_order(
 
 
 def _labeled(holders: list[LabelDiff], key: str) -> list[str]:
-    """Templates first. Other objects go by their label, since a rollout gives pods new names."""
+    """Return the target arguments of the commands that edit the holders' labels, pod templates first.
+
+    Other objects are selected by label and not by name, since a rollout gives pods new names.
+    """
     targets = [f"{names} --for pods" for names in _named({h.ref for h in holders if h.is_template})]
     by_type: dict[str, list[LabelDiff]] = {}
     for holder in holders:
@@ -49,7 +56,7 @@ def _labeled(holders: list[LabelDiff], key: str) -> list[str]:
 
 
 def _named(refs: set[Ref]) -> list[str]:
-    """The targets of one command for each namespace, or of one for them all."""
+    """Return the target arguments for one command per namespace, or for one in all if there are many."""
     by_place: dict[str, list[str]] = {}
     for ref in refs:
         by_place.setdefault(_in(ref.namespace), []).append(shell_word(str(ref)))

@@ -1,4 +1,4 @@
-"""What needs a node: DaemonSets, running pods, workloads whose pods are yet to come, and load balancers."""
+"""The impact of node labels on DaemonSets, running pods, workloads' future pods and load balancers."""
 
 from collections.abc import Iterable, Iterator
 
@@ -21,7 +21,10 @@ _DAEMON = MatchMessage("daemonset-pod", "selecting", gained=Severity.NOTE)
 
 
 def placement(matches: list[Match], context: ImpactContext) -> Iterator[Effect]:
-    """A node selector and a required affinity count together."""
+    """Yield the effects for the pods and workloads that match different nodes after the run.
+
+    A node selector and a required node affinity are evaluated together.
+    """
     concerned = {
         m.selection.ref: m.selection
         for m in matches
@@ -42,6 +45,7 @@ def placement(matches: list[Match], context: ImpactContext) -> Iterator[Effect]:
 
 
 def load_balancers(context: ImpactContext) -> Iterator[Effect]:
+    """Yield an effect if the run excludes nodes from external load balancers and a Service uses one."""
     leaving = [node for node in context.nodes if _balances(node.before) and not _balances(node.after)]
     services = context.cache.all("Service") if leaving else []
     if balanced := [
@@ -68,12 +72,16 @@ def _balances(labels: Labels) -> bool:
 
 
 def _with_name(node: LabelDiff) -> LabelDiff:
-    """An affinity can also match the field metadata.name, which is simplest to treat as a label."""
+    """Return the diff with the node's name added as a label.
+
+    An affinity can also match the field metadata.name, which is simplest to treat as a label.
+    """
     name = {"metadata.name": node.ref.name}
     return node._replace(before=node.before | name, after=node.after | name)
 
 
 def _labels_after(nodes: LabelIndex, cache: ObjectCache) -> Iterable[Labels]:
+    """Return the labels of every node as the run leaves them."""
     others = (_with_name(LabelDiff.none(body)) for body in cache.all("Node", whole=False))
     return {node.ref.name: node.after for node in (*others, *nodes)}.values()
 
@@ -83,6 +91,7 @@ def _knows_nodes(cache: ObjectCache) -> bool:
 
 
 def _daemon_set(match: Match, cache: ObjectCache) -> Iterator[Effect]:
+    """Yield the effects for the nodes that a DaemonSet starts or stops selecting, and any deleted pods."""
     selection, diff = match
 
     def has_pod(node: LabelDiff) -> bool:
@@ -105,6 +114,7 @@ def _daemon_set(match: Match, cache: ObjectCache) -> Iterator[Effect]:
 
 
 def _stranded(match: Match) -> Iterator[Effect]:
+    """Yield a warning if a pod stops matching the node that it runs on, unless a DaemonSet owns the pod."""
     pod = match.selection.body
     if dig(controller_of(pod), "kind") != "DaemonSet" and any(
         node.ref.name == node_of(pod) for node in match.diff.lost
@@ -114,6 +124,7 @@ def _stranded(match: Match) -> Iterator[Effect]:
 
 
 def _nowhere_left(match: Match, nodes: LabelIndex, cache: ObjectCache) -> Iterator[Effect]:
+    """Yield a warning if no known node is left for a top-level workload's new pods."""
     selection = match.selection
     if not controller_of(selection.body) and not any(
         map(selection.selector.matches, _labels_after(nodes, cache))

@@ -1,4 +1,4 @@
-"""What keeps pods available: Services, with the ready pods that each is left, and disruption budgets."""
+"""The impact on availability: how many ready pods each Service keeps, and which disruption budgets apply."""
 
 from collections.abc import Iterable, Iterator
 
@@ -18,11 +18,15 @@ from kubectl_safelabel.impact.namespace_pods import NamespacePods
 
 
 def endpoints(match: Match, context: ImpactContext) -> Iterator[Effect]:
+    """Yield an effect with a Service's number of ready pods before and after the run.
+
+    If the number stays the same, report which pods the Service starts and stops selecting instead.
+    """
     (_, service, *_, selector), diff = match
     ready = _ready_pods(service, selector, context.pods[(diff.lost or diff.gained)[0].ref.namespace])
     before = _count(pod for pod in ready if selector.matches(pod.before))
     after = _count(pod for pod in ready if selector.matches(pod.after))
-    # In a swap, the newcomers go first, so that the Service is never empty on the way.
+    # In a swap, the joining pods are written first, so that the Service is never empty in between.
     leavers = frozenset(pod.ref for pod in diff.lost if diff.gained)
     if before == after:
         yield from (effect._replace(go_last=leavers) for effect in starts_and_stops(match))
@@ -40,7 +44,10 @@ def endpoints(match: Match, context: ImpactContext) -> Iterator[Effect]:
 
 
 def recreations(pods: NamespacePods) -> Iterator[Effect]:
-    """A Recreate rollout ends all the old pods before it starts a new one."""
+    """Yield an effect for each Service that a Recreate rollout leaves without a ready pod for a while.
+
+    Such a rollout ends all the old pods before it starts a new pod.
+    """
     recreated = {t.ref: t for t in pods.rolling if dig(t.body, "spec.strategy.type") == "Recreate"}
     for service, selector in _services(pods.cache, pods.namespace) if recreated else ():
         serving = [pod for pod in _ready_pods(service, selector, pods) if selector.matches(pod.before)]
@@ -57,12 +64,16 @@ def recreations(pods: NamespacePods) -> Iterator[Effect]:
 
 
 def is_serving(pod: LabelDiff, cache: ObjectCache) -> bool:
+    """Return True if a Service sends traffic to the pod after the run."""
     services = _services(cache, pod.ref.namespace)
     return any(selector.matches(pod.after) and _gets_traffic(pod.body, body) for body, selector in services)
 
 
 def budgets(match: Match, context: ImpactContext) -> Iterator[Effect]:
-    """The server refuses to evict a pod that two budgets cover."""
+    """Yield the effects for the pods that a PodDisruptionBudget starts or stops covering.
+
+    A pod that two budgets cover gets its own message, because the server refuses to evict such a pod.
+    """
     ref = match.selection.ref
     others = [
         own_selector(body) for body in context.cache.all(ref.type, ref.namespace) if Ref.of(body) != ref
@@ -89,6 +100,7 @@ def _ready_pods(service: Json, selector: Selector, pods: NamespacePods) -> list[
 
 
 def _gets_traffic(pod: Json, service: Json) -> bool:
+    """Return True if the pod is ready or published anyway, and has a port that the Service can target."""
     is_published = is_ready(pod) or (
         dig(service, "spec.publishNotReadyAddresses") and dig(pod, "status.podIP")
     )

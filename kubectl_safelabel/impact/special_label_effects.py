@@ -1,4 +1,4 @@
-"""Labels that act by themselves."""
+"""The impact of labels that Kubernetes or an add-on acts on directly, without a selector."""
 
 import re
 from collections.abc import Iterator
@@ -16,6 +16,7 @@ _CODE = "active-label"
 
 
 def special_label_effects(label_diff: LabelDiff, cache: ObjectCache) -> Iterator[Effect]:
+    """Yield the effects of setting, changing or removing special labels on an object or a pod template."""
     propagation = propagation_at(label_diff.ref, label_diff.field)
     type_ = "Pod" if propagation and propagation.to == "pods" else label_diff.ref.type
     for key, value in label_diff.edits.items() if label_diff.field == OWN_LABELS or type_ == "Pod" else ():
@@ -29,6 +30,7 @@ def special_label_effects(label_diff: LabelDiff, cache: ObjectCache) -> Iterator
 def _effect(
     row: SpecialLabel, label_diff: LabelDiff, before: str | None, after: str | None
 ) -> Iterator[Effect]:
+    """Yield an effect if a special label gets an invalid value, takes effect, or stops having its effect."""
     acted, acts = (value is not None and re.fullmatch(row.acts, value) for value in (before, after))
     if after is not None and (problem := row.value_problem(after)):
         yield Effect(
@@ -53,7 +55,10 @@ def _effect(
 
 
 def _argo_tracking(label_diff: LabelDiff, cache: ObjectCache) -> Iterator[Effect]:
-    """The key is too common to mean anything, unless an Application has that name."""
+    """Yield a warning if the instance label's old or new value is the name of an Argo CD Application.
+
+    The key is too common to mean anything otherwise.
+    """
     applications = {Ref.of(body).name for body in cache.all("Application.argoproj.io", whole=False)}
     for name, then in (
         (label_diff.before.get(_ARGO_KEY), "no longer tracks it"),

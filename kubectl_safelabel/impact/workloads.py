@@ -1,4 +1,4 @@
-"""How each kind of workload tells its pods, updates them, and decides that it has too many."""
+"""How each kind of workload identifies its pods, updates them, and decides that it has too many."""
 
 import re
 
@@ -8,7 +8,7 @@ from kubectl_safelabel.core.objects import Json, Labels, Ref, controller_of, dig
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff
 from kubectl_safelabel.core.selection.selections import own_selector
 
-# These run their pods through another kind, whose objects bear their name and a suffix.
+# These workloads run their pods through another kind, whose objects have the workload's name plus a suffix.
 _GO_BETWEEN = {
     "Rollout": "ReplicaSet",
     "Deployment": "ReplicaSet",
@@ -17,16 +17,21 @@ _GO_BETWEEN = {
 
 
 def owner_uid(pod: Json) -> str | None:
+    """Return the UID of the object's controller, or None if it has no controller."""
     owner = controller_of(pod)
     return owner["uid"] if owner else None
 
 
 def owns(controller: Json, pod: Json) -> bool:
+    """Return True if the pod's controller reference points to this controller."""
     return bool(owner_uid(pod) == dig(controller, "metadata.uid"))
 
 
 def is_run_by(workload: Json, pod: Json) -> bool:
-    """A matching pod with no owner counts: it is about to be adopted, or is nothing to rely on."""
+    """Return True if the workload runs the pod, directly or through a ReplicaSet or ReplicationController.
+
+    A matching pod with no owner counts too: either it is about to be adopted, or it cannot be relied on.
+    """
     ref, owner = Ref.of(workload), controller_of(pod)
     if not owner:
         is_beside = dig(pod, "metadata.namespace") == ref.namespace
@@ -36,8 +41,9 @@ def is_run_by(workload: Json, pod: Json) -> bool:
 
 
 def is_updated_by(workload: Json, pod_name: str) -> bool:
+    """Return True if a rollout of the workload replaces the named pod, allowing for any partition."""
     partition = dig(workload, "spec.updateStrategy.rollingUpdate.partition") or 0
-    first = dig(workload, "spec.ordinals.start") or 0  # A partition counts from there.
+    first = dig(workload, "spec.ordinals.start") or 0  # A partition counts from the first ordinal.
     return rolls_out(workload) and (
         not partition or (ordinal(workload, pod_name) or first) - first >= partition
     )
@@ -53,17 +59,19 @@ def successor_labels(pod: Labels, template: LabelDiff) -> Labels:
 
 
 def ordinal(stateful_set: Json, pod_name: str) -> int | None:
+    """Return the pod's ordinal in the StatefulSet, or None if the name does not fit that StatefulSet."""
     found = re.fullmatch(rf"{re.escape(Ref.of(stateful_set).name)}-([0-9]+)", pod_name)
     return int(found[1]) if found else None
 
 
 def node_of(pod: Json) -> str | None:
+    """Return the name of the pod's node, or None if the pod is not scheduled."""
     name: str | None = dig(pod, "spec.nodeName")
     return name
 
 
 def outdated(controller: Json, owned: list[LabelDiff], pods: list[LabelDiff]) -> list[LabelDiff]:
-    """Those that a rolling update will replace, as their labels show no current revision."""
+    """Return the `pods` that a rolling update will replace because their labels show no current revision."""
     current = {label for pod in owned for label in pod.before.items() if label[0] in REVISION_KEYS}
     if revision := dig(controller, "status.updateRevision"):
         current = {(REVISION_HASH, revision)}
@@ -76,7 +84,7 @@ def outdated(controller: Json, owned: list[LabelDiff], pods: list[LabelDiff]) ->
 
 
 def surplus(controller: Json, kept: list[LabelDiff], adopted: list[LabelDiff]) -> int:
-    """How many pods an adoption makes it delete."""
+    """Return how many pods the controller deletes after it adopts these pods."""
     size: int = dig(controller, "spec.replicas") or dig(controller, "spec.parallelism") or 0
     match controller["kind"]:
         case "DaemonSet":
