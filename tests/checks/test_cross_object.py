@@ -39,7 +39,11 @@ def check(tmp_path, bodies, conventions=None):
         ([service("service: api"), workload("app: api")], "selects-nothing", "deployment.apps/api"),
         ([service("app: other"), workload("app: api")], "selects-nothing", "deployment.apps/api"),
         ([service("app: chekout", "s"), workload("app: checkout")], "selects-nothing", "app=checkout"),
-        ([thing(MONITOR, "spec: {selector: $S}"), service("k: v")], "selects-nothing", "service/api"),
+        (
+            [thing(MONITOR, "spec: {selector: {matchLabels: {k: v}}}"), service("k: v")],
+            "selects-nothing",
+            "service/api",
+        ),
         (
             [service("k: v"), workload("k: v"), workload("k: v", "migrate", "Job.batch")],
             "selects-job",

@@ -101,14 +101,19 @@ def test_selectors(type_, fields):
         ("Service", "selector: {k: v, new: other}", [SELECTORS], "already holds"),
         (
             "PodDisruptionBudget.policy",
-            "selector: {matchLabels: {new: x}, matchExpressions: $R}",
+            "selector: {matchLabels: {new: x}, matchExpressions: [{key: k, operator: In, values: [v]}]}",
             [SELECTORS],
             "already holds",
         ),
-        ("Deployment.apps", "selector: $S, template: {metadata: {labels: $M}}", [SELECTORS], "--copy k=new"),
         (
             "Deployment.apps",
-            "selector: $S, template: {metadata: {labels: $M}}",
+            "selector: {matchLabels: {k: v}}, template: {metadata: {labels: {k: v}}}",
+            [SELECTORS],
+            "--copy k=new",
+        ),
+        (
+            "Deployment.apps",
+            "selector: {matchLabels: {k: v}}, template: {metadata: {labels: {k: v}}}",
             [TEMPLATE_LABELS],
             "--copy k=new",
         ),

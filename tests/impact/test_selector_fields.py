@@ -14,65 +14,86 @@ from tests.support.objects import READY, findings, thing
 ADMISSION, PROMETHEUS = "admissionregistration.k8s.io", "monitoring.coreos.com"
 CAPI, MCO = "cluster.x-k8s.io", "machineconfiguration.openshift.io"
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-ON_NODE = "template: {spec: {nodeSelector: $M}}"
+ON_NODE = "template: {spec: {nodeSelector: {k: v}}}"
 RULES = "[{apiGroups: [''], resources: [pods]}]"
-MATCHER = "namespaceSelector: $S, objectSelector: $S"
+MATCHER = "namespaceSelector: {matchLabels: {k: v}}, objectSelector: {matchLabels: {k: v}}"
 
 # The type that reads, its fields, and for each type of target the gravest finding that names it.
 CASES = [
-    ("Service", "spec: {selector: $M}", {"Pod": "disruptive"}),
-    ("Service", "spec: {selector: $M, type: ExternalName}", {"Pod": None}),
-    ("Pod", "spec: {nodeName: target, nodeSelector: $M}", {"Node": "warning"}),
+    ("Service", "spec: {selector: {k: v}}", {"Pod": "disruptive"}),
+    ("Service", "spec: {selector: {k: v}, type: ExternalName}", {"Pod": None}),
+    ("Pod", "spec: {nodeName: target, nodeSelector: {k: v}}", {"Node": "warning"}),
     (
         "Pod",
-        f"spec: {{affinity: {{podAffinity: {{{REQUIRED}: [{{labelSelector: $S}}]}}}}}}",
+        f"spec: {{affinity: {{podAffinity: {{{REQUIRED}: [{{labelSelector: {{matchLabels: {{k:"
+        f" v}}}}}}]}}}}}}",
         {"Pod": "warning"},
     ),
     (
         "Pod",
-        "spec: {nodeName: target, topologySpreadConstraints: [{labelSelector: $S, topologyKey: k}]}",
+        "spec: {nodeName: target, topologySpreadConstraints: [{labelSelector: {matchLabels: {k: v}},"
+        " topologyKey: k}]}",
         {"Pod": "note", "Node": "warning"},
     ),
     ("PodTemplate", ON_NODE, {"Node": "warning"}),
-    ("ReplicationController", f"spec: {{selector: $M, {ON_NODE}}}", {"Pod": "warning", "Node": "warning"}),
+    (
+        "ReplicationController",
+        f"spec: {{selector: {{k: v}}, {ON_NODE}}}",
+        {"Pod": "warning", "Node": "warning"},
+    ),
     *(
-        (type_, f"spec: {{selector: $S, {ON_NODE}}}", {"Pod": "warning", "Node": "warning"})
+        (
+            type_,
+            f"spec: {{selector: {{matchLabels: {{k: v}}}}, {ON_NODE}}}",
+            {"Pod": "warning", "Node": "warning"},
+        )
         for type_ in ("ReplicaSet.apps", "DaemonSet.apps", "Job.batch")
     ),
     (
         "StatefulSet.apps",
-        "spec: {selector: $S, volumeClaimTemplates: [{spec: {selector: $S}}]}",
+        "spec: {selector: {matchLabels: {k: v}},"
+        " volumeClaimTemplates: [{spec: {selector: {matchLabels: {k: v}}}}]}",
         {"Pod": "warning", "PersistentVolume": "warning"},
     ),
     *(
-        (type_, f"spec: {{selector: $S, {ON_NODE}}}", {"ReplicaSet.apps": "warning", "Node": "warning"})
+        (
+            type_,
+            f"spec: {{selector: {{matchLabels: {{k: v}}}}, {ON_NODE}}}",
+            {"ReplicaSet.apps": "warning", "Node": "warning"},
+        )
         for type_ in ("Deployment.apps", "Rollout.argoproj.io")
     ),
-    ("DeploymentConfig.apps.openshift.io", f"spec: {{selector: $M, {ON_NODE}}}", {"Node": "warning"}),
+    ("DeploymentConfig.apps.openshift.io", f"spec: {{selector: {{k: v}}, {ON_NODE}}}", {"Node": "warning"}),
     ("CronJob.batch", f"spec: {{jobTemplate: {{spec: {{{ON_NODE}}}}}}}", {"Node": "warning"}),
-    ("PodDisruptionBudget.policy", "spec: {selector: $S}", {"Pod": "warning"}),
-    ("NetworkPolicy.networking.k8s.io", "spec: {podSelector: $S}", {"Pod": "warning"}),
+    ("PodDisruptionBudget.policy", "spec: {selector: {matchLabels: {k: v}}}", {"Pod": "warning"}),
+    ("NetworkPolicy.networking.k8s.io", "spec: {podSelector: {matchLabels: {k: v}}}", {"Pod": "warning"}),
     *(
         (
             "NetworkPolicy.networking.k8s.io",
-            f"spec: {{{way}: [{{{side}: [{{podSelector: $S, namespaceSelector: $S}}]}}]}}",
+            f"spec: {{{way}: [{{{side}: [{{podSelector: {{matchLabels: {{k: v}}}},"
+            f" namespaceSelector: {{matchLabels: {{k: v}}}}}}]}}]}}",
             {"Pod": "warning", "Namespace": "warning"},
         )
         for way, side in (("ingress", "from"), ("egress", "to"))
     ),
     (
         "PersistentVolume",
-        "spec: {nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: $R}]}}}",
+        "spec: {nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: k,"
+        " operator: In, values: [v]}]}]}}}",
         {"Node": "warning"},
     ),
-    ("PersistentVolumeClaim", "spec: {selector: $S}", {"PersistentVolume": "warning"}),
-    ("PersistentVolumeClaim", "spec: {selector: $S, volumeName: bound}", {"PersistentVolume": None}),
+    ("PersistentVolumeClaim", "spec: {selector: {matchLabels: {k: v}}}", {"PersistentVolume": "warning"}),
+    (
+        "PersistentVolumeClaim",
+        "spec: {selector: {matchLabels: {k: v}}, volumeName: bound}",
+        {"PersistentVolume": None},
+    ),
     (
         "StorageClass.storage.k8s.io",
         "allowedTopologies: [{matchLabelExpressions: [{key: k, values: [v]}]}]",
         {"Node": "warning"},
     ),
-    ("RuntimeClass.node.k8s.io", "scheduling: {nodeSelector: $M}", {"Node": "warning"}),
+    ("RuntimeClass.node.k8s.io", "scheduling: {nodeSelector: {k: v}}", {"Node": "warning"}),
     (
         f"MutatingWebhookConfiguration.{ADMISSION}",
         f"webhooks: [{{rules: {RULES}, {MATCHER}}}]",
@@ -100,18 +121,19 @@ CASES = [
     ),
     (
         f"ValidatingAdmissionPolicyBinding.{ADMISSION}",
-        "spec: {policyName: policy, paramRef: {selector: $S}}",
+        "spec: {policyName: policy, paramRef: {selector: {matchLabels: {k: v}}}}",
         {"ConfigMap": "warning", "Secret": None},
     ),
     (
         "ClusterRole.rbac.authorization.k8s.io",
-        "aggregationRule: {clusterRoleSelectors: [$S]}",
+        "aggregationRule: {clusterRoleSelectors: [{matchLabels: {k: v}}]}",
         {"ClusterRole.rbac.authorization.k8s.io": "warning"},
     ),
     *(
         (
             f"{kind}.{PROMETHEUS}",
-            f"spec: {{{field}Selector: $S, {field}NamespaceSelector: $S}}",
+            f"spec: {{{field}Selector: {{matchLabels: {{k: v}}}},"
+            f" {field}NamespaceSelector: {{matchLabels: {{k: v}}}}}}",
             {f"{picks}.{PROMETHEUS}": "warning", "Namespace": "warning"},
         )
         for kind, field, picks in (
@@ -123,49 +145,63 @@ CASES = [
             ("Alertmanager", "alertmanagerConfig", "AlertmanagerConfig"),
         )
     ),
-    (f"ServiceMonitor.{PROMETHEUS}", "spec: {selector: $S}", {"Service": "warning", "Pod": None}),
     (
         f"ServiceMonitor.{PROMETHEUS}",
-        "spec: {selector: $S, namespaceSelector: {matchNames: [far]}}",
+        "spec: {selector: {matchLabels: {k: v}}}",
+        {"Service": "warning", "Pod": None},
+    ),
+    (
+        f"ServiceMonitor.{PROMETHEUS}",
+        "spec: {selector: {matchLabels: {k: v}}, namespaceSelector: {matchNames: [far]}}",
         {"Service": None},
     ),
     (f"ServiceMonitor.{PROMETHEUS}", "spec: {selector: {}, jobLabel: k}", {"Service": "warning"}),
     (
         f"PodMonitor.{PROMETHEUS}",
-        "spec: {selector: $S, namespaceSelector: {any: true}, podTargetLabels: [k]}",
+        "spec: {selector: {matchLabels: {k: v}}, namespaceSelector: {any: true}, podTargetLabels: [k]}",
         {"Pod": "warning"},
     ),
     (
         f"Probe.{PROMETHEUS}",
-        "spec: {targets: {ingress: {selector: $S}}}",
+        "spec: {targets: {ingress: {selector: {matchLabels: {k: v}}}}}",
         {"Ingress.networking.k8s.io": "warning"},
     ),
     (
         "AdminNetworkPolicy.policy.networking.k8s.io",
-        "spec: {subject: {pods: {podSelector: $S, namespaceSelector: $S}}, egress: [{to: [{nodes: $S}]}]}",
+        "spec: {subject: {pods: {podSelector: {matchLabels: {k: v}},"
+        " namespaceSelector: {matchLabels: {k: v}}}}, egress: [{to: [{nodes: {matchLabels: {k: v}}}]}]}",
         {"Pod": "warning", "Namespace": "warning", "Node": "warning"},
     ),
     (
         "Gateway.gateway.networking.k8s.io",
-        "spec: {listeners: [{allowedRoutes: {namespaces: {from: Selector, selector: $S}}}]}",
+        "spec: {listeners: [{allowedRoutes: {namespaces: {from: Selector,"
+        " selector: {matchLabels: {k: v}}}}}]}",
         {"Namespace": "warning"},
     ),
     (
         "Gateway.gateway.networking.k8s.io",
-        "spec: {listeners: [{allowedRoutes: {namespaces: {from: Same, selector: $S}}}]}",
+        "spec: {listeners: [{allowedRoutes: {namespaces: {from: Same, selector: {matchLabels: {k: v}}}}}]}",
         {"Namespace": None},
     ),
-    ("AuthorizationPolicy.security.istio.io", "spec: {selector: $S}", {"Pod": "warning"}),
-    ("PeerAuthentication.security.istio.io", "spec: {selector: $S}", {"Pod": "warning"}),
-    ("Sidecar.networking.istio.io", "spec: {workloadSelector: {labels: $M}}", {"Pod": "warning"}),
-    ("Gateway.networking.istio.io", "spec: {selector: $M}", {"Pod": "warning"}),
-    ("DestinationRule.networking.istio.io", "spec: {host: web, subsets: [{labels: $M}]}", {"Pod": "warning"}),
+    ("AuthorizationPolicy.security.istio.io", "spec: {selector: {matchLabels: {k: v}}}", {"Pod": "warning"}),
+    ("PeerAuthentication.security.istio.io", "spec: {selector: {matchLabels: {k: v}}}", {"Pod": "warning"}),
+    ("Sidecar.networking.istio.io", "spec: {workloadSelector: {labels: {k: v}}}", {"Pod": "warning"}),
+    ("Gateway.networking.istio.io", "spec: {selector: {k: v}}", {"Pod": "warning"}),
     (
         "DestinationRule.networking.istio.io",
-        "spec: {host: web.far.svc, subsets: [{labels: $M}]}",
+        "spec: {host: web, subsets: [{labels: {k: v}}]}",
+        {"Pod": "warning"},
+    ),
+    (
+        "DestinationRule.networking.istio.io",
+        "spec: {host: web.far.svc, subsets: [{labels: {k: v}}]}",
         {"Pod": None},
     ),
-    ("DestinationRule.networking.istio.io", "spec: {workloadSelector: $S}", {"Pod": "warning"}),
+    (
+        "DestinationRule.networking.istio.io",
+        "spec: {workloadSelector: {matchLabels: {k: v}}}",
+        {"Pod": "warning"},
+    ),
     (
         "CiliumNetworkPolicy.cilium.io",
         "spec: {endpointSelector: {matchLabels: {'k8s:k': v}}}",
@@ -181,7 +217,11 @@ CASES = [
         "spec: {egress: [{toEndpoints: [{matchLabels: {k: v, 'k8s:io.kubernetes.pod.namespace': far}}]}]}",
         {"Pod": None},
     ),
-    ("CiliumClusterwideNetworkPolicy.cilium.io", "spec: {nodeSelector: $S}", {"Node": "warning"}),
+    (
+        "CiliumClusterwideNetworkPolicy.cilium.io",
+        "spec: {nodeSelector: {matchLabels: {k: v}}}",
+        {"Node": "warning"},
+    ),
     (
         "NetworkPolicy.projectcalico.org",
         "spec: {selector: k == 'v', serviceAccountSelector: has(k)}",
@@ -195,103 +235,120 @@ CASES = [
     (
         "ClusterPolicy.kyverno.io",
         "spec: {rules: [{match: {any: [{resources: {kinds: [Pod], "
-        "selector: {matchLabels: {k: '*'}}, namespaceSelector: $S}}]}}]}",
+        "selector: {matchLabels: {k: '*'}}, namespaceSelector: {matchLabels: {k: v}}}}]}}]}",
         {"Pod": "warning", "Namespace": "warning", "Secret": None},
     ),
     (
         "ClusterPolicy.kyverno.io",
-        "spec: {rules: [{match: {resources: {selector: $S, namespaceSelector: $S}}, "
+        "spec: {rules: [{match: {resources: {selector: {matchLabels: {k: v}},"
+        " namespaceSelector: {matchLabels: {k: v}}}}, "
         "generate: {synchronize: true}}]}",
         {"Namespace": "disruptive"},
     ),
     (
         "K8sRequiredLabels.constraints.gatekeeper.sh",
-        "spec: {match: {kinds: [{kinds: [Pod]}], labelSelector: $S, namespaceSelector: $S}}",
+        "spec: {match: {kinds: [{kinds: [Pod]}], labelSelector: {matchLabels: {k: v}},"
+        " namespaceSelector: {matchLabels: {k: v}}}}",
         {"Pod": "warning", "Namespace": "warning", "Secret": None},
     ),
     (
         "L2Advertisement.metallb.io",
-        "spec: {ipAddressPoolSelectors: [$S]}",
+        "spec: {ipAddressPoolSelectors: [{matchLabels: {k: v}}]}",
         {"IPAddressPool.metallb.io": "disruptive"},
     ),
-    ("BGPPeer.metallb.io", "spec: {nodeSelectors: [$S]}", {"Node": "warning"}),
-    ("BGPPeer.metallb.io", "spec: {nodeSelectors: [$S, {}]}", {"Node": None}),
+    ("BGPPeer.metallb.io", "spec: {nodeSelectors: [{matchLabels: {k: v}}]}", {"Node": "warning"}),
+    ("BGPPeer.metallb.io", "spec: {nodeSelectors: [{matchLabels: {k: v}}, {}]}", {"Node": None}),
     (
         "IPAddressPool.metallb.io",
-        "spec: {serviceAllocation: {serviceSelectors: [$S], namespaceSelectors: [$S]}}",
+        "spec: {serviceAllocation: {serviceSelectors: [{matchLabels: {k: v}}],"
+        " namespaceSelectors: [{matchLabels: {k: v}}]}}",
         {"Service": "disruptive", "Namespace": "disruptive"},
     ),
     (
         "ApplicationSet.argoproj.io",
-        "spec: {generators: [{matrix: {generators: [{clusters: {selector: $S}}]}}]}",
+        "spec: {generators: [{matrix: {generators: [{clusters: {selector: {matchLabels: {k: v}}}}]}}]}",
         {"Secret": "disruptive"},
     ),
     (
         "ApplicationSet.argoproj.io",
-        "spec: {generators: [{clusters: {selector: $S}}], syncPolicy: {applicationsSync: create-only}}",
+        "spec: {generators: [{clusters: {selector: {matchLabels: {k: v}}}}],"
+        " syncPolicy: {applicationsSync: create-only}}",
         {"Secret": "warning"},
     ),
     (
         "ClusterExternalSecret.external-secrets.io",
-        "spec: {namespaceSelectors: [$S]}",
+        "spec: {namespaceSelectors: [{matchLabels: {k: v}}]}",
         {"Namespace": "disruptive"},
     ),
     (
         "ClusterExternalSecret.external-secrets.io",
-        "spec: {namespaceSelector: $S, namespaces: [target]}",
+        "spec: {namespaceSelector: {matchLabels: {k: v}}, namespaces: [target]}",
         {"Namespace": None},
     ),
     (
         "Bundle.trust.cert-manager.io",
-        "spec: {target: {namespaceSelector: $S}, "
-        "sources: [{configMap: {selector: $S}}, {secret: {selector: $S}}]}",
+        "spec: {target: {namespaceSelector: {matchLabels: {k: v}}}, "
+        "sources: [{configMap: {selector: {matchLabels: {k: v}}}},"
+        " {secret: {selector: {matchLabels: {k: v}}}}]}",
         {"Namespace": "disruptive", "ConfigMap": "warning", "Secret": "warning"},
     ),
     (
         "Schedule.velero.io",
-        "spec: {template: {labelSelector: $S, excludedResources: [secrets]}}",
+        "spec: {template: {labelSelector: {matchLabels: {k: v}}, excludedResources: [secrets]}}",
         {"ConfigMap": "warning", "Secret": None},
     ),
     (
         "NodePool.karpenter.sh",
-        "spec: {template: {spec: {requirements: $R}}}",
+        "spec: {template: {spec: {requirements: [{key: k, operator: In, values: [v]}]}}}",
         {"NodeClaim.karpenter.sh": "disruptive", "Node": None},
     ),
     *(
-        (f"{kind}.{group}", "spec: {selector: $S}", {f"Machine.{group}": "warning"})
+        (f"{kind}.{group}", "spec: {selector: {matchLabels: {k: v}}}", {f"Machine.{group}": "warning"})
         for kind in ("MachineHealthCheck", "MachineSet")
         for group in (CAPI, "machine.openshift.io")
     ),
-    (f"MachineDeployment.{CAPI}", "spec: {selector: $S}", {f"MachineSet.{CAPI}": "warning"}),
-    (f"ClusterResourceSet.addons.{CAPI}", "spec: {clusterSelector: $S}", {f"Cluster.{CAPI}": "warning"}),
+    (
+        f"MachineDeployment.{CAPI}",
+        "spec: {selector: {matchLabels: {k: v}}}",
+        {f"MachineSet.{CAPI}": "warning"},
+    ),
+    (
+        f"ClusterResourceSet.addons.{CAPI}",
+        "spec: {clusterSelector: {matchLabels: {k: v}}}",
+        {f"Cluster.{CAPI}": "warning"},
+    ),
     (
         "IngressController.operator.openshift.io",
-        "spec: {routeSelector: $S, namespaceSelector: $S}",
+        "spec: {routeSelector: {matchLabels: {k: v}}, namespaceSelector: {matchLabels: {k: v}}}",
         {"Route.route.openshift.io": "disruptive", "Namespace": "disruptive"},
     ),
     (
         "EgressIP.k8s.ovn.org",
-        "spec: {podSelector: $S, namespaceSelector: $S}",
+        "spec: {podSelector: {matchLabels: {k: v}}, namespaceSelector: {matchLabels: {k: v}}}",
         {"Pod": "warning", "Namespace": "warning"},
     ),
-    ("ClusterResourceQuota.quota.openshift.io", "spec: {selector: {labels: $S}}", {"Namespace": "warning"}),
+    (
+        "ClusterResourceQuota.quota.openshift.io",
+        "spec: {selector: {labels: {matchLabels: {k: v}}}}",
+        {"Namespace": "warning"},
+    ),
     (
         f"MachineConfigPool.{MCO}",
-        "spec: {nodeSelector: $S, machineConfigSelector: $S}",
+        "spec: {nodeSelector: {matchLabels: {k: v}}, machineConfigSelector: {matchLabels: {k: v}}}",
         {"Node": "disruptive", f"MachineConfig.{MCO}": "disruptive"},
     ),
     (
         f"KubeletConfig.{MCO}",
-        "spec: {machineConfigPoolSelector: $S}",
+        "spec: {machineConfigPoolSelector: {matchLabels: {k: v}}}",
         {f"MachineConfigPool.{MCO}": "warning"},
     ),
     # Kinds that no table knows.
     (
         "Sweeper.example.com",
-        "spec: {jobs: [{podSelector: $S}], nodeSelector: $M}",
+        "spec: {jobs: [{podSelector: {matchLabels: {k: v}}}], nodeSelector: {k: v}}",
         {"Pod": "warning", "Node": "warning", "Secret": None},
     ),
-    ("Sweeper.example.com", "spec: {selector: $S}", {"Pod": "note", "Secret": "note"}),
+    ("Sweeper.example.com", "spec: {selector: {matchLabels: {k: v}}}", {"Pod": "note", "Secret": "note"}),
 ]
 SETTING = [
     thing("Namespace", name="n", labels={"k": "v"}),

@@ -11,7 +11,7 @@ POD = thing("Pod", READY, labels=K | {"app": "web"})
 SERVICE = thing("Service", "spec: {selector: {app: web}}")
 DENY, ALLOW = (
     thing(POLICY, "spec: {podSelector: {}}", "deny"),
-    thing(POLICY, "spec: {podSelector: $S, ingress: [{}]}"),
+    thing(POLICY, "spec: {podSelector: {matchLabels: {k: v}}, ingress: [{}]}"),
 )
 BALANCER = thing("Service", "spec: {type: LoadBalancer}")
 CRON = "spec: {jobTemplate: {spec: {template: {spec: {%s}}}}}"
@@ -34,26 +34,43 @@ def said(*arguments, **options):
             [
                 thing(
                     POLICY,
-                    "spec: {ingress: [{from: [{podSelector: $S, namespaceSelector: {}}]}]}",
+                    "spec: {ingress: [{from: [{podSelector: {matchLabels: {k: v}},"
+                    " namespaceSelector: {}}]}]}",
                     namespace="far",
                 )
             ],
             ["warning network-policy"],
         ),
-        (POD, "k-", [thing(POLICY, "spec: {ingress: [{from: [{podSelector: $S}]}]}", namespace="far")], []),
+        (
+            POD,
+            "k-",
+            [
+                thing(
+                    POLICY,
+                    "spec: {ingress: [{from: [{podSelector: {matchLabels: {k: v}}}]}]}",
+                    namespace="far",
+                )
+            ],
+            [],
+        ),
         (thing("Node"), f"{EXCLUDE}=", [BALANCER], ["disruptive load-balancer"]),
         (thing("Node"), f"{EXCLUDE}=", [BALANCER, thing("Node", name="y")], ["warning load-balancer"]),
         (thing("Node"), f"{EXCLUDE}=", [SERVICE], []),
         (
             thing("Node", labels=K),
             "k-",
-            [thing("CronJob.batch", CRON % "nodeSelector: $M"), thing("Node", name="y", labels=K)],
+            [thing("CronJob.batch", CRON % "nodeSelector: {k: v}"), thing("Node", name="y", labels=K)],
             [],
         ),
         (
             thing("Node", labels={"kubernetes.io/os": "windows"}),
             "k=v",
-            [thing("MachineConfigPool.machineconfiguration.openshift.io", "spec: {nodeSelector: $S}")],
+            [
+                thing(
+                    "MachineConfigPool.machineconfiguration.openshift.io",
+                    "spec: {nodeSelector: {matchLabels: {k: v}}}",
+                )
+            ],
             [],
         ),
         (
@@ -119,7 +136,9 @@ def test_a_stricter_level_over_a_cron_job_with_no_pod(spec, level, warns):
 @pytest.mark.parametrize(("port", "text"), [("http", "0 ready pods -> 1"), ("other", "starts selecting")])
 def test_a_pod_without_the_named_port_is_no_endpoint(port, text):
     pod = thing("Pod", f"{READY}, spec: {{containers: [{{ports: [{{name: {port}}}]}}]}}")
-    [finding] = findings(pod, "k=v", thing("Service", "spec: {selector: $M, ports: [{targetPort: http}]}"))
+    [finding] = findings(
+        pod, "k=v", thing("Service", "spec: {selector: {k: v}, ports: [{targetPort: http}]}")
+    )
     assert text in finding.message
 
 
@@ -156,7 +175,8 @@ def test_a_pod_without_the_named_port_is_no_endpoint(port, text):
 def test_a_rollout(kind, spec, pod, owner, words, expected):
     workload = thing(
         f"{kind}.apps",
-        f"spec: {{{spec}, selector: $S, template: {{metadata: {{labels: {{k: v, app: web}}}}}}}}",
+        f"spec: {{{spec}, selector: {{matchLabels: {{k: v}}}}, template: {{metadata: {{labels: {{k: v,"
+        f" app: web}}}}}}}}",
     )
     present = thing("Pod", READY, pod, labels=K | {"app": "web"}, owner=owner)
     assert said(workload, words, present, SERVICE, field=TEMPLATE_LABELS) == expected
@@ -166,7 +186,8 @@ def test_cluster_api_passes_a_removal_on_to_present_nodes():
     role = "node-role.kubernetes.io/gpu"
     deployment = thing(
         f"MachineDeployment.{CAPI}",
-        f"spec: {{selector: $S, template: {{metadata: {{labels: {{k: v, {role}: ''}}}}}}}}",
+        f"spec: {{selector: {{matchLabels: {{k: v}}}}, template: {{metadata: {{labels: {{k: v,"
+        f" {role}: ''}}}}}}}}",
     )
     machine = thing(f"Machine.{CAPI}", "status: {nodeRef: {name: x}}", labels=K)
     others = [

@@ -12,16 +12,11 @@ from kubectl_safelabel.core.plan.validation import EditRules
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.impact.assess import assess
 
-SHORTHAND = {"$S": "{matchLabels: {k: v}}", "$M": "{k: v}", "$R": "[{key: k, operator: In, values: [v]}]"}
 READY = "status: {conditions: [{type: Ready, status: 'True'}]}"
 
 
 def thing(type_, rest="", name="x", namespace="n", labels=None, owner=None):
-    """`rest` is YAML in flow style, in which $S, $M and $R ask for k=v as a selector, a map and
-    requirements.
-    """
-    for short, long in SHORTHAND.items():
-        rest = rest.replace(short, long)
+    """`rest` is the other fields, as YAML in flow style."""
     kind, _, group = type_.partition(".")
     namespaced = KINDS[type_].namespaced if type_ in KINDS else namespace
     metadata = {
