@@ -3,19 +3,38 @@ VENV ?= .venv
 KUBECTL ?= kubectl
 RELEASE_URL ?=
 
+# The unit tests must take this percentage of the branches in each of the packages that need no server.
+UNIT_FLOOR := 85
+
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 # Only kubernetes.aio uses these, and the archives leave it out.
 UNUSED := aiohappyeyeballs aiohttp aiohttp-retry aiosignal async-timeout attrs frozenlist multidict propcache yarl
 
-.PHONY: demo test faults lint bench dist krew-install lock venv clean
+.PHONY: demo unit unit-coverage test coverage faults lint bench dist krew-install lock venv clean
 
 demo: $(READY)
 	@$(BIN)/python -m scripts.demo
 
+unit: $(READY)
+	$(BIN)/pytest -q --ignore tests/e2e $(ARGS)
+
+unit-coverage: $(READY)
+	$(BIN)/coverage erase
+	$(BIN)/coverage run -m pytest -q --ignore tests/e2e
+	$(BIN)/coverage combine -q
+	$(BIN)/python -m scripts.branches $(UNIT_FLOOR) core workflows impact checks
+
 test: $(READY) $(BIN)/uv
 	$(BIN)/python -m scripts.prepare
 	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
+
+coverage: $(READY) $(BIN)/uv
+	$(BIN)/python -m scripts.prepare
+	$(BIN)/coverage erase
+	$(BIN)/coverage run -m pytest -n 3 --dist worksteal $(ARGS)
+	$(BIN)/coverage combine -q
+	$(BIN)/coverage report
 
 faults:
 	FAULT_SEEDS=300 $(MAKE) test ARGS=tests/e2e/test_fault_seeds.py

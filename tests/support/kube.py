@@ -1,6 +1,7 @@
 """One test's view of the real cluster, and of the installed command."""
 
 import json
+import os
 import secrets
 import shlex
 import subprocess
@@ -70,7 +71,9 @@ class Shell:
     """Runs commands in a folder of its own."""
 
     def __init__(self, env, folder):
-        self.env, self.folder = env, folder
+        # Under `make coverage`, these make the installed command measure itself.
+        measuring = {name: value for name, value in os.environ.items() if name.startswith("COVERAGE_")}
+        self.env, self.folder = env | measuring, folder
         self.command = ["kubectl-safelabel"]  # kubectl would only add its own start-up to each call.
 
     def kubectl(self, words, stdin="", env=None):
