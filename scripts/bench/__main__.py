@@ -57,7 +57,7 @@ if __name__ == "__main__":
     print(
         tabulate(
             table,
-            ["Work", "Against", "Baseline", "safelabel", "Ratio", "Limit"],
+            ["Task", "Against", "Baseline", "safelabel", "Ratio", "Limit"],
             "github",
             disable_numparse=True,
         )
