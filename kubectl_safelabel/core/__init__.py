@@ -1,1 +1,1 @@
-"""Labels, plans and reports: standard library only, and no I/O."""
+"""The model of labels, plans and reports. It uses only the standard library and does no I/O."""

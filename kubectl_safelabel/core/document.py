@@ -1,4 +1,4 @@
-"""A parsed YAML or JSON document, which can say how it was written."""
+"""A parsed YAML or JSON document, with the position and original text of each key and value."""
 
 import bisect
 import functools
@@ -11,32 +11,36 @@ from kubectl_safelabel.core.report.findings import Place
 
 
 class Token(NamedTuple):
+    """A key or a value as it appears in a file."""
+
     place: Place
-    text: str  # As written.
+    text: str  # The text as it is written, up to 100 characters.
 
 
 class OddKey(NamedTuple):
     """A key that the parsed data does not show as it was written."""
 
-    path: Path  # Ends in the key as kubectl reads it.
+    path: Path  # The path to the key, ending in the key as kubectl reads it.
     token: Token
-    duplicate: bool = False  # Otherwise it is read as another string.
-    harmless: bool = False  # A duplicate with the same value.
+    duplicate: bool = False  # True if the key is given twice. False if kubectl reads it as another string.
+    harmless: bool = False  # Whether the key is a duplicate with the same value.
 
 
-# Offsets in the text: where a member's key starts and ends, and where its value does.
+# Four offsets in the text: the start and end of a member's key, then the start and end of its value.
 Span = tuple[int, int, int, int]
 
 
 class Shape(NamedTuple):
-    """How a map or a list is written."""
+    """The style of a map or a list, and the positions of its members."""
 
-    is_flow: bool
+    is_flow: bool  # Whether it is written in braces or brackets, rather than by indentation.
     members: dict[str | int, Span]
-    merged: dict[str | int, Span]  # What `<<` brings.
+    merged: dict[str | int, Span]  # The members that a YAML merge key (`<<`) brings in.
 
 
 class Text:
+    """The content of a file, which can turn an offset into a line and a column."""
+
     def __init__(self, content: str, file: str) -> None:
         self.content, self.file = content, file
 
@@ -50,7 +54,7 @@ class Text:
 
 
 class Layout(NamedTuple):
-    """Where a document's parts are. It holds none of its data, so it is cheap to keep."""
+    """The positions of a document's parts. A layout holds no parsed data, so it is cheap to keep."""
 
     text: Text
     start: int
@@ -58,7 +62,7 @@ class Layout(NamedTuple):
     is_json: bool = False
 
     def span(self, path: Path) -> Span:
-        """Of the member at the path or, if there is none, of the nearest above it."""
+        """Return the span of the member at the path or, if there is none, of its nearest ancestor."""
         found = (self.start,) * 4
         for length, step in enumerate(path):
             shape = self.shape(path[:length])
@@ -68,6 +72,7 @@ class Layout(NamedTuple):
         return found
 
     def token(self, path: Path, of_key: bool = False) -> Token:
+        """Return the text and position of the value, or of the key, at this path."""
         start, end = self.span(path)[:2] if of_key else self.span(path)[2:]
         return Token(self.text.place(start), self.text.content[start : min(end, start + 100)])
 
@@ -76,6 +81,8 @@ NO_SHAPE = Shape(False, {}, {})
 
 
 class Document(NamedTuple):
+    """One parsed document of a file, with its layout."""
+
     data: Any
     layout: Layout
     odd_keys: list[OddKey]
@@ -85,7 +92,7 @@ class Manifest(NamedTuple):
     """One document of a file or, if the document is a List, one of its items. It need not be an object."""
 
     body: Any
-    path: Path  # From the top of the document.
+    path: Path  # The path to the manifest from the top of the document.
     layout: Layout
     document: int  # The document's number in its file, counted from 0.
 

@@ -1,4 +1,4 @@
-"""What the command line asked for, once it has been checked."""
+"""The options of a run, after the command line has been validated."""
 
 from typing import NamedTuple
 
@@ -30,7 +30,10 @@ class Connection(NamedTuple):
     timeout: float | None = None
 
     def as_flags(self) -> list[str]:
-        """To reach the same cluster as the same user in another command. The token is left out."""
+        """Return the flags that make another command reach the same cluster as the same user.
+
+        The token and the timeout are left out.
+        """
         spellings = {"as_user": "as", "insecure": "insecure-skip-tls-verify"}
         given = [
             (spellings.get(name, name.replace("_", "-")), value) for name, value in self._asdict().items()
@@ -44,11 +47,11 @@ class Connection(NamedTuple):
 
 
 class Options(NamedTuple):
-    """How to run the flow. The defaults are those of a command line with no flags."""
+    """The settings of a run. The defaults are those of a command line with no flags."""
 
     connection: Connection = Connection()
     rules: EditRules = EditRules()
-    dry_run: str = "none"  # Or "client" or "server". --local counts as "client".
+    dry_run: str = "none"  # "none", "client" or "server". --local counts as "client".
     local: bool = False
     in_place: bool = False
     existing: bool = False
@@ -59,12 +62,15 @@ class Options(NamedTuple):
     history: bool = True
     ignore_not_found: bool = False
     gates: Gates = Gates()
-    whole_objects: bool = False  # The objects are to be printed or checked, so their metadata is not enough.
+    # Whether to read whole objects. Metadata is not enough if the objects are to be printed or checked.
+    whole_objects: bool = False
     field_manager: str = DEFAULT_FIELD_MANAGER
     concurrency: int = DEFAULT_CONCURRENCY
     verbosity: int = 0
-    stdin_is_taken: bool = False  # Standard input holds manifests or a batch, so it cannot answer a question.
+    # Whether standard input holds manifests or a batch, and so cannot answer a prompt.
+    stdin_is_taken: bool = False
 
     @property
     def rehearses(self) -> bool:
+        """Return True if the edits are tried out first, as a server-side dry run or on a file's text."""
         return self.in_place or self.dry_run == "server" or (self.dry_run == "none" and self.preflight)
