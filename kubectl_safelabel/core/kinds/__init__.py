@@ -1,1 +1,1 @@
-"""What is known about each kind: its names, where its labels lie, and what it hands on."""
+"""What is known about each kind: its names, its label fields, and the labels that it propagates."""

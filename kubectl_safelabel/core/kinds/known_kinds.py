@@ -1,4 +1,7 @@
-"""What we know about each kind: its names, where its labels lie, and what it hands on."""
+"""The table of known kinds: their names, their label fields, and the labels that they propagate.
+
+To support another kind, add a row to `_ROWS`.
+"""
 
 import functools
 from typing import NamedTuple
@@ -16,30 +19,37 @@ NETWORKING = "networking.k8s.io"
 RBAC = "rbac.authorization.k8s.io"
 
 TEMPLATE_LABELS = "spec.template.metadata.labels"
-NODE_LABELS = "spec.metadata.labels"  # Those that an OpenShift Machine hands on.
+NODE_LABELS = "spec.metadata.labels"  # The labels that an OpenShift Machine propagates to its Node.
 
 
 class Propagation(NamedTuple):
-    """Labels that an object hands on."""
+    """A field whose labels a controller copies to the object's pods or nodes."""
 
-    to: str  # "pods" or "nodes".
-    field: str
-    follows: str  # What an edit there leads to.
-    rolls: bool = False  # An edit there starts a rollout, unless the object is set up not to.
-    hops: int = 1  # How many times they are copied on the way.
+    to: str  # What receives the labels: "pods" or "nodes". This is also the word for --for.
+    field: str  # The dotted path of the labels, such as "spec.template.metadata.labels".
+    follows: str  # The text of the note that tells the user what an edit to the field leads to.
+    rolls: bool = False  # Whether an edit starts a rollout, unless the object is configured not to.
+    # How many times the labels are copied on the way: 2 from a MachineSet through a Machine to a Node.
+    # Objects with more hops are written first.
+    hops: int = 1
 
 
 class Kind(NamedTuple):
-    group: str
-    name: str
-    words: str  # What else kubectl calls it, beside its name in the singular and in the plural.
-    names: Rule | None  # None takes anything that fits in a URL, capitals included.
-    propagation: Propagation | None
-    label_paths: tuple[str, ...]  # As in `PathTree`.
-    namespaced: bool
+    """What is known about one Kubernetes kind without asking a cluster."""
+
+    group: str  # The API group, or "" for the core group.
+    name: str  # The kind as a manifest spells it, such as "Deployment".
+    words: str  # kubectl's short names, separated by spaces. The singular and the plural are implied.
+    # The syntax of its objects' names. None allows anything that fits in a URL, even capitals.
+    names: Rule | None
+    propagation: Propagation | None  # The labels that it propagates to pods or nodes, if any.
+    # The paths of all its label maps, dotted, with "*" for every item of a list.
+    label_paths: tuple[str, ...]
+    namespaced: bool  # False if the kind is cluster-scoped.
 
     @property
     def type(self) -> str:
+        """Return the name with its group, such as "Deployment.apps", or "Pod" in the core group."""
         return f"{self.name}.{self.group}".rstrip(".")
 
 
@@ -52,6 +62,7 @@ def _row(
     propagation: Propagation | None = None,
     namespaced: bool = True,
 ) -> Kind:
+    """Return a Kind. `labels` are its label paths beside `metadata.labels` and the propagated field."""
     paths = (OWN_LABELS, *([propagation.field] if propagation else []), *labels)
     return Kind(group, name, words, names, propagation, tuple(dict.fromkeys(paths)), namespaced)
 
@@ -77,6 +88,7 @@ def _workload(
     template: str = "spec.template",
     rolls: bool = False,
 ) -> Kind:
+    """Return a Kind that has a pod template at the path `template`."""
     claims = f"{template}.spec.volumes.*.ephemeral.volumeClaimTemplate.metadata.labels"
     propagation = Propagation("pods", f"{template}.metadata.labels", follows, rolls)
     return _row(group, name, claims, *labels, words=words, names=names, propagation=propagation)
@@ -102,7 +114,8 @@ _ROWS = (
     _rolling("apps", "DaemonSet", ROLLOUT, words="ds"),
     _rolling("apps", "Deployment", ROLLOUT, words="deploy"),
     _workload("apps", "ReplicaSet", NEW_PODS_ONLY, words="rs"),
-    # The server takes up to 63, and then its pods cannot be made: a label holds the name and a hash.
+    # The server accepts a StatefulSet name of up to 63 characters, but beyond 52 its pods cannot be created,
+    # because one of their labels holds the name and a hash.
     _rolling(
         "apps",
         "StatefulSet",
@@ -208,15 +221,17 @@ _BUILT_IN = {
 
 
 def is_built_in(group: str) -> bool:
+    """Return True if this API group belongs to Kubernetes itself."""
     return "." not in group or group in _BUILT_IN
 
 
 def kind_of(ref: Ref) -> Kind | None:
+    """Return the object's Kind, or None if the table does not have it."""
     return KINDS.get(ref.type)
 
 
 def kind_called(word: str) -> Kind | None:
-    """The kind that a typed word most likely means, for when there is no cluster to ask."""
+    """Return the kind that a word such as "deploy" most likely means, without asking a cluster."""
     name, _, group = word.lower().partition(".")
     for kind in _ROWS:
         words = (kind.name.lower(), plural(kind.name), *kind.words.split())

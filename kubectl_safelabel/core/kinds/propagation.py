@@ -1,4 +1,4 @@
-"""Labels that an object hands on to its pods or nodes."""
+"""Functions about the labels that an object propagates to its pods or nodes."""
 
 from collections.abc import Sequence
 
@@ -8,8 +8,9 @@ from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.text import listed
 
 LABEL_PARTS = ("self", "pods", "nodes")
-FOR_PARTS = (*LABEL_PARTS, "selectors")  # The words of --for.
-SELECTORS = "selectors"  # Stands for the fields of all an object's selectors, until it has been read.
+FOR_PARTS = (*LABEL_PARTS, "selectors")  # The values that --for accepts.
+SELECTORS = "selectors"  # A placeholder for all of an object's selector fields, until the object is read.
+# The path of the pod template's labels, for each type that has a pod template.
 TEMPLATE_FIELDS = {
     type_: kind.propagation.field
     for type_, kind in KINDS.items()
@@ -18,7 +19,11 @@ TEMPLATE_FIELDS = {
 
 
 def label_fields(type_: str, for_parts: Sequence[str], lenient: bool = False) -> tuple[str, ...]:
-    """Where the labels lie that `--for` means. In a list, or if `lenient`, a misfit word is passed over."""
+    """Return the fields that the values of `--for` mean in this type.
+
+    A value that does not apply to the type is an error if it is the only value and `lenient` is False.
+    Otherwise the value is skipped.
+    """
     propagation = KINDS[type_].propagation if type_ in KINDS else None
     meant = {
         "self": OWN_LABELS,
@@ -37,18 +42,20 @@ def label_fields(type_: str, for_parts: Sequence[str], lenient: bool = False) ->
 
 
 def is_selector_field(ref: Ref, field: str) -> bool:
+    """Return True if an edited field holds neither the object's own labels nor labels that it propagates."""
     return field != OWN_LABELS and not propagation_at(ref, field)
 
 
 def propagation_at(ref: Ref, field: str) -> Propagation | None:
+    """Return the object's Propagation if this is the field that it propagates, or else None."""
     kind = kind_of(ref)
     return kind.propagation if kind and kind.propagation and kind.propagation.field == field else None
 
 
 def rolls_out(body: Json) -> bool:
-    """Whether an edit to its pod template replaces the pods that are there."""
+    """Return True if an edit to the object's pod template replaces its existing pods."""
     kind = kind_of(Ref.of(body))
-    triggers = dig(body, "spec.triggers")  # A DeploymentConfig's.
+    triggers = dig(body, "spec.triggers")  # Only a DeploymentConfig has triggers.
     held = (
         dig(body, "spec.paused")
         or dig(body, "spec.updateStrategy.type") == "OnDelete"

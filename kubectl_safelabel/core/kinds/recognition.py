@@ -1,4 +1,4 @@
-"""Telling what a document in a file is."""
+"""Functions that recognize what a document in a file is."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,6 +7,7 @@ from kubectl_safelabel.core.objects import Json, Path, Ref, dig
 
 
 def is_object(data: Any) -> bool:
+    """Return True if the data is a map with a string `apiVersion` and a string `kind`."""
     return (
         isinstance(data, dict)
         and isinstance(data.get("apiVersion"), str)
@@ -15,25 +16,32 @@ def is_object(data: Any) -> bool:
 
 
 def is_kustomization(body: Json) -> bool:
+    """Return True if the object is in kustomize's own API group."""
     return bool(body["apiVersion"].startswith("kustomize.config.k8s.io/"))
 
 
 def is_manifest(body: Json) -> bool:
-    """A tool's configuration has a kind too, and no name."""
+    """Return True if the object is meant for a cluster. A tool's configuration has a kind, but no name."""
     return bool(dig(body, "metadata.name") or dig(body, "metadata.generateName")) and not is_kustomization(
         body
     )
 
 
 def plain_ref(body: Json) -> Ref:
-    """A file may hold anything where a name belongs."""
+    """Return the object's Ref without a uid, and without any name or namespace that is not a string.
+
+    A file can hold any value where a name belongs.
+    """
     ref = Ref.of(body)
     namespace, name = (text if isinstance(text, str) else None for text in (ref.namespace, ref.name))
     return Ref(ref.api_version, ref.kind, namespace, name or "")
 
 
 def passed_on_labels(value: Any, path: Path = ()) -> Iterator[tuple[Path, Json]]:
-    """The maps that, by their names, kustomize, a chart or an operator puts on what it makes."""
+    """Yield the path and content of each map that, judging by its name, holds labels for other objects.
+
+    Kustomize, a Helm chart or an operator puts such labels on the objects that it creates.
+    """
     for step, member in value.items() if isinstance(value, dict) else enumerate(value):
         is_metadata = step == "labels" and bool(path) and str(path[-1]).lower().endswith("metadata")
         if isinstance(member, dict) and (is_metadata or step in ("commonLabels", "podLabels", "pairs")):
