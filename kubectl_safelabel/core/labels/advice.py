@@ -1,4 +1,4 @@
-"""Labels that are valid, and probably not what was meant."""
+"""Warnings about labels that are valid, but probably not what the user meant."""
 
 import functools
 from collections.abc import Iterable, Iterator
@@ -16,7 +16,7 @@ EMPTY_ROLE = Finding(
     f"{ROLE_PREFIX}* labels are empty by design: the key alone gives the role",
 )
 
-# A prefix with no names takes any name.
+# The well-known names under each prefix. A prefix with no names listed accepts any name.
 _WELL_KNOWN = {
     "app.kubernetes.io": ("name", "instance", "version", "component", "part-of", "managed-by", "created-by"),
     "kubernetes.io": ("arch", "os", "hostname", "metadata.name", "service-name"),
@@ -32,6 +32,7 @@ _WELL_KNOWN = {
 
 
 def advice(intents: Iterable[Intent]) -> Iterator[Finding]:
+    """Yield a finding for each likely typo of a well-known key, and each role label that is given a value."""
     for intent in intents:
         edit = intent if isinstance(intent, Edit) else Edit(intent.new or "", "", intent.problem)
         if edit.problem or edit.value is None:
@@ -51,9 +52,9 @@ def advice(intents: Iterable[Intent]) -> Iterator[Finding]:
             yield EMPTY_ROLE._replace(message=message, suggestion=f"try {edit.key}=")
 
 
-@functools.lru_cache(maxsize=2**12)  # The same few keys fill most manifests.
+@functools.lru_cache(maxsize=2**12)  # Most manifests repeat the same few keys.
 def near_miss(key: str) -> str | None:
-    """The well-known key that is a slip of the fingers away from this one."""
+    """Return the well-known key of which this key is probably a typo, or None."""
     prefix, slash, name = key.partition("/")
     known_prefix = slash and closest(prefix, _WELL_KNOWN)
     if not known_prefix:
@@ -65,16 +66,17 @@ def near_miss(key: str) -> str | None:
 
 
 def closest(word: str, known: Iterable[str]) -> str | None:
+    """Return the known word that equals this word or is a typo away from it, or None."""
     if word in known:
         return word
     slips = {other: _slips(word.lower(), other) for other in known if abs(len(word) - len(other)) <= 2}
-    # Two slips turn one short word into another: "rack" is no typo for "arch".
+    # A short word is allowed only one mistake, because two can make another word: "rack" and "arch".
     close = [other for other, count in slips.items() if count <= (2 if len(other) > 7 else 1)]
     return min(close, key=slips.__getitem__, default=None)
 
 
 def _slips(a: str, b: str, most: int = 3) -> int:
-    """How many characters must be added, dropped, changed or swapped, counting no further than `most`."""
+    """Return how many insertions, deletions, changes or swaps turn `a` into `b`, up to `most`."""
     while a and b and a[0] == b[0]:
         a, b = a[1:], b[1:]
     if not (a and b and most):

@@ -8,11 +8,12 @@ POD_NAME = "statefulset.kubernetes.io/pod-name"
 
 
 class ControllerLabel(NamedTuple):
-    """One key that controllers add."""
+    """A label key that a workload's controller adds to its pods."""
 
-    kinds: tuple[str, ...]  # The workloads whose pods get it.
-    is_revision: bool = False  # Each rollout gives it a new value. Otherwise a pod's replacement keeps it.
-    workload_name: Callable[[str], str] | None = None  # Finds the workload's name in a value that holds it.
+    kinds: tuple[str, ...]  # The kinds of workload whose pods get the label.
+    is_revision: bool = False  # Whether each rollout changes the value. If not, a replacement pod keeps it.
+    # Extracts the workload's name from a value, if the value holds it.
+    workload_name: Callable[[str], str] | None = None
 
 
 def _without_suffix(value: str) -> str:
@@ -40,5 +41,5 @@ REVISION_KEYS = {key for key, row in CONTROLLER_LABELS.items() if row.is_revisio
 
 
 def added_to(kind: str, labels: dict[str, str]) -> dict[str, ControllerLabel]:
-    """Return the keys among these labels that a workload of this kind has its controller add."""
+    """Return the keys among these labels that the controller of this kind of workload adds."""
     return {key: row for key in labels if (row := CONTROLLER_LABELS.get(key)) and kind in row.kinds}

@@ -1,4 +1,4 @@
-"""`KEY=VALUE` and `KEY-` arguments, checked without a cluster."""
+"""Parsing of `KEY=VALUE` and `KEY-` arguments, and the checks on them that need no cluster."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -10,32 +10,44 @@ from kubectl_safelabel.core.text import quoted, shell_word
 
 
 class Problem(NamedTuple):
+    """The reason that an edit is rejected."""
+
     reason: str
-    suggestion: str | None = None  # One whole argument that would pass.
+    suggestion: str | None = None  # A complete, valid argument to use instead.
 
 
 class Edit(NamedTuple):
-    key: str
-    value: str | None  # None removes the label.
-    problem: Problem | None = None
-    if_stored: str | None = None  # The invalid key that this would remove, where an object has stored one.
-    line: int | None = None  # Of a batch.
-    field: str = OWN_LABELS
+    """A request to set or remove one label in one field. It becomes a row for each target object."""
+
+    key: str  # The label's key.
+    value: str | None  # The value to set, or None to remove the label.
+    problem: Problem | None = None  # Why the edit is invalid, if it is. Such an edit is never written.
+    # For an invalid argument that ends in "-", the key before the "-". Removing that key is allowed after all
+    # if a target has it stored, as a pod template can.
+    if_stored: str | None = None
+    line: int | None = None  # The number of the batch line that the edit comes from.
+    field: str = OWN_LABELS  # The dotted path of the label map or selector to edit.
+    # For --undo and --apply, the value that the label should have before the edit.
     expected: Expected | None = None
-    source: str | None = None  # The key whose value it takes.
+    source: str | None = None  # In a copy or rename, the key whose value this label takes.
     moved: MovedKey | None = None  # The copy or rename that this edit is part of.
-    inert: bool = False  # It only says that there is nothing to copy or rename.
-    optional: bool = False  # Nobody asked for it, so its refusal holds nothing up.
+    # True if the edit writes nothing, and only gives a row to a KeyMove that is invalid or matches no key.
+    inert: bool = False
+    # True if the user did not ask for the edit, so its rejection does not stop the run. An undo of a label
+    # that admission changed is optional.
+    optional: bool = False
 
     def __str__(self) -> str:
         return f"{self.key}-" if self.value is None else f"{self.key}={self.value}"
 
 
 def looks_like_edit(word: str) -> bool:
+    """Return True if the argument has the form `KEY=VALUE` or `KEY-`, whether or not it is valid."""
     return "=" in word or (word.endswith("-") and word != "-")
 
 
 def parse_edit(word: str) -> Edit:
+    """Return the Edit for an argument. An invalid argument gives an Edit with a `problem`."""
     key, equals, value = word.partition("=")
     if equals:
         edit = Edit(key, value, _assignment_problem(key, value))
@@ -47,7 +59,7 @@ def parse_edit(word: str) -> Edit:
 
 
 def merged(edits: Iterable[Edit]) -> tuple[Edit, ...]:
-    """One edit for each key. A repeat is dropped, and a contradiction is a problem."""
+    """Return one edit for each key of each field. Repeats are dropped, and a contradiction is a problem."""
     by_key: dict[tuple[str, str], list[Edit]] = {}
     for edit in edits:
         by_key.setdefault((edit.field, edit.if_stored or edit.key), []).append(edit)
@@ -55,6 +67,7 @@ def merged(edits: Iterable[Edit]) -> tuple[Edit, ...]:
 
 
 def _one_of(rivals: list[Edit]) -> Edit:
+    """Return a single edit for several edits of one key, with a problem if their values differ."""
     first = next((edit for edit in rivals if edit.problem), rivals[0])
     other = next((edit for edit in rivals if edit.value != first.value), None)
     if other is None:
@@ -93,6 +106,7 @@ def _removal_problem(key: str) -> Problem | None:
 
 
 def _bare_word_problem(word: str) -> Problem:
+    """Return the problem with an argument that has neither "=" nor a final "-"."""
     key, colon, value = word.partition(":")
     meant = _assignment_problem(key, value)
     suggestion = meant.suggestion if meant else f"{key}={value}"

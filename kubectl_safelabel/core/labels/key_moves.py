@@ -1,4 +1,4 @@
-"""`--copy`, `--rename` and `'PREFIX/*-'`: edits whose rows depend on what each object holds."""
+"""`--copy`, `--rename` and `'PREFIX/*-'`: edits whose rows depend on the labels that each object has."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,11 +12,13 @@ _WILDCARD = "/*"
 
 
 class KeyMove(NamedTuple):
-    old: str  # A key, or `PREFIX/*`.
-    new: str | None  # None only removes.
-    removes: bool
+    """A request to copy or rename a key or a prefix, or to remove every key with a prefix."""
+
+    old: str  # The source key, or `PREFIX/*`.
+    new: str | None  # The destination key or `PREFIX/*`, or None if the keys are only removed.
+    removes: bool  # Whether the old key is removed. It is False for a copy.
     problem: Problem | None = None
-    line: int | None = None  # Of a batch.
+    line: int | None = None  # The number of the batch line that the move comes from.
     field: str = OWN_LABELS
 
     @property
@@ -24,9 +26,11 @@ class KeyMove(NamedTuple):
         return self.removes and self.new is not None
 
     def covers(self, key: str) -> bool:
+        """Return True if the move applies to this key."""
         return _overlap(self.old, key) and not key.endswith(_WILDCARD)
 
     def new_key(self, key: str) -> str | None:
+        """Return the key that this key is copied or renamed to, or None if it is only removed."""
         is_prefix = self.new and self.new.endswith(_WILDCARD)
         return str(self.new)[:-1] + key[len(self.old) - 1 :] if is_prefix else self.new
 
@@ -36,10 +40,11 @@ class KeyMove(NamedTuple):
         return f"--{'rename' if self.removes else 'copy'} {self.old}={self.new}"
 
 
-Intent = Edit | KeyMove  # An Edit sets or removes one label, and is its own row.
+Intent = Edit | KeyMove  # What an argument asks for. An Edit gives one row, and a KeyMove may give several.
 
 
 def parse_key_move(text: str, removes: bool) -> KeyMove:
+    """Return the KeyMove for `OLD=NEW`. An invalid argument gives a KeyMove with a `problem`."""
     old, equals, new = text.partition("=")
     move = KeyMove(old, new, removes)
     if not equals:
@@ -61,6 +66,7 @@ def parse_key_move(text: str, removes: bool) -> KeyMove:
 
 
 def parse_intent(word: str) -> Intent:
+    """Return a KeyMove for `PREFIX/*-`, and an Edit for any other argument."""
     if word.endswith(f"{_WILDCARD}-") and "=" not in word:
         reason = _key_problem(word[:-1])
         return KeyMove(word[:-1], None, True, Problem(reason) if reason else None)
@@ -68,7 +74,10 @@ def parse_intent(word: str) -> Intent:
 
 
 def reconciled(intents: Sequence[Intent]) -> tuple[Intent, ...]:
-    """Each once, and with a problem where two land on one key, or their order would matter."""
+    """Return the intents without repeats, and with a problem on any that conflict.
+
+    Two intents conflict if they write to the same key, or if their order would change the result.
+    """
     edits = merged(intent for intent in intents if isinstance(intent, Edit))
     moves = list({t._replace(line=None): t for t in intents if isinstance(t, KeyMove)}.values())
     everything: list[Intent] = [*edits, *moves]
@@ -89,6 +98,7 @@ def reconciled(intents: Sequence[Intent]) -> tuple[Intent, ...]:
 
 
 def _clash(move: KeyMove, other: Intent) -> str | None:
+    """Return the reason that the two intents cannot be in the same run, or None."""
     (reads, writes), (other_reads, other_writes) = _touches(move), _touches(other)
     both = f"{quoted(str(move))} and {quoted(str(other))}"
     if any(_overlap(a, b) for a in reads for b in other_writes) or any(
@@ -102,7 +112,7 @@ def _clash(move: KeyMove, other: Intent) -> str | None:
 
 
 def _touches(intent: Intent) -> tuple[list[str], list[str]]:
-    """The keys that it reads, and those that it writes."""
+    """Return the keys that the intent reads, and the keys that it writes."""
     if isinstance(intent, Edit):
         return [], [intent.key]
     removed = [intent.old] if intent.removes else []
@@ -110,6 +120,7 @@ def _touches(intent: Intent) -> tuple[list[str], list[str]]:
 
 
 def _overlap(a: str, b: str) -> bool:
+    """Return True if the keys are equal, or if one is a `PREFIX/*` that covers the other."""
     return a == b or any(x.endswith(_WILDCARD) and y.startswith(x[:-1]) for x, y in ((a, b), (b, a)))
 
 

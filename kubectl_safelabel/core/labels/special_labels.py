@@ -1,4 +1,7 @@
-"""Labels that act by themselves, with no selector to find: their values, and what follows."""
+"""The table of labels that have an effect without any selector, with their values and effects.
+
+To support another such label, add a row to `_ROWS`.
+"""
 
 import re
 from collections.abc import Callable
@@ -14,18 +17,26 @@ _WARNING, _DISRUPTIVE = Severity.WARNING, Severity.DISRUPTIVE
 
 
 class SpecialLabel(NamedTuple):
-    key: str
-    on: tuple[str, ...]  # The types on which it acts. With none, any.
-    values: str = ".*"  # Those that its reader takes, as a pattern.
-    gained: str = ""  # What follows when it starts to act, or changes its value.
+    """A label that some controller acts on directly. A key may have several rows with different `when`."""
+
+    key: str  # The label's key.
+    on: tuple[str, ...]  # The types on which it has an effect, or () for all. "Pod" includes pod templates.
+    values: str = ".*"  # A regular expression for the valid values. Any other value gets a finding.
+    # The message for when the label is set or changed to a value in `acts`. "" says nothing.
+    # The message for when the label is set or changed to a value in `acts`, shown after "KEY=VALUE: ". ""
+    # says nothing.
+    gained: str = ""
+    # The message for when the label loses a value in `acts`, shown after "without KEY=VALUE, ". "" says
+    # nothing.
     lost: str = ""
-    acts: str = ".*"  # The values that act.
-    severity: Severity = _WARNING  # Of gaining it. Losing it is a warning.
+    acts: str = ".*"  # A regular expression for the values that have the effect.
+    severity: Severity = _WARNING  # The severity of `gained`. That of `lost` is always a warning.
+    # A test of the object, with its labels as edited. The row's messages apply only if the test passes.
     when: Callable[[Json], object] | None = None
-    in_words: str = ""  # The values, where the pattern is no plain list.
+    in_words: str = ""  # The valid values in words, needed if `values` is not a plain list such as "a|b".
 
     def value_problem(self, value: str) -> tuple[str, str] | None:
-        """What is wrong, and what to do."""
+        """Return a message and a suggestion if the value is invalid for this label, or else None."""
         if re.fullmatch(self.values, value):
             return None
         choices = [] if self.in_words else self.values.split("|")
@@ -35,11 +46,12 @@ class SpecialLabel(NamedTuple):
 
 
 def _has(key: str, *values: str) -> Callable[[Json], bool]:
+    """Return a test of whether an object has this label, with one of these values if any are given."""
     return lambda body: key in labels_at(body) and (not values or labels_at(body)[key] in values)
 
 
 def _is_unclaimed(node: Json) -> bool:
-    """Or `owned-label` says the same."""
+    """Return True if `managedFields` has no kubelet entry. If it has one, `owned-label` already warns."""
     return not any(claim.manager == "kubelet" for claim in claims(node, OWN_LABELS))
 
 
@@ -104,7 +116,8 @@ _ROWS = (
         "with Istio, running pods join or leave the mesh",
         "with Istio, running pods may join or leave the mesh",
     ),
-    SpecialLabel(EXCLUDE_FROM_BALANCERS, _NODE),  # Its effect takes counting.
+    # The effect depends on how many nodes remain, so `impact/scheduling.py` reports it.
+    SpecialLabel(EXCLUDE_FROM_BALANCERS, _NODE),
     SpecialLabel(
         "service.kubernetes.io/service-proxy-name",
         ("Service",),
@@ -185,4 +198,5 @@ SPECIAL_LABELS = {
 
 
 def special_labels_on(type_: str, key: str) -> list[SpecialLabel]:
+    """Return the table's rows for this key that apply to this type."""
     return [row for row in SPECIAL_LABELS.get(key, ()) if not row.on or type_ in row.on]
