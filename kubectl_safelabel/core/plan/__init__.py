@@ -1,1 +1,1 @@
-"""From targets and edits to one change for each object."""
+"""Planning: turning targets and edits into one change for each object."""

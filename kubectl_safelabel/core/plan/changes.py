@@ -1,4 +1,4 @@
-"""The edits to one object, from the plan to what was stored."""
+"""The edits to one object, tracked from the plan to what the server stored."""
 
 from collections.abc import Iterable, Sequence
 
@@ -30,7 +30,7 @@ from kubectl_safelabel.core.text import quoted, quoted_or_absent
 
 
 class ObjectChange:
-    """A row for each edit. All of them travel in one patch."""
+    """The edits to one object, with a row for each. They are all sent in one patch."""
 
     __slots__ = (
         "_edits",
@@ -52,9 +52,10 @@ class ObjectChange:
             target_object.ref,
             target_object.body,
         )
-        self.also: list[AlsoChanged] = []  # As the rehearsal foretold it, and then as it was stored.
-        self.rehearsed: Json | None = None  # The server's answer, where a dry run needs it.
-        self.warnings: list[str] | None = None  # Those of the rehearsal, if there was one.
+        # The other labels that admission changes: first as rehearsed, and then as stored.
+        self.also: list[AlsoChanged] = []
+        self.rehearsed: Json | None = None  # The rehearsed object, if a dry run needs it.
+        self.warnings: list[str] | None = None  # The server's warnings, or None if nothing was rehearsed.
         self.goes_last = False
         self._edits = {
             new_row(self.ref, edit, target_object.file): edit
@@ -68,20 +69,22 @@ class ObjectChange:
 
     @property
     def fields(self) -> list[str]:
+        """Return the fields that the rows edit, each once."""
         return list(dict.fromkeys(row.field for row in self.rows))
 
     @property
     def accepted(self) -> list[Row]:
-        """The rows that the patch guards."""
+        """Return the rows that are neither refused nor inert. The patch tests the old value of each."""
         return [row for row, edit in self._edits.items() if not (row.not_written or edit.inert)]
 
     @property
     def pending(self) -> list[Row]:
+        """Return the rows that are still to be written."""
         return [row for row in self.rows if row.pending]
 
     @property
     def renames(self) -> dict[str, str]:
-        """From each old key, as it is written, to its new one."""
+        """Return the new key for each renamed key, both spelled as they are in the object."""
         return {
             edit.source: edit.key
             for edit in self._edits.values()
@@ -90,19 +93,23 @@ class ObjectChange:
 
     @property
     def in_doubt(self) -> bool:
+        """Return True if a patch was sent, and it is not known whether the server applied it."""
         return any(row.state is State.SENT for row in self.rows)
 
     @property
     def refused(self) -> bool:
+        """Return True if any row has ended with one of the `REFUSED` results."""
         return any(row.result in REFUSED and not row.pending for row in self.rows)
 
     @property
     def went_through(self) -> bool:
+        """Return True if no row is pending, and at least one row ended as requested."""
         return any(row.result in AS_ASKED for row in self.rows) and not self.pending
 
     def patch(self, rows: Sequence[Row] | None = None) -> list[Json]:
+        """Return the JSON Patch for these rows, or by default for all the accepted rows."""
         rows = self.accepted if rows is None else rows
-        # What admission will change is guarded too, so that its old value is known for certain.
+        # The patch also tests the labels that admission will change, so their old values are certain.
         wanted = {(other.field, other.key): other.before for other in self.also}
         sources = ((row.field, source) for row in rows if (source := self._edits[row].source))
         wanted |= {(field, key): keys_at(self.body, field).get(key) for field, key in sources}
@@ -110,15 +117,19 @@ class ObjectChange:
         return build_patch(self.body, wanted, self.rules.resource_version)
 
     def preview(self) -> Json:
-        """The object as the patch should leave it."""
+        """Return the object as it should be after the patch."""
         wanted = {(other.field, other.key): other.after for other in self.also}
         return patched(self.body, wanted | {(row.field, row.key): row.requested for row in self.pending})
 
     def diff(self) -> ObjectDiff:
-        """Return the object before and after the pending rows, for the judge."""
+        """Return the object before and after the pending rows, for the impact rules and checks."""
         return ObjectDiff(self.ref, self.body, self.preview(), self.pending, self.also, self.warnings)
 
     def refuse(self, not_written: NotWritten, rows: Iterable[Row] | None = None) -> None:
+        """Refuse these rows, or by default all pending rows, and the rest of any copy or rename among them.
+
+        An optional row that is rejected or overridden counts as skipped, and does not fail the run.
+        """
         refused_moves: dict[MovedKey, Row] = {}
         for row in self.pending if rows is None else rows:
             is_optional = self._edits[row].optional and not_written.result in (
@@ -128,7 +139,7 @@ class ObjectChange:
             row.refuse(
                 not_written._replace(result=Result.SKIPPED, excused=True) if is_optional else not_written
             )
-            self.rehearsed = None  # It was of another patch.
+            self.rehearsed = None  # The rehearsal was of a patch that included this row.
             if row.moved:
                 refused_moves.setdefault(row.moved, row)
         for row in self.pending:
@@ -141,21 +152,23 @@ class ObjectChange:
                 )
 
     def advance(self, state: State) -> None:
+        """Put every pending row in this state."""
         for row in self.pending:
             row.state = state
 
     def vanish(self, recreated: bool) -> None:
-        self.advance(State.PLANNED)  # No patch passes its guard any more.
+        """Refuse the unwritten rows, because the object has been deleted and perhaps recreated."""
+        self.advance(State.PLANNED)  # No patch that was sent can pass its tests any more.
         self.also = []
         self.refuse(
             gone(self.target_object.may_vanish, recreated), [row for row in self.accepted if not row.changed]
         )
 
     def replan(self, fresh: Json, manager: str, propagated: bool = False) -> None:
-        """Take in the object as it is now, and decide again for each label that someone else has moved.
+        """Take a fresh copy of the object, and plan again each label that someone else has changed.
 
-        With `propagated`, a controller may have passed this run's labels on already, which counts as our
-        doing.
+        With `propagated`, a controller may already have copied this run's labels to the object, and those
+        count as written by this run.
         """
         if dig(fresh, "metadata.uid") != self.ref.uid:
             self.vanish(recreated=True)
@@ -163,7 +176,8 @@ class ObjectChange:
         old, guard, self.body = self.body, self.patch(), fresh
         moved = [row for row in self.accepted if self._now(row) != row.stored]
         ours = [row for row in moved if row.state is State.SENT and was_set_by_our_patch(row, fresh, manager)]
-        # A patch lands whole, so a removal alone proves nothing while a label that it sets is as before.
+        # A patch is atomic, so a removed label does not prove that the patch was applied while a label that
+        # the patch sets still has its old value.
         if all(row.requested is None for row in ours) and any(
             r.requested is not None and r not in moved for r in self.pending
         ):
@@ -178,13 +192,13 @@ class ObjectChange:
         self._decide(
             [row for row in self.accepted if (row.pending or not row.changed) and self._is_outdated(row, old)]
         )
-        if not passes(guard, fresh):  # Then no patch that is still on its way can land.
+        if not passes(guard, fresh):  # A patch that is still in flight would fail its tests.
             self.advance(State.PLANNED)
         if self.pending:
             self._check_version()
 
     def holds_in(self, rehearsal: Json) -> bool:
-        """Whether the server would store each label as asked. Those that it would not are refused."""
+        """Return True if the rehearsed object has each label as requested. Refuse the rows that differ."""
         holds = True
         for row in self.accepted:
             if (stored := keys_at(rehearsal, row.field).get(row.key)) != row.requested:
@@ -198,7 +212,10 @@ class ObjectChange:
         return holds
 
     def settle(self, reply: Json, manager: str | None = None) -> None:
-        """`manager` is given after a real write, where admission may do more than the rehearsal showed."""
+        """Record each accepted row's stored value from the server's reply.
+
+        Pass `manager` after a real write, in which admission may change more than the rehearsal showed.
+        """
         old, self.body = self.body, reply
         if manager:
             self._note_also(old, manager)
@@ -208,6 +225,7 @@ class ObjectChange:
                 self.refuse(NotWritten(Result.OVERRIDDEN, "admission does not let this label change"), [row])
 
     def _note_also(self, old: Json, manager: str) -> None:
+        """Update `also` with the other labels that changed as a result of the patch."""
         others = differences(self.ref, old, self.body, self.accepted)
         found = {
             (other.field, other.key): other for other in others if self._came_with_patch(other, old, manager)
@@ -218,7 +236,8 @@ class ObjectChange:
         self.also = [other for other in earlier.values() if other.before != other.after]
 
     def _came_with_patch(self, other: AlsoChanged, old: Json, manager: str) -> bool:
-        # Where the patch made the map, it tested that there was none: nobody else came between.
+        """Return True if this other label changed with the patch, and not through someone else's write."""
+        # A patch that creates the map first tests that there is none, so nobody else wrote in between.
         if not self.in_doubt and any(
             r.field == other.field and dig(old, r.field) is None for r in self.pending
         ):
@@ -236,18 +255,20 @@ class ObjectChange:
         return keys_at(self.body, label.field).get(label.key)
 
     def _is_outdated(self, row: Row, old: Json) -> bool:
+        """Return True if the row's label, or the label that it copies, has changed since it was planned."""
         source = self._edits[row].source or row.key
         then, now = (keys_at(body, row.field).get(source) for body in (old, self.body))
         return self._now(row) != row.stored or then != now
 
     def _decide(self, rows: list[Row]) -> None:
+        """Plan these rows against the current object, and refuse those that may not be written."""
         for row in rows:
             edit, held = self._edits[row], keys_at(self.body, row.field)
-            if edit.source and not edit.expected:  # With its source gone, there is nothing to copy.
+            if edit.source and not edit.expected:  # If the source label is gone, there is nothing to copy.
                 row.requested = held.get(edit.source, held.get(row.key))
             row.plan(None if edit.inert else held.get(row.key))
         validator = EditValidator(self.ref, self.body, self.rules, self.preview)
-        # All are found before any is refused, since a refusal takes other rows with it.
+        # Every refusal is found before any is applied, because refusing one row can refuse others.
         refusals = [
             (row, not_written) for row in rows if (not_written := self._why_not_written(row, validator))
         ]
@@ -268,6 +289,7 @@ class ObjectChange:
         return NotWritten(Result.REJECTED, *problem) if problem else None
 
     def _check_version(self) -> None:
+        """Refuse the rows if the object does not have the version that --resource-version names."""
         wanted, actual = self.rules.resource_version, dig(self.body, "metadata.resourceVersion")
         if wanted and actual and wanted != actual:
             reason = f"the object has changed: its resourceVersion is {actual}, not {wanted}"
@@ -275,6 +297,7 @@ class ObjectChange:
 
 
 def new_row(ref: Ref | None, edit: Edit, file: str | None = None) -> Row:
+    """Return an unplanned row for this edit of this object."""
     return Row(
         ref,
         edit.field,
@@ -288,7 +311,7 @@ def new_row(ref: Ref | None, edit: Edit, file: str | None = None) -> Row:
 
 
 def also_changed(changes: Iterable[ObjectChange]) -> list[AlsoChanged]:
-    """Of the patches that were written, or may have been."""
+    """Return the other labels that admission changed in the patches that were, or may have been, written."""
     return [
         other
         for change in changes
@@ -298,7 +321,11 @@ def also_changed(changes: Iterable[ObjectChange]) -> list[AlsoChanged]:
 
 
 def write_stages(changes: Iterable[ObjectChange]) -> list[list[ObjectChange]]:
-    """What hands labels on is written before what receives them, or a controller would undo our work."""
+    """Return the changes in groups, in the order in which the groups must be written.
+
+    An object that propagates labels comes before those that receive them, or its controller would undo the
+    edit. At equal depth, changes marked `goes_last` come after the others.
+    """
     by_turn: dict[tuple[int, bool], list[ObjectChange]] = {}
     for change in changes:
         hops = [

@@ -1,4 +1,4 @@
-"""Notes on what will, and will not, follow from an edit to an object that hands labels on."""
+"""Notes on what does and does not follow from an edit to an object that propagates labels."""
 
 from collections.abc import Iterator, Sequence
 
@@ -12,7 +12,7 @@ from kubectl_safelabel.core.report.rows import Row
 
 def consequences(changes: Sequence[ObjectChange], home: str | None) -> Iterator[Finding]:
     """Yield a note for each thing that follows for pods or nodes, once for all the objects concerned."""
-    reaches_nodes = any(change.ref.kind == "Node" for change in changes)  # As it does with --existing.
+    reaches_nodes = any(change.ref.kind == "Node" for change in changes)  # This is true with --existing.
     said: dict[tuple[str, str], list[Entry]] = {}
     for change in changes:
         for code, text, row in _notes(change, reaches_nodes) if change.pending else ():
@@ -44,6 +44,7 @@ def _notes(change: ObjectChange, reaches_nodes: bool) -> Iterator[tuple[str, str
 
 
 def _what_follows(body: Json, propagation: Propagation) -> str:
+    """Return what an edit to the propagated labels leads to, given how this object is configured."""
     if dig(controller_of(body), "kind") == "Deployment":
         return (
             "if this is its Deployment's current ReplicaSet, a rollout undoes the change; edit the Deployment"

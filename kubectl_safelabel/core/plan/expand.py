@@ -1,4 +1,4 @@
-"""From intents to the edits of one object, now that it has been read."""
+"""Expansion of intents into the edits of one object, after the object has been read."""
 
 from collections.abc import Iterator, Sequence
 
@@ -14,6 +14,7 @@ from kubectl_safelabel.core.text import quoted
 
 
 def expand(intents: Sequence[Intent], body: Json) -> list[Edit]:
+    """Return the edits that the intents mean for this object, with each KeyMove turned into Edits."""
     edits: list[Edit] = []
     for intent in reconciled(intents) if len(intents) > 1 else intents:
         if isinstance(intent, Edit):
@@ -30,7 +31,10 @@ def expand(intents: Sequence[Intent], body: Json) -> list[Edit]:
 
 
 def placeholder_edit(intent: Intent) -> Edit:
-    """The one row of a transfer that has nothing to act on, or is refused."""
+    """Return the inert Edit that reports a KeyMove that is invalid or matches no key.
+
+    An Edit is returned unchanged.
+    """
     if isinstance(intent, Edit):
         return intent
     return Edit(
@@ -50,11 +54,14 @@ def _of_labels(move: KeyMove, labels: Labels) -> list[Edit]:
 
 
 def _edits(move: KeyMove, key: str, new: str | None, value: str, written_as: str = "") -> Iterator[Edit]:
-    """`written_as` is what a dialect puts before each key."""
+    """Yield the edits that move one key: setting the new key, removing the old key, or both.
+
+    `written_as` is the prefix that the selector's dialect puts before each key.
+    """
     moved = MovedKey(key, new, move.removes) if new else None
     shared = Edit("", None, line=move.line, field=move.field, moved=moved)
     if new is not None:
-        # A file or a custom resource can hold what no server would take as a label.
+        # A file or a custom resource can hold something that no server would accept as a label.
         reason = key_problem(new) or (
             None if type(value) is str else f"the value of {quoted(key)} is not a string: quote it"
         )
@@ -67,6 +74,7 @@ def _edits(move: KeyMove, key: str, new: str | None, value: str, written_as: str
 
 
 def _of_selectors(move: KeyMove, body: Json) -> Iterator[Edit]:
+    """Yield the edits that rename the move's keys in each of the object's selectors."""
     for field, selections in selections_by_field(body).items() if body else ():
         for written, value in keys_at(body, field).items():
             for selection in selections:
@@ -79,6 +87,7 @@ def _of_selectors(move: KeyMove, body: Json) -> Iterator[Edit]:
 
 
 def _holds_already(selector: Selector, old: str, new: str) -> Problem | None:
+    """Return a problem if the selector already asks something of the new key that differs from the old."""
     asks_old, asks_new = ({r[1:] for r in selector.requirements if r.key == key} for key in (old, new))
     if asks_new and asks_new != asks_old:
         return Problem(f"this selector already holds {quoted(new)} with another value: edit it by hand")

@@ -1,4 +1,4 @@
-"""Opening a saved report."""
+"""Reading and validation of a saved report."""
 
 import json
 from typing import Any
@@ -12,6 +12,7 @@ from kubectl_safelabel.core.text import quoted
 
 
 def read_past_run(text: str, file: str) -> PastRun:
+    """Parse a saved report, and raise ReportedError if it cannot be used."""
     try:
         data = json.loads(text)
     except (ValueError, RecursionError):
@@ -24,6 +25,7 @@ def read_past_run(text: str, file: str) -> PastRun:
 
 
 def check_head(data: Any, file: str) -> None:
+    """Refuse data whose `kind` and `apiVersion` are not those of a report that this release can read."""
     version = dig(data, "apiVersion")
     if dig(data, "kind") != saved.KIND or not str(version).startswith("safelabel/"):
         raise damaged(file, f"it is not a {saved.KIND}")
@@ -33,6 +35,7 @@ def check_head(data: Any, file: str) -> None:
 
 
 def check_cluster(past: PastRun, server: str) -> None:
+    """Refuse a saved run that was not made on this server."""
     if past.report.server != server:
         message = f"this run was on {past.report.server or 'no cluster'}, and the current cluster is {server}"
         raise ReportedError(
@@ -44,5 +47,6 @@ def check_cluster(past: PastRun, server: str) -> None:
 
 
 def damaged(file: str, why: str) -> ReportedError:
+    """Return the error for a saved report that cannot be used."""
     fix = "give the output of -o report, or a record from the history"
     return ReportedError("bad-report", f"this report cannot be used: {why}", fix, Place(file))

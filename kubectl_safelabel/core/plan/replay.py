@@ -1,4 +1,4 @@
-"""A saved report as a source of edits: rows with an expected value, read backwards or forwards."""
+"""The edits that apply or undo a saved report. Each edit expects its label to have a certain value."""
 
 from collections.abc import Iterable
 
@@ -12,11 +12,11 @@ from kubectl_safelabel.core.report.outcomes import PastRun
 from kubectl_safelabel.core.report.rows import REFUSED, Expected, MovedKey, Result, State
 from kubectl_safelabel.core.selection.selections import selector_fields_of
 
-Edits = dict[Ref, dict[tuple[str, str], Edit]]  # For each object, by field and key.
+Edits = dict[Ref, dict[tuple[str, str], Edit]]  # The edits of each object, by field and key.
 
 
 def planned(past: PastRun) -> Edits:
-    """What a dry run would have done. What it refused stays refused."""
+    """Return the edits that a saved dry run would have made. A row that it refused stays refused."""
     edits: Edits = {}
     for number, row in enumerate(past.report.rows, 1):
         if not (row.object and row.object.uid) or (row.result is Result.SKIPPED and row.as_asked):
@@ -33,11 +33,12 @@ def planned(past: PastRun) -> Edits:
 
 
 def reversals(runs: Iterable[PastRun]) -> Edits:
-    """What puts back the labels of these runs, which are given newest first."""
+    """Return the edits that restore the labels as they were before these runs, given newest first."""
     edits: Edits = {}
     for past in runs:
         for number, row in enumerate(past.report.rows, 1):
-            # An unknown write, which is all that a killed run leaves, either had its effect or had none.
+            # A write with an unknown result, which is all that a killed run records, either stored the
+            # requested value or changed nothing.
             left = row.requested if row.state is State.SENT else row.stored
             if row.before != left:
                 edit = Edit(
@@ -55,11 +56,11 @@ def reversals(runs: Iterable[PastRun]) -> Edits:
 
 
 def leftovers(past: PastRun) -> Edits:
-    """What an undo set out to do, and did not."""
+    """Return the edits that an unfinished undo did not make."""
     edits: Edits = {}
     for number, row in enumerate(past.report.rows, 1):
         if not row.as_asked and (expected := row.expected):
-            if row.state is State.SETTLED and row.changed:  # It was overridden.
+            if row.state is State.SETTLED and row.changed:  # Admission stored another value.
                 expected = Expected(row.stored)
             edit = Edit(row.key, row.requested, field=row.field, expected=expected, moved=row.moved)
             _add(edits, row.object, edit, past, f"result {number}")
@@ -72,6 +73,7 @@ def _reversed(moved: MovedKey | None) -> MovedKey | None:
 
 
 def _add(edits: Edits, ref: Ref | None, edit: Edit, past: PastRun, where: str) -> None:
+    """Add the edit. If a newer run edited the same label, keep that edit and change only its value."""
     if not (ref and _is_label_of(ref, edit.field)):
         raise damaged(past.file, f"{where} is malformed")
     own = edits.setdefault(ref, {})
@@ -80,12 +82,15 @@ def _add(edits: Edits, ref: Ref | None, edit: Edit, past: PastRun, where: str) -
 
 
 def _is_label_of(ref: Ref, field: str) -> bool:
-    """We only ever write labels and selectors, whatever a file may say."""
+    """Return True if the reference is valid and the field can hold labels or a selector.
+
+    This keeps a saved report from making the run write any other field.
+    """
     is_object = (
         ref.uid
         and not unusable_name_problem(ref.name)
         and not (ref.namespace is not None and name_problem(NAMESPACE, ref.namespace))
     )
-    # The object itself is asked, once it is read.
+    # Whether the field really is a selector is checked after the object has been read.
     may_select = selector_fields_of(ref.type) or not is_built_in(ref.group)
     return bool(is_object and (may_select or field == SELECTORS or not is_selector_field(ref, field)))

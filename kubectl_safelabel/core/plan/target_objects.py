@@ -1,4 +1,4 @@
-"""Objects as they were read, with what is asked of them."""
+"""The target objects as they were read, each with the edits requested for it."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -10,31 +10,35 @@ from kubectl_safelabel.core.report.rows import NotWritten, Result
 
 
 class TargetObject(NamedTuple):
+    """An object that the run is to edit or list, and the edits requested for it."""
+
     ref: Ref
     body: Json
     intents: tuple[Intent, ...] = ()
-    fields: tuple[str, ...] = (OWN_LABELS,)  # What --for means in this object.
-    may_vanish: bool = False  # Nobody asked for it by name.
-    unread: NotWritten | None = None  # Why it could not be read.
-    file: str | None = None  # Where it is edited in place.
+    fields: tuple[str, ...] = (OWN_LABELS,)  # The fields that --for means in this object.
+    may_vanish: bool = False  # True if the user did not name the object, so its deletion is no failure.
+    unread: NotWritten | None = None  # Why the object could not be read, if it could not.
+    file: str | None = None  # The file that holds the object, if it is edited in place.
 
     def asked(self, intents: Sequence[Intent], fields: Sequence[str]) -> "TargetObject":
+        """Return a copy that has each of these intents for each of these fields."""
         bound = tuple(intent._replace(field=field) for field in fields for intent in intents)
         return self._replace(intents=bound, fields=tuple(fields))
 
 
 def gone(excused: bool, recreated: bool) -> NotWritten:
+    """Return the reason for not writing to an object that was deleted during the run."""
     reason = "deleted meanwhile" + (", and another has its name" if recreated else "")
     return NotWritten(Result.SKIPPED if excused else Result.FAILED, reason, excused=excused)
 
 
 def merge_duplicates(target_objects: Iterable[TargetObject]) -> list[TargetObject]:
-    """An object that is named twice gets one patch, with all its edits."""
+    """Return each object once, with all its edits, so that an object named twice gets one patch."""
     unique: dict[object, TargetObject] = {}
     for target_object in target_objects:
         identity = (target_object.ref.kind, target_object.ref.uid or target_object.ref)
         if first := unique.get(identity):
-            # If one read took the metadata alone, the other has what both need.
+            # One read may have fetched only the metadata, so the larger body is kept.
             fuller = target_object if len(target_object.body) > len(first.body) else first
             target_object = fuller._replace(
                 intents=first.intents + target_object.intents,
@@ -45,7 +49,10 @@ def merge_duplicates(target_objects: Iterable[TargetObject]) -> list[TargetObjec
 
 
 def with_stored_keys(target_objects: list[TargetObject]) -> list[TargetObject]:
-    """An invalid key may be removed if one of the objects has stored it, as a template's labels can."""
+    """Return the objects with the removal of an invalid key allowed, if any of them has that key.
+
+    The labels of a template can hold an invalid key.
+    """
     stored = {
         edit.if_stored
         for target_object in target_objects

@@ -1,4 +1,4 @@
-"""Which objects a command line means, and which of its words are edits."""
+"""Parsing of a command line's arguments into target objects and edits."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -16,8 +16,10 @@ from kubectl_safelabel.core.text import quoted, shell_word
 
 
 class Targets(NamedTuple):
-    named: tuple[tuple[str, str], ...] = ()  # (type, name), as typed.
-    types: tuple[str, ...] = ()  # To be listed.
+    """The objects that a command line or a batch line names or selects."""
+
+    named: tuple[tuple[str, str], ...] = ()  # Each (type, name), as the user typed it.
+    types: tuple[str, ...] = ()  # The types to list, for --all or a selector.
     all: bool = False
     selector: str | None = None
     field_selector: str | None = None
@@ -27,22 +29,24 @@ class Targets(NamedTuple):
     kustomize: str | None = None
     namespace: str | None = None
     all_namespaces: bool = False
-    place: Place = NOWHERE  # The line of a batch.
+    place: Place = NOWHERE  # The position of the batch line, if the targets come from a batch.
 
     @property
     def in_files(self) -> bool:
+        """Return True if the objects come from -f or -k."""
         return bool(self.files or self.kustomize)
 
     @property
     def by_query(self) -> bool:
+        """Return True if the objects are chosen by --all or a selector."""
         return self.all or self.selector is not None or self.field_selector is not None
 
     def picks(self, body: Json) -> bool:
-        """`-l` also narrows down the objects from files, which no server filters."""
+        """Return False if the object comes from a file and `-l` excludes it. No server filters files."""
         return not (self.in_files and self.selector) or parse_selector(self.selector).matches(labels_at(body))
 
     def as_typed(self) -> list[str]:
-        """What to call the targets in a run that ends before it reads them."""
+        """Return the targets as the user typed them, for a run that ends before it reads them."""
         named = [f"{type_}/{name}" for type_, name in self.named]
         return list(dict.fromkeys([*named, *self.types, *self.files, *filter(None, [self.kustomize])]))
 
@@ -52,7 +56,7 @@ class LabelRequest(NamedTuple):
 
     targets: Targets
     intents: tuple[Intent, ...]
-    for_parts: tuple[str, ...] = ()  # --for
+    for_parts: tuple[str, ...] = ()  # The values of --for.
 
 
 def parse_request(
@@ -62,7 +66,7 @@ def parse_request(
     moves: Sequence[KeyMove] = (),
     for_parts: tuple[str, ...] = (),
 ) -> LabelRequest:
-    """Tell targets from edits. `flags` holds what the flags say about the targets."""
+    """Split the arguments into targets and edits. `flags` holds what the flags say about the targets."""
     _check_flags(flags)
     count = 0 if flags.in_files else _count_targets(words)
     edits = reconciled([*map(parse_intent, words[count:]), *moves])
@@ -83,7 +87,7 @@ def parse_request(
 
 
 def target_errors(targets: Targets) -> Iterator[Finding]:
-    """What is wrong with the targets on any cluster."""
+    """Yield an error for each name, namespace or selector that would be invalid on any cluster."""
     for type_, name in targets.named:
         if problem := unusable_name_problem(name):
             yield ReportedError("invalid-name", f"{type_}: {problem}", "give the object's name").finding
@@ -97,7 +101,7 @@ def target_errors(targets: Targets) -> Iterator[Finding]:
 
 
 def misnamed_targets(targets: Targets) -> Iterator[Finding]:
-    """Names that break their kind's rule, judged by the typed word alone."""
+    """Yield an error for each name that is invalid for its kind, which is guessed from the typed word."""
     for type_, name in targets.named:
         kind = kind_called(type_)
         if kind and kind.names and not unusable_name_problem(name) and (problem := name_problem(kind, name)):
@@ -108,6 +112,7 @@ def misnamed_targets(targets: Targets) -> Iterator[Finding]:
 
 
 def no_match(targets: Targets, namespace: str | None = None) -> ReportedError:
+    """Return the error for targets that select no object."""
     selectors = " and ".join(quoted(s) for s in (targets.selector, targets.field_selector) if s)
     message = f"found no {','.join(targets.types) or 'object'}"
     message += f" matching {selectors}" if selectors else ""
@@ -117,6 +122,7 @@ def no_match(targets: Targets, namespace: str | None = None) -> ReportedError:
 
 
 def _check_flags(flags: Targets) -> None:
+    """Refuse target flags that are empty or contradict each other."""
     for flag, selector in (("-l", flags.selector), ("--field-selector", flags.field_selector)):
         if selector is not None and not selector.strip(", \t\r\n"):
             raise UsageError(f"{flag} is empty, and would match everything: use --all if you mean that")
@@ -131,7 +137,7 @@ def _check_flags(flags: Targets) -> None:
 
 
 def _count_targets(words: Sequence[str]) -> int:
-    """Targets come first. A word that cannot be one is an edit, however mistyped."""
+    """Return how many leading arguments are targets. One that cannot be a target is a mistyped edit."""
     count = next((i for i, word in enumerate(words) if looks_like_edit(word)), len(words))
     while count > 1 and _is_mistyped_edit(words[count - 1], words[0], count, count == len(words)):
         count -= 1
@@ -139,9 +145,10 @@ def _count_targets(words: Sequence[str]) -> int:
 
 
 def _is_mistyped_edit(word: str, first: str, position: int, is_last: bool) -> bool:
+    """Return True if this argument cannot be a target, given the first argument."""
     if "/" in first:
         prefix, slash, _ = word.partition("/")
-        # `example.com/key` reads just like `type.group/name`, so it is an edit only if there is no other.
+        # `example.com/key` looks like `type.group/name`, so it is an edit only if no other edit is given.
         return not slash or (
             is_last and "." in prefix and not first.startswith(prefix) and not kind_called(prefix)
         )
@@ -150,6 +157,7 @@ def _is_mistyped_edit(word: str, first: str, position: int, is_last: bool) -> bo
 
 
 def _with_words(flags: Targets, words: Sequence[str]) -> Targets:
+    """Return `flags` with the types and names from the target arguments added."""
     if not words:
         raise UsageError("no object given: start with TYPE NAME or TYPE/NAME, or use -f")
     first, *names = words

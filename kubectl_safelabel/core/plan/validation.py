@@ -1,4 +1,4 @@
-"""Why an edit may not be made to an object as it is."""
+"""The checks that decide whether an edit may be made to an object in its current state."""
 
 import functools
 from collections.abc import Callable
@@ -15,17 +15,24 @@ from kubectl_safelabel.core.text import quoted, quoted_or_absent, shell_word
 
 
 class EditRules(NamedTuple):
+    """The options that decide which edits are allowed."""
+
     overwrite: bool = False
     resource_version: str | None = None
-    on_cluster: bool = True  # In files, all edits take effect together, and no selector is immutable.
-    command: str = "kubectl safelabel"  # How a suggested command starts, to reach the same cluster.
+    # False for files, where all edits take effect together and no selector is immutable.
+    on_cluster: bool = True
+    # The start of a suggested command, with the flags for the same cluster.
+    command: str = "kubectl safelabel"
 
 
 class EditValidator:
+    """The checks on the edits to one object. `preview` returns the object with all its edits made."""
+
     def __init__(self, ref: Ref, body: Json, rules: EditRules, preview: Callable[[], Json]) -> None:
         self._ref, self._body, self._rules, self._preview = ref, body, rules, preview
 
     def problem(self, edit: Edit, row: Row) -> Problem | None:
+        """Return the reason that this edit may not be made, or None."""
         if edit.problem or not row.pending:
             return edit.problem
         if edit.field == OWN_LABELS:
@@ -34,6 +41,7 @@ class EditValidator:
         return in_selector or self._breaks_own_selector(edit) or self._needs_overwrite(edit, row)
 
     def _needs_overwrite(self, edit: Edit, row: Row) -> Problem | None:
+        """Return a problem if, without --overwrite, the edit replaces a value or finds an unexpected one."""
         if self._rules.overwrite:
             return None
         if not edit.expected:
@@ -60,6 +68,7 @@ class EditValidator:
         )
 
     def _selector_problem(self, edit: Edit) -> Problem | None:
+        """Return a problem if the selector is gone, names another key, or is immutable."""
         if edit.field not in self._selections:
             return Problem(f"{edit.field} is no longer a selector of this object")
         named = dig(self._body, edit.field)
@@ -78,7 +87,7 @@ class EditValidator:
         return bool(edit.moved and written.endswith((edit.moved.old, edit.moved.new)))
 
     def _breaks_own_selector(self, edit: Edit) -> Problem | None:
-        """An object's selector must go on matching its own template."""
+        """Return a problem if the object's selector would stop matching its own template."""
         selector_field = own_selector_field(self._ref.type)
         if not (selector_field and propagation_at(self._ref, TEMPLATE_LABELS)):
             return None
@@ -99,6 +108,7 @@ class EditValidator:
         return Problem(reason)
 
     def _copy_instead(self, edit: Edit) -> str:
+        """Return the advice, with a command, to copy a key that cannot be renamed."""
         old, new = (edit.moved.old, edit.moved.new) if edit.moved else (edit.key, edit.key)
         kind = kind_of(self._ref)
         for_parts = f" --for self,{kind.propagation.to}" if kind and kind.propagation else ""
@@ -115,4 +125,5 @@ class EditValidator:
 
 
 def as_target(ref: Ref) -> str:
+    """Return the shell arguments that name this object, such as `pod/web -n shop`."""
     return shell_word(str(ref)) + (f" -n {shell_word(ref.namespace)}" if ref.namespace else "")
