@@ -1,1 +1,1 @@
-"""What a run has to say: results, findings, and the form in which they are saved."""
+"""The report of a run: its rows, its findings, and the form in which they are saved."""

@@ -1,4 +1,4 @@
-"""Every finding's code. The gates, completion and a test of the docs all read this."""
+"""The table of finding codes, which the gates, tab completion and a test of the docs all read."""
 
 from typing import NamedTuple
 
@@ -8,11 +8,14 @@ _SEVERITIES = {severity.value[0]: severity for severity in Severity}
 
 
 class Code(NamedTuple):
+    """The severities that findings with one code can have, and what the code means."""
+
     severities: tuple[Severity, ...]
     meaning: str
 
 
-# The letters are its severities: error, disruptive, warning, note.
+# Each row is a code, its severities and its meaning. The letters stand for error, disruptive, warning and
+# note.
 _ROWS = (
     # Any run
     ("also-changed", "w", "Admission changes a label that was not asked for"),

@@ -1,14 +1,14 @@
-"""The ways in which a run ends early."""
+"""The exceptions that end a run, or a part of it, early."""
 
 from kubectl_safelabel.core.report.findings import NOWHERE, Finding, Place, Severity
 
 
 class UsageError(Exception):
-    """The command line makes no sense."""
+    """The command line is invalid."""
 
 
 class ReportedError(Exception):
-    """A cause, and what to do about it. It ends up in the report as an error finding."""
+    """An error with a code, a message and a suggestion. It goes into the report as an error finding."""
 
     def __init__(
         self, code: str, message: str, suggestion: str | None = None, place: Place = NOWHERE
@@ -22,15 +22,15 @@ class TemplateSyntaxError(ReportedError):
 
 
 class Unreachable(ReportedError):
-    """The cluster could not be reached, or would not let us log in."""
+    """The cluster could not be reached, or the login failed."""
 
 
 class ServerFailing(Unreachable):
-    """The server is there, but keeps answering with errors of its own."""
+    """The server is reachable, but keeps answering with server errors."""
 
 
 class Refusal(ReportedError):
-    """The server understood a request, and said no."""
+    """The server understood a request and refused it."""
 
     def __init__(self, status: int, message: str, suggestion: str | None = None) -> None:
         super().__init__("forbidden" if status == 403 else "refused", message, suggestion)
@@ -38,11 +38,11 @@ class Refusal(ReportedError):
 
 
 class Forbidden(Refusal):
-    """RBAC said no, whatever the request holds."""
+    """RBAC forbids the request, whatever its content."""
 
 
 class Stale(Refusal):
-    """The object may no longer be as it was read."""
+    """A request was refused, possibly because the object has changed since it was read."""
 
 
 class Cancelled(Exception):

@@ -40,7 +40,7 @@ class Entry(NamedTuple):
 
 
 class Finding(NamedTuple):
-    """One thing that a run has to say, beside the result of each label."""
+    """An error, a warning or a note that a run reports beside the result of each label."""
 
     severity: Severity
     code: str
@@ -49,7 +49,8 @@ class Finding(NamedTuple):
     entry: Entry | None = None
     place: Place = NOWHERE
     others: tuple[Ref, ...] = ()  # Further objects of which the same is true.
-    allowed: bool = False  # The user has accepted it, so it fails nothing even if it is an error.
+    # Whether the user has allowed its code. If so, even an error does not fail the run.
+    allowed: bool = False
 
     @property
     def object(self) -> Ref | None:

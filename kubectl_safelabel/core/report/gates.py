@@ -1,4 +1,4 @@
-"""Which findings stop a run, and which are let through."""
+"""The options that decide which findings stop a run."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -10,11 +10,14 @@ from kubectl_safelabel.core.text import listed
 
 
 class Gates(NamedTuple):
+    """The values of --warnings-as-errors, --fail-on and --allow. The last two hold finding codes."""
+
     warnings_as_errors: bool = False
     fail_on: frozenset[str] = frozenset()
     allow: frozenset[str] = frozenset()
 
     def violation(self, findings: Iterable[Finding]) -> ReportedError | None:
+        """Return the error that stops the run because of these findings, or None."""
         counted = [finding for finding in findings if finding.code not in self.allow]
         if codes := sorted({finding.code for finding in counted} & self.fail_on):
             return ReportedError("fail-on", f"--fail-on is set for {listed(codes, len(codes))}")
@@ -23,9 +26,11 @@ class Gates(NamedTuple):
         return None
 
     def enforce(self, report: Report) -> None:
+        """Add an error to the report and stop the run, if its findings call for that."""
         if error := self.violation(report.findings):
             report.fail(error)
             report.stop.set()
 
     def needs_confirming(self, finding: Finding) -> bool:
+        """Return True if the finding is disruptive and its code is not allowed."""
         return finding.severity is Severity.DISRUPTIVE and finding.code not in self.allow

@@ -1,6 +1,7 @@
-"""Filling in what older reports say only in English, so that nothing else has to read a sentence.
+"""Code that derives the fields missing from an older report from the English text of its reasons.
 
-These sentences are part of the saved format. They must stay as they are, however the messages are reworded.
+No other module then has to parse a sentence. The sentences below are part of the saved format, and must stay
+as they are even if the messages are reworded.
 """
 
 from kubectl_safelabel.core.objects import Json
@@ -15,7 +16,7 @@ def migrated_row(row: Json, is_undo: bool) -> Json:
     filled: Json = {}
     if row["result"] == "skipped":
         filled["excused"] = reason not in _NEVER_REACHED
-    # An undo expected the value that it found, unless it says that it found another.
+    # An undo expected the value that it found, unless the reason says that the label had been changed.
     is_left = is_undo and row["result"] not in ("added", "modified", "removed", "not found")
     if row["result"] == "unchanged" or (is_left and _CHANGED_BY_SOMEONE_ELSE not in reason):
         filled["expected"] = row["before"]

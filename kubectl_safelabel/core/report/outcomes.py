@@ -20,7 +20,7 @@ class LabelGroup(NamedTuple):
     """The labels in one field of one object."""
 
     object: Ref
-    field: str | None  # None if it is the only field of the object that is listed.
+    field: str | None  # The field's path, or None if no other field of the object is listed.
     rows: list[Row]
 
 
@@ -41,8 +41,8 @@ class Use(NamedTuple):
 
     object: Ref
     field: str
-    selects: str | None  # The kind that it selects, if that is known.
-    requirement: str
+    selects: str | None  # The kind that the field selects, if that is known.
+    requirement: str  # The part of the selector that concerns the key, as text.
     matches: int | None  # How many objects the whole selector matches, if that is known.
     place: Place = NOWHERE
 
@@ -63,7 +63,7 @@ class PastRun(NamedTuple):
     """A saved report. It is also the outcome of `--history ID`."""
 
     file: str
-    data: Json  # As it was saved.
+    data: Json  # The report's JSON, as it was saved.
     report: Report
 
 

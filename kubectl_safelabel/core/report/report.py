@@ -1,4 +1,4 @@
-"""What a run has to say. The table, the JSON and the exit code all come from here."""
+"""The report of a run, from which the table, the JSON and the exit code all come."""
 
 import contextlib
 import threading
@@ -15,6 +15,8 @@ from kubectl_safelabel.core.text import quoted, quoted_or_absent
 
 
 class RunInfo(NamedTuple):
+    """The ID of a run in the history, and who ran it, when and why."""
+
     id: str
     time: str
     user: str | None = None
@@ -33,7 +35,7 @@ class Report:
     also_changed: list[AlsoChanged] = field(default_factory=list)
     run: RunInfo | None = None
     record: str | None = None  # The run's file in the history.
-    finishes: str | None = None  # The record of the unfinished undo that this run goes on with.
+    finishes: str | None = None  # The record of the unfinished undo that this run continues.
     # The fields below steer the run, the output and the exit code, and are not saved.
     stop: threading.Event = field(default_factory=threading.Event)  # Once it is set, no new work starts.
     is_writing: bool = False  # Once it is set, a signal must let the requests in flight finish.
@@ -43,6 +45,7 @@ class Report:
     _server_warnings: dict[str, dict[Ref | None, None]] = field(default_factory=dict)
 
     def add(self, findings: Iterable[Finding]) -> None:
+        """Add the findings, except those that the report already has."""
         self._findings.update(dict.fromkeys(findings))
 
     def allow(self, codes: Container[str]) -> None:
@@ -50,15 +53,20 @@ class Report:
         self._findings = {f._replace(allowed=True) if f.code in codes else f: None for f in self._findings}
 
     def fail(self, error: ReportedError, place: Place = NOWHERE) -> None:
+        """Add the error as a finding, at this place unless the error has a place of its own."""
         self.add([error.finding.at(place)])
         self.unreachable |= isinstance(error, Unreachable)
 
     def server_warns(self, text: str, ref: Ref | None) -> None:
+        """Record a warning from the server, and the object that it is about."""
         self._server_warnings.setdefault(text, {})[ref] = None
 
     @contextlib.contextmanager
     def catching(self, place: Place = NOWHERE) -> Iterator[None]:
-        """Report a fault and carry on, to find the next. Without a cluster there is no carrying on."""
+        """Record a ReportedError from the block and continue, so that one run can find several errors.
+
+        Unreachable is raised again, because nothing can continue without a cluster.
+        """
         try:
             yield
         except Unreachable:
@@ -68,16 +76,18 @@ class Report:
 
     @property
     def findings(self) -> list[Finding]:
+        """Return all the findings, starting with the server's warnings and admission's changes."""
         return [*self._as_warnings(), *self._findings]
 
     @property
     def home(self) -> str | None:
-        """The one namespace of the run's objects, which findings need not name."""
+        """Return the namespace that all the run's objects share, or None. Findings need not name it."""
         namespaces = {row.object.namespace for row in self.rows if row.object}
         return namespaces.pop() if len(namespaces) == 1 else None
 
     @property
     def has_errors(self) -> bool:
+        """Return True if the cluster was unreachable, or there is an error that is not allowed."""
         return self.unreachable or any(f.severity is Severity.ERROR and not f.allowed for f in self._findings)
 
     @property
@@ -85,31 +95,36 @@ class Report:
         return any(finding.code == "undoing" for finding in self._findings)
 
     def count(self, severity: Severity) -> int:
+        """Return the number of findings with this severity."""
         return sum(finding.severity is severity for finding in self.findings)
 
     @property
     def changed(self) -> bool:
+        """Return True if any label was changed, or may have been."""
         return bool(self.also_changed) or any(row.changed for row in self.rows)
 
     @property
     def refused(self) -> bool:
+        """Return True if there is an error, or any row has one of the `REFUSED` results."""
         return self.has_errors or any(row.result in REFUSED for row in self.rows)
 
     @property
     def as_asked(self) -> bool:
+        """Return True if there is no error, and every row ended as requested or is excused."""
         return not self.has_errors and all(row.as_asked for row in self.rows)
 
     @property
     def summary(self) -> dict[str, int]:
+        """Return the number of rows with each result that occurs."""
         counts = Counter(row.result for row in self.rows)
         return {result.value: counts[result] for result in Result if counts[result]}
 
     def may_go_on(self, partial: bool) -> bool:
-        """All or nothing, unless the user opted out."""
+        """Return True if the run may continue. Unless `partial` is set, any refusal stops the whole run."""
         return not self.stop.is_set() and (partial or not self.refused)
 
     def _as_warnings(self) -> Iterator[Finding]:
-        """Yield each thing that the server said or did once, for all the objects of which it is true."""
+        """Yield one finding for each distinct server warning or admission change, naming all its objects."""
         said = {
             ("server-warning", text): [Entry(ref) for ref in list(refs) if ref]
             for text, refs in list(self._server_warnings.items())

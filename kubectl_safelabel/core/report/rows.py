@@ -1,4 +1,4 @@
-"""One label of one object: how far it has come, and the result that follows from that."""
+"""Rows: the progress and the result of each label of each object."""
 
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -9,13 +9,17 @@ from kubectl_safelabel.core.text import quoted_or_absent
 
 
 class State(Enum):
-    PLANNED = auto()
-    REHEARSED = auto()
-    SENT = auto()  # In a patch that may have been applied, or may yet be.
-    SETTLED = auto()
+    """How far the writing of a row has come."""
+
+    PLANNED = auto()  # The row has not been sent, or its patch is known not to have been applied.
+    REHEARSED = auto()  # The row has passed a rehearsal.
+    SENT = auto()  # The row is in a patch that may have been applied, or may yet be.
+    SETTLED = auto()  # The result is final: the row was written, was refused, or needed no write.
 
 
 class Result(Enum):
+    """What happened to a row, in the words of the table and the JSON report."""
+
     ADDED = "added"
     MODIFIED = "modified"
     REMOVED = "removed"
@@ -34,30 +38,30 @@ REFUSED = (Result.REJECTED, Result.OVERRIDDEN, Result.FAILED, Result.UNKNOWN)
 
 
 class NotWritten(NamedTuple):
-    """Why a label is not written."""
+    """The reason that a label is not written, and the result to report for its row."""
 
     result: Result
     reason: str
     suggestion: str | None = None
-    excused: bool = False  # It is nobody's failure.
+    excused: bool = False  # True if skipping the label does not count as a failure.
 
 
 class Expected(NamedTuple):
-    """What a saved report says that a label holds."""
+    """The value that a label should have, according to a saved report. None means that it is absent."""
 
     value: str | None
 
 
 class MovedKey(NamedTuple):
-    """One key that is copied or renamed. The rows that share one are written together or not at all."""
+    """A key that is copied or renamed. Rows with the same MovedKey are written together or not at all."""
 
     old: str
     new: str
-    is_rename: bool  # A copy keeps the old key.
+    is_rename: bool  # False for a copy, which keeps the old key.
 
 
 class AlsoChanged(NamedTuple):
-    """A label that nobody asked for, which admission changed along with the others."""
+    """A label that the user did not edit, but that admission changed along with the edited labels."""
 
     object: Ref
     field: str
@@ -68,22 +72,26 @@ class AlsoChanged(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Row:
-    object: Ref | None
-    field: str
-    key: str
-    requested: str | None
-    before: str | None = None
-    stored: str | None = None  # As last seen.
-    state: State = State.PLANNED
-    not_written: NotWritten | None = None
-    expected: Expected | None = None
-    target: str | None = None  # As typed, where no object was read.
-    line: int | None = None  # Of the batch.
-    moved: MovedKey | None = None  # The copy or rename that it is part of.
-    file: str | None = None  # Where it is edited in place.
+    """One label of one object in the report. A value of None means that the label is absent."""
+
+    object: Ref | None  # The object, or None if the run ended before reading it. See `target`.
+    field: str  # The dotted path of the label map or selector, such as "metadata.labels".
+    key: str  # The label's key.
+    requested: str | None  # The value that the user asked for, or None for a removal.
+    before: str | None = None  # The value that the label had when the row was planned.
+    # The value that the label had when last seen. It equals `before` until a write.
+    stored: str | None = None
+    state: State = State.PLANNED  # How far the write has come.
+    not_written: NotWritten | None = None  # Why the row was refused or skipped, if it was.
+    expected: Expected | None = None  # For --undo and --apply, the value that `before` should be.
+    target: str | None = None  # The target as the user typed it, if no object was read.
+    line: int | None = None  # The number of the batch line that the row comes from.
+    moved: MovedKey | None = None  # The copy or rename that the row is part of.
+    file: str | None = None  # The file that holds the object, if it is edited in place.
 
     @property
     def result(self) -> Result:
+        """Return the result, which follows from the row's state and values."""
         if self.state is not State.SETTLED:
             return Result.UNKNOWN if self.state is State.SENT else Result.SKIPPED
         if self.not_written:
@@ -98,10 +106,12 @@ class Row:
 
     @property
     def after(self) -> str | None:
+        """Return the label's value after the run. It is also None if the result is unknown."""
         return None if self.state is State.SENT else self.stored
 
     @property
     def reason(self) -> str | None:
+        """Return why the row did not end as requested, or None if it did."""
         result = self.result
         if result is Result.UNKNOWN:
             reason = "it may have been written, or may yet be"
@@ -120,7 +130,7 @@ class Row:
 
     @property
     def pending(self) -> bool:
-        """Still to be written."""
+        """Return True if the row is still to be written."""
         return self.state is not State.SETTLED and not self.not_written
 
     @property
@@ -130,6 +140,7 @@ class Row:
 
     @property
     def as_asked(self) -> bool:
+        """Return True if the label ended as requested, or skipping it is not a failure."""
         result = self.result
         return result in AS_ASKED or bool(
             result is Result.SKIPPED and self.not_written and self.not_written.excused
@@ -137,18 +148,23 @@ class Row:
 
     @property
     def changed(self) -> bool:
-        """Written, or possibly so."""
+        """Return True if the label was changed, or may have been."""
         return self.before != self.stored or self.state is State.SENT
 
     def plan(self, now: str | None) -> None:
+        """Start over from the label's current value. If that is the requested value, settle the row."""
         self.before = self.stored = now
         self.state, self.not_written = State.SETTLED if now == self.requested else State.PLANNED, None
 
     def settle(self, stored: str | None) -> None:
+        """Record the stored value, and make the result final."""
         self.stored, self.state = stored, State.SETTLED
 
     def refuse(self, not_written: NotWritten) -> None:
-        """A patch cannot be called back, so a row that was sent stays unknown, whatever is decided later."""
+        """Record why the row is not written.
+
+        A patch cannot be called back, so the result of a row that was already sent stays unknown.
+        """
         self.not_written = not_written
         if self.state is not State.SENT:
             self.state = State.SETTLED

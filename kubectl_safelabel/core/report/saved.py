@@ -1,4 +1,7 @@
-"""The report as JSON, and back. Scripts rely on it: fields may be added, and never renamed or dropped."""
+"""Conversion of a report to and from JSON.
+
+Scripts rely on the format, so fields may be added, but never renamed or dropped.
+"""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -28,11 +31,15 @@ Item = TypeVar("Item")
 
 
 class Malformed(Exception):
-    """Says which part of a saved report is."""
+    """A part of a saved report is malformed. The message says which part."""
 
 
 def to_json(report: Report, outcome: Outcome | None = None) -> Json:
-    """What the history lists comes before the rows and after the findings, so that neither need be read."""
+    """Return the report in its saved form.
+
+    The fields that the history lists come before the rows or after the findings, so that listing the history
+    need not read either.
+    """
     return {
         "apiVersion": API_VERSION,
         "kind": KIND,
@@ -50,6 +57,7 @@ def to_json(report: Report, outcome: Outcome | None = None) -> Json:
 
 
 def from_json(data: Json) -> Report:
+    """Return the report that this JSON holds, or raise Malformed."""
     if not (isinstance(data.get("results"), list) and isinstance(data.get("dryRun"), str)):
         raise Malformed("it lacks results or dryRun")
     report = Report(data["dryRun"], data.get("server"))
@@ -63,6 +71,7 @@ def from_json(data: Json) -> Report:
 
 
 def _given(**fields: Any) -> Json:
+    """Return the fields that are not None."""
     return {name: value for name, value in fields.items() if value is not None}
 
 
@@ -122,6 +131,7 @@ def _ref(ref: Ref | None) -> Json | None:
 
 
 def _each(items: Any, read: Callable[[Json], Item], what: str) -> list[Item]:
+    """Return the result of `read` for each item, or raise Malformed with the number of the bad item."""
     done: list[Item] = []
     try:
         for item in items:
@@ -132,6 +142,7 @@ def _each(items: Any, read: Callable[[Json], Item], what: str) -> list[Item]:
 
 
 def _texts(data: Json, *names: str, nullable: bool = False) -> list[Any]:
+    """Return the values of these fields, or raise TypeError unless each is a string or an allowed null."""
     values = [data[name] for name in names]
     if not all(isinstance(value, str) or (nullable and value is None) for value in values):
         raise TypeError
