@@ -1,1 +1,1 @@
-"""Who selects what."""
+"""Selectors: which fields hold them, and which objects they match."""

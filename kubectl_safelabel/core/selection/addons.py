@@ -1,4 +1,4 @@
-"""Who reads labels in the add-ons that we know. A new one is a row here."""
+"""The table of selector fields in well-known add-ons. To support another, add a row to `ADD_ONS`."""
 
 from kubectl_safelabel.core.kinds.known_kinds import CLUSTER_API, MACHINE_API, MACHINE_CONFIG, NETWORKING
 from kubectl_safelabel.core.report.findings import Severity
@@ -22,11 +22,12 @@ _DISRUPTIVE = Severity.DISRUPTIVE
 def _applies(
     doing: str = "applying to", code: str = "selector-match", lost: str = "", gained: str = ""
 ) -> MatchMessage:
+    """Return the message for a selector whose lost and gained matches are both warnings."""
     return MatchMessage(code, doing, then_lost=lost, then_gained=gained)
 
 
 def _breaks(doing: str, lost: str, gained: Severity | None = Severity.WARNING) -> MatchMessage:
-    """Whatever stops matching stops serving, or is deleted."""
+    """Return the message for a selector whose lost matches stop serving or are deleted."""
     return MatchMessage("selector-match", doing, _DISRUPTIVE, gained, lost)
 
 
@@ -54,6 +55,7 @@ _ADMIN_PEERS = "spec.{subject,ingress.*.from.*,egress.*.to.*}"
 
 
 def _prometheus(field: str, kind: str) -> list[SelectorField]:
+    """Return the object selector and the namespace selector by which Prometheus finds one kind."""
     selector, namespaces = f"{field}Selector", f"{field}NamespaceSelector"
     return [
         SelectorField(f"spec.{selector}", f"{kind}.{_PROMETHEUS}", _LOADS, scope=beside(namespaces)),
@@ -67,6 +69,7 @@ def _prometheus(field: str, kind: str) -> list[SelectorField]:
 
 
 def _monitor(selects: str, keys: str) -> list[SelectorField]:
+    """Return a monitor's selector, and the fields at `keys`, which name labels to copy from its targets."""
     copies = MatchMessage("monitoring", "finding its key on", gained=None)
     return [
         SelectorField("spec.selector", selects, _SCRAPES, scope=dialects.monitored_namespaces),
@@ -414,7 +417,8 @@ ADD_ONS: SelectorTable = [
             )
         ],
     ),
-    # It runs its pods through ReplicationControllers, whose own selectors are judged.
+    # A DeploymentConfig runs its pods through ReplicationControllers. Their selectors get the findings, so
+    # this one has no severities.
     (
         "DeploymentConfig.apps.openshift.io",
         [PODS_BY_MAP._replace(message=MatchMessage("pod-released", "running", None, None)), *pod_spec()],

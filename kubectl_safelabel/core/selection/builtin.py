@@ -1,4 +1,4 @@
-"""Who reads labels in Kubernetes itself."""
+"""The table of selector fields in the kinds of Kubernetes itself."""
 
 from typing import Any
 
@@ -59,6 +59,7 @@ _DOWNWARD = (
 
 
 def _affinity_scope(body: Json, term: Json) -> Scope:
+    """Return the namespaces in which a pod affinity term looks for pods."""
     names = frozenset(map(str, list_at(term, "namespaces")))
     if isinstance(term.get("namespaceSelector"), dict):
         return Scope(names, label_selector(term["namespaceSelector"]))
@@ -66,16 +67,22 @@ def _affinity_scope(body: Json, term: Json) -> Scope:
 
 
 def _is_its_own(body: Json, _: Json, pod: Json) -> bool:
+    """Return True if the pod is the same object as the one that holds the field."""
     return Ref.of(body)[:4] == Ref.of(pod)[:4]
 
 
 def is_enforced(policy: Json, direction: str) -> bool:
-    """For a file, this fills in the policyTypes as the server would."""
+    """Return True if the NetworkPolicy restricts this direction, "ingress" or "egress".
+
+    If `policyTypes` is missing, as it can be in a file, the server's default applies.
+    """
     default = ["Ingress", "Egress"] if dig(policy, "spec.egress") else ["Ingress"]
     return direction.capitalize() in (list_at(policy, "spec.policyTypes") or default)
 
 
 def _peers(direction: str, side: str) -> list[SelectorField]:
+    """Return the pod and namespace selectors of a NetworkPolicy's peers in one direction."""
+
     def applies(policy: Json, peer: Json) -> bool:
         return is_enforced(policy, direction) and "ipBlock" not in peer
 
@@ -95,6 +102,7 @@ def _peers(direction: str, side: str) -> list[SelectorField]:
 
 
 def rules_cover(rules: list[Any], target: Json) -> bool:
+    """Return True if any of these admission rules covers the target's group and resource."""
     ref = Ref.of(target)
     names = {"*", "*/*", plural(ref.kind), ref.kind.lower()}
     return any(
@@ -105,12 +113,16 @@ def rules_cover(rules: list[Any], target: Json) -> bool:
 
 
 def _is_admitted(_: Json, matcher: Json, target: Json) -> bool:
-    """A binding with no rules leaves the choice to its policy."""
+    """Return True if the webhook, policy or binding covers the target's resource.
+
+    A binding with no rules leaves the choice to its policy, and so counts as covering every resource.
+    """
     rules = list_at(matcher, "rules") or list_at(matcher, "resourceRules")
     return rules_cover(rules, target) if rules else "clientConfig" not in matcher
 
 
 def _admission(matcher: str) -> list[SelectorField]:
+    """Return the namespace and object selectors of the webhook, policy or binding at this path."""
     scope = beside(otherwise=everywhere)
     return [
         SelectorField(f"{matcher}.namespaceSelector", "Namespace", _ADMISSION_SCOPE),
@@ -175,6 +187,7 @@ POD_SPEC = [
 
 
 def pod_spec(path: str = "spec.template.spec", immutable: bool = False) -> list[SelectorField]:
+    """Return the selector fields of a pod spec at this path."""
     return [selector_field.under(path)._replace(immutable=immutable) for selector_field in POD_SPEC]
 
 

@@ -1,4 +1,4 @@
-"""What a rule finds: one consequence of a change, or one thing that is wrong among several objects."""
+"""Effects, which the impact rules and the checks across objects produce, and which become findings."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -9,20 +9,24 @@ from kubectl_safelabel.core.selection.label_diffs import Cause
 
 
 class Effect(NamedTuple):
+    """One consequence of a change, or one problem that involves several objects."""
+
     severity: Severity
     code: str
-    entries: list[Entry]  # The selectors or labels that it is about.
+    entries: list[Entry]  # The selectors or labels that the effect is about.
     text: str
-    causes: frozenset[Cause] = frozenset()  # A disruptive effect always has some.
+    causes: frozenset[Cause] = frozenset()  # The rows to blame. A disruptive effect always has some.
     suggestion: str | None = None
-    go_last: frozenset[Ref] = frozenset()  # Objects to write after the others, or there would be a gap.
+    # Objects to write after the others, so that a selector is never left without a match in between.
+    go_last: frozenset[Ref] = frozenset()
 
     def finding(self, home: str | None) -> Finding:
+        """Return the effect as a finding, whose message leaves out the namespace `home`."""
         return about(self.entries, home, self.severity, self.code, self.text, self.suggestion)
 
 
 def grouped(effects: Iterable[Effect]) -> Iterator[Effect]:
-    """One effect for all the objects to which the same thing happens."""
+    """Yield one effect for each group of effects with the same severity, code and text."""
     alike: dict[tuple[Severity, str, str], list[Effect]] = {}
     for effect in effects:
         alike.setdefault((effect.severity, effect.code, effect.text), []).append(effect)

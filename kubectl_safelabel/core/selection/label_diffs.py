@@ -1,4 +1,4 @@
-"""Labels before and after a run, and what a selector makes of the difference."""
+"""Labels before and after a run, and how the difference changes what a selector matches."""
 
 import functools
 from collections.abc import Callable, Container, Iterable, Iterator
@@ -12,30 +12,36 @@ from kubectl_safelabel.core.text import listed
 
 
 class Cause(NamedTuple):
+    """A row, and a label that changes because of it."""
+
     row: Row
-    key: str  # The label that it moves.
+    key: str  # The label's key, or "" if the row edits a selector in a pod template.
 
 
 class LabelDiff(NamedTuple):
+    """One label map of one object, before and after the run."""
+
     ref: Ref
     body: Json
     field: str
     before: Labels
     after: Labels
     causes: tuple[Cause, ...] = ()
-    warnings: list[str] | None = None  # The server's, if it was rehearsed.
+    warnings: list[str] | None = None  # The server's warnings, if the change was rehearsed.
 
     @classmethod
     def none(cls, body: Json) -> "LabelDiff":
-        """For an object that the run does not edit."""
+        """Return a diff with no change, for an object that the run does not edit."""
         return cls(Ref.of(body), body, OWN_LABELS, labels_at(body), labels_at(body))
 
     @property
     def edits(self) -> dict[str, str | None]:
+        """Return the new value of each edited key, which is None for a removed key."""
         return {cause.key: self.after.get(cause.key) for cause in self.causes}
 
     @property
     def is_template(self) -> bool:
+        """Return True if these are labels that the object propagates, and not its own."""
         return self.field != OWN_LABELS
 
     def entry(self, keys: Container[str] | None = None) -> Entry:
@@ -48,7 +54,7 @@ class LabelDiff(NamedTuple):
 
 
 class MatchDiff:
-    """What one selector stops and starts matching. Equal selectors share one."""
+    """The objects that one selector stops and starts matching. Equal selectors share a MatchDiff."""
 
     def __init__(self, lost: Iterable[LabelDiff] = (), gained: Iterable[LabelDiff] = ()) -> None:
         self.lost, self.gained = list(lost), list(gained)
@@ -57,15 +63,17 @@ class MatchDiff:
         return bool(self.lost or self.gained)
 
     def where(self, keep: Callable[[LabelDiff], object]) -> "MatchDiff":
+        """Return a copy with only the objects that pass this test."""
         return MatchDiff(filter(keep, self.lost), filter(keep, self.gained))
 
     @functools.cached_property
     def names(self) -> tuple[str, str]:
+        """Return the names of the lost objects and of the gained objects, for a message."""
         return names(self.lost), names(self.gained)
 
 
 class LabelIndex:
-    """Relabels, indexed by label, so that many selectors over many objects do not cost their product."""
+    """LabelDiffs indexed by label, so that each selector need not be tested against every object."""
 
     def __init__(self, label_diffs: Iterable[LabelDiff]) -> None:
         self._label_diffs = list(label_diffs)
@@ -79,6 +87,7 @@ class LabelIndex:
 
     @functools.cached_property
     def changed_keys(self) -> set[str]:
+        """Return the keys that the run adds, changes or removes on any of the objects."""
         return {
             key
             for label_diff in self
@@ -87,6 +96,7 @@ class LabelIndex:
         }
 
     def diff(self, selector: Selector) -> MatchDiff:
+        """Return the objects that this selector stops and starts matching."""
         if selector not in self._diffs:
             diff = self._diffs[selector] = MatchDiff()
             for label_diff in self.near(selector) if selector.reads(self.changed_keys) else ():
@@ -96,7 +106,7 @@ class LabelIndex:
         return self._diffs[selector]
 
     def near(self, selector: Selector) -> list[LabelDiff]:
-        """At least those that the selector matches, before or after."""
+        """Return candidates that include every object which the selector matches, before or after."""
         positions: set[int] = set()
         for term in selector.terms:
             narrowed = [
@@ -119,17 +129,19 @@ class LabelIndex:
 
 
 def of_type(label_diffs: Iterable[LabelDiff], type_: str, field: str = OWN_LABELS) -> list[LabelDiff]:
+    """Return the diffs of this field in objects of this type."""
     return [
         label_diff for label_diff in label_diffs if label_diff.field == field and label_diff.ref.type == type_
     ]
 
 
 def names(label_diffs: Iterable[LabelDiff]) -> str:
+    """Return the objects' names as a list in words, for a message."""
     return listed(list(dict.fromkeys(map(str, label_diffs))))
 
 
 def causes_to_blame(label_diffs: Iterable[LabelDiff], keys: Iterable[str]) -> frozenset[Cause]:
-    """The rows that edit one of these keys. A relabel that has none acts through its other rows."""
+    """Return each object's causes that edit one of these keys or, if it has none, all of its causes."""
     keys = set(keys)
     return frozenset(
         cause for r in label_diffs for cause in [c for c in r.causes if c.key in keys] or r.causes

@@ -18,10 +18,10 @@ class Layer(NamedTuple):
     """Labels that are laid over those below them. A value of None removes a label."""
 
     labels: tuple[tuple[str, str | None], ...]
-    uid: str | None = None  # The object or patch that holds them, if a run can edit it.
+    uid: str | None = None  # The uid of the object or patch that holds the labels, if a run can edit it.
 
 
-Stack = tuple[Layer, ...]  # From the bottom up.
+Stack = tuple[Layer, ...]  # The layers from the bottom up, so that later layers win.
 
 
 class LaterLabels:

@@ -1,7 +1,8 @@
-"""The lists of objects that the rules draw on.
+"""The cache of object lists that the impact rules and checks read.
 
-A rule simply asks for a list. One that has not been read comes back empty and is noted as wanted, so the
-caller can read all that is wanted at once and run the rules again. What no rule asks for is never read.
+A rule asks for a list. If the list has not been read, the rule gets an empty list and the request is noted in
+`wanted`. The caller then reads all wanted lists at once and runs the rules again. A list that no rule asks
+for is never read.
 """
 
 from collections import Counter
@@ -20,45 +21,53 @@ from kubectl_safelabel.core.selection.selector_fields import UNKNOWN_KIND, Scope
 from kubectl_safelabel.core.text import listed
 
 NAMESPACE_FIELD = "metadata.namespace"
-# Past this many narrow lists of one type, one list of them all is cheaper.
+# With more narrowed lists of one type than this, one list of the whole type is cheaper. The limit for any
+# other field is 1.
 _FEW = {NAMESPACE_FIELD: 3}
 _EMPTY = SelectionIndex(())
 
 
 class ListRequest(NamedTuple):
+    """A request to list the objects of one type."""
+
     type: str
-    field: str = ""  # With `value`, it narrows the list.
+    field: str = ""  # If set, only objects in which this field equals `value` are listed.
     value: str = ""
-    whole: bool = True  # Otherwise the metadata will do.
+    whole: bool = True  # Whether whole objects are needed, or only their metadata.
 
     @classmethod
     def of(cls, type_: str, namespace: str | None = None, whole: bool = True) -> "ListRequest":
+        """Return a request for a type in one namespace or, by default, in all."""
         return cls(type_, NAMESPACE_FIELD if namespace else "", namespace or "", whole)
 
     @classmethod
     def of_namespace(cls, name: str) -> "ListRequest":
-        """The Namespace itself."""
+        """Return a request for the Namespace object with this name."""
         return cls("Namespace", "metadata.name", name, whole=False)
 
     @property
     def wide(self) -> "ListRequest":
+        """Return the same request for all objects of the type."""
         return ListRequest(self.type, whole=self.whole)
 
 
 class AvailableTypes(NamedTuple):
-    """Which types there are."""
+    """The types that exist in the cluster or in the files."""
 
     types: frozenset[str]
-    custom: Mapping[str, Sequence[str] | None]  # What each can select, or None if its schema does not say.
-    gaps: Sequence[tuple[str, str]] = ()  # What could not be surveyed, and why.
+    # The types that each custom type can select, or None if its schema does not say.
+    custom: Mapping[str, Sequence[str] | None]
+    gaps: Sequence[tuple[str, str]] = ()  # Each thing that could not be discovered, with the reason.
 
 
 class ObjectCache:
+    """The lists of objects that have been read, and the requests for lists that are still needed."""
+
     def __init__(self, needs_schemas: bool = True) -> None:
         self.needs_schemas = needs_schemas  # Whether the rules will ask what custom kinds can select.
         self.available: AvailableTypes | None = None
         self.lists: dict[ListRequest, list[Json]] = {}
-        self.unread: dict[ListRequest, str] = {}  # Why not.
+        self.unread: dict[ListRequest, str] = {}  # The reason that each failed list could not be read.
         self.later_labels = LaterLabels()
         self.folders: Mapping[str | None, str] = {}  # In files, the folder of each object, by its uid.
         self._indexes: dict[ListRequest, SelectionIndex] = {}
@@ -66,9 +75,11 @@ class ObjectCache:
         self._parts: dict[tuple[ListRequest, str], dict[str | None, list[Json]]] = {}
 
     def all(self, type_: str, namespace: str | None = None, whole: bool = True) -> list[Json]:
+        """Return the objects of a type in one namespace or, by default, in all. See `get`."""
         return self.get(ListRequest.of(type_, namespace, whole))
 
     def get(self, request: ListRequest) -> list[Json]:
+        """Return the requested objects. If they have not been read, note the request and return []."""
         if not (self.available and request.type in self.available.types):
             return []
         for read in (request,) if request.whole else (request, request._replace(whole=True)):
@@ -80,19 +91,22 @@ class ObjectCache:
         return []
 
     def could_list(self, type_: str) -> bool:
-        """Return False if a list of this type was refused or failed, so that an empty one proves nothing."""
+        """Return False if a list of this type was refused or failed, so an empty list proves nothing."""
         return not any(request.type == type_ for request in self.unread)
 
     def index(self, request: ListRequest) -> SelectionIndex:
+        """Return an index of the selectors in the requested objects."""
         if request not in self._indexes and (bodies := self.get(request)):
             self._indexes[request] = SelectionIndex(bodies)
         return self._indexes.get(request, _EMPTY)
 
     def namespace_labels(self, name: str) -> Labels:
+        """Return a namespace's labels, including the name label that the server always adds."""
         found = self.get(ListRequest.of_namespace(name))
         return {NAME_LABEL: name} | (labels_at(found[0]) if found else {})
 
     def is_in(self, scope: Scope, namespace: str | None) -> bool:
+        """Return True if the scope includes this namespace. None is in every scope."""
         if namespace is None or namespace in scope.names:
             return True
         return scope.selector.matches(
@@ -102,7 +116,7 @@ class ObjectCache:
         )
 
     def selects(self, selection: Selection, target: LabelDiff, labels: Labels) -> bool:
-        """Whether it would select the target, if that had these labels."""
+        """Return True if the selection would select the target, were the target to have these labels."""
         return (
             selection.selector.matches(labels)
             and selection.may_select(target.body)
@@ -111,6 +125,7 @@ class ObjectCache:
 
     @property
     def wanted(self) -> list[ListRequest]:
+        """Return the lists to read next: those that were asked for, and have not been tried yet."""
         open_: dict[ListRequest, list[ListRequest]] = {}
         for request in self._asked:
             if not (request in self.lists or request in self.unread or (wide := request.wide) in self.lists):
@@ -118,16 +133,18 @@ class ObjectCache:
         return [request for wide, requests in open_.items() for request in self._cheapest(wide, requests)]
 
     def _cheapest(self, wide: ListRequest, requests: list[ListRequest]) -> list[ListRequest]:
+        """Return the requests, or the one wide request if that is cheaper and has not failed."""
         counts = Counter(request.field for request in requests)
         is_many = wide in requests or any(count > _FEW.get(field, 1) for field, count in counts.items())
         return [wide] if is_many and wide not in self.unread else requests
 
     @property
     def is_complete(self) -> bool:
+        """Return True if the available types are known, and no list is still wanted."""
         return bool(self.available) and not self.wanted
 
     def gaps(self) -> Iterator[Finding]:
-        """One note for all that could not be looked at."""
+        """Yield a single note that names everything that could not be read, if there is anything."""
         reasons: dict[str, dict[str, None]] = {}
         for what, why in self.available.gaps if self.available else ():
             reasons.setdefault(why, {})[what] = None
@@ -142,7 +159,7 @@ class ObjectCache:
             yield Finding(Severity.NOTE, "not-checked", f"not looked at: {'; '.join(parts)}")
 
     def fill_with(self, bodies: Iterable[Json]) -> None:
-        """These objects are all that there is."""
+        """Fill the cache with these objects, and treat them as the only objects that exist."""
         types: dict[str, list[Json]] = {}
         for body in bodies:
             types.setdefault(type_of(body["apiVersion"], body["kind"]), []).append(body)
@@ -152,13 +169,14 @@ class ObjectCache:
         )
 
     def _part(self, request: ListRequest) -> list[Json]:
+        """Return the objects for a narrowed request, taken from the list of the whole type."""
         if (request.wide, request.field) not in self._parts:
             parts: dict[str | None, list[Json]] = {}
             for body in self.lists[request.wide]:
                 parts.setdefault(dig(body, request.field), []).append(body)
             self._parts[request.wide, request.field] = parts
         parts = self._parts[request.wide, request.field]
-        # A file that names no namespace may end up in any.
+        # An object whose manifest names no namespace may be applied to any namespace.
         return parts.get(request.value, []) + (
             parts.get(None, []) if request.field == NAMESPACE_FIELD else []
         )

@@ -1,4 +1,4 @@
-"""One object before and after, which is what every mode hands to the judge."""
+"""One object before and after a change, which every mode passes to the impact rules and checks."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

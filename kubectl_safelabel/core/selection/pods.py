@@ -1,4 +1,4 @@
-"""What is read of a pod, and the pods that a manifest stands for."""
+"""Functions that read pods, and that build pods to represent the pod templates in files."""
 
 from collections.abc import Iterable, Iterator
 
@@ -30,25 +30,29 @@ READY = [{"type": "Ready", "status": "True"}]
 
 
 def slim_pod(pod: Json) -> Json:
-    """Only what the rules read, since a cluster's pods can come to gigabytes."""
+    """Return only the fields of a pod that the rules read, since a cluster's pods can take gigabytes."""
     slim = _SLIM.pruned(pod)
     return replaced(slim, "status.conditions", READY) if is_ready(pod) else slim
 
 
 def is_live(pod: Json) -> bool:
+    """Return True if the pod has not ended and is not being deleted."""
     has_ended = dig(pod, "status.phase") in ("Succeeded", "Failed")
     return not (has_ended or dig(pod, "metadata.deletionTimestamp"))
 
 
 def is_current(body: Json) -> bool:
-    """Not a pod that has ended, nor a ReplicaSet or a Job that is done with."""
+    """Return False for an ended pod, a completed Job, an owned object scaled to 0, or one being deleted."""
     return is_live(body) and not (
         dig(body, "status.completionTime") or (controller_of(body) and dig(body, "spec.replicas") == 0)
     )
 
 
 def is_ready(pod: Json) -> bool:
-    """A pod in a file is taken to be, unless it runs only now and then."""
+    """Return True if the pod is Ready.
+
+    A pod from a file counts as ready, unless it belongs to a Job, a CronJob or a PodTemplate.
+    """
     if str(dig(pod, "metadata.uid")).startswith(FILE_UID_PREFIX):
         return dig(controller_of(pod), "kind") not in ("Job", "CronJob", "PodTemplate")
     return any(
@@ -57,6 +61,7 @@ def is_ready(pod: Json) -> bool:
 
 
 def pod_template(body: Json) -> Json | None:
+    """Return the object's pod template, or None if it has none or its kind is unknown."""
     kind = kind_of(Ref.of(body))
     if not (kind and kind.propagation and kind.propagation.to == "pods"):
         return None

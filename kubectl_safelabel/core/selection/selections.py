@@ -1,4 +1,4 @@
-"""From an object to all that it selects."""
+"""Functions that find and parse the selectors in an object."""
 
 import functools
 import re
@@ -45,23 +45,28 @@ SELECTOR_FIELDS = _by_type([*BUILT_IN, *ADD_ONS])
 
 
 class Selection(NamedTuple):
+    """One selector in one object, with the SelectorField that describes it."""
+
     ref: Ref
     body: Json
     selector_field: SelectorField
     path: Path
-    holder: Json  # The map that holds it.
+    holder: Json  # The map that holds the selector's field.
     selector: Selector
 
     @property
     def field(self) -> str:
+        """Return the selector's path as text."""
         return field_of(self.path)
 
     @property
     def scope(self) -> Scope:
+        """Return the namespaces in which the selector looks."""
         return self.selector_field.scope(self.body, self.holder)
 
     @property
     def is_parsed(self) -> bool:
+        """Return False if the selector is text in another language, whose keys are only guessed."""
         return not isinstance(at(self.body, self.path), str) or self.selector_field.form in (
             SelectorForm.KEY,
             SelectorForm.FIELD_PATH,
@@ -69,12 +74,12 @@ class Selection(NamedTuple):
 
     @property
     def alternatives(self) -> Hashable:
-        """The same for selections that stand in for each other. A list of selectors is ORed."""
+        """Return a key that is equal for selections that are ORed, such as the items of one list."""
         selector_field = self.selector_field
         steps = selector_field.either or (
             isinstance(self.path[-1], int) and selector_field.form is not SelectorForm.KEY
         )
-        # Peers that pick namespaces do so only if they pick the same pods in them.
+        # Peers that select namespaces are alternatives only if they select the same pods in them.
         pods = str(self.holder.get("podSelector") or "") if selector_field.selects == "Namespace" else ""
         return self.ref, self.path[: len(self.path) - steps], selector_field.selects, pods
 
@@ -83,15 +88,18 @@ class Selection(NamedTuple):
         return Entry(self.ref, self.field, key)
 
     def may_select(self, target: Json) -> bool:
+        """Return True if nothing but its labels and namespace could keep the target from being selected."""
         return not self.selector_field.only or bool(self.selector_field.only(self.body, self.holder, target))
 
 
 def selector_fields_of(type_: str) -> list[SelectorField]:
+    """Return the selector fields that the tables list for this type."""
     return SELECTOR_FIELDS.get(type_) or SELECTOR_FIELDS.get("*." + type_.partition(".")[2], [])
 
 
 @functools.cache
 def selector_paths(type_: str) -> PathTree[SelectorField]:
+    """Return the type's selector fields as a tree of paths, with the braces expanded."""
     return PathTree(
         (path, selector_field)
         for selector_field in selector_fields_of(type_)
@@ -100,7 +108,11 @@ def selector_paths(type_: str) -> PathTree[SelectorField]:
 
 
 def selections(body: Json) -> list[Selection]:
-    """What the tables know of its kind and, in a custom resource, all else that has a selector's shape."""
+    """Return the object's selectors.
+
+    These are the fields that the tables list for its type and, in a custom resource, any other field that has
+    the shape of a selector.
+    """
     ref = Ref.of(body)
     found = list(selector_paths(ref.type).find(body))
     if not is_built_in(ref.group):
@@ -119,7 +131,10 @@ def selections(body: Json) -> list[Selection]:
 
 
 def selected_type(selection: Selection) -> str:
-    """A Deployment's selector reaches its pods through its ReplicaSets, and pods are what people count."""
+    """Return the type to show as selected.
+
+    For a Deployment this is Pod: its selector matches ReplicaSets, but users count the pods behind them.
+    """
     return (
         "Pod"
         if selection.selector_field.own and selection.selector_field.selects == REPLICA_SETS.selects
@@ -128,16 +143,18 @@ def selected_type(selection: Selection) -> str:
 
 
 def namespaces_to_list(selection: Selection, type_: str) -> Iterable[str | None]:
+    """Return the namespaces to list to find the selector's matches of this type. None means all."""
     scope, kind = selection.scope, KINDS.get(type_)
     return scope.names if scope.selector == NOTHING and (not kind or kind.namespaced) else [None]
 
 
 def own_selector_field(type_: str) -> SelectorField | None:
+    """Return the field of the type's main selector, or None if the type has none."""
     return next((selector_field for selector_field in selector_fields_of(type_) if selector_field.own), None)
 
 
 def own_selector(body: Json) -> Selector:
-    """What the object runs, serves or configures."""
+    """Return the object's main selector, which selects what the object runs, serves or configures."""
     selector_field = own_selector_field(Ref.of(body).type)
     return _selector(selector_field, dig(body, selector_field.path)) if selector_field else NOTHING
 
@@ -150,7 +167,7 @@ def own_selector_entry(body: Json) -> Entry:
 
 
 def node_selector(placement: Iterable[Selection]) -> Selector:
-    """Where a pod may run: the node selector, and any one required affinity term."""
+    """Return a selector of the nodes that fit a pod's nodeSelector and any one required affinity term."""
     always, terms = list[Requirement](), list[Selector]()
     for selection in placement:
         if (
@@ -164,12 +181,13 @@ def node_selector(placement: Iterable[Selection]) -> Selector:
 
 
 def _of_template(selector_field: SelectorField, path: Path, body: Json) -> SelectorField:
-    """A `selector` beside a pod template picks pods."""
+    """Return a pod selector's field for a `spec.selector` beside a pod template, or else the given field."""
     runs_pods = path == ("spec", "selector") and dig(body, "spec.template.spec.containers")
     return shapes.selector_field_at(("podSelector",), True) or selector_field if runs_pods else selector_field
 
 
 def _selector(selector_field: SelectorField, value: Any) -> Selector:
+    """Parse a field's value into a Selector, as its SelectorField describes."""
     if value is None:
         return EVERYTHING if selector_field.blank is SelectsAll.IF_EMPTY_OR_MISSING else NOTHING
     if isinstance(value, str):
@@ -188,7 +206,7 @@ def _selector(selector_field: SelectorField, value: Any) -> Selector:
 
 
 def _from_text(form: SelectorForm, text: str) -> Selector:
-    """Of a language that we do not parse, any word may be a key."""
+    """Return a selector that requires each key in the text. In unparsed text, any word may be a key."""
     keys = (
         [text]
         if form is SelectorForm.KEY

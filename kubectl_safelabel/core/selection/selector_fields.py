@@ -1,4 +1,4 @@
-"""The terms in which the tables say who reads labels, and what that means."""
+"""The types in which the tables in `builtin.py` and `addons.py` describe selector fields."""
 
 from collections.abc import Callable
 from enum import Enum, auto
@@ -10,17 +10,19 @@ from kubectl_safelabel.core.selection.selectors import EVERYTHING, NOTHING, Sele
 
 
 class SelectorForm(Enum):
-    MAP = auto()  # A plain map, all of which must match.
-    SELECTOR = auto()  # matchLabels and matchExpressions.
+    """The syntax in which a field refers to labels."""
+
+    MAP = auto()  # A plain map of labels, all of which must match.
+    SELECTOR = auto()  # A LabelSelector, with matchLabels and matchExpressions.
     NODE_TERM = auto()  # A term of a node affinity.
-    REQUIREMENTS = auto()  # A list of key, operator and values.
-    KEY = auto()  # The name of a key.
+    REQUIREMENTS = auto()  # A list of requirements, each with a key, an operator and values.
+    KEY = auto()  # A string that is one label key, such as a topologyKey.
     FIELD_PATH = auto()  # The downward API's `metadata.labels['KEY']`.
-    TEXT = auto()  # A language that we do not parse.
+    TEXT = auto()  # An expression in a language that is not parsed, such as CEL. Any word may be a key.
 
 
 class SelectsAll(Enum):
-    """When a selector that asks for nothing selects everything. Otherwise it selects nothing."""
+    """The cases in which a selector with no requirements selects everything, rather than nothing."""
 
     NEVER = auto()
     IF_EMPTY = auto()
@@ -46,19 +48,23 @@ class MatchRule(Enum):
 
 
 class MatchMessage(NamedTuple):
-    """`OBJECT: stops DOING pod/a, THEN`. Where a severity is None, nothing is said."""
+    """The finding to report when a selector stops or starts matching an object.
 
-    code: str
-    doing: str
-    lost: Severity | None = Severity.WARNING
-    gained: Severity | None = Severity.WARNING
-    then_lost: str = ""
-    then_gained: str = ""
-    rule: MatchRule = MatchRule.GENERAL  # Which impact rule judges the match.
+    The message reads "OBJECT: stops DOING pod/a, THEN_LOST" or "OBJECT: starts DOING pod/a, THEN_GAINED".
+    """
+
+    code: str  # The finding's code, from `report/codes.py`.
+    doing: str  # What the object does to its matches, such as "selecting" or "applying to".
+    lost: Severity | None = Severity.WARNING  # The severity of a lost match, or None to report nothing.
+    gained: Severity | None = Severity.WARNING  # The severity of a new match, or None to report nothing.
+    then_lost: str = ""  # A clause on what a lost match leads to, such as "which it no longer scrapes".
+    then_gained: str = ""  # A clause on what a new match leads to.
+    # The impact rule to use. Any but GENERAL may use its own wording and severity.
+    rule: MatchRule = MatchRule.GENERAL
 
 
 class Scope(NamedTuple):
-    """The namespaces in which a selector looks: these by name, and any that the selector matches."""
+    """The namespaces in which a selector looks: those in `names`, and any that `selector` matches."""
 
     names: frozenset[str] = frozenset()
     selector: Selector = NOTHING
@@ -67,23 +73,27 @@ class Scope(NamedTuple):
 EVERYWHERE = Scope(selector=EVERYTHING)
 ANY_KIND, UNKNOWN_KIND = "*", ""
 
-# Each of these takes the object that selects, and the map in it that holds the selector.
+# Both kinds of function take the object that has the selector, and the map in it that holds the selector.
 ScopeRule = Callable[[Json, Json], Scope]
 Condition = Callable[[Json, Json], object]
 
 
 def own_namespace(body: Json, _: Json) -> Scope:
-    """An object in none, being the cluster's or as yet a file's, looks in all."""
+    """Return the object's namespace as the scope, or all namespaces if it has none.
+
+    An object has none if it is cluster-scoped, or if its manifest names no namespace.
+    """
     namespace = dig(body, "metadata.namespace")
     return Scope(frozenset([namespace])) if isinstance(namespace, str) and namespace else EVERYWHERE
 
 
 def everywhere(body: Json, holder: Json) -> Scope:
+    """Return the scope of all namespaces."""
     return EVERYWHERE
 
 
 def beside(field: str = "namespaceSelector", otherwise: ScopeRule = own_namespace) -> ScopeRule:
-    """Where a selector beside this one says."""
+    """Return a rule that takes the scope from the sibling namespace selector `field`, or else `otherwise`."""
 
     def scope(body: Json, holder: Json) -> Scope:
         value = holder.get(field)
@@ -93,28 +103,38 @@ def beside(field: str = "namespaceSelector", otherwise: ScopeRule = own_namespac
 
 
 class SelectorField(NamedTuple):
-    """A field that reads labels. Its path is as in `PathTree`, and may hold choices in braces."""
+    """A field that selects objects by their labels, or that names a label key."""
 
-    path: str
-    selects: str  # A type, as in `ReplicaSet.apps`.
-    message: MatchMessage
-    form: SelectorForm = SelectorForm.SELECTOR
-    blank: SelectsAll = SelectsAll.IF_EMPTY
-    scope: ScopeRule = own_namespace
+    path: str  # The dotted path of the field. "*" means every item of a list, and `{a,b}` gives alternatives.
+    selects: str  # The type that it selects, such as "Pod" or "ReplicaSet.apps", or ANY_KIND or UNKNOWN_KIND.
+    message: MatchMessage  # What to report when the field stops or starts matching an object.
+    form: SelectorForm = SelectorForm.SELECTOR  # The syntax of the field's value.
+    blank: SelectsAll = SelectsAll.IF_EMPTY  # Whether an empty or missing selector selects everything.
+    scope: ScopeRule = own_namespace  # Returns the namespaces in which the selector looks.
+    # A test of the object and the map that holds the field. If it fails, the field is ignored.
     when: Condition | None = None
-    only: Callable[[Json, Json, Json], object] | None = None  # As `when`, and of the picked object too.
-    either: int = 0  # Selectors whose paths differ only in this many last steps stand in for each other.
-    dialect: Callable[[str], str | None] | None = None  # From a key as written to a label's, if it is one.
-    wildcards: bool = False
-    own: bool = False  # It picks what the object runs, serves or configures.
-    immutable: bool = False  # The server refuses to change it.
+    # A test that takes the arguments of `when` and then a candidate object. If it fails, that candidate is
+    # not selected, whatever its labels.
+    only: Callable[[Json, Json, Json], object] | None = None
+    # Selectors whose paths differ only in this many final steps are ORed: 2 for `from.*.podSelector`. With 0,
+    # only selectors that are themselves items of one list are ORed.
+    either: int = 0
+    # Converts a key as the selector spells it to a label key, or to None if it is not a label. Cilium, for
+    # example, puts a prefix before keys.
+    dialect: Callable[[str], str | None] | None = None
+    wildcards: bool = False  # Whether keys and values may hold wildcards, as in Kyverno.
+    own: bool = False  # Whether this is the object's main selector, of what it runs, serves or configures.
+    immutable: bool = False  # Whether the server refuses to change the field.
 
     @property
     def rule(self) -> MatchRule:
         return self.message.rule
 
     def under(self, prefix: str) -> "SelectorField":
+        """Return a copy whose path starts with this prefix."""
         return self._replace(path=f"{prefix}.{self.path}")
 
 
-SelectorTable = list[tuple[str, list[SelectorField]]]  # The types, with choices in braces, and their readers.
+# Each row holds a type, such as "{ReplicaSet,DaemonSet}.apps" with alternatives in braces, and its selector
+# fields. "*.GROUP" means every kind of that group that has no row of its own.
+SelectorTable = list[tuple[str, list[SelectorField]]]

@@ -1,4 +1,4 @@
-"""`--uses`: what reads a key."""
+"""The search behind `--uses`, which finds the fields that read a label key."""
 
 import fnmatch
 from typing import NamedTuple
@@ -22,13 +22,17 @@ from kubectl_safelabel.core.selection.selectors import Requirement
 
 
 class Query(NamedTuple):
-    key: str  # Or `PREFIX/*`.
-    value: str | None
+    """A label key or prefix to search for, and optionally a value."""
+
+    key: str  # A key, or `PREFIX/*`.
+    value: str | None  # The value, or None for any value.
 
     def covers(self, key: str) -> bool:
+        """Return True if this is the query's key, or has the query's prefix."""
         return key.startswith(self.key[:-1]) if self.key.endswith("/*") else key == self.key
 
     def among(self, labels: Labels) -> list[str]:
+        """Return the keys of the labels that match the query."""
         return [
             key
             for key, value in labels.items()
@@ -39,6 +43,7 @@ class Query(NamedTuple):
         return self.key if self.value is None else f"{self.key}={self.value}"
 
     def concerns(self, requirement: Requirement) -> bool:
+        """Return True if the requirement reads the query's key, and does not list only other values."""
         if requirement.operator == "Like":
             return self.covers(requirement.key) or fnmatch.fnmatchcase(self.key, requirement.key)
         names_others = requirement.operator in ("In", "NotIn") and self.value not in (
@@ -49,6 +54,7 @@ class Query(NamedTuple):
 
 
 def parse_query(text: str, flag: str = "--uses") -> Query:
+    """Parse `KEY`, `KEY=VALUE` or `PREFIX/*`. An error message names `flag`."""
     key, equals, value = text.partition("=")
     if problem := key_problem(f"{key[:-1]}x" if key.endswith("/*") else key) or value_problem(value):
         raise UsageError(f"{flag} takes KEY, KEY=VALUE or 'PREFIX/*': {problem}")
@@ -56,6 +62,7 @@ def parse_query(text: str, flag: str = "--uses") -> Query:
 
 
 def find_uses(query: Query, cache: ObjectCache, namespace: str | None) -> list[tuple[Selection, Use]]:
+    """Return each selector that reads the queried label, with its Use, sorted by namespace and object."""
     available = cache.available or AvailableTypes(frozenset(), {})
     types = sorted(
         t for t in available.types if selector_fields_of(t) or available.custom.get(t, ()) not in ((), [])
@@ -73,7 +80,7 @@ def find_uses(query: Query, cache: ObjectCache, namespace: str | None) -> list[t
     uses = [
         (selection, _use(selection, requirements, counter))
         for selection, requirements in found
-        # What a controller makes repeats it, and is listed only once the two differ.
+        # An object repeats the selectors of its controller, so it is listed only where the two differ.
         if not ((owner := controller_of(selection.body)) and (owner.get("uid"), requirements) in said)
     ]
     return sorted(uses, key=lambda found: (found[0].ref.namespace or "", str(found[0].ref)))
@@ -99,13 +106,14 @@ def _use(selection: Selection, requirements: tuple[Requirement, ...], counter: "
 
 
 class Counting:
-    """How many objects a selection matches."""
+    """A counter of the objects that selections match, which indexes each list only once."""
 
     def __init__(self, cache: ObjectCache) -> None:
         self._cache = cache
         self._indexes: dict[tuple[str, str | None], LabelIndex] = {}
 
     def matches(self, selection: Selection, selects: str) -> int | None:
+        """Return how many objects of type `selects` match, or None if none do and a list of them failed."""
         matching = {
             source_uid(target.ref)
             for namespace in namespaces_to_list(selection, selects)
@@ -115,6 +123,7 @@ class Counting:
         return None if not (matching or self._cache.could_list(selects)) else len(matching)
 
     def index(self, type_: str, namespace: str | None) -> LabelIndex:
+        """Return the label index of a type in a namespace, leaving out pods that are not live."""
         if (type_, namespace) not in self._indexes:
             bodies = self._cache.all(type_, namespace, whole=type_ == "Pod")
             self._indexes[type_, namespace] = LabelIndex(
