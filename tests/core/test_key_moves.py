@@ -9,6 +9,7 @@ from kubectl_safelabel.core.kinds.propagation import SELECTORS
 from kubectl_safelabel.core.labels.key_moves import parse_intent, parse_key_move, reconciled
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref, labels_at
 from kubectl_safelabel.core.plan.changes import ObjectChange
+from kubectl_safelabel.core.plan.patch import passes
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.validation import EditRules
 from kubectl_safelabel.core.selection.selections import own_selector
@@ -151,3 +152,8 @@ def test_each_step_of_the_safe_order_selects_the_same_and_a_rename_can_be_revers
         assert each(renamed, "--rename new=a", SELECTORS) == budgets
         selected += sum(start)
     assert selected > 100
+
+
+def test_the_patch_of_a_copy_fails_if_its_source_has_changed():
+    patch = change(thing("ConfigMap", labels={"a": "1"}), "--copy a=b").patch()
+    assert [passes(patch, thing("ConfigMap", labels={"a": value})) for value in "12"] == [True, False]

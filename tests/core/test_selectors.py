@@ -2,6 +2,7 @@ import pytest
 
 from kubectl_safelabel.core.objects import replaced
 from kubectl_safelabel.core.selection.selections import node_selector, own_selector, selections
+from kubectl_safelabel.core.selection.selectors import parse_selector
 from tests.support.workloads import affinity
 
 MACHINE_CONFIG = "machineconfiguration.openshift.io/v1"
@@ -49,3 +50,21 @@ def test_a_pod_needs_its_node_selector_and_any_one_required_term(spec, fits):
         node_selector(selections({"apiVersion": "v1", "kind": "Pod", "spec": spec})).matches({"a": "1"})
         == fits
     )
+
+
+@pytest.mark.parametrize(
+    ("selector", "if_absent", "if_one", "if_two"),
+    [
+        ("a=1", False, True, False),
+        ("a!=1", True, False, True),
+        ("a in (1,3)", False, True, False),
+        ("a notin (1,3)", True, False, True),
+        ("a", False, True, True),
+        ("!a", True, False, False),
+        ("a>1", False, False, True),
+        ("a<2", False, True, False),
+    ],
+)
+def test_each_operator(selector, if_absent, if_one, if_two):
+    matches = [parse_selector(selector).matches(labels) for labels in ({}, {"a": "1"}, {"a": "2"})]
+    assert matches == [if_absent, if_one, if_two]
