@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from kubectl_safelabel.core.objects import Json
-from kubectl_safelabel.core.plan.past_runs import check_head, damaged
+from kubectl_safelabel.core.plan.past_runs import check_kind_and_version, damaged
 from kubectl_safelabel.core.report.report import RunInfo
 
 KEPT = 100  # How many records `prune` keeps.
@@ -69,7 +69,7 @@ def head(record: Path) -> Json:
             data = json.loads(text[:rows] + (text[summary:] if 0 < rows < summary else b""))
     except (OSError, ValueError, RecursionError):
         raise damaged(str(record), "it cannot be read, is not JSON, or is cut short") from None
-    check_head(data, str(record))
+    check_kind_and_version(data, str(record))
     return dict(data)
 
 

@@ -42,7 +42,7 @@ def selector_effects(objects: Sequence[Json], cache: ObjectCache) -> Iterator[Ef
             yield from _selected_jobs(selection, targets, folder)
 
 
-def what_the_rules_read(body: Json) -> Json:
+def slim_manifest(body: Json) -> Json:
     """Return the object cut down to its name, its labels and its selectors, to keep many in memory."""
     ref = plain_ref(body)
     kept: Json = dict(body) if _selects_others(body) else {"apiVersion": ref.api_version, "kind": ref.kind}
@@ -124,7 +124,7 @@ def _should_match(selection: Selection) -> bool:
     """Return False for an affinity, or a selector that other fields narrow: those may well match nothing."""
     definition = selection.selector_field
     is_plain = definition.form in (SelectorForm.MAP, SelectorForm.SELECTOR) and selection.is_parsed
-    return is_plain and definition.message.code != "scheduling" and not definition.only
+    return is_plain and definition.message.code != "scheduling" and not definition.target_condition
 
 
 def _is_equality(requirement: Requirement) -> bool:
@@ -160,7 +160,7 @@ def _near_miss(
     """Yield a warning that names the first target which the selector was probably meant to match."""
     wanted = {r.key: r.values[0] for r in known if _is_equality(r)}
     # A policy's peers, and the monitors of a Prometheus, are not named after the object that selects them.
-    goes_by_name = selection.path == ("spec", "selector") or selection.selector_field.own
+    goes_by_name = selection.path == ("spec", "selector") or selection.selector_field.is_main
     for target in targets.near(selection.ref.name, wanted):
         is_filled_in = any(map(has_placeholder, (*target.labels, *target.labels.values())))
         if is_filled_in or not _is_nearby(selection, folder, target):

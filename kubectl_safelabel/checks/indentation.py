@@ -30,9 +30,9 @@ def check_indentation(body: Json) -> Iterator[CheckFinding]:
     ref = Ref.of(body)
     template = path_of(TEMPLATE_FIELDS.get(ref.type, ""))[:-2]
     for root in dict.fromkeys([(), template]):
-        yield from _level_with(body, (*root, "metadata"), "labels", _METADATA.__contains__)
+        yield from _keys_indented_like(body, (*root, "metadata"), "labels", _METADATA.__contains__)
     if template or ref.type == "Pod":
-        yield from _level_with(body, (*template, "spec"), "nodeSelector", _POD_SPEC.fullmatch)
+        yield from _keys_indented_like(body, (*template, "spec"), "nodeSelector", _POD_SPEC.fullmatch)
     for wrong, right in _wrong_places(ref.type) if ref.type in KINDS and is_built_in(ref.group) else ():
         if isinstance(value := at(body, wrong), dict) and value:
             yield CheckFinding(
@@ -44,7 +44,7 @@ def check_indentation(body: Json) -> Iterator[CheckFinding]:
             )
 
 
-def _level_with(
+def _keys_indented_like(
     body: Json, where: Path, name: str, is_field: Callable[[str], object]
 ) -> Iterator[CheckFinding]:
     """Yield a finding if keys that belong inside the map `name` follow it at the same indentation."""

@@ -15,7 +15,11 @@ from kubectl_safelabel.core.selection.machines import (
     with_nodes,
 )
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
-from kubectl_safelabel.core.selection.selections import own_selector, own_selector_entry, own_selector_field
+from kubectl_safelabel.core.selection.selections import (
+    main_selector,
+    main_selector_entry,
+    main_selector_field,
+)
 from kubectl_safelabel.core.text import listed, quoted, shell_word
 
 
@@ -38,10 +42,10 @@ def labels_missing_from_nodes(objects: Sequence[Json], cache: ObjectCache) -> It
 def selectors_without_pool(objects: Sequence[Json], cache: ObjectCache) -> Iterator[Effect]:
     """Yield an error for each KubeletConfig or ContainerRuntimeConfig whose selector matches no pool."""
     for config in objects:
-        selector_field = own_selector_field(Ref.of(config).type)
+        selector_field = main_selector_field(Ref.of(config).type)
         if not (selector_field and selector_field.selects == POOL):
             continue
-        selector, pools = own_selector(config), cache.all(POOL, whole=False)
+        selector, pools = main_selector(config), cache.all(POOL, whole=False)
         # An empty selector has no terms, and is reported with the rest of its object.
         if (
             selector.terms
@@ -50,7 +54,7 @@ def selectors_without_pool(objects: Sequence[Json], cache: ObjectCache) -> Itera
         ):
             text = "its pool selector matches no MachineConfigPool"
             fix = "compare it with: kubectl safelabel machineconfigpools --all --list"
-            yield Effect(Severity.ERROR, "no-pool", [own_selector_entry(config)], text, suggestion=fix)
+            yield Effect(Severity.ERROR, "no-pool", [main_selector_entry(config)], text, suggestion=fix)
 
 
 def _missing_labels(machine: Json, node: Json) -> Iterator[Effect]:

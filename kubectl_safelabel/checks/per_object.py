@@ -26,7 +26,7 @@ from kubectl_safelabel.core.labels.special_labels import special_labels_on
 from kubectl_safelabel.core.labels.syntax import DNS_SUBDOMAIN
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Path, Ref, at, dig, labels_at, path_of
 from kubectl_safelabel.core.report.findings import Severity
-from kubectl_safelabel.core.selection.selections import own_selector, own_selector_field, selector_fields_of
+from kubectl_safelabel.core.selection.selections import main_selector, main_selector_field, selector_fields_of
 from kubectl_safelabel.core.selection.selector_fields import SelectorForm
 from kubectl_safelabel.core.text import quoted
 
@@ -143,10 +143,10 @@ def _check_names(kind: Kind, body: Json, origin: Origin) -> Iterator[CheckFindin
 
 def _check_own_selector(kind: Kind, body: Json, origin: Origin) -> Iterator[CheckFinding]:
     """Yield a finding for each requirement of the object's selector that its own template does not meet."""
-    selector_field = own_selector_field(kind.type)
+    selector_field = main_selector_field(kind.type)
     if not (selector_field and kind.propagation and isinstance(dig(body, "spec.template"), dict)):
         return
-    selector, labels = own_selector(body), dig(body, TEMPLATE_LABELS)
+    selector, labels = main_selector(body), dig(body, TEMPLATE_LABELS)
     # A string in place of a map is a placeholder, which cannot be compared.
     if isinstance(labels, str) or isinstance(dig(body, selector_field.path), str):
         return

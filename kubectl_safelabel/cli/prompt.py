@@ -24,7 +24,7 @@ class Prompt:
             return False
         self._progress.clear()
         self.shown.update(findings)
-        print_findings(findings, self._err, fold=True, grave=True)
+        print_findings(findings, self._err, fold=True, fold_disruptive=True)
         if self._options.partial:
             self._err.line("With --partial, the labels that are not disruptive are written either way.")
         rows = [len(change.pending) for change in changes if change.pending]

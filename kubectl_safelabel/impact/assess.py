@@ -34,7 +34,7 @@ _RULES: dict[MatchRule, Rule] = {
     MatchRule.OWNS_OBJECTS: ownership,
 }
 # These selectors are assessed separately, starting from the pod or the node that they select.
-_JUDGED_APART = (MatchRule.OWNS_PODS, MatchRule.PLACEMENT, MatchRule.POOL_MEMBERS)
+_JUDGED_BY_POD_OR_NODE = (MatchRule.OWNS_PODS, MatchRule.PLACEMENT, MatchRule.POOL_MEMBERS)
 
 
 def assess(diffs: Sequence[ObjectDiff], cache: ObjectCache, options: Options) -> Iterator[Effect]:
@@ -45,7 +45,7 @@ def assess(diffs: Sequence[ObjectDiff], cache: ObjectCache, options: Options) ->
     context = ImpactContext(list(map(with_name_restored, label_diffs)), cache)
     rewritten = renames.rewrites(diffs)
     matches = renames.without_rewritten(context.matches(), rewritten, rules)
-    yield from renames.judge(matches, rewritten, context, rules)
+    yield from renames.rename_effects(matches, rewritten, context, rules)
     for pods in context.pods.values():
         yield from services.recreations(pods)
     yield from _selections(matches, context)
@@ -83,6 +83,6 @@ def _selections(matches: list[Match], context: ImpactContext) -> Iterator[Effect
                 alike += starts_and_stops(match)
         elif message.rule in _RULES:
             yield from _RULES[message.rule](match, context)
-        elif message.rule not in _JUDGED_APART:
+        elif message.rule not in _JUDGED_BY_POD_OR_NODE:
             yield from starts_and_stops(match)
     yield from grouped(alike)

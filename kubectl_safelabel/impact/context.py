@@ -107,7 +107,7 @@ class ImpactContext:
                 if selection.is_parsed
                 else _all_that_may_differ(selection, part)
             )
-            if diff and selection.selector_field.only:
+            if diff and selection.selector_field.target_condition:
                 diff = diff.where(
                     lambda r: (
                         selection.may_select(r.body)

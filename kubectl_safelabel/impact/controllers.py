@@ -13,7 +13,7 @@ from kubectl_safelabel.core.selection.label_diffs import (
     causes_to_blame,
     names,
 )
-from kubectl_safelabel.core.selection.selections import SELECTOR_FIELDS, own_selector, own_selector_entry
+from kubectl_safelabel.core.selection.selections import SELECTOR_FIELDS, main_selector, main_selector_entry
 from kubectl_safelabel.core.selection.selector_fields import MatchRule
 from kubectl_safelabel.core.text import counted, it_or_them, quoted
 from kubectl_safelabel.impact.context import ImpactContext
@@ -75,7 +75,7 @@ def controllers(pods: NamespacePods) -> Iterator[Effect]:
     ]
     released: set[Ref] = set()
     for owner in owners:
-        if lost := [pod for pod in pods.diff(own_selector(owner)).lost if _is_edited_pod_of(owner, pod)]:
+        if lost := [pod for pod in pods.diff(main_selector(owner)).lost if _is_edited_pod_of(owner, pod)]:
             released.update(pod.ref for pod in lost)
             yield _release(owner, lost)
         if pods.edited.changed_keys & REVISION_KEYS:
@@ -95,13 +95,13 @@ def _release(owner: Json, lost: list[LabelDiff]) -> Effect:
     if owner["kind"] == "StatefulSet":  # A replacement would need the same name.
         then += f" only once you delete {it_or_them(lost)}"
     return Effect(
-        Severity.WARNING, "pod-released", [own_selector_entry(owner)], f"orphans {names(lost)}, and {then}"
+        Severity.WARNING, "pod-released", [main_selector_entry(owner)], f"orphans {names(lost)}, and {then}"
     )
 
 
 def _replacement(owner: Json, pods: NamespacePods) -> Iterator[Effect]:
     """Yield an effect if the owner will delete pods because their revision label was edited."""
-    selector = own_selector(owner)
+    selector = main_selector(owner)
     owned = [pod for pod in pods.live.near(selector) if owns(owner, pod.body)]
     staying = (pod for pod in owned if _is_edited_pod_of(owner, pod) and selector.matches(pod.after))
     if doomed := outdated(owner, owned, [pod for pod in staying if pod.edits.keys() & REVISION_KEYS]):
@@ -109,7 +109,7 @@ def _replacement(owner: Json, pods: NamespacePods) -> Iterator[Effect]:
         yield Effect(
             Severity.DISRUPTIVE,
             "pod-outdated",
-            [own_selector_entry(owner)],
+            [main_selector_entry(owner)],
             text,
             causes_to_blame(doomed, REVISION_KEYS),
         )
@@ -119,7 +119,7 @@ def _adoption(
     controller: Json, free: LabelIndex, released: set[Ref], pods: NamespacePods
 ) -> Iterator[Effect]:
     """Yield an effect if the controller will adopt ownerless pods, with how many pods it then deletes."""
-    selector = own_selector(controller)
+    selector = main_selector(controller)
     newcomers = {
         pod.ref
         for pod in free.near(selector)
@@ -138,7 +138,7 @@ def _adoption(
         yield Effect(
             severity,
             "pod-adopted",
-            [own_selector_entry(controller)],
+            [main_selector_entry(controller)],
             text,
             causes_to_blame(adopted, selector.keys),
         )

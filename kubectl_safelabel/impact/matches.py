@@ -57,6 +57,6 @@ def _part(selection: Selection) -> str:
             return f"{direction} rule {rule + 1}"
     return (
         ""
-        if selection.selector_field.own or selection.selector_field.rule is MatchRule.ADMISSION
+        if selection.selector_field.is_main or selection.selector_field.rule is MatchRule.ADMISSION
         else selection.field
     )

@@ -8,7 +8,7 @@ from kubectl_safelabel.core.kinds.propagation import rolls_out
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex, MatchDiff
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.pods import is_live, is_template_pod
-from kubectl_safelabel.core.selection.selections import own_selector
+from kubectl_safelabel.core.selection.selections import main_selector
 from kubectl_safelabel.core.selection.selectors import Selector
 from kubectl_safelabel.impact.workloads import is_run_by, is_updated_by, successor_labels
 
@@ -53,11 +53,11 @@ class NamespacePods:
             pod.ref: pod._replace(body={key: pod.body[key] for key in ("apiVersion", "kind", "metadata")})
             for pod in self.edited
         }
-        for present in map(LabelDiff.none, self.cache.all("Pod", self.namespace)):
+        for present in map(LabelDiff.unchanged, self.cache.all("Pod", self.namespace)):
             pods[present.ref] = pods.get(present.ref, present)._replace(body=present.body)
         index = LabelIndex(pods.values())
         for template in self.rolling:
-            for pod in index.near(own_selector(template.body)):
+            for pod in index.near(main_selector(template.body)):
                 if is_template_pod(pod.body) and pod.before != template.before:
                     continue  # The pod represents another overlay's form of this template.
                 if is_run_by(template.body, pod.body) and is_updated_by(template.body, pod.ref.name):

@@ -8,7 +8,7 @@ from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.builtin import ISOLATION, is_enforced
 from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, MatchDiff
-from kubectl_safelabel.core.selection.selections import own_selector
+from kubectl_safelabel.core.selection.selections import main_selector
 from kubectl_safelabel.core.selection.selector_fields import MatchMessage
 from kubectl_safelabel.core.selection.selectors import Selector
 from kubectl_safelabel.impact.context import ImpactContext
@@ -24,7 +24,7 @@ def isolation(match: Match, context: ImpactContext) -> Iterator[Effect]:
     The message also says if a pod ends up cut off altogether, or not isolated at all.
     """
     policies = [
-        (body, own_selector(body)) for body in context.cache.all(_POLICY, match.selection.ref.namespace)
+        (body, main_selector(body)) for body in context.cache.all(_POLICY, match.selection.ref.namespace)
     ]
     directions = [way for way in ("ingress", "egress") if is_enforced(match.selection.body, way)]
     alike: dict[tuple[Severity, str], MatchDiff] = {}
@@ -44,7 +44,7 @@ def _outcome(
 ) -> tuple[Severity, str]:
     """Return the severity for a pod, and a clause to add if all its traffic becomes denied or open."""
     for direction in directions:
-        before, after = (_reach(labels, policies, direction) for labels in (pod.before, pod.after))
+        before, after = (_traffic_state(labels, policies, direction) for labels in (pod.before, pod.after))
         if before != after == "denied":
             is_harm = direction == "ingress" and is_serving(pod, context.cache)
             return (
@@ -56,7 +56,7 @@ def _outcome(
     return Severity.WARNING, ""
 
 
-def _reach(labels: Labels, policies: list[tuple[Json, Selector]], direction: str) -> str:
+def _traffic_state(labels: Labels, policies: list[tuple[Json, Selector]], direction: str) -> str:
     """Return "open" if no policy applies, "denied" if none that applies has a rule, or else "allowed"."""
     applying = [
         body for body, selector in policies if selector.matches(labels) and is_enforced(body, direction)
@@ -76,7 +76,8 @@ def subset(match: Match, context: ImpactContext) -> Iterator[Effect]:
         )
         # With no such Service, the host is not known, and any pod may be behind it.
         return all(
-            own_selector(host).matches(pod.before) or own_selector(host).matches(pod.after) for host in hosts
+            main_selector(host).matches(pod.before) or main_selector(host).matches(pod.after)
+            for host in hosts
         )
 
     return starts_and_stops(match._replace(diff=match.diff.where(is_behind)))

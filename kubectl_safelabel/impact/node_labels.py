@@ -12,7 +12,7 @@ from kubectl_safelabel.core.selection.effects import Effect, grouped
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex, of_type
 from kubectl_safelabel.core.selection.machines import MACHINE, invalid_keys, with_nodes
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
-from kubectl_safelabel.core.selection.selections import own_selector
+from kubectl_safelabel.core.selection.selections import main_selector
 from kubectl_safelabel.core.text import counted, it_or_them, listed, quoted
 
 _NODE_POOL = "NodePool.karpenter.sh"
@@ -26,7 +26,7 @@ def node_label_diffs(label_diffs: list[LabelDiff], cache: ObjectCache) -> LabelI
     """Return the label changes of the Nodes that the run edits, or to which a Machine will pass an edit."""
     nodes = {label_diff.ref.name: label_diff for label_diff in of_type(label_diffs, "Node")}
     for source, body, passed in _passed_to_nodes(label_diffs, cache):
-        node = nodes.get(Ref.of(body).name) or LabelDiff.none(body)
+        node = nodes.get(Ref.of(body).name) or LabelDiff.unchanged(body)
         nodes[node.ref.name] = node._replace(
             after=edited(node.after, passed), causes=node.causes + source.causes
         )
@@ -48,7 +48,7 @@ def _passed_to_nodes(
             yield machines[Ref.of(body)], node, machines[Ref.of(body)].after
     for source in label_diffs:
         passed = {key: value for key, value in source.edits.items() if _CLUSTER_API_KEY.match(key)}
-        if passed and (reached := _reached(source, cache)):
+        if passed and (reached := _machines_reached(source, cache)):
             yield from (
                 (source, node, passed) for _, node in with_nodes(reached, cache.all("Node", whole=False))
             )
@@ -59,21 +59,21 @@ def machine_effects(label_diffs: list[LabelDiff], cache: ObjectCache) -> Iterato
     yield from grouped(_set_by_machines(label_diffs, cache))
     yield from _replaced_nodes(label_diffs, cache)
     for source in label_diffs:
-        if source.is_template and (machines := _reached(source, cache)):
+        if source.is_template and (machines := _machines_reached(source, cache)):
             nodes = " and their Nodes" if any(map(_CLUSTER_API_KEY.match, source.edits)) else ""
             reached = counted(len(machines), "existing machine")
             text = f"the change reaches its {reached}{nodes}, even if it removes a label"
             yield Effect(Severity.WARNING, "machine-labels", [source.entry()], text)
 
 
-def _reached(source: LabelDiff, cache: ObjectCache) -> list[Json]:
+def _machines_reached(source: LabelDiff, cache: ObjectCache) -> list[Json]:
     """Return the existing Cluster API Machines that receive this edit in place."""
     if source.ref.group != CLUSTER_API or not propagation_at(source.ref, source.field):
         return []
     machines = cache.all(f"Machine.{CLUSTER_API}", source.ref.namespace)
     if source.ref.kind == "Machine":
         return [machine for machine in machines if Ref.of(machine).name == source.ref.name]
-    selector = own_selector(source.body)
+    selector = main_selector(source.body)
     return [machine for machine in machines if selector.matches(labels_at(machine))]
 
 

@@ -18,7 +18,9 @@ from kubectl_safelabel.impact.pod_standards import LEVELS, violations
 
 _LEVEL = "pod-security.kubernetes.io/enforce"
 _KEYS = {_LEVEL, f"{_LEVEL}-version"}
-_VERDICT = re.compile(r'existing pods in namespace ".*" violate the new PodSecurity enforce level "(.*)"')
+_SERVER_WARNING = re.compile(
+    r'existing pods in namespace ".*" violate the new PodSecurity enforce level "(.*)"'
+)
 _VIOLATORS = re.compile(r"([a-z0-9.-]+)( \(and \d+ other pods?\))?: ")
 
 
@@ -34,9 +36,9 @@ def _new_level(label_diff: LabelDiff, cache: ObjectCache) -> Iterator[Effect]:
         yield Effect(
             Severity.NOTE, "not-checked", [label_diff.entry(_KEYS)], text, suggestion="try --dry-run=server"
         )
-    for verdict in filter(None, map(_VERDICT.match, label_diff.warnings or ())):
+    for warning in filter(None, map(_SERVER_WARNING.match, label_diff.warnings or ())):
         if not _only_ended_pods_violate(label_diff, cache):
-            text = f"running pods violate Pod Security level {verdict[1]}, and could not be created again"
+            text = f"running pods violate Pod Security level {warning[1]}, and could not be created again"
             yield Effect(
                 Severity.DISRUPTIVE,
                 "pod-security",

@@ -8,7 +8,7 @@ from kubectl_safelabel.core.selection.effects import Effect, grouped
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex, causes_to_blame
 from kubectl_safelabel.core.selection.machines import POOL
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
-from kubectl_safelabel.core.selection.selections import own_selector
+from kubectl_safelabel.core.selection.selections import main_selector
 from kubectl_safelabel.core.selection.selectors import Selector
 from kubectl_safelabel.core.text import listed
 
@@ -17,7 +17,7 @@ Pools = dict[str, Selector]
 
 def membership(nodes: LabelIndex, cache: ObjectCache) -> Iterator[Effect]:
     """Yield an effect for each node whose MachineConfigPool changes."""
-    pools = {Ref.of(pool).name: own_selector(pool) for pool in (cache.all(POOL) if nodes else ())}
+    pools = {Ref.of(pool).name: main_selector(pool) for pool in (cache.all(POOL) if nodes else ())}
     return grouped(effect for node in nodes for effect in _new_pool(node, pools))
 
 
@@ -31,9 +31,9 @@ def _new_pool(node: LabelDiff, pools: Pools) -> Iterator[Effect]:
         text = f"pool {listed(before) or '<none>'} -> {after[0]}, usually with a drain and a reboot"
     else:
         text = f"pool {listed(before)} -> <none>, so the node gets no more configuration or updates"
-    mends_a_stall = len(before) > 1 and set(after) < set(before) and after
+    ends_a_stall = len(before) > 1 and set(after) < set(before) and after
     keys = {key for name in {*before, *after} for key in pools[name].keys}
-    severity = Severity.WARNING if mends_a_stall else Severity.DISRUPTIVE
+    severity = Severity.WARNING if ends_a_stall else Severity.DISRUPTIVE
     yield Effect(severity, "machine-pool", [node.entry(keys)], text, causes_to_blame([node], keys))
 
 

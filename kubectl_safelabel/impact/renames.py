@@ -41,7 +41,7 @@ class Breakage(NamedTuple):
     causes: frozenset[Cause]
 
 
-def judge(
+def rename_effects(
     matches: list[Match], edited: list[Rewrite], context: ImpactContext, rules: EditRules
 ) -> Iterator[Effect]:
     """Yield an effect for each selector that a rename breaks, or whose edit is forbidden or unchecked."""
@@ -123,7 +123,7 @@ def _by_labels(matches: list[Match]) -> Iterator[Breakage]:
             and is_current(selection.body)
         )
         # An object repeats its controller's affinities, so only the controller is reported.
-        is_repeat = not selection.selector_field.own and owner_uid(selection.body) in concerned
+        is_repeat = not selection.selector_field.is_main and owner_uid(selection.body) in concerned
         if is_certain and not is_repeat and (causes := renames_in(diff, selection.selector)):
             yield Breakage(selection, diff, causes)
 

@@ -2,7 +2,7 @@
 
 from kubectl_safelabel.core.objects import Ref
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff
-from kubectl_safelabel.core.selection.selections import Selection, own_selector
+from kubectl_safelabel.core.selection.selections import Selection, main_selector
 from kubectl_safelabel.core.selection.selectors import Requirement
 from kubectl_safelabel.core.text import listed, quoted, shell_word
 
@@ -24,7 +24,7 @@ def safe_order(
     steps += [f"{command} {targets} --for selectors --rename {pair}" for targets in movable]
     fixed = {selection.ref for selection in selections if selection.selector_field.immutable}
     fixed |= {
-        holder.ref for holder in holders if holder.is_template and old in own_selector(holder.body).keys
+        holder.ref for holder in holders if holder.is_template and old in main_selector(holder.body).keys
     }
     if fixed:
         why = f"the selector of {listed(sorted(map(str, fixed)))} cannot change"

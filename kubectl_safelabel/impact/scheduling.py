@@ -34,7 +34,9 @@ def placement(matches: list[Match], context: ImpactContext) -> Iterator[Effect]:
     for ref, selection in concerned.items():
         selector = node_selector(selections(selection.body))
         match = Match(
-            selection._replace(selector=selector, selector_field=selection.selector_field._replace(own=True)),
+            selection._replace(
+                selector=selector, selector_field=selection.selector_field._replace(is_main=True)
+            ),
             nodes.diff(selector),
         )
         if ref.type == "DaemonSet.apps":
@@ -82,7 +84,7 @@ def _with_name(node: LabelDiff) -> LabelDiff:
 
 def _labels_after(nodes: LabelIndex, cache: ObjectCache) -> Iterable[Labels]:
     """Return the labels of every node as the run leaves them."""
-    others = (_with_name(LabelDiff.none(body)) for body in cache.all("Node", whole=False))
+    others = (_with_name(LabelDiff.unchanged(body)) for body in cache.all("Node", whole=False))
     return {node.ref.name: node.after for node in (*others, *nodes)}.values()
 
 

@@ -9,7 +9,7 @@ from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, MatchDiff, causes_to_blame
 from kubectl_safelabel.core.selection.object_cache import ListRequest, ObjectCache
 from kubectl_safelabel.core.selection.pods import is_ready, source_uid
-from kubectl_safelabel.core.selection.selections import own_selector, own_selector_entry
+from kubectl_safelabel.core.selection.selections import main_selector, main_selector_entry
 from kubectl_safelabel.core.selection.selectors import Selector
 from kubectl_safelabel.core.text import counted, listed
 from kubectl_safelabel.impact.context import ImpactContext
@@ -57,7 +57,7 @@ def recreations(pods: NamespacePods) -> Iterator[Effect]:
             yield Effect(
                 Severity.DISRUPTIVE,
                 ENDPOINTS.code,
-                [own_selector_entry(service)],
+                [main_selector_entry(service)],
                 text,
                 causes_to_blame(serving, ()),
             )
@@ -76,7 +76,7 @@ def budgets(match: Match, context: ImpactContext) -> Iterator[Effect]:
     """
     ref = match.selection.ref
     others = [
-        own_selector(body) for body in context.cache.all(ref.type, ref.namespace) if Ref.of(body) != ref
+        main_selector(body) for body in context.cache.all(ref.type, ref.namespace) if Ref.of(body) != ref
     ]
     twice = {id(pod): pod for pod in match.diff.gained if any(other.matches(pod.after) for other in others)}
     yield from starts_and_stops(match._replace(diff=match.diff.where(lambda pod: id(pod) not in twice)))

@@ -20,37 +20,42 @@ def special_label_effects(label_diff: LabelDiff, cache: ObjectCache) -> Iterator
     propagation = propagation_at(label_diff.ref, label_diff.field)
     type_ = "Pod" if propagation and propagation.to == "pods" else label_diff.ref.type
     for key, value in label_diff.edits.items() if label_diff.field == OWN_LABELS or type_ == "Pod" else ():
-        for row in special_labels_on(type_, key):
-            if not row.when or row.when(replaced(label_diff.body, label_diff.field, label_diff.after)):
-                yield from _effect(row, label_diff, label_diff.before.get(key), value)
+        for special_label in special_labels_on(type_, key):
+            if not special_label.when or special_label.when(
+                replaced(label_diff.body, label_diff.field, label_diff.after)
+            ):
+                yield from _effect(special_label, label_diff, label_diff.before.get(key), value)
     if _ARGO_KEY in label_diff.edits and not label_diff.is_template:
         yield from _argo_tracking(label_diff, cache)
 
 
 def _effect(
-    row: SpecialLabel, label_diff: LabelDiff, before: str | None, after: str | None
+    special_label: SpecialLabel, label_diff: LabelDiff, before: str | None, after: str | None
 ) -> Iterator[Effect]:
     """Yield an effect if a special label gets an invalid value, takes effect, or stops having its effect."""
-    acted, acts = (value is not None and re.fullmatch(row.acts, value) for value in (before, after))
-    if after is not None and (problem := row.value_problem(after)):
+    acted, acts = (value is not None and re.fullmatch(special_label.acts, value) for value in (before, after))
+    if after is not None and (problem := special_label.value_problem(after)):
         yield Effect(
             Severity.WARNING,
             "bad-well-known-value",
-            [label_diff.entry([row.key])],
+            [label_diff.entry([special_label.key])],
             problem[0],
             suggestion=problem[1],
         )
-    elif acts and row.gained:
+    elif acts and special_label.gained:
         yield Effect(
-            row.severity,
+            special_label.severity,
             _CODE,
-            [label_diff.entry([row.key])],
-            f"{row.key}={after}: {row.gained}",
-            causes_to_blame([label_diff], [row.key]),
+            [label_diff.entry([special_label.key])],
+            f"{special_label.key}={after}: {special_label.gained}",
+            causes_to_blame([label_diff], [special_label.key]),
         )
-    elif acted and row.lost and not (acts and row.acts != ".*"):
+    elif acted and special_label.lost and not (acts and special_label.acts != ".*"):
         yield Effect(
-            Severity.WARNING, _CODE, [label_diff.entry([row.key])], f"without {row.key}={before}, {row.lost}"
+            Severity.WARNING,
+            _CODE,
+            [label_diff.entry([special_label.key])],
+            f"without {special_label.key}={before}, {special_label.lost}",
         )
 
 

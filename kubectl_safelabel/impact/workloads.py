@@ -6,7 +6,7 @@ from kubectl_safelabel.core.kinds.propagation import rolls_out
 from kubectl_safelabel.core.labels.controller_labels import REVISION_HASH, REVISION_KEYS, added_to
 from kubectl_safelabel.core.objects import Json, Labels, Ref, controller_of, dig, labels_at
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff
-from kubectl_safelabel.core.selection.selections import own_selector
+from kubectl_safelabel.core.selection.selections import main_selector
 
 # These workloads run their pods through another kind, whose objects have the workload's name plus a suffix.
 _GO_BETWEEN = {
@@ -35,7 +35,7 @@ def is_run_by(workload: Json, pod: Json) -> bool:
     ref, owner = Ref.of(workload), controller_of(pod)
     if not owner:
         is_beside = dig(pod, "metadata.namespace") == ref.namespace
-        return is_beside and own_selector(workload).matches(labels_at(pod))
+        return is_beside and main_selector(workload).matches(labels_at(pod))
     maker = (owner["kind"], owner["name"].rpartition("-")[0])
     return owns(workload, pod) or maker == (_GO_BETWEEN.get(ref.kind), ref.name)
 

@@ -29,7 +29,7 @@ _PRIVATE = (
 )
 
 
-class Edited(NamedTuple):
+class ManifestEdit(NamedTuple):
     """The label edits to make to one object in a file."""
 
     item: Manifest
@@ -55,7 +55,7 @@ class EditableFile:
         for number, document in enumerate(self.documents):
             yield from (manifest for manifest in manifests_in(document, number) if is_object(manifest.body))
 
-    def edit(self, edits: list[Edited]) -> list[Edited]:
+    def edit(self, edits: list[ManifestEdit]) -> list[ManifestEdit]:
         """Apply the edits to the original text in memory, and return those that cannot be made exactly.
 
         The new text may be written only if the returned list is empty.
@@ -69,11 +69,15 @@ class EditableFile:
             planned[item.document] = _put(planned[item.document], item.path, new, document.data)
             self._splices += Splicer(document.layout, renames).changes(item.path, old, new)
         try:
-            wrong = set() if self._holds_in_short(planned) else self._misread(planned, self._splices)
+            wrong = (
+                set()
+                if self._passes_quick_check(planned)
+                else self._documents_not_as_planned(planned, self._splices)
+            )
         except ReportedError:
-            return self._blame(edits, narrowed=False)
+            return self._edits_at_fault(edits, narrowed=False)
         suspects = [edit for edit in edits if edit.item.document in wrong]
-        return self._blame(suspects or edits, narrowed=bool(suspects)) if wrong else []
+        return self._edits_at_fault(suspects or edits, narrowed=bool(suspects)) if wrong else []
 
     def new_bytes(self) -> bytes:
         """Return the file's content after the last `edit`, in its original encoding."""
@@ -107,13 +111,13 @@ class EditableFile:
             )
         return text
 
-    def _misread(self, planned: list[Any], splices: list[Splice]) -> set[int]:
+    def _documents_not_as_planned(self, planned: list[Any], splices: list[Splice]) -> set[int]:
         """Parse the spliced text, and return the numbers of the documents that differ from the plan."""
         parsed = (document.data for document in documents(spliced(self._text, splices), self.name))
         pairs = enumerate(itertools.zip_longest(planned, parsed))
         return {number for number, (a, b) in pairs if a != b and repr(a) != repr(b)}  # NaN != NaN.
 
-    def _holds_in_short(self, planned: list[Any]) -> bool:
+    def _passes_quick_check(self, planned: list[Any]) -> bool:
         """Check the edit quickly, by parsing the new text with untouched top-level blocks cut out.
 
         False means that the full check must run. The cut is safe because, once the parser has met a
@@ -133,10 +137,10 @@ class EditableFile:
                 short[number] = new | dict.fromkeys(same)
                 cuts += (Splice(root.members[key][1], root.members[key][3], ":\n") for key in same)
         with contextlib.suppress(ReportedError):
-            return bool(cuts) and not self._misread(short, [*self._splices, *cuts])
+            return bool(cuts) and not self._documents_not_as_planned(short, [*self._splices, *cuts])
         return False
 
-    def _blame(self, edits: list[Edited], narrowed: bool) -> list[Edited]:
+    def _edits_at_fault(self, edits: list[ManifestEdit], narrowed: bool) -> list[ManifestEdit]:
         """Return the edits that made the check fail, found by trying each half of the list.
 
         `narrowed` means that all these edits are in misread documents. No anchor reaches past its

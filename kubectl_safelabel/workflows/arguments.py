@@ -33,10 +33,11 @@ def arguments_pass(requests: Sequence[LabelRequest], options: Options, report: R
     edits = (
         (placeholder_edit(intent), request.for_parts) for request in requests for intent in request.intents
     )
-    hopeful = [
-        not edit.problem or bool(for_parts and edit.if_stored is not None) for edit, for_parts in edits
+    may_pass = [
+        not edit.problem or bool(for_parts and edit.invalid_key_to_remove is not None)
+        for edit, for_parts in edits
     ]
-    if (any(hopeful) if options.partial else all(hopeful)) and not report.count(Severity.ERROR):
+    if (any(may_pass) if options.partial else all(may_pass)) and not report.count(Severity.ERROR):
         return True
     report.add(f.at(request.targets.place) for request in requests for f in misnamed_targets(request.targets))
     return False

@@ -2,7 +2,7 @@
 
 from kubectl_safelabel.checks.check_findings import Origin
 from kubectl_safelabel.checks.conventions import Conventions
-from kubectl_safelabel.checks.cross_object import what_the_rules_read
+from kubectl_safelabel.checks.cross_object import slim_manifest
 from kubectl_safelabel.checks.files import FileCheck
 from kubectl_safelabel.core.kinds.recognition import is_object
 from kubectl_safelabel.core.options import Options
@@ -50,7 +50,7 @@ def _check_file(file: ManifestFile, check: FileCheck, folder: ManifestFolder) ->
             objects = [manifest for manifest in manifests_in(document) if is_object(manifest.body)]
             check.add(document, objects)
             for manifest in [] if file.is_patch else objects:
-                folder.keep(file, manifest._replace(body=what_the_rules_read(manifest.body)))
+                folder.keep(file, manifest._replace(body=slim_manifest(manifest.body)))
     except TemplateSyntaxError as error:
         message = "the file is a template from this line on, so the rest was not checked"
         unread = (

@@ -9,7 +9,7 @@ from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.outcomes import PastRun, RunList
 from kubectl_safelabel.core.report.report import Report, RunInfo
 from kubectl_safelabel.stores.store import ClusterStore
-from kubectl_safelabel.workflows.undo_and_apply import find_report, open_report, pass_over, records_of
+from kubectl_safelabel.workflows.undo_and_apply import find_report, open_report, records_of, warn_and_skip
 
 
 def show_history(
@@ -80,7 +80,7 @@ def _touches(file: str, named: list[tuple[set[str], str]], namespace: str | None
     try:
         refs = {row.object for row in open_report(file).report.rows if row.object and row.changed}
     except ReportedError as error:
-        pass_over(error, report)
+        warn_and_skip(error, report)
         return False
     return any(_is(ref, types, name, namespace) for ref in refs for types, name in named)
 

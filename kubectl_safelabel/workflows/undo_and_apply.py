@@ -91,13 +91,13 @@ def records_of(server: str, report: Report) -> Iterator[tuple[str, Json]]:
         try:
             head = history.head(record)
         except ReportedError as error:
-            pass_over(error, report)
+            warn_and_skip(error, report)
             continue
         if head.get("server") == server:
             yield str(record), head
 
 
-def pass_over(error: ReportedError, report: Report) -> None:
+def warn_and_skip(error: ReportedError, report: Report) -> None:
     """Warn that a record is skipped because of this error."""
     report.add(
         [
@@ -115,7 +115,7 @@ def _with_what_it_finished(past: PastRun, report: Report) -> list[PastRun]:
         try:
             runs.append(open_report(earlier))
         except ReportedError as error:
-            pass_over(error, report)
+            warn_and_skip(error, report)
             break
     return runs
 

@@ -12,7 +12,7 @@ from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.plan.patch import passes
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.validation import EditRules
-from kubectl_safelabel.core.selection.selections import own_selector
+from kubectl_safelabel.core.selection.selections import main_selector
 from tests.support import generate
 from tests.support.objects import thing
 
@@ -28,7 +28,9 @@ def intents(line):
 
 
 def change(body, line, fields=(OWN_LABELS,), **policy):
-    return ObjectChange(TargetObject(Ref.of(body), body).asked(intents(line), fields), EditRules(**policy))
+    return ObjectChange(
+        TargetObject(Ref.of(body), body).with_edits(intents(line), fields), EditRules(**policy)
+    )
 
 
 @pytest.mark.parametrize(
@@ -129,7 +131,7 @@ def test_each_step_of_the_safe_order_selects_the_same_and_a_rename_can_be_revers
     rng, selected = random.Random(5), 0
 
     def relation(pods, budgets):
-        return [own_selector(budget).matches(labels_at(pod)) for budget in budgets for pod in pods]
+        return [main_selector(budget).matches(labels_at(pod)) for budget in budgets for pod in pods]
 
     def each(bodies, line, field=OWN_LABELS):
         return [change(body, line, [field]).preview() for body in bodies]

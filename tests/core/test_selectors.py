@@ -1,7 +1,7 @@
 import pytest
 
 from kubectl_safelabel.core.objects import replaced
-from kubectl_safelabel.core.selection.selections import node_selector, own_selector, selections
+from kubectl_safelabel.core.selection.selections import main_selector, node_selector, selections
 from kubectl_safelabel.core.selection.selectors import parse_selector
 from tests.support.workloads import affinity
 
@@ -20,8 +20,8 @@ MACHINE_CONFIG = "machineconfiguration.openshift.io/v1"
 )
 def test_each_kind_has_its_own_rule_for_a_blank_selector(api_version, kind, path, when_empty, when_missing):
     body = {"apiVersion": api_version, "kind": kind}
-    assert own_selector(replaced(body, path, {})).matches({"a": "b"}) == when_empty
-    assert own_selector(body).matches({"a": "b"}) == when_missing
+    assert main_selector(replaced(body, path, {})).matches({"a": "b"}) == when_empty
+    assert main_selector(body).matches({"a": "b"}) == when_missing
 
 
 EMPTY_TERM = replaced(

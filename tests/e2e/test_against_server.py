@@ -7,7 +7,7 @@ from kubectl_safelabel.core.kinds.known_kinds import KINDS
 from kubectl_safelabel.core.kinds.names import name_problem
 from kubectl_safelabel.core.labels.edits import parse_edit
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex
-from kubectl_safelabel.core.selection.selections import own_selector
+from kubectl_safelabel.core.selection.selections import main_selector
 from kubectl_safelabel.core.selection.selectors import parse_selector
 from tests.support import generate
 
@@ -33,14 +33,15 @@ def test_a_selector_matches_what_the_server_lists(kube):
     for number in range(40):
         kube.configmap(f"c{number:02}", generate.labels(rng))
     crowd = LabelIndex(
-        LabelDiff.none({"apiVersion": "v1", "kind": "ConfigMap", **c}) for c in kube.get(collection)["items"]
+        LabelDiff.unchanged({"apiVersion": "v1", "kind": "ConfigMap", **c})
+        for c in kube.get(collection)["items"]
     )
     sizes = set()
     for _ in range(400):
         text, manifest = generate.selector(rng)
         items = kube.get(f"{collection}?labelSelector={quote(text)}")["items"]
         budget = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "spec": {"selector": manifest}}
-        for ours in (parse_selector(text), own_selector(budget)):
+        for ours in (parse_selector(text), main_selector(budget)):
             matched = [move.ref.name for move in crowd.near(ours) if ours.matches(move.before)]
             assert matched == [item["metadata"]["name"] for item in items], text
         sizes.add(len(items))

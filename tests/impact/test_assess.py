@@ -44,7 +44,9 @@ def service(selector, name="s"):
 def move(target, words):
     field = OWN_LABELS if target["kind"] in ("Pod", "Node") else TEMPLATE_LABELS
     edits = tuple(map(parse_edit, words.split()))
-    return ObjectChange(TargetObject(Ref.of(target), target).asked(edits, [field]), EditRules(overwrite=True))
+    return ObjectChange(
+        TargetObject(Ref.of(target), target).with_edits(edits, [field]), EditRules(overwrite=True)
+    )
 
 
 def effects(changes, cluster):

@@ -7,7 +7,7 @@ import pytest
 
 from kubectl_safelabel.core.objects import OWN_LABELS, labels_at, replaced
 from kubectl_safelabel.core.plan.patch import edited
-from kubectl_safelabel.manifests.editable import EditableFile, Edited
+from kubectl_safelabel.manifests.editable import EditableFile, ManifestEdit
 from kubectl_safelabel.manifests.folder import ManifestFile
 from kubectl_safelabel.manifests.kustomize import Kustomizations
 from kubectl_safelabel.manifests.parsing import documents
@@ -24,7 +24,7 @@ def edit(data, wanted, renames=None):
     labels = {(OWN_LABELS, key): value for key, value in wanted.items()}
     return (
         None
-        if file.edit([Edited(item, labels, renames or {}) for item in file.items()])
+        if file.edit([ManifestEdit(item, labels, renames or {}) for item in file.items()])
         else file.new_bytes()
     )
 

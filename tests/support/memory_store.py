@@ -48,7 +48,7 @@ class MemoryStore:
 
     def read(self, requests):
         return merge_duplicates(
-            target.asked(request.intents, label_fields(target.ref.type, request.for_parts))
+            target.with_edits(request.intents, label_fields(target.ref.type, request.for_parts))
             for request in requests
             for target in self._find(request.targets)
         )
@@ -69,7 +69,7 @@ class MemoryStore:
         for change in changes:
             if name_of(change.ref) in self.denied:
                 change.refuse(NotWritten(Result.REJECTED, "denied"))
-            elif change.pending and change.holds_in(answer := self.admission(change.preview())):
+            elif change.pending and change.is_stored_as_asked(answer := self.admission(change.preview())):
                 change.also = differences(change.ref, change.body, answer, change.accepted)
                 change.advance(State.REHEARSED)
 

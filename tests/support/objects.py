@@ -40,7 +40,7 @@ def thing(type_, rest="", name="x", namespace="n", labels=None, owner=None):
 def findings(target, words, *others, field=OWN_LABELS):
     world = ObjectCache()
     world.fill_with([target, *others])
-    subject = TargetObject(Ref.of(target), target).asked(list(map(parse_edit, words.split())), [field])
+    subject = TargetObject(Ref.of(target), target).with_edits(list(map(parse_edit, words.split())), [field])
     return [
         effect.finding("n")
         for effect in assess([ObjectChange(subject, EditRules(overwrite=True)).diff()], world, Options())

@@ -38,7 +38,7 @@ def label_fields(type_: str, for_parts: Sequence[str], lenient: bool = False) ->
         raise ReportedError(
             "bad-target", f"a {type_.partition('.')[0]} has no labels for {for_parts[0]}", fix
         )
-    return tuple(dict.fromkeys(meant[site] for site in for_parts or ["self"] if site in meant))
+    return tuple(dict.fromkeys(meant[part] for part in for_parts or ["self"] if part in meant))
 
 
 def is_selector_field(ref: Ref, field: str) -> bool:

@@ -69,13 +69,15 @@ def closest(word: str, known: Iterable[str]) -> str | None:
     """Return the known word that equals this word or is a typo away from it, or None."""
     if word in known:
         return word
-    slips = {other: _slips(word.lower(), other) for other in known if abs(len(word) - len(other)) <= 2}
+    slips = {
+        other: _typo_distance(word.lower(), other) for other in known if abs(len(word) - len(other)) <= 2
+    }
     # A short word is allowed only one mistake, because two can make another word: "rack" and "arch".
     close = [other for other, count in slips.items() if count <= (2 if len(other) > 7 else 1)]
     return min(close, key=slips.__getitem__, default=None)
 
 
-def _slips(a: str, b: str, most: int = 3) -> int:
+def _typo_distance(a: str, b: str, most: int = 3) -> int:
     """Return how many insertions, deletions, changes or swaps turn `a` into `b`, up to `most`."""
     while a and b and a[0] == b[0]:
         a, b = a[1:], b[1:]
@@ -84,4 +86,4 @@ def _slips(a: str, b: str, most: int = 3) -> int:
     rests = [(a[1:], b), (a, b[1:]), (a[1:], b[1:])]
     if a[:2] == b[1::-1]:
         rests.append((a[2:], b[2:]))
-    return 1 + min(_slips(x, y, most - 1) for x, y in rests)
+    return 1 + min(_typo_distance(x, y, most - 1) for x, y in rests)

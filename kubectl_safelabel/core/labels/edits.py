@@ -24,7 +24,7 @@ class Edit(NamedTuple):
     problem: Problem | None = None  # Why the edit is invalid, if it is. Such an edit is never written.
     # For an invalid argument that ends in "-", the key before the "-". Removing that key is allowed after all
     # if a target has it stored, as a pod template can.
-    if_stored: str | None = None
+    invalid_key_to_remove: str | None = None
     line: int | None = None  # The number of the batch line that the edit comes from.
     field: str = OWN_LABELS  # The dotted path of the label map or selector to edit.
     # For --undo and --apply, the value that the label should have before the edit.
@@ -32,7 +32,7 @@ class Edit(NamedTuple):
     source: str | None = None  # In a copy or rename, the key whose value this label takes.
     moved: MovedKey | None = None  # The copy or rename that this edit is part of.
     # True if the edit writes nothing, and only gives a row to a KeyMove that is invalid or matches no key.
-    inert: bool = False
+    is_placeholder: bool = False
     # True if the user did not ask for the edit, so its rejection does not stop the run. An undo of a label
     # that admission changed is optional.
     optional: bool = False
@@ -55,14 +55,14 @@ def parse_edit(word: str) -> Edit:
         edit = Edit(word[:-1], None, _removal_problem(word[:-1]))
     else:
         return Edit(word, None, _bare_word_problem(word))
-    return edit._replace(if_stored=word[:-1]) if edit.problem and word.endswith("-") else edit
+    return edit._replace(invalid_key_to_remove=word[:-1]) if edit.problem and word.endswith("-") else edit
 
 
 def merged(edits: Iterable[Edit]) -> tuple[Edit, ...]:
     """Return one edit for each key of each field. Repeats are dropped, and a contradiction is a problem."""
     by_key: dict[tuple[str, str], list[Edit]] = {}
     for edit in edits:
-        by_key.setdefault((edit.field, edit.if_stored or edit.key), []).append(edit)
+        by_key.setdefault((edit.field, edit.invalid_key_to_remove or edit.key), []).append(edit)
     return tuple(_one_of(rivals) for rivals in by_key.values())
 
 
@@ -75,7 +75,7 @@ def _one_of(rivals: list[Edit]) -> Edit:
     reason = f"key {quoted(first.key)} is given twice, as {quoted(str(first))} and {quoted(str(other))}"
     reason += f" on line {other.line}" if other.line != first.line else ""
     also = f"; {first.problem.reason}" if first.problem else ""
-    return first._replace(problem=Problem(f"{reason}: keep one{also}"), if_stored=None)
+    return first._replace(problem=Problem(f"{reason}: keep one{also}"), invalid_key_to_remove=None)
 
 
 def _assignment_problem(key: str, value: str) -> Problem | None:

@@ -75,7 +75,7 @@ class ObjectChange:
     @property
     def accepted(self) -> list[Row]:
         """Return the rows that are neither refused nor inert. The patch tests the old value of each."""
-        return [row for row, edit in self._edits.items() if not (row.not_written or edit.inert)]
+        return [row for row, edit in self._edits.items() if not (row.not_written or edit.is_placeholder)]
 
     @property
     def pending(self) -> list[Row]:
@@ -156,7 +156,7 @@ class ObjectChange:
         for row in self.pending:
             row.state = state
 
-    def vanish(self, recreated: bool) -> None:
+    def mark_deleted(self, recreated: bool) -> None:
         """Refuse the unwritten rows, because the object has been deleted and perhaps recreated."""
         self.advance(State.PLANNED)  # No patch that was sent can pass its tests any more.
         self.also = []
@@ -171,7 +171,7 @@ class ObjectChange:
         count as written by this run.
         """
         if dig(fresh, "metadata.uid") != self.ref.uid:
-            self.vanish(recreated=True)
+            self.mark_deleted(recreated=True)
             return
         old, guard, self.body = self.body, self.patch(), fresh
         moved = [row for row in self.accepted if self._now(row) != row.stored]
@@ -197,7 +197,7 @@ class ObjectChange:
         if self.pending:
             self._check_version()
 
-    def holds_in(self, rehearsal: Json) -> bool:
+    def is_stored_as_asked(self, rehearsal: Json) -> bool:
         """Return True if the rehearsed object has each label as requested. Refuse the rows that differ."""
         holds = True
         for row in self.accepted:
@@ -266,7 +266,7 @@ class ObjectChange:
             edit, held = self._edits[row], keys_at(self.body, row.field)
             if edit.source and not edit.expected:  # If the source label is gone, there is nothing to copy.
                 row.requested = held.get(edit.source, held.get(row.key))
-            row.plan(None if edit.inert else held.get(row.key))
+            row.plan(None if edit.is_placeholder else held.get(row.key))
         validator = EditValidator(self.ref, self.body, self.rules, self.preview)
         # Every refusal is found before any is applied, because refusing one row can refuse others.
         refusals = [

@@ -44,7 +44,7 @@ def placeholder_edit(intent: Intent) -> Edit:
         line=intent.line,
         field=intent.field,
         moved=MovedKey(intent.old, intent.new, intent.removes) if intent.new else None,
-        inert=True,
+        is_placeholder=True,
     )
 
 

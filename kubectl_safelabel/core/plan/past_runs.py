@@ -17,14 +17,14 @@ def read_past_run(text: str, file: str) -> PastRun:
         data = json.loads(text)
     except (ValueError, RecursionError):
         raise damaged(file, "it is not JSON, or is cut short") from None
-    check_head(data, file)
+    check_kind_and_version(data, file)
     try:
         return PastRun(file, data, saved.from_json(data))
     except saved.Malformed as error:
         raise damaged(file, str(error)) from None
 
 
-def check_head(data: Any, file: str) -> None:
+def check_kind_and_version(data: Any, file: str) -> None:
     """Refuse data whose `kind` and `apiVersion` are not those of a report that this release can read."""
     version = dig(data, "apiVersion")
     if dig(data, "kind") != saved.KIND or not str(version).startswith("safelabel/"):

@@ -25,7 +25,7 @@ def planned(past: PastRun) -> Edits:
         if row.result in REFUSED:
             edit = edit._replace(problem=Problem(f"refused in the plan: {row.reason}"))
         elif row.result is Result.NOT_FOUND and (row.moved or row.key.endswith("*")):
-            edit = edit._replace(inert=True, expected=None)
+            edit = edit._replace(is_placeholder=True, expected=None)
         elif row.requested is not None and row.moved and not row.moved.is_rename:
             edit = edit._replace(source=row.moved.old)
         _add(edits, row.object, edit, past, f"result {number}")

@@ -20,7 +20,7 @@ class TargetObject(NamedTuple):
     unread: NotWritten | None = None  # Why the object could not be read, if it could not.
     file: str | None = None  # The file that holds the object, if it is edited in place.
 
-    def asked(self, intents: Sequence[Intent], fields: Sequence[str]) -> "TargetObject":
+    def with_edits(self, intents: Sequence[Intent], fields: Sequence[str]) -> "TargetObject":
         """Return a copy that has each of these intents for each of these fields."""
         bound = tuple(intent._replace(field=field) for field in fields for intent in intents)
         return self._replace(intents=bound, fields=tuple(fields))
@@ -54,18 +54,22 @@ def with_stored_keys(target_objects: list[TargetObject]) -> list[TargetObject]:
     The labels of a template can hold an invalid key.
     """
     stored = {
-        edit.if_stored
+        edit.invalid_key_to_remove
         for target_object in target_objects
         for edit in target_object.intents
         if isinstance(edit, Edit)
         and edit.field != OWN_LABELS
-        and edit.if_stored in labels_at(target_object.body, edit.field)
+        and edit.invalid_key_to_remove in labels_at(target_object.body, edit.field)
     }
 
     def allowed(edit: Intent) -> Intent:
-        if not isinstance(edit, Edit) or edit.if_stored is None or edit.if_stored not in stored:
+        if (
+            not isinstance(edit, Edit)
+            or edit.invalid_key_to_remove is None
+            or edit.invalid_key_to_remove not in stored
+        ):
             return edit
-        return Edit(edit.if_stored, None, field=edit.field, line=edit.line)
+        return Edit(edit.invalid_key_to_remove, None, field=edit.field, line=edit.line)
 
     return (
         [s._replace(intents=tuple(map(allowed, s.intents))) for s in target_objects]

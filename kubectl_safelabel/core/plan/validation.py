@@ -10,7 +10,7 @@ from kubectl_safelabel.core.labels.edits import Edit, Problem
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig, keys_at, labels_at
 from kubectl_safelabel.core.report.rows import Row
 from kubectl_safelabel.core.selection.key_fields import selections_by_field
-from kubectl_safelabel.core.selection.selections import Selection, own_selector, own_selector_field
+from kubectl_safelabel.core.selection.selections import Selection, main_selector, main_selector_field
 from kubectl_safelabel.core.text import quoted, quoted_or_absent, shell_word
 
 
@@ -88,13 +88,13 @@ class EditValidator:
 
     def _breaks_own_selector(self, edit: Edit) -> Problem | None:
         """Return a problem if the object's selector would stop matching its own template."""
-        selector_field = own_selector_field(self._ref.type)
+        selector_field = main_selector_field(self._ref.type)
         if not (selector_field and propagation_at(self._ref, TEMPLATE_LABELS)):
             return None
         if edit.field != TEMPLATE_LABELS and not edit.field.startswith(selector_field.path):
             return None
         labels = labels_at(self._after, TEMPLATE_LABELS)
-        if all(r.matches(labels) for r in own_selector(self._after).requirements if r.key == edit.key):
+        if all(r.matches(labels) for r in main_selector(self._after).requirements if r.key == edit.key):
             return None
         reason = (
             f"the {self._ref.kind}'s own selector ({selector_field.path}) would no longer match its template"

@@ -12,8 +12,8 @@ from kubectl_safelabel.core.selection.selector_fields import (
     SelectorForm,
     SelectorTable,
     SelectsAll,
-    beside,
     everywhere,
+    from_sibling_selector,
 )
 
 _DISRUPTIVE = Severity.DISRUPTIVE
@@ -46,7 +46,10 @@ _CONFIGURES = _applies("configuring", "pool-config", _AT_NEXT_SYNC, _AT_NEXT_SYN
 _NESTED = "{matrix,merge}.generators.*."
 _GENERATORS = f"spec.generators.*.{{,{_NESTED},{_NESTED * 2}}}"
 _CLUSTERS = SelectorField(
-    f"{_GENERATORS}clusters.selector", "Secret", _applies("selecting"), only=dialects.is_argo_cluster
+    f"{_GENERATORS}clusters.selector",
+    "Secret",
+    _applies("selecting"),
+    target_condition=dialects.is_argo_cluster,
 )
 _KYVERNO = "spec.rules.*.{match,exclude}.{,{any,all}.*.}resources"
 _CILIUM_PEERS = "{spec,specs.*}.{ingress{,Deny}.*.fromEndpoints,egress{,Deny}.*.toEndpoints}.*"
@@ -58,7 +61,9 @@ def _prometheus(field: str, kind: str) -> list[SelectorField]:
     """Return the object selector and the namespace selector by which Prometheus finds one kind."""
     selector, namespaces = f"{field}Selector", f"{field}NamespaceSelector"
     return [
-        SelectorField(f"spec.{selector}", f"{kind}.{_PROMETHEUS}", _LOADS, scope=beside(namespaces)),
+        SelectorField(
+            f"spec.{selector}", f"{kind}.{_PROMETHEUS}", _LOADS, scope=from_sibling_selector(namespaces)
+        ),
         SelectorField(
             f"spec.{namespaces}",
             "Namespace",
@@ -79,13 +84,13 @@ def _monitor(selects: str, keys: str) -> list[SelectorField]:
             copies,
             SelectorForm.KEY,
             scope=dialects.monitored_namespaces,
-            only=dialects.is_monitored,
+            target_condition=dialects.is_monitored,
         ),
     ]
 
 
 def _machines(selects: str) -> SelectorField:
-    return SelectorField("spec.selector", selects, OWNS, own=True)
+    return SelectorField("spec.selector", selects, OWNS, is_main=True)
 
 
 ADD_ONS: SelectorTable = [
@@ -119,8 +124,8 @@ ADD_ONS: SelectorTable = [
         "{AdminNetworkPolicy,BaselineAdminNetworkPolicy,ClusterNetworkPolicy}.policy.networking.k8s.io",
         [
             SelectorField(f"{_ADMIN_PEERS}.{{namespaces,pods.namespaceSelector}}", "Namespace", _NETWORK),
-            SelectorField(f"{_ADMIN_PEERS}.pods.podSelector", "Pod", _NETWORK, scope=beside()),
-            SelectorField("spec.egress.*.to.*.nodes", "Node", _NETWORK, either=2),
+            SelectorField(f"{_ADMIN_PEERS}.pods.podSelector", "Pod", _NETWORK, scope=from_sibling_selector()),
+            SelectorField("spec.egress.*.to.*.nodes", "Node", _NETWORK, alternative_depth=2),
         ],
     ),
     (
@@ -252,7 +257,13 @@ ADD_ONS: SelectorTable = [
         [
             selector_field._replace(message=message, when=when, wildcards=True)
             for selector_field in (
-                SelectorField(f"{_KYVERNO}.selector", ANY_KIND, PEER, scope=beside(), only=dialects.has_kind),
+                SelectorField(
+                    f"{_KYVERNO}.selector",
+                    ANY_KIND,
+                    PEER,
+                    scope=from_sibling_selector(),
+                    target_condition=dialects.has_kind,
+                ),
                 SelectorField(f"{_KYVERNO}.namespaceSelector", "Namespace", PEER),
             )
             for message, when in (
@@ -272,7 +283,7 @@ ADD_ONS: SelectorTable = [
                 ANY_KIND,
                 _applies("matching", "admission-scope"),
                 scope=dialects.gatekeeper_scope,
-                only=dialects.has_kind,
+                target_condition=dialects.has_kind,
             ),
             SelectorField(
                 "spec.match.namespaceSelector", "Namespace", _applies("matching", "admission-scope")
@@ -298,7 +309,7 @@ ADD_ONS: SelectorTable = [
                 "spec.{namespaceSelectors.*,namespaceSelector}",
                 "Namespace",
                 _breaks("selecting", "and deletes its ExternalSecret there"),
-                only=dialects.is_not_named,
+                target_condition=dialects.is_not_named,
             )
         ],
     ),
@@ -322,7 +333,7 @@ ADD_ONS: SelectorTable = [
                 ANY_KIND,
                 MatchMessage("selector-match", "backing up", gained=Severity.NOTE),
                 scope=everywhere,
-                only=dialects.is_backed_up,
+                target_condition=dialects.is_backed_up,
             )
         ],
     ),
@@ -335,7 +346,7 @@ ADD_ONS: SelectorTable = [
                 "NodeClaim.karpenter.sh",
                 _breaks("matching", "whose node is then replaced", None),
                 SelectorForm.REQUIREMENTS,
-                only=dialects.is_of_node_pool,
+                target_condition=dialects.is_of_node_pool,
             )
         ],
     ),
@@ -344,7 +355,10 @@ ADD_ONS: SelectorTable = [
             f"MachineHealthCheck.{group}",
             [
                 SelectorField(
-                    "spec.selector", f"Machine.{group}", _applies("repairing"), only=dialects.is_of_cluster
+                    "spec.selector",
+                    f"Machine.{group}",
+                    _applies("repairing"),
+                    target_condition=dialects.is_of_cluster,
                 )
             ],
         )
@@ -359,7 +373,7 @@ ADD_ONS: SelectorTable = [
                 "spec.clusterSelector",
                 f"Cluster.{CLUSTER_API}",
                 _applies(lost="which keeps the resources that it already has"),
-                blank=SelectsAll.NEVER,
+                selects_all=SelectsAll.NEVER,
             )
         ],
     ),
@@ -371,7 +385,7 @@ ADD_ONS: SelectorTable = [
                 "spec.routeSelector",
                 "Route.route.openshift.io",
                 _breaks("serving", "which is then not exposed there"),
-                scope=beside(otherwise=everywhere),
+                scope=from_sibling_selector(otherwise=everywhere),
             ),
             SelectorField(
                 "spec.namespaceSelector",
@@ -385,7 +399,10 @@ ADD_ONS: SelectorTable = [
         [
             SelectorField("spec.namespaceSelector", "Namespace", _applies("giving its source address to")),
             SelectorField(
-                "spec.podSelector", "Pod", _applies("giving its source address to"), scope=beside()
+                "spec.podSelector",
+                "Pod",
+                _applies("giving its source address to"),
+                scope=from_sibling_selector(),
             ),
         ],
     ),
@@ -396,12 +413,14 @@ ADD_ONS: SelectorTable = [
     (
         f"MachineConfigPool.{MACHINE_CONFIG}",
         [
-            SelectorField("spec.nodeSelector", "Node", _POOL_MEMBERS, blank=SelectsAll.NEVER, own=True),
+            SelectorField(
+                "spec.nodeSelector", "Node", _POOL_MEMBERS, selects_all=SelectsAll.NEVER, is_main=True
+            ),
             SelectorField(
                 "spec.machineConfigSelector",
                 f"MachineConfig.{MACHINE_CONFIG}",
                 MatchMessage("pool-config", "using", _DISRUPTIVE, _DISRUPTIVE, _REBOOT, _REBOOT),
-                blank=SelectsAll.NEVER,
+                selects_all=SelectsAll.NEVER,
             ),
         ],
     ),
@@ -412,8 +431,8 @@ ADD_ONS: SelectorTable = [
                 "spec.machineConfigPoolSelector",
                 f"MachineConfigPool.{MACHINE_CONFIG}",
                 _CONFIGURES,
-                blank=SelectsAll.NEVER,
-                own=True,
+                selects_all=SelectsAll.NEVER,
+                is_main=True,
             )
         ],
     ),

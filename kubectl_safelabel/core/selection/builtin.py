@@ -15,8 +15,8 @@ from kubectl_safelabel.core.selection.selector_fields import (
     SelectorForm,
     SelectorTable,
     SelectsAll,
-    beside,
     everywhere,
+    from_sibling_selector,
     own_namespace,
 )
 from kubectl_safelabel.core.selection.selectors import label_selector
@@ -92,12 +92,12 @@ def _peers(direction: str, side: str) -> list[SelectorField]:
             f"{path}.podSelector",
             "Pod",
             PEER,
-            blank=SelectsAll.IF_EMPTY_OR_MISSING,
-            scope=beside(),
+            selects_all=SelectsAll.IF_EMPTY_OR_MISSING,
+            scope=from_sibling_selector(),
             when=applies,
-            either=2,
+            alternative_depth=2,
         ),
-        SelectorField(f"{path}.namespaceSelector", "Namespace", PEER, when=applies, either=2),
+        SelectorField(f"{path}.namespaceSelector", "Namespace", PEER, when=applies, alternative_depth=2),
     ]
 
 
@@ -123,11 +123,15 @@ def _is_admitted(_: Json, matcher: Json, target: Json) -> bool:
 
 def _admission(matcher: str) -> list[SelectorField]:
     """Return the namespace and object selectors of the webhook, policy or binding at this path."""
-    scope = beside(otherwise=everywhere)
+    scope = from_sibling_selector(otherwise=everywhere)
     return [
         SelectorField(f"{matcher}.namespaceSelector", "Namespace", _ADMISSION_SCOPE),
         SelectorField(
-            f"{matcher}.objectSelector", ANY_KIND, _ADMISSION_SCOPE, scope=scope, only=_is_admitted
+            f"{matcher}.objectSelector",
+            ANY_KIND,
+            _ADMISSION_SCOPE,
+            scope=scope,
+            target_condition=_is_admitted,
         ),
     ]
 
@@ -170,17 +174,21 @@ POD_SPEC = [
         scope=_affinity_scope,
     ),
     SelectorField(f"{_TERMS}.namespaceSelector", "Namespace", SCHEDULING),
-    SelectorField(f"{_SPREAD}.labelSelector", "Pod", SCHEDULING, blank=SelectsAll.NEVER),
+    SelectorField(f"{_SPREAD}.labelSelector", "Pod", SCHEDULING, selects_all=SelectsAll.NEVER),
     SelectorField(f"{{{_TERMS},{_SPREAD}}}.topologyKey", "Node", _TOPOLOGY, SelectorForm.KEY),
     SelectorField(
         f"{{{_TERMS},{_SPREAD}}}.{{match,mismatch}}LabelKeys.*",
         "Pod",
         _OWN_KEY,
         SelectorForm.KEY,
-        only=_is_its_own,
+        target_condition=_is_its_own,
     ),
     SelectorField(
-        f"{_DOWNWARD}.fieldRef.fieldPath", "Pod", _OWN_KEY, SelectorForm.FIELD_PATH, only=_is_its_own
+        f"{_DOWNWARD}.fieldRef.fieldPath",
+        "Pod",
+        _OWN_KEY,
+        SelectorForm.FIELD_PATH,
+        target_condition=_is_its_own,
     ),
     CLAIM._replace(immutable=False).under("volumes.*.ephemeral.volumeClaimTemplate"),
 ]
@@ -191,11 +199,11 @@ def pod_spec(path: str = "spec.template.spec", immutable: bool = False) -> list[
     return [selector_field.under(path)._replace(immutable=immutable) for selector_field in POD_SPEC]
 
 
-_PODS = SelectorField("spec.selector", "Pod", _CONTROLS_PODS, own=True, immutable=True)
+_PODS = SelectorField("spec.selector", "Pod", _CONTROLS_PODS, is_main=True, immutable=True)
 PODS_BY_MAP = SelectorField(
-    "spec.selector", "Pod", _CONTROLS_PODS, SelectorForm.MAP, SelectsAll.NEVER, own=True
+    "spec.selector", "Pod", _CONTROLS_PODS, SelectorForm.MAP, SelectsAll.NEVER, is_main=True
 )
-REPLICA_SETS = SelectorField("spec.selector", "ReplicaSet.apps", OWNS, own=True, immutable=True)
+REPLICA_SETS = SelectorField("spec.selector", "ReplicaSet.apps", OWNS, is_main=True, immutable=True)
 _AGGREGATES = MatchMessage(
     "role-aggregation",
     "aggregating",
@@ -217,12 +225,12 @@ BUILT_IN: SelectorTable = [
     ("Deployment.apps", [REPLICA_SETS, *pod_spec()]),
     ("Job.batch", [_PODS, *pod_spec(immutable=True)]),
     ("CronJob.batch", pod_spec("spec.jobTemplate.spec.template.spec")),
-    ("PodDisruptionBudget.policy", [SelectorField("spec.selector", "Pod", BUDGET, own=True)]),
+    ("PodDisruptionBudget.policy", [SelectorField("spec.selector", "Pod", BUDGET, is_main=True)]),
     (
         f"NetworkPolicy.{NETWORKING}",
         [
             SelectorField(
-                "spec.podSelector", "Pod", ISOLATION, blank=SelectsAll.IF_EMPTY_OR_MISSING, own=True
+                "spec.podSelector", "Pod", ISOLATION, selects_all=SelectsAll.IF_EMPTY_OR_MISSING, is_main=True
             ),
             *_peers("ingress", "from"),
             *_peers("egress", "to"),
@@ -251,7 +259,7 @@ BUILT_IN: SelectorTable = [
                 _VOLUME._replace(then_lost="which gets no new volumes"),
                 SelectorForm.REQUIREMENTS,
                 SelectsAll.NEVER,
-                either=2,
+                alternative_depth=2,
             )
         ],
     ),

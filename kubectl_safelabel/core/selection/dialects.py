@@ -1,14 +1,19 @@
 """The rules for add-ons' selectors that the selector tables cannot express as plain data.
 
-Most functions are a `SelectorField`'s `scope`, `when` or `only`. They take the selecting object, the map that
-holds the selector and, for `only`, the object that might be selected.
+Most functions are a `SelectorField`'s `scope`, `when` or `target_condition`. They take the selecting object,
+the map that holds the selector and, for `target_condition`, the object that might be selected.
 """
 
 import fnmatch
 
 from kubectl_safelabel.core.kinds.known_kinds import CLUSTER_API
 from kubectl_safelabel.core.objects import Json, Ref, dig, labels_at, list_at, texts_at
-from kubectl_safelabel.core.selection.selector_fields import EVERYWHERE, Scope, beside, own_namespace
+from kubectl_safelabel.core.selection.selector_fields import (
+    EVERYWHERE,
+    Scope,
+    from_sibling_selector,
+    own_namespace,
+)
 from kubectl_safelabel.core.selection.selectors import Selector, any_of, label_selector
 from kubectl_safelabel.core.text import plural
 
@@ -114,7 +119,11 @@ def synchronizes(policy: Json, resources: Json) -> bool:
 def gatekeeper_scope(body: Json, match: Json) -> Scope:
     """Return the namespaces that a Gatekeeper match lists without wildcards, or else those it selects."""
     names = texts_at(match, "namespaces")
-    return Scope(frozenset(names)) if names and "*" not in "".join(names) else beside()(body, match)
+    return (
+        Scope(frozenset(names))
+        if names and "*" not in "".join(names)
+        else from_sibling_selector()(body, match)
+    )
 
 
 def is_argo_cluster(_: Json, __: Json, secret: Json) -> bool:

@@ -30,7 +30,7 @@ class LabelDiff(NamedTuple):
     warnings: list[str] | None = None  # The server's warnings, if the change was rehearsed.
 
     @classmethod
-    def none(cls, body: Json) -> "LabelDiff":
+    def unchanged(cls, body: Json) -> "LabelDiff":
         """Return a diff with no change, for an object that the run does not edit."""
         return cls(Ref.of(body), body, OWN_LABELS, labels_at(body), labels_at(body))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from kubectl_safelabel.core.kinds.known_kinds import MACHINE_API, MACHINE_CONFIG
 from kubectl_safelabel.core.labels.syntax import key_problem, value_problem
 from kubectl_safelabel.core.objects import Json, Labels, Ref, controller_of, dig, labels_at
-from kubectl_safelabel.core.selection.selections import own_selector
+from kubectl_safelabel.core.selection.selections import main_selector
 
 MACHINE = f"Machine.{MACHINE_API}"
 MACHINE_SET = f"MachineSet.{MACHINE_API}"
@@ -16,7 +16,7 @@ MACHINE_ANNOTATION = f"{MACHINE_API}/machine"
 
 def machines_of(machine_set: Json, machines: Iterable[Json]) -> list[Json]:
     """Return the Machines that the MachineSet owns, and the orphaned Machines that it will adopt."""
-    ref, selector = Ref.of(machine_set), own_selector(machine_set)
+    ref, selector = Ref.of(machine_set), main_selector(machine_set)
     return [
         machine
         for machine in machines

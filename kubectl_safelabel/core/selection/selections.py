@@ -76,7 +76,7 @@ class Selection(NamedTuple):
     def alternatives(self) -> Hashable:
         """Return a key that is equal for selections that are ORed, such as the items of one list."""
         selector_field = self.selector_field
-        steps = selector_field.either or (
+        steps = selector_field.alternative_depth or (
             isinstance(self.path[-1], int) and selector_field.form is not SelectorForm.KEY
         )
         # Peers that select namespaces are alternatives only if they select the same pods in them.
@@ -89,7 +89,9 @@ class Selection(NamedTuple):
 
     def may_select(self, target: Json) -> bool:
         """Return True if nothing but its labels and namespace could keep the target from being selected."""
-        return not self.selector_field.only or bool(self.selector_field.only(self.body, self.holder, target))
+        return not self.selector_field.target_condition or bool(
+            self.selector_field.target_condition(self.body, self.holder, target)
+        )
 
 
 def selector_fields_of(type_: str) -> list[SelectorField]:
@@ -125,7 +127,10 @@ def selections(body: Json) -> list[Selection]:
     return [
         Selection(ref, body, selector_field, path, holder, _selector(selector_field, value))
         for selector_field, path, holder in found
-        if ((value := at(body, path)) is not None or selector_field.blank is SelectsAll.IF_EMPTY_OR_MISSING)
+        if (
+            (value := at(body, path)) is not None
+            or selector_field.selects_all is SelectsAll.IF_EMPTY_OR_MISSING
+        )
         and (not selector_field.when or selector_field.when(body, holder))
     ]
 
@@ -137,7 +142,7 @@ def selected_type(selection: Selection) -> str:
     """
     return (
         "Pod"
-        if selection.selector_field.own and selection.selector_field.selects == REPLICA_SETS.selects
+        if selection.selector_field.is_main and selection.selector_field.selects == REPLICA_SETS.selects
         else selection.selector_field.selects
     )
 
@@ -148,21 +153,23 @@ def namespaces_to_list(selection: Selection, type_: str) -> Iterable[str | None]
     return scope.names if scope.selector == NOTHING and (not kind or kind.namespaced) else [None]
 
 
-def own_selector_field(type_: str) -> SelectorField | None:
+def main_selector_field(type_: str) -> SelectorField | None:
     """Return the field of the type's main selector, or None if the type has none."""
-    return next((selector_field for selector_field in selector_fields_of(type_) if selector_field.own), None)
+    return next(
+        (selector_field for selector_field in selector_fields_of(type_) if selector_field.is_main), None
+    )
 
 
-def own_selector(body: Json) -> Selector:
+def main_selector(body: Json) -> Selector:
     """Return the object's main selector, which selects what the object runs, serves or configures."""
-    selector_field = own_selector_field(Ref.of(body).type)
+    selector_field = main_selector_field(Ref.of(body).type)
     return _selector(selector_field, dig(body, selector_field.path)) if selector_field else NOTHING
 
 
-def own_selector_entry(body: Json) -> Entry:
+def main_selector_entry(body: Json) -> Entry:
     """Return the position of the object's main selector, for a finding."""
     ref = Ref.of(body)
-    selector_field = own_selector_field(ref.type)
+    selector_field = main_selector_field(ref.type)
     return Entry(ref, selector_field.path if selector_field else None)
 
 
@@ -189,7 +196,7 @@ def _of_template(selector_field: SelectorField, path: Path, body: Json) -> Selec
 def _selector(selector_field: SelectorField, value: Any) -> Selector:
     """Parse a field's value into a Selector, as its SelectorField describes."""
     if value is None:
-        return EVERYTHING if selector_field.blank is SelectsAll.IF_EMPTY_OR_MISSING else NOTHING
+        return EVERYTHING if selector_field.selects_all is SelectsAll.IF_EMPTY_OR_MISSING else NOTHING
     if isinstance(value, str):
         return _from_text(selector_field.form, value)
     match selector_field.form:
@@ -199,7 +206,7 @@ def _selector(selector_field: SelectorField, value: Any) -> Selector:
             selector = label_selector({"matchExpressions": value})
         case _:
             selector = label_selector(value)
-    if selector == EVERYTHING and selector_field.blank is SelectsAll.NEVER:
+    if selector == EVERYTHING and selector_field.selects_all is SelectsAll.NEVER:
         return NOTHING
     selector = selector.with_wildcards() if selector_field.wildcards else selector
     return selector.rekeyed(selector_field.dialect) if selector_field.dialect else selector

@@ -92,7 +92,9 @@ def everywhere(body: Json, holder: Json) -> Scope:
     return EVERYWHERE
 
 
-def beside(field: str = "namespaceSelector", otherwise: ScopeRule = own_namespace) -> ScopeRule:
+def from_sibling_selector(
+    field: str = "namespaceSelector", otherwise: ScopeRule = own_namespace
+) -> ScopeRule:
     """Return a rule that takes the scope from the sibling namespace selector `field`, or else `otherwise`."""
 
     def scope(body: Json, holder: Json) -> Scope:
@@ -109,21 +111,23 @@ class SelectorField(NamedTuple):
     selects: str  # The type that it selects, such as "Pod" or "ReplicaSet.apps", or ANY_KIND or UNKNOWN_KIND.
     message: MatchMessage  # What to report when the field stops or starts matching an object.
     form: SelectorForm = SelectorForm.SELECTOR  # The syntax of the field's value.
-    blank: SelectsAll = SelectsAll.IF_EMPTY  # Whether an empty or missing selector selects everything.
+    selects_all: SelectsAll = SelectsAll.IF_EMPTY  # Whether an empty or missing selector selects everything.
     scope: ScopeRule = own_namespace  # Returns the namespaces in which the selector looks.
     # A test of the object and the map that holds the field. If it fails, the field is ignored.
     when: Condition | None = None
     # A test that takes the arguments of `when` and then a candidate object. If it fails, that candidate is
     # not selected, whatever its labels.
-    only: Callable[[Json, Json, Json], object] | None = None
+    target_condition: Callable[[Json, Json, Json], object] | None = None
     # Selectors whose paths differ only in this many final steps are ORed: 2 for `from.*.podSelector`. With 0,
     # only selectors that are themselves items of one list are ORed.
-    either: int = 0
+    alternative_depth: int = 0
     # Converts a key as the selector spells it to a label key, or to None if it is not a label. Cilium, for
     # example, puts a prefix before keys.
     dialect: Callable[[str], str | None] | None = None
     wildcards: bool = False  # Whether keys and values may hold wildcards, as in Kyverno.
-    own: bool = False  # Whether this is the object's main selector, of what it runs, serves or configures.
+    is_main: bool = (
+        False  # Whether this is the object's main selector, of what it runs, serves or configures.
+    )
     immutable: bool = False  # Whether the server refuses to change the field.
 
     @property

@@ -14,7 +14,7 @@ from kubectl_safelabel.core.selection.selector_fields import (
     MatchMessage,
     SelectorField,
     SelectorForm,
-    beside,
+    from_sibling_selector,
 )
 
 RULES_VERSION = 1  # Increase this whenever `in_schemas` changes its results, to invalidate cached results.
@@ -65,7 +65,7 @@ def selector_field_at(path: Path, is_selector: bool) -> SelectorField | None:
         return None
     stem = re.sub("(label)?selectors?$", "", names[-1].lower())
     selects = _BY_NAME.get(stem, UNKNOWN_KIND) if stem != names[-1].lower() else UNKNOWN_KIND
-    return SelectorField("", selects, _NAMED if selects else _UNNAMED, scope=beside())
+    return SelectorField("", selects, _NAMED if selects else _UNNAMED, scope=from_sibling_selector())
 
 
 def in_object(

@@ -76,7 +76,7 @@ def find_uses(query: Query, cache: ObjectCache, namespace: str | None) -> list[t
         if (requirements := tuple(filter(query.concerns, selection.selector.requirements)))
     ]
     said = {(selection.ref.uid, requirements) for selection, requirements in found}
-    counter = Counting(cache)
+    counter = MatchCounter(cache)
     uses = [
         (selection, _use(selection, requirements, counter))
         for selection, requirements in found
@@ -86,7 +86,7 @@ def find_uses(query: Query, cache: ObjectCache, namespace: str | None) -> list[t
     return sorted(uses, key=lambda found: (found[0].ref.namespace or "", str(found[0].ref)))
 
 
-def _use(selection: Selection, requirements: tuple[Requirement, ...], counter: "Counting") -> Use:
+def _use(selection: Selection, requirements: tuple[Requirement, ...], counter: "MatchCounter") -> Use:
     if not selection.is_parsed:
         return Use(selection.ref, selection.field, None, str(at(selection.body, selection.path)), None)
     selects = selected_type(selection)
@@ -105,7 +105,7 @@ def _use(selection: Selection, requirements: tuple[Requirement, ...], counter: "
     )
 
 
-class Counting:
+class MatchCounter:
     """A counter of the objects that selections match, which indexes each list only once."""
 
     def __init__(self, cache: ObjectCache) -> None:
@@ -127,6 +127,6 @@ class Counting:
         if (type_, namespace) not in self._indexes:
             bodies = self._cache.all(type_, namespace, whole=type_ == "Pod")
             self._indexes[type_, namespace] = LabelIndex(
-                map(LabelDiff.none, filter(is_live, bodies) if type_ == "Pod" else bodies)
+                map(LabelDiff.unchanged, filter(is_live, bodies) if type_ == "Pod" else bodies)
             )
         return self._indexes[type_, namespace]

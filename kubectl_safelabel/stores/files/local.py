@@ -51,7 +51,7 @@ class LocalStore:
                 body = replaced(body, "metadata.resourceVersion", version)
             ref = Ref.of(body)
             with self._report.catching():
-                yield TargetObject(ref, body).asked(
+                yield TargetObject(ref, body).with_edits(
                     request.intents, label_fields(ref.type, request.for_parts)
                 )
 

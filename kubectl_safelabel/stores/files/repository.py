@@ -24,7 +24,7 @@ from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import NotWritten, Result
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.text import listed, quoted
-from kubectl_safelabel.manifests.editable import EditableFile, Edited
+from kubectl_safelabel.manifests.editable import EditableFile, ManifestEdit
 from kubectl_safelabel.manifests.folder import ManifestFile, ManifestFolder
 from kubectl_safelabel.manifests.sources import no_files
 from kubectl_safelabel.manifests.yaml_reader import Spans, all_spans, no_spans
@@ -58,9 +58,9 @@ class Repository:
                 ref = Ref.of(body)
                 target = TargetObject(ref, body, file=self._folder.origin(ref)[0].name)
                 targets.append(
-                    target.asked(request.intents, label_fields(ref.type, request.for_parts, is_mixed))
+                    target.with_edits(request.intents, label_fields(ref.type, request.for_parts, is_mixed))
                 )
-            self._report.add(self._out_of_reach(request))
+            self._report.add(self._unedited_uses(request))
         if not (targets or self._report.refused or self._options.ignore_not_found):
             self._report.fail(no_match(self._targets))
         return targets
@@ -132,7 +132,7 @@ class Repository:
                     place = self.place_of(Entry(change.ref, change.pending[0].field))._replace(column=None)
                     change.refuse(NotWritten(Result.REJECTED, f"{place}: {problem or _INEXACT}"))
 
-    def _out_of_reach(self, request: LabelRequest) -> Iterator[Finding]:
+    def _unedited_uses(self, request: LabelRequest) -> Iterator[Finding]:
         """Yield a note for each field that passes a copied or renamed key on, but cannot be edited.
 
         Objects that are in no file would keep the old key, so a renamed selector would miss them.
@@ -157,5 +157,5 @@ def _spans_for(for_parts: Sequence[str]) -> Spans:
     return all_spans if for_parts else lambda path: "spec" not in path
 
 
-def _edited(change: ObjectChange, item: Manifest) -> Edited:
-    return Edited(item, {(row.field, row.key): row.requested for row in change.pending}, change.renames)
+def _edited(change: ObjectChange, item: Manifest) -> ManifestEdit:
+    return ManifestEdit(item, {(row.field, row.key): row.requested for row in change.pending}, change.renames)

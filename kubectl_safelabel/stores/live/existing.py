@@ -29,10 +29,11 @@ def with_existing(cluster: Cluster, target_objects: list[TargetObject]) -> list[
             [i for i in machine_set.intents if propagation_at(machine_set.ref, i.field)],
         )
         machines += (
-            TargetObject(Ref.of(body), body, may_vanish=True).asked(edits, [NODE_LABELS]) for body in own
+            TargetObject(Ref.of(body), body, may_vanish=True).with_edits(edits, [NODE_LABELS]) for body in own
         )
         linked = (node for _, node in with_nodes(own, all_nodes))
         nodes += (
-            TargetObject(Ref.of(body), body, may_vanish=True).asked(edits, [OWN_LABELS]) for body in linked
+            TargetObject(Ref.of(body), body, may_vanish=True).with_edits(edits, [OWN_LABELS])
+            for body in linked
         )
     return merge_duplicates([*target_objects, *machines, *nodes])

@@ -44,7 +44,7 @@ class ObjectFetcher(NamedTuple):
         target_objects: list[TargetObject] = []
         for request, group in zip(requests, lookups, strict=True):
             picked = [
-                target_object.asked(request.intents, lookup.fields)
+                target_object.with_edits(request.intents, lookup.fields)
                 for lookup in group
                 for target_object in found[lookup].target_objects
                 if target_object.unread or request.targets.picks(target_object.body)
@@ -57,7 +57,7 @@ class ObjectFetcher(NamedTuple):
             target_objects += picked
         return merge_duplicates(target_objects)
 
-    def replayed(self, edits: Edits, may_vanish: bool) -> list[TargetObject]:
+    def recorded(self, edits: Edits, may_vanish: bool) -> list[TargetObject]:
         """Return the objects that a saved report names. An object with another uid counts as gone."""
         target_objects = {
             ref: TargetObject(ref, {}, tuple(own.values()), may_vanish=may_vanish)

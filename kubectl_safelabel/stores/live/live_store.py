@@ -70,7 +70,7 @@ class LiveStore:
         return with_existing(self.cluster, target_objects) if self._options.existing else target_objects
 
     def read_recorded(self, edits: Edits, may_vanish: bool) -> list[TargetObject]:
-        return self._fetcher.replayed(edits, may_vanish)
+        return self._fetcher.recorded(edits, may_vanish)
 
     def rehearse(self, changes: list[ObjectChange]) -> None:
         self._workers.each("Rehearsing", self._patchers(changes), Patcher.rehearse)

@@ -72,7 +72,7 @@ class Patcher(NamedTuple):
         except Stale as stale:
             self._catch_up(stale, attempt)
             return None
-        if not change.holds_in(reply.body):
+        if not change.is_stored_as_asked(reply.body):
             return None
         change.also, change.warnings = self._changed_by_admission(reply.body), reply.warnings
         return reply.body
@@ -162,7 +162,7 @@ class Patcher(NamedTuple):
 
     def _replan(self, propagated: bool = False) -> None:
         if (fresh := self._read_again()) is None:
-            self.change.vanish(recreated=False)
+            self.change.mark_deleted(recreated=False)
         else:
             self.change.replan(fresh, self.options.field_manager, propagated)
 
