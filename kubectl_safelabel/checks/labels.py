@@ -156,7 +156,7 @@ def _operator_finding(
         return (
             None
             if origin.is_placeholder(operator)
-            else CheckFinding(path, "bad-selector", "no such operator", fix)
+            else CheckFinding(path, "bad-selector", f"{quoted(operator)} is not an operator", fix)
         )
     if operator.endswith("In"):
         fits, takes = values > 0, "at least one value"

@@ -137,7 +137,7 @@ def _check_names(kind: Kind, body: Json, origin: Origin) -> Iterator[CheckFindin
             severity = Severity.WARNING if name.isupper() and "-" not in name else Severity.ERROR
             misnamed = (name, owner.names) if owner.names else None
             yield CheckFinding(
-                where, "invalid-name", problem, "choose another", severity=severity, misnamed=misnamed
+                where, "invalid-name", problem, "choose another name", severity=severity, misnamed=misnamed
             )
 
 

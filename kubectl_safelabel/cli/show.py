@@ -100,7 +100,7 @@ def _closing_lines(run: FinishedRun) -> list[str | None]:
         case CheckedObjects(number):
             return [check_summary(report, number)]
         case KeyUses([]) if report.as_asked:
-            return ["Nothing that was looked at reads it"]
+            return ["Nothing that was looked at reads this key"]
         case PastRun(data=saved):
             return [about_run(saved)]
         case RunList([]):

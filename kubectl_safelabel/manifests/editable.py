@@ -88,7 +88,7 @@ class EditableFile:
         if self._encoding != "utf-8":
             raise ReportedError(
                 "output-failed",
-                "git has no text diff for UTF-16",
+                f"git has no text diff for {self._encoding[:6].upper()}",
                 "save it as UTF-8, or leave out -o diff",
                 Place(self.name),
             )

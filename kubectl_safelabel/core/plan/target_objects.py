@@ -28,7 +28,7 @@ class TargetObject(NamedTuple):
 
 def gone(excused: bool, recreated: bool) -> NotWritten:
     """Return the reason for not writing to an object that was deleted during the run."""
-    reason = "deleted meanwhile" + (", and another has its name" if recreated else "")
+    reason = "deleted meanwhile" + (", and a new object has its name" if recreated else "")
     return NotWritten(Result.SKIPPED if excused else Result.FAILED, reason, excused=excused)
 
 

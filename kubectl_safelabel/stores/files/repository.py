@@ -32,7 +32,7 @@ from kubectl_safelabel.stores.files.replacing import Draft, replace_all
 
 _INEXACT = (
     "this edit cannot be made without changing something else:"
-    " an anchor, an alias, a merge key, a repeated key or the end of a block text is in the way;"
+    " an anchor, an alias, a merge key, a repeated key or the end of a block scalar is in the way;"
     " edit it by hand"
 )
 

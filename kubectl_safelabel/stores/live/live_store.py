@@ -81,7 +81,9 @@ class LiveStore:
             plain = AvailableTypes(frozenset(types.listable()), {})
             cache.available = available_types(session, types) if cache.needs_schemas else plain
         self._workers.each(
-            "Looking at what selects these", cache.wanted, functools.partial(read_list, self.cluster, cache)
+            "Reading what could select these objects",
+            cache.wanted,
+            functools.partial(read_list, self.cluster, cache),
         )
 
     def place_of(self, entry: Entry) -> Place:
