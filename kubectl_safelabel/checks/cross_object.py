@@ -33,7 +33,7 @@ def selector_effects(objects: Sequence[Json], cache: ObjectCache) -> Iterator[Ef
         known = [
             requirement
             for requirement in selection.selector.requirements
-            if not cache.later_labels.may_satisfy(requirement)
+            if not cache.deployed_labels.may_satisfy(requirement)
             and not any(map(has_placeholder, (requirement.key, *requirement.values)))
         ]
         if _matches_nothing(selection, Selector((tuple(known),)), targets):

@@ -32,14 +32,14 @@ class Candidates:
         bodies = self._cache.all(type_, namespace, whole=type_ == "Pod")
         for body in bodies:
             if is_live(body) and not is_template_pod(body):
-                yield from self._forms(body, OWN_LABELS)
+                yield from self._label_sets(body, OWN_LABELS)
         for workload, field in TEMPLATE_FIELDS.items() if type_ == "Pod" else ():
             for body in self._cache.all(workload, namespace):
                 if is_current(body) and not controller_of(body):
-                    yield from self._forms(body, field)
+                    yield from self._label_sets(body, field)
 
-    def _forms(self, body: Json, field: str) -> Iterator[LabelDiff]:
-        """Yield the label map with the run's edits, and each form that it takes later."""
+    def _label_sets(self, body: Json, field: str) -> Iterator[LabelDiff]:
+        """Yield the field's labels with the run's edits, as written and as each overlay deploys them."""
         ref, labels = Ref.of(body), labels_at(body, field)
         yield self._edited.get((ref.uid, field)) or LabelDiff(ref, body, field, labels, labels)
-        yield from self._cache.later_labels.forms(body, field, self._edited)
+        yield from self._cache.deployed_labels.label_sets(body, field, self._edited)

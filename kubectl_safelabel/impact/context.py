@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 
 from kubectl_safelabel.core.kinds.propagation import propagation_at
 from kubectl_safelabel.core.objects import OWN_LABELS, Labels, replaced
+from kubectl_safelabel.core.selection.deployed_labels import EditedLabels
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex, MatchDiff
-from kubectl_safelabel.core.selection.later_labels import EditedLabels
 from kubectl_safelabel.core.selection.object_cache import (
     NAMESPACE_FIELD,
     AvailableTypes,
@@ -31,7 +31,7 @@ class ImpactContext:
     def __init__(self, label_diffs: list[LabelDiff], cache: ObjectCache) -> None:
         self.cache = cache
         self.edited: EditedLabels = {(diff.ref.uid, diff.field): diff for diff in label_diffs}
-        label_diffs = [*label_diffs, *cache.later_labels.changed_forms(self.edited)]
+        label_diffs = [*label_diffs, *cache.deployed_labels.edited_label_sets(self.edited)]
         groups: dict[str, dict[str | None, list[LabelDiff]]] = {}
         for label_diff in label_diffs:
             propagation = propagation_at(label_diff.ref, label_diff.field)

@@ -59,7 +59,7 @@ class NamespacePods:
         for template in self.rolling:
             for pod in index.near(main_selector(template.body)):
                 if is_template_pod(pod.body) and pod.before != template.before:
-                    continue  # The pod represents another overlay's form of this template.
+                    continue  # The pod represents this template as another overlay builds it.
                 if is_run_by(template.body, pod.body) and is_updated_by(template.body, pod.ref.name):
                     after = successor_labels(pod.before, template)
                     pods[pod.ref] = template._replace(body=pod.body, before=pod.before, after=after)

@@ -23,8 +23,8 @@ from kubectl_safelabel.core.objects import (
 from kubectl_safelabel.core.plan.targets import Targets
 from kubectl_safelabel.core.report.errors import ReportedError, TemplateSyntaxError
 from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Place
+from kubectl_safelabel.core.selection.deployed_labels import DeployedLabels, Layer, own_layer
 from kubectl_safelabel.core.selection.key_fields import path_of_key
-from kubectl_safelabel.core.selection.later_labels import LaterLabels, Layer, own_layer
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.pods import source_uid, with_template_pods
 from kubectl_safelabel.manifests.kustomize import AddedLabels, Kustomizations
@@ -70,7 +70,7 @@ class ManifestFile:
 
 
 class ManifestFolder:
-    """All the files of a run, and the objects that it has kept from them."""
+    """All the files of a run, and the objects from them that the rules are to see."""
 
     def __init__(self, targets: Targets, on_excluded: Callable[[str], None]) -> None:
         self._targets, self._on_excluded = targets, on_excluded
@@ -88,7 +88,7 @@ class ManifestFolder:
                 self._files.append(ManifestFile(source, self._kustomizations))
                 yield self._files[-1]
 
-    def keep(self, file: ManifestFile, manifest: Manifest) -> Json:
+    def add_object(self, file: ManifestFile, manifest: Manifest) -> Json:
         """Add the object to `objects` and return it, with a uid and with text for every label's value."""
         ref, metadata = plain_ref(manifest.body), labels_at(manifest.body, "metadata")
         uid = f"{FILE_UID_PREFIX}{len(self.objects)}"
@@ -103,39 +103,39 @@ class ManifestFolder:
         return body
 
     def origin(self, ref: Ref) -> tuple[ManifestFile, Manifest]:
-        """Return the file and the manifest that a kept object came from."""
+        """Return the file and the manifest that one of `objects` came from."""
         return self._origins[ref.uid]
 
     def place_of(self, entry: Entry) -> Place:
-        """Return where an entry of a kept object is written, or the nearest field above it that is."""
+        """Return the file and line of an object's field or key, or of its parent if it is absent."""
         if not (origin := self._origins.get(source_uid(entry.object))):
             return NOWHERE
         manifest = origin[1]
         return manifest.token(path_of_key(manifest.body, entry.field or "", entry.key), of_key=True).place
 
     def fill(self, cache: ObjectCache) -> None:
-        """Fill the cache with the kept objects, their pods, and the labels that both will get later."""
+        """Fill the cache with `objects`, their pods, and the labels that both get when deployed."""
         folders = {file: os.path.dirname(file.path) for file in self._files}  # This finds all kustomizations.
         cache.folders = {uid: folders[file] for uid, (file, _) in self._origins.items()}
-        cache.later_labels = self._later_labels()
-        cache.fill_with(with_template_pods(self.objects, cache.later_labels))
+        cache.deployed_labels = self._deployed_labels()
+        cache.fill_with(with_template_pods(self.objects, cache.deployed_labels))
 
-    def _later_labels(self) -> LaterLabels:
-        """Return the labels that kustomize and controllers will add to the kept objects."""
-        later = LaterLabels()
+    def _deployed_labels(self) -> DeployedLabels:
+        """Return the labels that kustomize and controllers will add to `objects`."""
+        deployed = DeployedLabels()
         for body, (file, _) in zip(self.objects, self._origins.values(), strict=True):
             for build in filter(None, self._kustomizations.builds(file.path)):
-                self._add_build(later, body, [added for added in build if added.applies_to(body)])
+                self._add_build(deployed, body, [added for added in build if added.applies_to(body)])
         for added in (added for own in self._kustomizations.added_labels.values() for added in own):
             if added.is_patch:
-                later.patched_labels.update(added.own, added.pods)
+                deployed.patched_labels.update(added.own, added.pods)
             else:
-                later.added_keys.update(key for key, _ in added.own)
-        later.add_controller_labels(self.objects)
-        return later
+                deployed.added_keys.update(key for key, _ in added.own)
+        deployed.add_controller_labels(self.objects)
+        return deployed
 
-    def _add_build(self, later: LaterLabels, body: Json, build: list[AddedLabels]) -> None:
-        """Record in `later` the labels that one kustomize build adds to the object and its pod template."""
+    def _add_build(self, deployed: DeployedLabels, body: Json, build: list[AddedLabels]) -> None:
+        """Record the labels that one kustomize build adds to the object and its pod template."""
         ref = Ref.of(body)
         for field in filter(None, (OWN_LABELS, TEMPLATE_FIELDS.get(ref.type))):
             below, above = list[Layer](), list[Layer]()
@@ -144,16 +144,16 @@ class ManifestFolder:
                     # A kustomization's own labels may overwrite selectors too, so they only fill gaps here.
                     (above if added.is_patch else below).append(Layer(pairs, self._patch_uid(added, ref)))
             if below or above:
-                later.add(body, field, (*below, own_layer(body, field), *above))
+                deployed.add(body, field, (*below, own_layer(body, field), *above))
 
     def _patch_uid(self, added: AddedLabels, ref: Ref) -> str | None:
-        """Return the uid of the kept patch that puts these labels on this object, if there is one."""
+        """Return the uid of the patch that puts these labels on this object, if the run has read it."""
         patches, named = self._patches.get(added.file, []), (ref.kind, ref.name)
         return next((own.uid for own in patches if len(patches) == 1 or (own.kind, own.name) == named), None)
 
     @functools.cached_property
     def _patches(self) -> dict[str | None, list[Ref]]:
-        """Return the kept objects that are kustomize patches, by the path of their file."""
+        """Return those of `objects` that are kustomize patches, by the path of their file."""
         patches: dict[str | None, list[Ref]] = {}
         for body, (file, _) in zip(self.objects, self._origins.values(), strict=True):
             if file.is_patch:

@@ -50,7 +50,7 @@ def _check_file(file: ManifestFile, check: FileCheck, folder: ManifestFolder) ->
             objects = [manifest for manifest in manifests_in(document) if is_object(manifest.body)]
             check.add(document, objects)
             for manifest in [] if file.is_patch else objects:
-                folder.keep(file, manifest._replace(body=slim_manifest(manifest.body)))
+                folder.add_object(file, manifest._replace(body=slim_manifest(manifest.body)))
     except TemplateSyntaxError as error:
         message = "the file is a template from this line on, so the rest was not checked"
         unread = (

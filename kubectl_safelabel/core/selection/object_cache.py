@@ -12,10 +12,10 @@ from typing import NamedTuple
 from kubectl_safelabel.core.kinds.known_kinds import is_built_in
 from kubectl_safelabel.core.objects import Json, Labels, dig, labels_at, type_of
 from kubectl_safelabel.core.report.findings import Finding, Severity
+from kubectl_safelabel.core.selection.deployed_labels import DeployedLabels
 from kubectl_safelabel.core.selection.dialects import NAME_LABEL
 from kubectl_safelabel.core.selection.index import SelectionIndex
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff
-from kubectl_safelabel.core.selection.later_labels import LaterLabels
 from kubectl_safelabel.core.selection.selections import Selection
 from kubectl_safelabel.core.selection.selector_fields import UNKNOWN_KIND, Scope
 from kubectl_safelabel.core.text import listed
@@ -68,7 +68,7 @@ class ObjectCache:
         self.available: AvailableTypes | None = None
         self.lists: dict[ListRequest, list[Json]] = {}
         self.unread: dict[ListRequest, str] = {}  # The reason that each failed list could not be read.
-        self.later_labels = LaterLabels()
+        self.deployed_labels = DeployedLabels()
         self.folders: Mapping[str | None, str] = {}  # In files, the folder of each object, by its uid.
         self._indexes: dict[ListRequest, SelectionIndex] = {}
         self._asked: dict[ListRequest, None] = {}  # A set that keeps its order.

@@ -15,7 +15,7 @@ from kubectl_safelabel.core.objects import (
     list_at,
     replaced,
 )
-from kubectl_safelabel.core.selection.later_labels import LaterLabels
+from kubectl_safelabel.core.selection.deployed_labels import DeployedLabels
 
 _USED = (
     "{apiVersion,kind}",
@@ -79,8 +79,8 @@ def source_uid(ref: Ref) -> str | None:
     return ref.uid.partition("/")[0] if ref.uid and ref.uid.startswith(FILE_UID_PREFIX) else ref.uid
 
 
-def with_template_pods(bodies: Iterable[Json], later: LaterLabels) -> Iterator[Json]:
-    """Yield the objects from files and, after each workload, a pod for each form that its labels take."""
+def with_template_pods(bodies: Iterable[Json], deployed: DeployedLabels) -> Iterator[Json]:
+    """Yield the objects from files and, after each workload, one pod for each way that it is deployed."""
     for body in bodies:
         yield body
         if not (template := pod_template(body)):
@@ -93,7 +93,9 @@ def with_template_pods(bodies: Iterable[Json], later: LaterLabels) -> Iterator[J
             "ownerReferences": [owner | {"controller": True}],
         }
         spec = {"containers": list_at(template, "spec.containers")}
-        forms = [form.before for form in later.forms(body, TEMPLATE_FIELDS[ref.type], {})]
-        for number, labels in enumerate([labels_at(template), *forms]):
+        label_sets = [
+            label_set.before for label_set in deployed.label_sets(body, TEMPLATE_FIELDS[ref.type], {})
+        ]
+        for number, labels in enumerate([labels_at(template), *label_sets]):
             metadata = shared | {"uid": f"{ref.uid}/{number}", "labels": labels}
             yield {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}

@@ -106,7 +106,9 @@ class Repository:
         for file in files:
             with self._report.catching():
                 editable = self._editable[file] = EditableFile(file, spans)
-                if not [self._folder.keep(file, item) for item in editable.items() if is_manifest(item.body)]:
+                if not [
+                    self._folder.add_object(file, item) for item in editable.items() if is_manifest(item.body)
+                ]:
                     self._report.passed_over.append(file.name)
 
     def _draft(self, file: ManifestFile) -> Draft:

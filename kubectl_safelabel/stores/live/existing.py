@@ -10,7 +10,7 @@ from kubectl_safelabel.core.selection.machines import MACHINE, MACHINE_SET, mach
 
 
 def with_existing(cluster: Cluster, target_objects: list[TargetObject]) -> list[TargetObject]:
-    """Return the MachineSets with their Machines and Nodes, which get the edits that propagate to nodes."""
+    """Return the MachineSets, and add their Machines and Nodes as targets of the same node-label edits."""
     if other := next((s.ref for s in target_objects if s.ref.type != MACHINE_SET), None):
         raise ReportedError(
             "bad-target", f"--existing is for OpenShift MachineSets, and {other} is not one", "leave it out"

@@ -1,4 +1,4 @@
-"""Labels that an object in a file gets later: from kustomize when it is built, and from its controller."""
+"""The labels that an object in a file has once it is deployed, with what kustomize and controllers add."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -24,8 +24,11 @@ class Layer(NamedTuple):
 Stack = tuple[Layer, ...]  # The layers from the bottom up, so that later layers win.
 
 
-class LaterLabels:
-    """The other forms that a label map takes on its way to the cluster. On a cluster there are none."""
+class DeployedLabels:
+    """The labels that objects in files will have once deployed, for each overlay that builds them.
+
+    For objects that were read from a cluster this is empty, since they already have all their labels.
+    """
 
     def __init__(self) -> None:
         self.added_keys: set[str] = set()  # Keys that some kustomization puts on all that it builds.
@@ -33,7 +36,7 @@ class LaterLabels:
         self._stacks: dict[tuple[Ref, str], tuple[Json, dict[Stack, None]]] = {}
 
     def add(self, body: Json, field: str, stack: Stack) -> None:
-        """Note that this field of the object is also built from these layers, its own among them."""
+        """Record that one deployment of the object gets this field's labels by merging these label maps."""
         self._stacks.setdefault((Ref.of(body), field), (body, {}))[1][stack] = None
 
     def add_controller_labels(self, bodies: Sequence[Json]) -> None:
@@ -50,13 +53,13 @@ class LaterLabels:
                         self.add(body, field, (*stack, layer))
 
     def may_satisfy(self, requirement: Requirement) -> bool:
-        """Return True if a label that arrives later could meet this requirement, on any object."""
+        """Return True if a label that kustomize or a controller adds could meet this requirement."""
         key = requirement.key
         is_patched = any((key, value) in self.patched_labels for value in requirement.values)
         return is_patched or key in self.added_keys or key in CONTROLLER_LABELS
 
-    def forms(self, body: Json, field: str, edited: EditedLabels) -> Iterator[LabelDiff]:
-        """Yield each later form of this label map, before and after the edits to its layers."""
+    def label_sets(self, body: Json, field: str, edited: EditedLabels) -> Iterator[LabelDiff]:
+        """Yield the field's labels as each overlay or controller deploys them, before and after the edits."""
         ref = Ref.of(body)
         for stack in self._stacks_of(ref, field):
             diffs = [edited.get((layer.uid, field)) for layer in stack]
@@ -65,10 +68,10 @@ class LaterLabels:
             causes = tuple(cause for diff in diffs if diff for cause in diff.causes)
             yield LabelDiff(ref, body, field, _merged(before), _merged(after), causes)
 
-    def changed_forms(self, edited: EditedLabels) -> Iterator[LabelDiff]:
-        """Yield the later forms that the edits reach, through an object's own labels or through a patch."""
+    def edited_label_sets(self, edited: EditedLabels) -> Iterator[LabelDiff]:
+        """Yield the deployed labels that change, because the run edits an object or a patch of it."""
         for (_, field), (body, _) in self._stacks.items():
-            yield from (form for form in self.forms(body, field, edited) if form.causes)
+            yield from (label_set for label_set in self.label_sets(body, field, edited) if label_set.causes)
 
     def _stacks_of(self, ref: Ref, field: str) -> list[Stack]:
         known = self._stacks.get((ref, field))
