@@ -66,7 +66,7 @@ def test_a_plan_with_refusals_needs_partial(kube):
     [
         ("127.0.0.1", "127.0.0.2", "the current cluster is"),
         ('"summary"', "", "cut short"),
-        (': "server"', ': "none"', "no dry run"),
+        (': "server"', ': "none"', "not from a dry run"),
     ],
 )
 def test_what_is_no_plan_for_this_cluster(kube, old, new, cause):

@@ -117,7 +117,7 @@ def test_undo_restores_handed_on_labels_in_stages_even_invalid_ones(kube, relay)
         ('"dryRun": "none"', '"dryRun": "server"', "dry run"),
         ("safelabel/v1", "safelabel/v2", "newer"),
         ('"summary"', "", "cut short"),
-        ("LabelReport", "Pod", "no LabelReport"),
+        ("LabelReport", "Pod", "not a LabelReport"),
         ("metadata.labels", "data", "result 1 is malformed"),
         ('"before": null', '"before": []', "result 1 is malformed"),
         ('"namespace": "', '"namespace": " ', "result 1 is malformed"),
