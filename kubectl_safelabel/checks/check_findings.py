@@ -37,7 +37,7 @@ class CheckFinding(NamedTuple):
 
 
 class Origin(NamedTuple):
-    """Where an object came from, which decides how literally to take it."""
+    """The source of an object (a cluster, a file or a kustomize patch), which affects how it is checked."""
 
     written: Callable[[Path], str] = str  # Returns the scalar at a path as its source spells it.
     is_file: bool = True

@@ -82,7 +82,10 @@ class _TargetIndex:
         )
 
     def near(self, name: str, wanted: Labels) -> Iterator[_Target]:
-        """Yield the targets that have this name, and those that may nearly have the wanted labels."""
+        """Yield the objects and pods that a selector which matches nothing may have been meant for.
+
+        Each has this name, or has the value of a wanted label under any key, or a typo of that value.
+        """
         yield from self._index.get(name, ())
         if wanted:
             # A near miss is near in every label, so looking up the rarest label finds them all.
@@ -137,7 +140,7 @@ def _is_in_scope(selection: Selection, target: _Target) -> bool:
 
 
 def _is_nearby(selection: Selection, folder: str, target: _Target) -> bool:
-    """Return True if the selector and the target belong together.
+    """Return True if the object is close enough to the selector's manifest to be its intended match.
 
     Unless both name the same namespace, they must share a folder, or share a name in sibling folders.
     """

@@ -70,7 +70,7 @@ class FileCheck:
             self._found.append((finding, own.misnamed))
 
     def _unused(self, name: str, rule: Rule) -> str:
-        """Reserve and return the name, with a number added if the file already uses that name."""
+        """Reserve and return a name to suggest, with a number added if the file already uses that name."""
         numbered = (f"{name[: rule.longest - len(str(n)) - 1].rstrip('.-')}-{n}" for n in itertools.count(2))
         unused = next(other for other in itertools.chain([name], numbered) if other not in self._names)
         self._names.add(unused)

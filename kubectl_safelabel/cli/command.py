@@ -144,7 +144,7 @@ def _names_a_run(words: list[str], targets: Targets) -> bool:
 
 
 def to_targets(flags: Namespace) -> Targets:
-    """Return the targets as far as the flags give them, without the positional arguments."""
+    """Return which objects flags such as -l, -f and -n choose, ignoring the positional arguments."""
     return Targets(
         all=flags.all,
         selector=flags.selector,

@@ -57,7 +57,7 @@ def available_types(session: Session, types: Discovery) -> AvailableTypes:
 
 
 def _unknown(resources: list[Resource], why: str) -> list[tuple[str, str]]:
-    """Return the kind and the reason for each resource that the selector tables do not cover."""
+    """Return the kind, paired with `why`, of each resource whose selector fields are not hard-coded."""
     return [(resource.kind, why) for resource in resources if not selector_fields_of(resource.type)]
 
 

@@ -18,7 +18,7 @@ class Token(NamedTuple):
 
 
 class OddKey(NamedTuple):
-    """A key that the parsed data does not show as it was written."""
+    """A map key that is given twice, or that kubectl reads as a different string than was written."""
 
     path: Path  # The path to the key, ending in the key as kubectl reads it.
     token: Token

@@ -55,7 +55,10 @@ def _partners(selection: Selection, context: ImpactContext) -> list[Json]:
 
 
 def _also_matches(partner: Json, field: str, label_diff: LabelDiff, labels: Labels) -> bool:
-    """Return True if the partner's selector (and, for an objectSelector, its rules) covers the object."""
+    """Return True if the other half of an admission policy and binding pair also matches the object.
+
+    For an objectSelector, the resource rules of that half must cover the object too.
+    """
     rules = list_at(partner, "resourceRules") if field == "objectSelector" else []
     return label_selector(partner.get(field) or {}).matches(labels) and (
         not rules or rules_cover(rules, label_diff.body)

@@ -65,7 +65,10 @@ def assess(diffs: Sequence[ObjectDiff], cache: ObjectCache, options: Options) ->
 
 
 def _selections(matches: list[Match], context: ImpactContext) -> Iterator[Effect]:
-    """Yield the effects of each changed match, using its selector's own rule or else the general rule."""
+    """Yield the effects of selectors that start or stop matching objects.
+
+    Some selectors, such as a Service's, have a rule of their own. The rest get a general message.
+    """
     alike: list[Effect] = []
     said = {
         match.selection.ref.uid

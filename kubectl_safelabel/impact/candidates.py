@@ -18,7 +18,7 @@ class Candidates:
         self._indexes: dict[tuple[str, str | None], LabelIndex] = {}
 
     def near(self, selection: Selection) -> list[LabelDiff]:
-        """Return the objects that the selection may match. The caller must still test each object."""
+        """Return the objects that the selector may match. The caller must still test each object."""
         type_ = selected_type(selection)
         found = []
         for namespace in namespaces_to_list(selection, type_):

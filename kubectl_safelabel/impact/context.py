@@ -51,7 +51,7 @@ class ImpactContext:
         self.parts |= {"Node": {None: self.nodes}} if self.nodes else {}
 
     def matches(self) -> Iterator[Match]:
-        """Yield a Match for each selector that matches different objects after the run than before it."""
+        """Yield each selector whose matches the run changes, with the objects that it loses and gains."""
         for type_, parts in self.parts.items():
             keys = {key for part in parts.values() for key in part.changed_keys}
             for request in self._list_requests(type_, parts) if keys else ():
@@ -74,7 +74,7 @@ class ImpactContext:
                 yield ListRequest(type_)
 
     def _diff(self, group: list[Selection], parts: Mapping[str | None, Part], keys: set[str]) -> MatchDiff:
-        """Return what a group of alternative selections, taken together, stops and starts matching."""
+        """Return the objects that a group of ORed selectors, taken together, stops and starts matching."""
         diffs = [
             diff
             for selection in group
@@ -119,7 +119,10 @@ class ImpactContext:
 
 
 def _all_that_may_differ(selection: Selection, part: Part) -> MatchDiff:
-    """Return, as lost, each object with an edit to a key that an unparsed selector mentions."""
+    """Return the objects with an edit to a key that a selector mentions, as if they stopped matching.
+
+    This is for a selector in an expression language that the plugin cannot evaluate.
+    """
     return MatchDiff(label_diff for label_diff in part if selection.selector.reads(label_diff.edits))
 
 

@@ -12,7 +12,7 @@ from kubectl_safelabel.core.selection.selector_fields import MatchMessage, Match
 
 
 class Match(NamedTuple):
-    """A selection, with the objects that it stops and starts matching."""
+    """A selector in one object, with the objects that it stops and starts matching."""
 
     selection: Selection
     diff: MatchDiff

@@ -26,7 +26,7 @@ _CODE = "selection-changed"
 
 
 class Rewrite(NamedTuple):
-    """A group of alternative selections that the run edits, before and after the edit."""
+    """A selector, or a group of ORed selectors, as it is before and after the run edits it."""
 
     old: list[Selection]
     new: list[Selection]
@@ -34,7 +34,7 @@ class Rewrite(NamedTuple):
 
 
 class Breakage(NamedTuple):
-    """A selection that matches different objects because of a rename."""
+    """A selector that matches different objects because a label key is renamed."""
 
     selection: Selection
     diff: MatchDiff
@@ -95,10 +95,10 @@ def _rewrites_of(diff: ObjectDiff) -> Iterator[Rewrite]:
 
 
 def without_rewritten(matches: Iterable[Match], edited: list[Rewrite], rules: EditRules) -> list[Match]:
-    """Return the matches without the objects whose labels change in the same step as the selector.
+    """Return the selectors' lost and gained objects, except those edited together with the selector.
 
-    In that case the old selector never meets the new labels. On a cluster, only one object's edits are one
-    step.
+    The old selector never sees the new labels of such an object. Files are all edited together, but on a
+    cluster only the edits to one object are.
     """
     places = {(old.ref, old.path) for rewrite in edited for old in rewrite.old}
 
@@ -113,7 +113,7 @@ def without_rewritten(matches: Iterable[Match], edited: list[Rewrite], rules: Ed
 
 
 def _by_labels(matches: list[Match]) -> Iterator[Breakage]:
-    """Yield a Breakage for each match that changes because a label is renamed."""
+    """Yield each selector that matches different objects because a key in their labels is renamed."""
     concerned = {match.selection.ref.uid for match in matches} - {None}
     renames_in = functools.cache(_renames_in)  # Equal selectors share one diff.
     for selection, diff in matches:
@@ -129,7 +129,7 @@ def _by_labels(matches: list[Match]) -> Iterator[Breakage]:
 
 
 def _renames_in(diff: MatchDiff, selector: Selector) -> frozenset[Cause]:
-    """Return the causes in the diff that rename a key which the selector reads."""
+    """Return the edits that rename a key which the selector reads, on the objects that it loses or gains."""
     causes = (cause for label_diff in (*diff.lost, *diff.gained) for cause in label_diff.causes)
     return frozenset(
         cause
@@ -155,7 +155,7 @@ def _diff(rewrite: Rewrite, candidates: Candidates, cache: ObjectCache, rules: E
 
 @functools.lru_cache(maxsize=8)  # Equal selectors share their causes.
 def _keys(causes: frozenset[Cause]) -> tuple[str, str]:
-    """Return the old and the new key of the rename among the causes, or of the first in sorted order."""
+    """Return the old and the new key of the rename that these edits make. Of several, take the lowest."""
     return min((moved.old, moved.new) for cause in causes if (moved := cause.row.moved) and moved.is_rename)
 
 

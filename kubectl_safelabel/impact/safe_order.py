@@ -35,7 +35,7 @@ def safe_order(
 
 
 def _labeled(holders: list[LabelDiff], key: str) -> list[str]:
-    """Return the target arguments of the commands that edit the holders' labels, pod templates first.
+    """Return the target arguments for commands that edit these objects' labels, pod templates first.
 
     Other objects are selected by label and not by name, since a rollout gives pods new names.
     """

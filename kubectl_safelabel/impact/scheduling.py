@@ -74,7 +74,7 @@ def _balances(labels: Labels) -> bool:
 
 
 def _with_name(node: LabelDiff) -> LabelDiff:
-    """Return the diff with the node's name added as a label.
+    """Return the node's labels before and after the run, with the node's name added as a label.
 
     An affinity can also match the field metadata.name, which is simplest to treat as a label.
     """

@@ -152,7 +152,7 @@ class EditableFile:
         return self.edit(edits[:half]) + self.edit(edits[half:]) or edits
 
     def _with_boms(self) -> list[Splice]:
-        """Return the splices with offsets into the text that still has its byte order marks."""
+        """Return the text replacements, with offsets into the text that still has its byte order marks."""
         return [Splice(self._offset(start), self._offset(end), text) for start, end, text in self._splices]
 
     def _offset(self, offset: int) -> int:

@@ -114,7 +114,10 @@ class ManifestFolder:
         return manifest.token(path_of_key(manifest.body, entry.field or "", entry.key), of_key=True).place
 
     def fill(self, cache: ObjectCache) -> None:
-        """Fill the cache with `objects`, their pods, and the labels that both get when deployed."""
+        """Fill the cache with the files' objects, and with pods that represent their pod templates.
+
+        The cache also gets the labels that kustomize and controllers will add to the objects and pods.
+        """
         folders = {file: os.path.dirname(file.path) for file in self._files}  # This finds all kustomizations.
         cache.folders = {uid: folders[file] for uid, (file, _) in self._origins.items()}
         cache.deployed_labels = self._deployed_labels()

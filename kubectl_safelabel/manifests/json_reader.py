@@ -68,7 +68,7 @@ class _Positions:
         self._shape = functools.cache(lambda start: Shape(True, dict(self._members(start)), {}))
 
     def shape(self, start: int, path: Path) -> Shape:
-        """Return the shape of the map or list at the path, in the document that begins at `start`."""
+        """Return the style and member positions of the map or list at a path in the document at `start`."""
         for step in path:
             start = self._shape(start).members[step][2]
         return self._shape(start)

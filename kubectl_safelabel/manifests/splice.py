@@ -38,7 +38,7 @@ def spliced(text: str, splices: Iterable[Splice]) -> str:
 
 
 class Splicer:
-    """A maker of splices for one document, which follow the style that the document is written in.
+    """A maker of text replacements that edit one YAML or JSON document in the style that it is written in.
 
     `renames` maps old keys to new keys, so that a renamed key is edited in place.
     """

@@ -208,7 +208,10 @@ class _Reader:
 
 
 def _shape_at(data: Any, shapes: Shapes, spans: Spans, text: Text, number: int, path: Path) -> Shape:
-    """Return the shape at a path in document `number`, parsing again if the shape was not recorded."""
+    """Return the style and member positions of the map or list at a path in document `number`.
+
+    The text is parsed again if the positions were not recorded.
+    """
     if shape := shapes.get(id(at(data, path))):
         return shape
     return NO_SHAPE if spans is all_spans else _layouts(text)(number).shape(path)

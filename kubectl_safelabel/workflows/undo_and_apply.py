@@ -83,7 +83,7 @@ def open_report(file: str) -> PastRun:
 
 
 def records_of(server: str, report: Report) -> Iterator[tuple[str, Json]]:
-    """Yield the file and the head of each record for this server, newest first.
+    """Yield the file and the summary fields of each saved run on this server, newest first.
 
     A damaged record gets a warning, and does not hide the others.
     """
@@ -109,7 +109,7 @@ def warn_and_skip(error: ReportedError, report: Report) -> None:
 
 
 def _with_what_it_finished(past: PastRun, report: Report) -> list[PastRun]:
-    """Return the run and the earlier undo runs that it finished, which are reversed as one step."""
+    """Return this run and any unfinished undo runs that it continued, which are reversed as one step."""
     runs = [past]
     while (earlier := runs[-1].report.finishes) and earlier not in [run.file for run in runs]:
         try:

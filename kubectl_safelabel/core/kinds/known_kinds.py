@@ -62,7 +62,11 @@ def _row(
     propagation: Propagation | None = None,
     namespaced: bool = True,
 ) -> Kind:
-    """Return a Kind. `labels` are its label paths beside `metadata.labels` and the propagated field."""
+    """Return the description of one kind, for the table of known kinds.
+
+    `labels` are the paths of its label maps, besides `metadata.labels` and any that is copied to its pods or
+    nodes.
+    """
     paths = (OWN_LABELS, *([propagation.field] if propagation else []), *labels)
     return Kind(group, name, words, names, propagation, tuple(dict.fromkeys(paths)), namespaced)
 

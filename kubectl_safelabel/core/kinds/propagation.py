@@ -42,12 +42,12 @@ def label_fields(type_: str, for_parts: Sequence[str], lenient: bool = False) ->
 
 
 def is_selector_field(ref: Ref, field: str) -> bool:
-    """Return True if an edited field holds neither the object's own labels nor labels that it propagates."""
+    """Return True if an edited field is a selector, and not the labels of the object, its pods or nodes."""
     return field != OWN_LABELS and not propagation_at(ref, field)
 
 
 def propagation_at(ref: Ref, field: str) -> Propagation | None:
-    """Return the object's Propagation if this is the field that it propagates, or else None."""
+    """Return how a controller copies this field's labels to pods or nodes, or None if none does."""
     kind = kind_of(ref)
     return kind.propagation if kind and kind.propagation and kind.propagation.field == field else None
 

@@ -29,7 +29,7 @@ class Claim(NamedTuple):
 
 
 def claims(body: Json, field: str) -> Iterator[Claim]:
-    """Yield a claim on the field for each manager that is likely to restore its labels after an edit."""
+    """Yield each field manager that is likely to undo an edit, with the keys that it owns in this field."""
     for entry in _entries(body):
         if _is_likely_to_revert(entry.get("manager"), entry.get("operation")):
             keys = frozenset(key.removeprefix("f:") for key in dig(entry, _path(field)) or ())

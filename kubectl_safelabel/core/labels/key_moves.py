@@ -66,7 +66,7 @@ def parse_key_move(text: str, removes: bool) -> KeyMove:
 
 
 def parse_intent(word: str) -> Intent:
-    """Return a KeyMove for `PREFIX/*-`, and an Edit for any other argument."""
+    """Parse an argument that sets a label, removes a label, or removes a whole prefix (`PREFIX/*-`)."""
     if word.endswith(f"{_WILDCARD}-") and "=" not in word:
         reason = _key_problem(word[:-1])
         return KeyMove(word[:-1], None, True, Problem(reason) if reason else None)
@@ -74,9 +74,9 @@ def parse_intent(word: str) -> Intent:
 
 
 def reconciled(intents: Sequence[Intent]) -> tuple[Intent, ...]:
-    """Return the intents without repeats, and with a problem on any that conflict.
+    """Return the requested edits, copies and renames without repeats, marking conflicts as invalid.
 
-    Two intents conflict if they write to the same key, or if their order would change the result.
+    Two requests conflict if they write to the same key, or if their order would change the result.
     """
     edits = merged(intent for intent in intents if isinstance(intent, Edit))
     moves = list({t._replace(line=None): t for t in intents if isinstance(t, KeyMove)}.values())
@@ -98,7 +98,7 @@ def reconciled(intents: Sequence[Intent]) -> tuple[Intent, ...]:
 
 
 def _clash(move: KeyMove, other: Intent) -> str | None:
-    """Return the reason that the two intents cannot be in the same run, or None."""
+    """Return why a key's copy, rename or removal cannot share a run with the other edit, or None."""
     (reads, writes), (other_reads, other_writes) = _touches(move), _touches(other)
     both = f"{quoted(str(move))} and {quoted(str(other))}"
     if any(_overlap(a, b) for a in reads for b in other_writes) or any(
@@ -112,7 +112,7 @@ def _clash(move: KeyMove, other: Intent) -> str | None:
 
 
 def _touches(intent: Intent) -> tuple[list[str], list[str]]:
-    """Return the keys that the intent reads, and the keys that it writes."""
+    """Return the label keys that an edit, copy or rename reads, and the keys that it writes."""
     if isinstance(intent, Edit):
         return [], [intent.key]
     removed = [intent.old] if intent.removes else []

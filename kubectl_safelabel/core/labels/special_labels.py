@@ -17,12 +17,14 @@ _WARNING, _DISRUPTIVE = Severity.WARNING, Severity.DISRUPTIVE
 
 
 class SpecialLabel(NamedTuple):
-    """A label that some controller acts on directly. A key may have several rows with different `when`."""
+    """A label that some controller acts on directly, such as `istio-injection`.
+
+    One key may be described several times, each with a different condition in `when`.
+    """
 
     key: str  # The label's key.
     on: tuple[str, ...]  # The types on which it has an effect, or () for all. "Pod" includes pod templates.
     values: str = ".*"  # A regular expression for the valid values. Any other value gets a finding.
-    # The message for when the label is set or changed to a value in `acts`. "" says nothing.
     # The message for when the label is set or changed to a value in `acts`, shown after "KEY=VALUE: ". ""
     # says nothing.
     gained: str = ""
@@ -51,7 +53,10 @@ def _has(key: str, *values: str) -> Callable[[Json], bool]:
 
 
 def _is_unclaimed(node: Json) -> bool:
-    """Return True if `managedFields` has no kubelet entry. If it has one, `owned-label` already warns."""
+    """Return True if the node's `managedFields` has no kubelet entry.
+
+    If there is such an entry, the `owned-label` finding already warns about the edit.
+    """
     return not any(claim.manager == "kubelet" for claim in claims(node, OWN_LABELS))
 
 
@@ -198,5 +203,5 @@ SPECIAL_LABELS = {
 
 
 def special_labels_on(type_: str, key: str) -> list[SpecialLabel]:
-    """Return the table's rows for this key that apply to this type."""
+    """Return the known ways in which controllers act on this label key on objects of this type."""
     return [row for row in SPECIAL_LABELS.get(key, ()) if not row.on or type_ in row.on]

@@ -74,7 +74,11 @@ class ObjectChange:
 
     @property
     def accepted(self) -> list[Row]:
-        """Return the rows that are neither refused nor inert. The patch tests the old value of each."""
+        """Return the rows that the patch covers. The patch tests the old value of each.
+
+        That leaves out refused rows, and rows that only report a copy, rename or prefix removal that is
+        invalid or matches no key.
+        """
         return [row for row, edit in self._edits.items() if not (row.not_written or edit.is_placeholder)]
 
     @property
@@ -225,7 +229,7 @@ class ObjectChange:
                 self.refuse(NotWritten(Result.OVERRIDDEN, "admission does not let this label change"), [row])
 
     def _note_also(self, old: Json, manager: str) -> None:
-        """Update `also` with the other labels that changed as a result of the patch."""
+        """Record in `self.also` the labels that the patch changed although the user did not edit them."""
         others = differences(self.ref, old, self.body, self.accepted)
         found = {
             (other.field, other.key): other for other in others if self._came_with_patch(other, old, manager)
@@ -236,7 +240,7 @@ class ObjectChange:
         self.also = [other for other in earlier.values() if other.before != other.after]
 
     def _came_with_patch(self, other: AlsoChanged, old: Json, manager: str) -> bool:
-        """Return True if this other label changed with the patch, and not through someone else's write."""
+        """Return True if a label that the user did not edit was changed by this patch, not another write."""
         # A patch that creates the map first tests that there is none, so nobody else wrote in between.
         if not self.in_doubt and any(
             r.field == other.field and dig(old, r.field) is None for r in self.pending

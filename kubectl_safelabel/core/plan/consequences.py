@@ -11,7 +11,7 @@ from kubectl_safelabel.core.report.rows import Row
 
 
 def consequences(changes: Sequence[ObjectChange], home: str | None) -> Iterator[Finding]:
-    """Yield a note for each thing that follows for pods or nodes, once for all the objects concerned."""
+    """Yield notes on what the edits will do to pods or nodes. Objects with the same note share it."""
     reaches_nodes = any(change.ref.kind == "Node" for change in changes)  # This is true with --existing.
     said: dict[tuple[str, str], list[Entry]] = {}
     for change in changes:

@@ -14,7 +14,7 @@ from kubectl_safelabel.core.text import quoted
 
 
 def expand(intents: Sequence[Intent], body: Json) -> list[Edit]:
-    """Return the edits that the intents mean for this object, with each KeyMove turned into Edits."""
+    """Return one edit for each label of this object that the edits, copies and renames affect."""
     edits: list[Edit] = []
     for intent in reconciled(intents) if len(intents) > 1 else intents:
         if isinstance(intent, Edit):
@@ -31,9 +31,9 @@ def expand(intents: Sequence[Intent], body: Json) -> list[Edit]:
 
 
 def placeholder_edit(intent: Intent) -> Edit:
-    """Return the inert Edit that reports a KeyMove that is invalid or matches no key.
+    """Return an edit that writes nothing, to report a copy, rename or prefix removal as one row.
 
-    An Edit is returned unchanged.
+    This is for a request that is invalid or matches no key. A single-label edit is returned unchanged.
     """
     if isinstance(intent, Edit):
         return intent
@@ -87,7 +87,7 @@ def _of_selectors(move: KeyMove, body: Json) -> Iterator[Edit]:
 
 
 def _holds_already(selector: Selector, old: str, new: str) -> Problem | None:
-    """Return a problem if the selector already asks something of the new key that differs from the old."""
+    """Return why a selector's key cannot be renamed, if it has the new key with another condition."""
     asks_old, asks_new = ({r[1:] for r in selector.requirements if r.key == key} for key in (old, new))
     if asks_new and asks_new != asks_old:
         return Problem(f"this selector already holds {quoted(new)} with another value: edit it by hand")

@@ -21,7 +21,7 @@ class TargetObject(NamedTuple):
     file: str | None = None  # The file that holds the object, if it is edited in place.
 
     def with_edits(self, intents: Sequence[Intent], fields: Sequence[str]) -> "TargetObject":
-        """Return a copy that has each of these intents for each of these fields."""
+        """Return a copy that requests each of these edits, copies and renames in each of these fields."""
         bound = tuple(intent._replace(field=field) for field in fields for intent in intents)
         return self._replace(intents=bound, fields=tuple(fields))
 
@@ -49,7 +49,7 @@ def merge_duplicates(target_objects: Iterable[TargetObject]) -> list[TargetObjec
 
 
 def with_stored_keys(target_objects: list[TargetObject]) -> list[TargetObject]:
-    """Return the objects with the removal of an invalid key allowed, if any of them has that key.
+    """Return the objects, with a request to remove an invalid key accepted if any object has that key.
 
     The labels of a template can hold an invalid key.
     """

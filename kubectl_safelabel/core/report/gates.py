@@ -26,7 +26,7 @@ class Gates(NamedTuple):
         return None
 
     def enforce(self, report: Report) -> None:
-        """Add an error to the report and stop the run, if its findings call for that."""
+        """Add an error and stop the run, if a finding fails it under --warnings-as-errors or --fail-on."""
         if error := self.violation(report.findings):
             report.fail(error)
             report.stop.set()

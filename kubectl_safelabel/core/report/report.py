@@ -110,7 +110,7 @@ class Report:
 
     @property
     def as_asked(self) -> bool:
-        """Return True if there is no error, and every row ended as requested or is excused."""
+        """Return True if there is no error, and every label ended as requested or was harmlessly skipped."""
         return not self.has_errors and all(row.as_asked for row in self.rows)
 
     @property

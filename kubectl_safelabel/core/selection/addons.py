@@ -22,12 +22,12 @@ _DISRUPTIVE = Severity.DISRUPTIVE
 def _applies(
     doing: str = "applying to", code: str = "selector-match", lost: str = "", gained: str = ""
 ) -> MatchMessage:
-    """Return the message for a selector whose lost and gained matches are both warnings."""
+    """Return the wording of the warnings for when a selector stops or starts matching an object."""
     return MatchMessage(code, doing, then_lost=lost, then_gained=gained)
 
 
 def _breaks(doing: str, lost: str, gained: Severity | None = Severity.WARNING) -> MatchMessage:
-    """Return the message for a selector whose lost matches stop serving or are deleted."""
+    """Return the wording for a selector whose objects stop serving or are deleted once unmatched."""
     return MatchMessage("selector-match", doing, _DISRUPTIVE, gained, lost)
 
 

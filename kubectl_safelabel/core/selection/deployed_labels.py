@@ -15,7 +15,10 @@ EditedLabels = Mapping[tuple[str | None, str], LabelDiff]
 
 
 class Layer(NamedTuple):
-    """Labels that are laid over those below them. A value of None removes a label."""
+    """The labels that one manifest, patch, kustomization or controller adds to an object.
+
+    They override the labels that were added earlier. A value of None removes a label.
+    """
 
     labels: tuple[tuple[str, str | None], ...]
     uid: str | None = None  # The uid of the object or patch that holds the labels, if a run can edit it.
@@ -36,11 +39,17 @@ class DeployedLabels:
         self._stacks: dict[tuple[Ref, str], tuple[Json, dict[Stack, None]]] = {}
 
     def add(self, body: Json, field: str, stack: Stack) -> None:
-        """Record that one deployment of the object gets this field's labels by merging these label maps."""
+        """Record the labels that this field gets in one overlay's build, or from a controller.
+
+        `stack` holds the label maps that are merged, in order, to give those labels.
+        """
         self._stacks.setdefault((Ref.of(body), field), (body, {}))[1][stack] = None
 
     def add_controller_labels(self, bodies: Sequence[Json]) -> None:
-        """Give each workload's pods the controller's labels that a selector among the objects asks for."""
+        """Record that each workload's pods get the labels that its controller adds, such as `job-name`.
+
+        Only the labels that a selector in these objects asks for are recorded.
+        """
         wanted = _wanted_from_controllers(bodies)
         for body in bodies if wanted else ():
             ref = Ref.of(body)
@@ -89,7 +98,10 @@ def _merged(layers: Iterable[Mapping[str, str | None]]) -> Labels:
 
 
 def _wanted_from_controllers(bodies: Iterable[Json]) -> dict[str | None, list[tuple[tuple[str, str], ...]]]:
-    """Return the controllers' labels that each selector asks for, by the workload that they name, if any."""
+    """Return the controller-added pod labels, such as `job-name`, that each selector asks for.
+
+    The result is keyed by the workload that the labels' values name, or by None if they name no workload.
+    """
     wanted: dict[str | None, dict[tuple[tuple[str, str], ...], None]] = {}
     for body in bodies:
         type_ = Ref.of(body).type

@@ -8,7 +8,7 @@ from kubectl_safelabel.core.selection.selectors import is_pattern
 
 
 class SelectionIndex:
-    """The selections in some objects, in groups of alternatives (ORed selectors), indexed by key."""
+    """The selectors in some objects, indexed by label key. Selectors that are ORed form one group."""
 
     def __init__(self, bodies: Iterable[Json]) -> None:
         self._groups: dict[Hashable, list[Selection]] = {}
@@ -23,6 +23,6 @@ class SelectionIndex:
         return iter(self._groups.values())
 
     def reading(self, keys: Iterable[str]) -> list[list[Selection]]:
-        """Return the groups in which a selection reads any of these keys or has a wildcard key."""
+        """Return each group of ORed selectors that uses any of these label keys, or a wildcard key."""
         groups = {group: None for key in (*sorted(keys), "*") for group in self._by_key.get(key, ())}
         return [self._groups[group] for group in groups]

@@ -12,7 +12,7 @@ from kubectl_safelabel.core.text import listed
 
 
 class Cause(NamedTuple):
-    """A row, and a label that changes because of it."""
+    """A requested edit (a row of the report), and the key of a label that changes because of that edit."""
 
     row: Row
     key: str  # The label's key, or "" if the row edits a selector in a pod template.
@@ -73,7 +73,10 @@ class MatchDiff:
 
 
 class LabelIndex:
-    """LabelDiffs indexed by label, so that each selector need not be tested against every object."""
+    """An index of objects by their labels before and after the run.
+
+    With the index, each selector need not be tested against every object.
+    """
 
     def __init__(self, label_diffs: Iterable[LabelDiff]) -> None:
         self._label_diffs = list(label_diffs)
@@ -141,7 +144,7 @@ def names(label_diffs: Iterable[LabelDiff]) -> str:
 
 
 def causes_to_blame(label_diffs: Iterable[LabelDiff], keys: Iterable[str]) -> frozenset[Cause]:
-    """Return each object's causes that edit one of these keys or, if it has none, all of its causes."""
+    """Return each object's edits to these keys or, if it has no such edit, all of the object's edits."""
     keys = set(keys)
     return frozenset(
         cause for r in label_diffs for cause in [c for c in r.causes if c.key in keys] or r.causes

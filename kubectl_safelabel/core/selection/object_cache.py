@@ -106,7 +106,7 @@ class ObjectCache:
         return {NAME_LABEL: name} | (labels_at(found[0]) if found else {})
 
     def is_in(self, scope: Scope, namespace: str | None) -> bool:
-        """Return True if the scope includes this namespace. None is in every scope."""
+        """Return True if a selector with this scope looks in the namespace, or if `namespace` is None."""
         if namespace is None or namespace in scope.names:
             return True
         return scope.selector.matches(
@@ -133,7 +133,7 @@ class ObjectCache:
         return [request for wide, requests in open_.items() for request in self._cheapest(wide, requests)]
 
     def _cheapest(self, wide: ListRequest, requests: list[ListRequest]) -> list[ListRequest]:
-        """Return the requests, or the one wide request if that is cheaper and has not failed."""
+        """Return these list requests, or one for the whole type if that is cheaper and has not failed."""
         counts = Counter(request.field for request in requests)
         is_many = wide in requests or any(count > _FEW.get(field, 1) for field, count in counts.items())
         return [wide] if is_many and wide not in self.unread else requests
@@ -169,7 +169,7 @@ class ObjectCache:
         )
 
     def _part(self, request: ListRequest) -> list[Json]:
-        """Return the objects for a narrowed request, taken from the list of the whole type."""
+        """Return the objects that a request filters for, such as by namespace, from the type's full list."""
         if (request.wide, request.field) not in self._parts:
             parts: dict[str | None, list[Json]] = {}
             for body in self.lists[request.wide]:

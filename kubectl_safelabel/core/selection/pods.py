@@ -80,7 +80,11 @@ def source_uid(ref: Ref) -> str | None:
 
 
 def with_template_pods(bodies: Iterable[Json], deployed: DeployedLabels) -> Iterator[Json]:
-    """Yield the objects from files and, after each workload, one pod for each way that it is deployed."""
+    """Yield the objects from files and, after each workload, made-up pods that represent its template.
+
+    One pod has the labels as written. There is another for each set of labels that kustomize or a controller
+    gives the pods.
+    """
     for body in bodies:
         yield body
         if not (template := pod_template(body)):

@@ -45,7 +45,7 @@ SELECTOR_FIELDS = _by_type([*BUILT_IN, *ADD_ONS])
 
 
 class Selection(NamedTuple):
-    """One selector in one object, with the SelectorField that describes it."""
+    """One selector in one object, with its path and a description of what that field selects."""
 
     ref: Ref
     body: Json
@@ -188,13 +188,13 @@ def node_selector(placement: Iterable[Selection]) -> Selector:
 
 
 def _of_template(selector_field: SelectorField, path: Path, body: Json) -> SelectorField:
-    """Return a pod selector's field for a `spec.selector` beside a pod template, or else the given field."""
+    """Return the field's description, treating a `spec.selector` beside a pod template as selecting pods."""
     runs_pods = path == ("spec", "selector") and dig(body, "spec.template.spec.containers")
     return shapes.selector_field_at(("podSelector",), True) or selector_field if runs_pods else selector_field
 
 
 def _selector(selector_field: SelectorField, value: Any) -> Selector:
-    """Parse a field's value into a Selector, as its SelectorField describes."""
+    """Parse a field's value as a selector, by that field's syntax and its rule for an empty value."""
     if value is None:
         return EVERYTHING if selector_field.selects_all is SelectsAll.IF_EMPTY_OR_MISSING else NOTHING
     if isinstance(value, str):

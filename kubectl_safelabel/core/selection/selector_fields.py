@@ -30,7 +30,7 @@ class SelectsAll(Enum):
 
 
 class MatchRule(Enum):
-    """What a selector is for, where the rules need to know more than that it starts or stops matching."""
+    """The purpose of a selector, which decides how the impact of a change in its matches is worked out."""
 
     GENERAL = auto()
     ADMISSION = auto()  # It limits which objects a webhook or an admission policy sees.

@@ -62,7 +62,7 @@ def parse_query(text: str, flag: str = "--uses") -> Query:
 
 
 def find_uses(query: Query, cache: ObjectCache, namespace: str | None) -> list[tuple[Selection, Use]]:
-    """Return each selector that reads the queried label, with its Use, sorted by namespace and object."""
+    """Return each selector that reads the label, with its line for `--uses`, by namespace and object."""
     available = cache.available or AvailableTypes(frozenset(), {})
     types = sorted(
         t for t in available.types if selector_fields_of(t) or available.custom.get(t, ()) not in ((), [])

@@ -135,9 +135,10 @@ class Repository:
                     change.refuse(NotWritten(Result.REJECTED, f"{place}: {problem or _INEXACT}"))
 
     def _unedited_uses(self, request: LabelRequest) -> Iterator[Finding]:
-        """Yield a note for each field that passes a copied or renamed key on, but cannot be edited.
+        """Yield a note for each uneditable field, such as `podLabels`, that sets a copied or renamed key.
 
-        Objects that are in no file would keep the old key, so a renamed selector would miss them.
+        The objects that get their labels from such a field are in no file and would keep the old key, so a
+        renamed selector would miss them.
         """
         moves = [intent for intent in request.intents if isinstance(intent, KeyMove)]
         items = [item for file in self._editable.values() for item in file.items()] if moves else []

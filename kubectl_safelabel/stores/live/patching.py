@@ -149,7 +149,7 @@ class Patcher(NamedTuple):
                 self._replan()
 
     def _catch_up(self, stale: Stale, attempt: int) -> None:
-        """Plan again from the object as it is now, after the patch's guard may have failed."""
+        """Read the object and plan its edits again, after a `test` operation in the patch may have failed."""
         change = self.change
         patch, version = change.patch(), version_of(change.body)
         self._replan(self.propagated)
