@@ -171,7 +171,7 @@ def _near_miss(
         lacking = {key: value for key, value in wanted.items() if target.labels.get(key) != value}
         instead = [_probably_meant(key, value, target.labels, wanted) for key, value in lacking.items()]
         if lacking and all(instead):
-            why = f"there is {listed([str(label) for label in instead])} on {target}"
+            why = f"the similar {listed([str(label) for label in instead])} is on {target}"
         elif lacking and wanted.items() <= target.selects.items():
             why = f"those labels are the selector of {target}, not its own labels"
         elif lacking and goes_by_name and target.ref.name == selection.ref.name:

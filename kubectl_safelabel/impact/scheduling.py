@@ -121,7 +121,7 @@ def _stranded(match: Match) -> Iterator[Effect]:
     if dig(controller_of(pod), "kind") != "DaemonSet" and any(
         node.ref.name == node_of(pod) for node in match.diff.lost
     ):
-        text = "its node no longer matches, so the pod is killed when that kubelet next restarts"
+        text = "on a node that no longer matches, and will be killed when that node's kubelet restarts"
         yield Effect(Severity.WARNING, PLACEMENT.code, [match.entry], text)
 
 
