@@ -65,7 +65,7 @@ def _execute(command: Command, run: RunInfo, out: Stream, err: Stream) -> int:
         check_format(command.view.objects)
     verbose = command.options.verbosity >= _REQUEST_LOG_LEVEL
     progress = Progress(Stream(None) if verbose else err)
-    prompt = Prompt(command.options, err, progress)
+    prompt = Prompt(command, err, progress)
     report = Report(command.options.dry_run, run=run)
     workers = Workers(command.options.concurrency, report.stop, progress.show)
     signals = Signals(report)

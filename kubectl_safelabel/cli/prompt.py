@@ -2,7 +2,8 @@
 
 import sys
 
-from kubectl_safelabel.core.options import Options
+from kubectl_safelabel.cli.command import Command
+from kubectl_safelabel.cli.show import for_the_screen
 from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.report.findings import Finding
 from kubectl_safelabel.core.text import counted
@@ -14,9 +15,9 @@ from kubectl_safelabel.output.progress import Progress
 class Prompt:
     """The question before a disruptive change. `shown` holds the findings that were printed with it."""
 
-    def __init__(self, options: Options, err: Stream, progress: Progress) -> None:
+    def __init__(self, command: Command, err: Stream, progress: Progress) -> None:
         self.shown: set[Finding] = set()
-        self._options, self._err, self._progress = options, err, progress
+        self._command, self._options, self._err, self._progress = command, command.options, err, progress
 
     def confirm(self, findings: list[Finding], changes: list[ObjectChange], where: str) -> bool:
         """Show the findings and return True if the user agrees. Without a terminal, return False."""
@@ -24,11 +25,12 @@ class Prompt:
             return False
         self._progress.clear()
         self.shown.update(findings)
-        print_findings(findings, self._err, fold=True, fold_disruptive=True)
+        rows = [row for change in changes for row in change.rows]
+        print_findings(for_the_screen(findings, self._command, rows), self._err, fold=True)
         if self._options.partial:
             self._err.line("With --partial, the labels that are not disruptive are written either way.")
-        rows = [len(change.pending) for change in changes if change.pending]
-        self._err.line(f"{counted(sum(rows), 'label')} on {counted(len(rows), 'object')} will change.")
+        counts = [len(change.pending) for change in changes if change.pending]
+        self._err.line(f"{counted(sum(counts), 'label')} on {counted(len(counts), 'object')} will change.")
         self._err.write(f"Go ahead {where}? [y/N] ")
         return self._answer() in (b"y", b"yes")
 

@@ -1,7 +1,7 @@
 """Printing a run: its results on standard output, and its findings and summary on standard error."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from kubectl_safelabel.cli.command import Command, Format, Mode
@@ -17,6 +17,7 @@ from kubectl_safelabel.core.report.outcomes import (
     RunList,
 )
 from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.core.report.rows import Row
 from kubectl_safelabel.core.report.saved import to_json
 from kubectl_safelabel.output.console import Stream
 from kubectl_safelabel.output.formats import render
@@ -44,11 +45,32 @@ def show(run: FinishedRun, out: Stream, err: Stream, already_shown: set[Finding]
     _FORMATS[command.view.format](run, out, err)
     if out.error:
         report.fail(ReportedError("output-failed", f"cannot write to standard output: {out.error.strerror}"))
-    unseen = [finding for finding in report.findings if finding not in already_shown]
-    print_findings(unseen, err, fold=command.mode is not Mode.CHECK)
+    unseen = (finding for finding in report.findings if finding not in already_shown)
+    if command.mode is Mode.CHECK:
+        print_findings(unseen, err, fold=False)
+    else:
+        print_findings(for_the_screen(unseen, command, report.rows), err, fold=True)
     if not (command.view.table.quiet and report.as_asked):
         for line in filter(None, _closing_lines(run)):
             err.line(line)
+
+
+def for_the_screen(findings: Iterable[Finding], command: Command, rows: Sequence[Row]) -> Iterator[Finding]:
+    """Yield the findings that are worth printing. The JSON report always has them all.
+
+    What an edit could not check is the same on every run, for a user who is confined to a namespace. So it
+    is one short line, and only for an edit that could unselect something.
+    """
+    options, quiet = command.options, command.view.table.quiet
+    for finding in findings:
+        if not (finding.brief and command.mode.edits) or finding.code in options.gates.fail_on:
+            yield finding
+        elif quiet or finding.code in options.gates.allow:
+            continue
+        elif options.verbosity:
+            yield finding
+        elif any(row.before not in (None, row.requested) for row in rows):
+            yield finding._replace(message=finding.brief)
 
 
 def _print_tables(run: FinishedRun, out: Stream, err: Stream) -> None:

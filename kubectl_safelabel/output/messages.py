@@ -19,15 +19,13 @@ _COLOURS = {
 _MAX_OF_A_KIND = 5
 
 
-def print_findings(
-    findings: Iterable[Finding], stream: Stream, fold: bool, fold_disruptive: bool = False
-) -> None:
+def print_findings(findings: Iterable[Finding], stream: Stream, fold: bool) -> None:
     """Print the findings, one on each line.
 
     With `fold`, only the first few warnings or notes about objects are printed for each code, and the
-    rest are counted. With `fold_disruptive` as well, disruptive findings are shortened in the same way.
+    rest are counted. On a terminal, disruptive findings are shortened in the same way.
     """
-    folded = (Severity.WARNING, Severity.NOTE, *[Severity.DISRUPTIVE] * fold_disruptive)
+    folded = (Severity.WARNING, Severity.NOTE, *[Severity.DISRUPTIVE] * stream.is_terminal)
     seen: Counter[tuple[Severity, str]] = Counter()
     for finding in findings:
         if fold and finding.object and finding.severity in folded:

@@ -51,6 +51,8 @@ class Finding(NamedTuple):
     others: tuple[Ref, ...] = ()  # Further objects of which the same is true.
     # Whether the user has allowed its code. If so, even an error does not fail the run.
     allowed: bool = False
+    brief: str | None = None  # A short message for the screen, where the whole one is seldom worth reading.
+    asks_first: bool = False  # It is only a warning, but a person at a terminal is asked before the write.
 
     @property
     def object(self) -> Ref | None:

@@ -5,8 +5,9 @@ A rule asks for a list. If the list has not been read, the rule gets an empty li
 for is never read.
 """
 
+import contextlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from kubectl_safelabel.core.kinds.known_kinds import is_built_in
@@ -18,7 +19,7 @@ from kubectl_safelabel.core.selection.index import SelectionIndex
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff
 from kubectl_safelabel.core.selection.selections import Selection
 from kubectl_safelabel.core.selection.selector_fields import UNKNOWN_KIND, Scope
-from kubectl_safelabel.core.text import listed
+from kubectl_safelabel.core.text import counted, listed
 
 NAMESPACE_FIELD = "metadata.namespace"
 # With more narrowed lists of one type than this, one list of the whole type is cheaper. The limit for any
@@ -71,7 +72,8 @@ class ObjectCache:
         self.deployed_labels = DeployedLabels()
         self.folders: Mapping[str | None, str] = {}  # In files, the folder of each object, by its uid.
         self._indexes: dict[ListRequest, SelectionIndex] = {}
-        self._asked: dict[ListRequest, None] = {}  # A set that keeps its order.
+        self._asked: dict[ListRequest, bool] = {}  # Whether it matters if the list cannot be read.
+        self._is_required = True
         self._parts: dict[tuple[ListRequest, str], dict[str | None, list[Json]]] = {}
 
     def all(self, type_: str, namespace: str | None = None, whole: bool = True) -> list[Json]:
@@ -87,8 +89,17 @@ class ObjectCache:
                 return self.lists[read]
             if read.wide in self.lists:
                 return self._part(read)
-        self._asked[request] = None
+        self._asked[request] = self._is_required or self._asked.get(request, False)
         return []
+
+    @contextlib.contextmanager
+    def optionally(self) -> Iterator[None]:
+        """Within this block, ask for lists that only refine a hint, and whose absence is worth no note."""
+        self._is_required = False
+        try:
+            yield
+        finally:
+            self._is_required = True
 
     def could_list(self, type_: str) -> bool:
         """Return False if a list of this type was refused or failed, so an empty list proves nothing."""
@@ -143,20 +154,24 @@ class ObjectCache:
         """Return True if the available types are known, and no list is still wanted."""
         return bool(self.available) and not self.wanted
 
-    def gaps(self) -> Iterator[Finding]:
-        """Yield a single note that names everything that could not be read, if there is anything."""
+    def gaps(self, explained: Container[ListRequest] = ()) -> Iterator[Finding]:
+        """Yield a single note that names everything that could not be read, if there is anything.
+
+        `explained` holds the lists that the caller reports by itself.
+        """
         reasons: dict[str, dict[str, None]] = {}
         for what, why in self.available.gaps if self.available else ():
             reasons.setdefault(why, {})[what] = None
         read = {request.type for request in self.lists}
-        for request in sorted(self._asked):
-            if request in self.unread:
+        for request, is_required in sorted(self._asked.items()):
+            if is_required and request in self.unread and request not in explained:
                 elsewhere = " in other namespaces" if request.type in read and not request.field else ""
-                reasons.setdefault(self.unread[request], {})[request.type.partition(".")[0] + elsewhere] = (
-                    None
-                )
+                kind = request.type.partition(".")[0]
+                reasons.setdefault(self.unread[request], {})[kind + elsewhere] = None
         if parts := [f"{listed(list(names), 30)}, as {why}" for why, names in reasons.items()]:
-            yield Finding(Severity.NOTE, "not-checked", f"not looked at: {'; '.join(parts)}")
+            kinds = counted(sum(map(len, reasons.values())), "kind")
+            brief = f"{kinds} of object could not be checked; -v 1 lists them"
+            yield Finding(Severity.NOTE, "not-checked", f"not looked at: {'; '.join(parts)}", brief=brief)
 
     def fill_with(self, bodies: Iterable[Json]) -> None:
         """Fill the cache with these objects, and treat them as the only objects that exist."""
