@@ -35,16 +35,17 @@ def print_findings(findings: Iterable[Finding], stream: Stream, fold: bool) -> N
         print_finding(finding, stream)
     for (severity, code), count in seen.items():
         if count > _MAX_OF_A_KIND:
-            message = f"and {count - _MAX_OF_A_KIND} more like these ({code}), which the report lists"
+            message = f"and {count - _MAX_OF_A_KIND} more like these, which -o report lists"
             print_finding(Finding(severity, code, message), stream)
 
 
 def print_finding(finding: Finding, stream: Stream) -> None:
-    """Print a finding as `place: severity: message; suggestion`."""
+    """Print a finding as `place: severity: message; suggestion [code]`, with the code that --allow takes."""
     place = f"{escaped(str(finding.place))}: " if finding.place.file else ""
     severity = stream.paint(finding.severity.value, _COLOURS[finding.severity])
     text = "; ".join(filter(None, [finding.message, finding.suggestion]))
-    stream.line(f"{place}{severity}: {escaped(text)}")
+    code = f" [{finding.code}]" if finding.severity in (Severity.WARNING, Severity.DISRUPTIVE) else ""
+    stream.line(f"{place}{severity}: {escaped(text)}{code}")
 
 
 def tally(summary: Mapping[str, object]) -> str:
