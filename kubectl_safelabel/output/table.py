@@ -97,7 +97,9 @@ def _folded(rows: list[Row], lines: list[Cells]) -> list[tuple[Row, Cells]]:
     """
 
     def saying(row: Row, line: Cells) -> tuple[tuple[str, str], ...]:
-        # Skipped rows are folded together whatever their values, which do not matter.
+        if row.is_held_back or (row.not_written and row.not_written.is_unconfirmed):
+            return (("RESULT", line["RESULT"]),)  # These share one cause, whichever label they are.
+        # Other skipped rows are folded together whatever their values, which do not matter.
         ignored = (*_PLACE, "BEFORE", "AFTER") if row.result is Result.SKIPPED else _PLACE
         return tuple((name, text) for name, text in line.items() if name not in ignored)
 

@@ -133,7 +133,7 @@ class EditRun:
         for change in self._changes:
             for row in filter(caused.__contains__, change.pending):
                 reason = f"disruptive ({caused[row].message}); add --yes to go ahead"
-                change.refuse(NotWritten(Result.REJECTED, reason), [row])
+                change.refuse(NotWritten(Result.REJECTED, reason, is_unconfirmed=True), [row])
                 reduced[change] = None
         assert reduced, "a disruptive finding has no row that causes it"
         return list(reduced)

@@ -44,6 +44,7 @@ class NotWritten(NamedTuple):
     reason: str
     suggestion: str | None = None
     excused: bool = False  # True if skipping the label does not count as a failure.
+    is_unconfirmed: bool = False  # The label causes a finding that needs confirming, and nobody confirmed it.
 
 
 class Expected(NamedTuple):
