@@ -78,7 +78,9 @@ class Modes:
         assert self._command.query
         store = self._repository if targets.in_files else self._live
         namespace = None if targets.all_namespaces else targets.namespace
-        uses = list_uses(self._command.query, namespace, store, self._report)
+        is_unspecified = not (targets.in_files or targets.all_namespaces or namespace)
+        fallback = self._live.namespace if is_unspecified else None
+        uses = list_uses(self._command.query, namespace, fallback, store, self._report)
         self._options.gates.enforce(self._report)
         return uses
 

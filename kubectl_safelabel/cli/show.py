@@ -122,7 +122,8 @@ def _closing_lines(run: FinishedRun) -> list[str | None]:
         case CheckedObjects(number):
             return [check_summary(report, number)]
         case KeyUses([]) if report.as_asked:
-            return ["Nothing that was looked at reads this key"]
+            could_look = all(finding.code != "not-checked" for finding in report.findings)
+            return ["Nothing reads this key" if could_look else "No use was found in what could be checked"]
         case PastRun(data=saved):
             return [about_run(saved)]
         case RunList([]):

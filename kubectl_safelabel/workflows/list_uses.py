@@ -10,16 +10,29 @@ from kubectl_safelabel.core.text import listed
 from kubectl_safelabel.stores.store import Store
 
 
-def list_uses(query: Query, namespace: str | None, store: Store, report: Report) -> KeyUses:
-    """Return the selectors that use the key, and report anything that could not be checked."""
+def list_uses(
+    query: Query, namespace: str | None, fallback: str | None, store: Store, report: Report
+) -> KeyUses:
+    """Return the selectors that use the key, and report anything that could not be checked.
+
+    A type that may not be listed across all namespaces is searched in the namespace `fallback` instead.
+    """
     cache = ObjectCache()
     itself = ListRequest.of_namespace(namespace or "")
     while not cache.is_complete:
         store.fill(cache)
         if namespace:
             cache.get(itself)
-        found = find_uses(query, cache, namespace)
-    report.add(cache.gaps())
+        found = find_uses(query, cache, namespace, fallback)
+    narrowed = {
+        request.wide
+        for request in cache.lists
+        if fallback and request == ListRequest.of(request.type, fallback)
+    }
+    if narrowed := narrowed & cache.unread.keys():
+        message = f"you may not list objects in all namespaces, so the search was in namespace {fallback}"
+        report.add([Finding(Severity.NOTE, "not-checked", message, "add -n to search another")])
+    report.add(cache.gaps(explained=narrowed))
     if cache.lists.get(itself) == []:
         report.add([Finding(Severity.WARNING, "no-match", f"there is no namespace {namespace}", "check -n")])
     for selection, _ in found:

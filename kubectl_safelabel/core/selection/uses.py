@@ -3,12 +3,13 @@
 import fnmatch
 from typing import NamedTuple
 
+from kubectl_safelabel.core.kinds.known_kinds import KINDS
 from kubectl_safelabel.core.labels.syntax import key_problem, value_problem
-from kubectl_safelabel.core.objects import Labels, at, controller_of
+from kubectl_safelabel.core.objects import Json, Labels, at, controller_of
 from kubectl_safelabel.core.report.errors import UsageError
 from kubectl_safelabel.core.report.outcomes import Use
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex
-from kubectl_safelabel.core.selection.object_cache import AvailableTypes, ObjectCache
+from kubectl_safelabel.core.selection.object_cache import AvailableTypes, ListRequest, ObjectCache
 from kubectl_safelabel.core.selection.pods import is_current, is_live, source_uid
 from kubectl_safelabel.core.selection.selections import (
     Selection,
@@ -61,7 +62,9 @@ def parse_query(text: str, flag: str = "--uses") -> Query:
     return Query(key, value if equals else None)
 
 
-def find_uses(query: Query, cache: ObjectCache, namespace: str | None) -> list[tuple[Selection, Use]]:
+def find_uses(
+    query: Query, cache: ObjectCache, namespace: str | None, fallback: str | None
+) -> list[tuple[Selection, Use]]:
     """Return each selector that reads the label, with its line for `--uses`, by namespace and object."""
     available = cache.available or AvailableTypes(frozenset(), {})
     types = sorted(
@@ -70,7 +73,7 @@ def find_uses(query: Query, cache: ObjectCache, namespace: str | None) -> list[t
     found = [
         (selection, requirements)
         for type_ in types
-        for body in cache.all(type_, namespace)
+        for body in cache.all(type_, namespace) or _in_fallback(type_, cache, fallback)
         if is_current(body)
         for selection in selections(body)
         if (requirements := tuple(filter(query.concerns, selection.selector.requirements)))
@@ -84,6 +87,16 @@ def find_uses(query: Query, cache: ObjectCache, namespace: str | None) -> list[t
         if not ((owner := controller_of(selection.body)) and (owner.get("uid"), requirements) in said)
     ]
     return sorted(uses, key=lambda found: (found[0].ref.namespace or "", str(found[0].ref)))
+
+
+def _in_fallback(type_: str, cache: ObjectCache, namespace: str | None) -> list[Json]:
+    """Return the objects of one namespace, if the list across all namespaces could not be read."""
+    is_namespaced = type_ not in KINDS or KINDS[type_].namespaced
+    return (
+        cache.all(type_, namespace)
+        if namespace and is_namespaced and ListRequest(type_) in cache.unread
+        else []
+    )
 
 
 def _use(selection: Selection, requirements: tuple[Requirement, ...], counter: "MatchCounter") -> Use:
