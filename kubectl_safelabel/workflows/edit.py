@@ -14,6 +14,7 @@ from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import ObjectChange, also_changed
 from kubectl_safelabel.core.plan.consequences import consequences
 from kubectl_safelabel.core.plan.target_objects import TargetObject, with_stored_keys
+from kubectl_safelabel.core.plan.typos import likely_typos
 from kubectl_safelabel.core.report.errors import ReportedError, UsageError
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.report import Report
@@ -43,6 +44,7 @@ class EditRun:
 
     def run(self, confirm: Confirm) -> list[Json]:
         """Make the edits, all or nothing. Return the objects whose edits went through, as stored."""
+        self._report.add(map(self._placed, likely_typos(self._changes, self._report.home)))
         self._rehearse(self._changes)
         impact = self._judge()
         if self._disruptions(impact) and not (self._options.yes or self._ask(confirm, impact)):

@@ -1,6 +1,7 @@
 """Warnings about labels that are valid, but probably not what the user meant."""
 
 import functools
+import re
 from collections.abc import Iterable, Iterator
 
 from kubectl_safelabel.core.labels.edits import Edit
@@ -15,6 +16,8 @@ EMPTY_ROLE = Finding(
     "role-label",
     f"{ROLE_PREFIX}* labels are empty by design: the key alone gives the role",
 )
+
+_WORD = re.compile("[a-z0-9]+")
 
 # The well-known names under each prefix. A prefix with no names listed accepts any name.
 _WELL_KNOWN = {
@@ -87,3 +90,28 @@ def _typo_distance(a: str, b: str, most: int = 3) -> int:
     if a[:2] == b[1::-1]:
         rests.append((a[2:], b[2:]))
     return 1 + min(_typo_distance(x, y, most - 1) for x, y in rests)
+
+
+@functools.lru_cache(maxsize=2**12)  # The objects of one run mostly have the same keys.
+def is_typo_of(key: str, other: str) -> bool:
+    """Return True if two different keys are so alike that one is probably a typo of the other."""
+    if key == other or abs(len(key) - len(other)) > 1:
+        return False
+    a, b = key.lower(), other.lower()
+    if a == b:
+        return True
+    if _typo_distance(a, b, most=2) > 1 or _family(key) == _family(other):
+        return False
+    words = (_WORD.findall(a), _WORD.findall(b))
+    if len(words[0]) != len(words[1]) or words[0] == words[1]:  # They differ in a separator.
+        return True
+    one, two = next(pair for pair in zip(*words, strict=True) if pair[0] != pair[1])
+    if sorted(one) == sorted(two):  # Two letters are swapped.
+        return len(one) > 2
+    # One letter turns a short word into another, and so does the first letter of any word: "host", "cost".
+    return max(len(one), len(two)) > 3 and one[0] == two[0]
+
+
+def _family(key: str) -> str:
+    """Return the key without what tells the members of a series apart, as in rack1, rack2 or zoneA, zoneB."""
+    return re.sub("[0-9]|(?<=[a-z])[A-Z]$", "", key)

@@ -31,7 +31,7 @@ _ROWS = (
     ("history-failed", "w", "The run's record could not be saved"),
     ("interrupted", "e", "A signal stopped the run"),
     ("kubectl-failed", "e", "kubectl could not build a kustomization or fill a template"),
-    ("near-miss", "w", "A key looks like a typo of a well-known key"),
+    ("near-miss", "w", "A key looks like a typo of a well-known key, or of one that the object has"),
     ("no-history", "e", "The history has no such run"),
     ("no-kubectl", "e", "Neither kubectl nor oc can be run"),
     ("no-match", "ew", "The targets select nothing"),
