@@ -83,8 +83,6 @@ def to_command(flags: Namespace) -> Command:
     flags.words = words
     request = _request(mode, flags)
     options = _options(flags, view, stdin_is_taken="-" in (file, *request.targets.files))
-    if mode is Mode.CHECK and request.targets.all:
-        options = options._replace(ignore_not_found=True)
     query = parse_query(flags.uses) if mode is Mode.USES else None
     return Command(mode, request, file, options, view, query, _conventions(flags))
 
@@ -97,6 +95,7 @@ def _request(mode: Mode, flags: Namespace) -> LabelRequest:
         return LabelRequest(targets, (), vars(flags)["for"] or ())
     if mode is Mode.CHECK and len(flags.words) == 1 and "/" not in flags.words[0] and not targets.by_query:
         targets = targets._replace(all=True)  # Assuming --all is safe, since --check changes nothing.
+    targets = targets._replace(may_be_empty=mode is Mode.CHECK and targets.all)
     request = to_request(flags, targets, mode is Mode.LABEL)
     if request.intents and mode is not Mode.LABEL:
         raise UsageError(

@@ -65,8 +65,7 @@ class Cluster:
         if (resource, ref.namespace) not in self._listed_only:
             with contextlib.suppress(Forbidden):
                 return self.get(ref, whole, rereading)
-        by_name = "metadata.name=" + re.sub(r"[\\,=]", r"\\\g<0>", ref.name)
-        path = resource.path(ref.namespace) + _query(fieldSelector=by_name)
+        path = resource.path(ref.namespace) + _query(fieldSelector=name_selector(ref.name))
         items = self.session.read(Request("GET", path, self._accept(whole, "List")), rereading).body.get(
             "items"
         )
@@ -137,6 +136,11 @@ class Cluster:
         if not self._options.whole_objects:
             _slim(body, whole)
         return body
+
+
+def name_selector(name: str) -> str:
+    """Return the field selector that matches objects of this name."""
+    return "metadata.name=" + re.sub(r"[\\,=]", r"\\\g<0>", name)
 
 
 def _slim(body: Json, whole: bool) -> None:

@@ -82,7 +82,8 @@ def check_summary(report: Report, checked: int) -> str:
         counted(report.count(s), s.value) for s in (Severity.ERROR, Severity.WARNING) if report.count(s)
     ]
     objects = counted(checked, "object")
-    return f"Checked {objects}{_passed_over(report)}: {', '.join(counts) or 'no faults'}"
+    verdict = ", ".join(counts) or ("no faults" if checked else "")
+    return f"Checked {objects}{_passed_over(report)}: {verdict}".removesuffix(": ")
 
 
 def undo_hint(report: Report, connection: Connection) -> str | None:

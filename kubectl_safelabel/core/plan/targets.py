@@ -30,6 +30,7 @@ class Targets(NamedTuple):
     namespace: str | None = None
     all_namespaces: bool = False
     place: Place = NOWHERE  # The position of the batch line, if the targets come from a batch.
+    may_be_empty: bool = False  # Finding no object is only worth a note, as when checking a whole type.
 
     @property
     def in_files(self) -> bool:

@@ -34,7 +34,7 @@ _ROWS = (
     ("near-miss", "w", "A key looks like a typo of a well-known key, or of one that the object has"),
     ("no-history", "e", "The history has no such run"),
     ("no-kubectl", "e", "Neither kubectl nor oc can be run"),
-    ("no-match", "ew", "The targets select nothing"),
+    ("no-match", "ewn", "The targets select nothing"),
     ("no-such-object", "e", "A named object is missing"),
     ("no-such-type", "e", "The cluster has no such type"),
     ("not-checked", "n", "Something could not be checked"),

@@ -1,10 +1,11 @@
 """Reading a run's target objects from the cluster, each of them once."""
 
 import contextlib
+import itertools
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from kubectl_safelabel.cluster.client import Cluster
+from kubectl_safelabel.cluster.client import PAGE_SIZE, Cluster, name_selector
 from kubectl_safelabel.core.kinds.known_kinds import kind_of
 from kubectl_safelabel.core.kinds.names import name_problem
 from kubectl_safelabel.core.labels.syntax import DNS_SUBDOMAIN, nearest_valid
@@ -12,11 +13,12 @@ from kubectl_safelabel.core.objects import Ref, needs_whole
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.replay import Edits
 from kubectl_safelabel.core.plan.target_objects import TargetObject, gone, merge_duplicates
-from kubectl_safelabel.core.plan.targets import LabelRequest, no_match
+from kubectl_safelabel.core.plan.targets import LabelRequest, Targets, no_match
 from kubectl_safelabel.core.report.errors import Refusal, ReportedError
+from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import NotWritten, Result
-from kubectl_safelabel.core.text import shell_word
+from kubectl_safelabel.core.text import listed, shell_word
 from kubectl_safelabel.stores.files.local import objects_in_files
 from kubectl_safelabel.stores.live.lookups import Lookup, lookups_for
 from kubectl_safelabel.stores.workers import Workers
@@ -51,7 +53,7 @@ class ObjectFetcher(NamedTuple):
             ]
             errors: list[ReportedError] = [refusal for lookup in group if (refusal := found[lookup].refusal)]
             if group and not (picked or errors or self.options.ignore_not_found):
-                errors.append(no_match(request.targets, group[0].namespace))
+                self._report_no_match(request.targets, group)
             for error in errors:
                 self.report.fail(error, request.targets.place)
             target_objects += picked
@@ -111,11 +113,12 @@ class ObjectFetcher(NamedTuple):
         except Refusal as refusal:
             return TargetObject(lookup.ref, {}, unread=NotWritten(Result.REJECTED, str(refusal)))
         if body is None:
-            return TargetObject(lookup.ref, {}, unread=self._why_missing(lookup.ref))
+            return TargetObject(lookup.ref, {}, unread=self._why_missing(lookup))
         return TargetObject(Ref.of(body), body, may_vanish=self.options.ignore_not_found)
 
-    def _why_missing(self, ref: Ref) -> NotWritten:
-        """Return the result for an object that does not exist, with the nearest valid name if it differs."""
+    def _why_missing(self, lookup: Lookup) -> NotWritten:
+        """Return the result for an object that does not exist, with a hint at the one that was meant."""
+        ref = lookup.ref
         kind = kind_of(ref)
         problem = kind and name_problem(kind, ref.name)
         reason = problem or "no such object" + (f" in namespace {ref.namespace}" if ref.namespace else "")
@@ -127,4 +130,28 @@ class ObjectFetcher(NamedTuple):
             with contextlib.suppress(Refusal):
                 exists = self.cluster.get(likely)
                 reason += f"; try {shell_word(str(likely))}" if exists else f"; there is no {likely} either"
+        elif elsewhere := self._other_namespaces([lookup]):
+            reason += f"; it is in {elsewhere}"
         return NotWritten(Result.FAILED, reason)
+
+    def _report_no_match(self, targets: Targets, lookups: list[Lookup]) -> None:
+        finding = no_match(targets, lookups[0].namespace).finding
+        if targets.may_be_empty:
+            finding = finding._replace(severity=Severity.NOTE, suggestion=None)
+        if elsewhere := self._other_namespaces(lookups):
+            finding = finding._replace(suggestion=f"there are some in {elsewhere}")
+        self.report.add([finding.at(targets.place)])
+
+    def _other_namespaces(self, lookups: list[Lookup]) -> str | None:
+        """Name the namespaces in which these lookups would find something, if the user may look there."""
+        namespaces: set[str] = set()
+        for lookup in (lookup for lookup in lookups if lookup.namespace):
+            fields = name_selector(lookup.name) if lookup.name else lookup.field_selector
+            with contextlib.suppress(ReportedError):  # A hint is not worth an error, or a long wait.
+                bodies = self.cluster.each(
+                    lookup.resource, None, retry=False, labelSelector=lookup.selector, fieldSelector=fields
+                )
+                namespaces.update(str(Ref.of(body).namespace) for body in itertools.islice(bodies, PAGE_SIZE))
+        if len(namespaces) == 1:
+            return f"namespace {min(namespaces)}: add -n {shell_word(min(namespaces))}"
+        return f"namespaces {listed(sorted(namespaces))}: add -n" if namespaces else None
