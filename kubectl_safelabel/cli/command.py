@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from kubectl_safelabel.checks.conventions import Conventions
 from kubectl_safelabel.cli.flags import BARE
-from kubectl_safelabel.cli.usage import check_together
+from kubectl_safelabel.cli.usage import check_together, flags_without_effect
 from kubectl_safelabel.core.labels.key_moves import parse_key_move
 from kubectl_safelabel.core.options import DEFAULT_CONCURRENCY, DEFAULT_FIELD_MANAGER, Connection, Options
 from kubectl_safelabel.core.plan.targets import LabelRequest, Targets, parse_request
 from kubectl_safelabel.core.plan.validation import EditRules
 from kubectl_safelabel.core.report.errors import UsageError
+from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.gates import Gates
 from kubectl_safelabel.core.selection.uses import Query, parse_query
 from kubectl_safelabel.core.text import quoted, shell_word
@@ -67,6 +68,7 @@ class Command(NamedTuple):
     options: Options
     view: View
     query: Query | None  # The key that --uses looks for.
+    notes: tuple[Finding, ...]  # About flags that do nothing in this mode.
     conventions: Conventions
 
 
@@ -84,7 +86,15 @@ def to_command(flags: Namespace) -> Command:
     request = _request(mode, flags)
     options = _options(flags, view, stdin_is_taken="-" in (file, *request.targets.files))
     query = parse_query(flags.uses) if mode is Mode.USES else None
-    return Command(mode, request, file, options, view, query, _conventions(flags))
+    return Command(mode, request, file, options, view, query, _notes(flags, given), _conventions(flags))
+
+
+def _notes(flags: Namespace, given: set[str]) -> tuple[Finding, ...]:
+    ignored = flags_without_effect(given - {"dry-run"} if flags.dry_run == "none" else given)
+    return tuple(
+        Finding(Severity.NOTE, "ignored-flag", f"--{flag} does nothing here, because of --{mode}")
+        for flag, mode in ignored.items()
+    )
 
 
 def _request(mode: Mode, flags: Namespace) -> LabelRequest:

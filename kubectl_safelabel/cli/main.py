@@ -67,6 +67,7 @@ def _execute(command: Command, run: RunInfo, out: Stream, err: Stream) -> int:
     progress = Progress(Stream(None) if verbose else err)
     prompt = Prompt(command, err, progress)
     report = Report(command.options.dry_run, run=run)
+    report.add(command.notes)
     workers = Workers(command.options.concurrency, report.stop, progress.show)
     signals = Signals(report)
     modes = Modes(command, report, workers, err.line if verbose else lambda _: None, prompt.confirm)

@@ -3,6 +3,7 @@
 import re
 from argparse import Namespace
 
+from kubectl_safelabel.cli.flags import GROUPS
 from kubectl_safelabel.core.report.errors import UsageError
 
 _TARGETS = ("all", "all-namespaces", "selector", "field-selector", "filename", "recursive", "kustomize")
@@ -29,6 +30,32 @@ _NEEDS = {
     "require": "check",
     "forbid": "check",
 }
+
+_WRITING = (
+    *("overwrite", "dry-run", "yes", "partial", "resource-version", "field-manager"),
+    *("no-history", "no-impact", "no-preflight"),
+)
+_GATES = ("fail-on", "allow", "warnings-as-errors")
+_CLUSTER = (*(flag.name for flag in GROUPS["Connection"]), "concurrency")
+_NAMESPACES = ("namespace", "all-namespaces")
+# Beside the flags on the left, those on the right do nothing. `filename` also stands for -k.
+_WITHOUT_EFFECT = {
+    ("list",): (*_WRITING, *_GATES, "no-headers"),
+    ("check",): (*_WRITING, "no-headers"),
+    ("uses",): _WRITING,
+    ("history",): (*_WRITING, *_GATES),
+    ("check", "filename"): (*_CLUSTER, *_NAMESPACES),
+    ("uses", "filename"): _CLUSTER,
+    ("local",): (*_CLUSTER, *_NAMESPACES, "yes", "field-manager", "no-history", "no-impact", "no-preflight"),
+    ("in-place",): (*_CLUSTER, *_NAMESPACES, "field-manager", "no-history", "no-preflight"),
+}
+
+
+def flags_without_effect(given: set[str]) -> dict[str, str]:
+    """Return each given flag that does nothing, with the mode's flag that makes it so."""
+    present = given | {"filename"} if "kustomize" in given else given
+    rows = ((modes[0], flags) for modes, flags in _WITHOUT_EFFECT.items() if present.issuperset(modes))
+    return {flag: mode for mode, flags in rows for flag in flags if flag in given}
 
 
 def check_together(flags: Namespace, given: set[str]) -> None:

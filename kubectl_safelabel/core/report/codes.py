@@ -29,6 +29,7 @@ _ROWS = (
     ("forbidden", "e", "RBAC forbids a read"),
     ("handed-on", "n", "The change reaches an object's pods or nodes"),
     ("history-failed", "w", "The run's record could not be saved"),
+    ("ignored-flag", "n", "A flag does nothing in this mode, or its value was not read as its value"),
     ("interrupted", "e", "A signal stopped the run"),
     ("kubectl-failed", "e", "kubectl could not build a kustomization or fill a template"),
     ("near-miss", "w", "A key looks like a typo of a well-known key, or of one that the object has"),
