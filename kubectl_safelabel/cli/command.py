@@ -8,7 +8,8 @@ from typing import NamedTuple
 from kubectl_safelabel.checks.conventions import Conventions
 from kubectl_safelabel.cli.flags import BARE
 from kubectl_safelabel.cli.usage import check_together, flags_without_effect
-from kubectl_safelabel.core.labels.key_moves import parse_key_move
+from kubectl_safelabel.core.labels.edits import Edit, Problem
+from kubectl_safelabel.core.labels.key_moves import Intent, parse_key_move
 from kubectl_safelabel.core.options import DEFAULT_CONCURRENCY, DEFAULT_FIELD_MANAGER, Connection, Options
 from kubectl_safelabel.core.plan.targets import LabelRequest, Targets, parse_request
 from kubectl_safelabel.core.plan.validation import EditRules
@@ -121,7 +122,15 @@ def to_request(flags: Namespace, targets: Targets, wants_edits: bool = True) -> 
         for texts, removes in ((flags.copy, False), (flags.rename, True))
         for text in texts or ()
     ]
-    return parse_request(flags.words, targets, wants_edits, moves, getattr(flags, "for") or ())
+    request = parse_request(flags.words, targets, wants_edits, moves, getattr(flags, "for") or ())
+    return request._replace(intents=tuple(_explained(intent, flags.detached) for intent in request.intents))
+
+
+def _explained(intent: Intent, detached: dict[str, str]) -> Intent:
+    """Give a better reason for a rejected word, if it was meant as the value of the flag before it."""
+    if isinstance(intent, Edit) and intent.problem and (joined := detached.get(intent.key)):
+        return intent._replace(problem=Problem('this flag takes its value after "=", not a space', joined))
+    return intent
 
 
 def _file(mode: Mode, flags: Namespace) -> tuple[str | None, list[str]]:

@@ -3,7 +3,7 @@
 import signal
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from kubectl_safelabel import __version__
 from kubectl_safelabel.cli import exit_codes
@@ -11,13 +11,14 @@ from kubectl_safelabel.cli.command import Command, to_command
 from kubectl_safelabel.cli.completion import HELPERS, complete, install_helpers
 from kubectl_safelabel.cli.help import help_text
 from kubectl_safelabel.cli.modes import Modes
-from kubectl_safelabel.cli.parser import parse, without_secrets
+from kubectl_safelabel.cli.parser import detached_values, parse, without_secrets
 from kubectl_safelabel.cli.prompt import Prompt
 from kubectl_safelabel.cli.show import FinishedRun, show
 from kubectl_safelabel.cli.signals import Signals
 from kubectl_safelabel.core.report.errors import Interrupted, ReportedError, UsageError
-from kubectl_safelabel.core.report.report import Report, RunInfo
-from kubectl_safelabel.core.text import escaped
+from kubectl_safelabel.core.report.findings import Finding, Severity
+from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.core.text import escaped, quoted
 from kubectl_safelabel.history import new_run
 from kubectl_safelabel.output.console import Stream
 from kubectl_safelabel.output.formats import check_format
@@ -39,12 +40,13 @@ def main(argv: Sequence[str]) -> int:
         if answer := _about_the_plugin(flags):
             out.line(answer)
             return exit_codes.AS_ASKED
-        return _execute(to_command(flags), new_run(without_secrets(argv), flags.reason), out, err)
+        return _execute(to_command(flags), argv, flags.reason, out, err)
     except ReportedError as error:
         print_finding(error.finding, err)
         return exit_codes.REFUSED
     except UsageError as error:
-        err.line(f"error: {escaped(str(error))}\nSee 'kubectl safelabel --help' for usage.")
+        hints = "".join(f"; for a flag's value, write {joined}" for joined in detached_values(argv).values())
+        err.line(f"error: {escaped(str(error))}{hints}\nSee 'kubectl safelabel --help' for usage.")
         return exit_codes.USAGE
 
 
@@ -59,14 +61,14 @@ def _about_the_plugin(flags: Namespace) -> str | None:
     return None
 
 
-def _execute(command: Command, run: RunInfo, out: Stream, err: Stream) -> int:
+def _execute(command: Command, argv: Sequence[str], reason: str | None, out: Stream, err: Stream) -> int:
     """Run the command, print its report even after an error or a signal, and return the exit code."""
     if command.view.objects:
         check_format(command.view.objects)
     verbose = command.options.verbosity >= _REQUEST_LOG_LEVEL
     progress = Progress(Stream(None) if verbose else err)
     prompt = Prompt(command, err, progress)
-    report = Report(command.options.dry_run, run=run)
+    report = Report(command.options.dry_run, run=new_run(without_secrets(argv), reason))
     report.add(command.notes)
     workers = Workers(command.options.concurrency, report.stop, progress.show)
     signals = Signals(report)
@@ -85,5 +87,14 @@ def _execute(command: Command, run: RunInfo, out: Stream, err: Stream) -> int:
         report.also_changed = []  # The rehearsal predicted these, but no patch was sent.
     if signals.caught:
         report.fail(ReportedError("interrupted", f"stopped by {signal.Signals(signals.caught).name}"))
+    if not report.as_asked:
+        report.add(_detached_value_notes(argv, report))
     show(FinishedRun(command, report, outcome), out, err, prompt.shown)
     return exit_codes.exit_code(report, signals.caught)
+
+
+def _detached_value_notes(argv: Sequence[str], report: Report) -> Iterator[Finding]:
+    for word, joined in detached_values(argv).items():
+        if all(row.suggestion != joined for row in report.rows):
+            message = f"{quoted(word)} was read as a type or a name, and not as the value of a flag"
+            yield Finding(Severity.NOTE, "ignored-flag", message, f"try {joined}")

@@ -2,11 +2,12 @@
 
 import argparse
 import functools
+import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NoReturn
 
-from kubectl_safelabel.cli.flags import FLAGS, SHORT_FLAGS, Flag
+from kubectl_safelabel.cli.flags import BARE, FLAGS, SHORT_FLAGS, Flag
 from kubectl_safelabel.core.kinds.propagation import FOR_PARTS
 from kubectl_safelabel.core.report.codes import CODES
 from kubectl_safelabel.core.report.errors import UsageError
@@ -30,7 +31,9 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     words = [value for flag, value in pairs if not flag]
     flags = [f"--{flag.name}={value}" for flag, value in pairs if flag]
     parser = _parser(frozenset(flag for flag, _ in pairs if flag))
-    return parser.parse_args(flags, argparse.Namespace(words=words, **_DEFAULTS))
+    return parser.parse_args(
+        flags, argparse.Namespace(words=words, detached=detached_values(argv), **_DEFAULTS)
+    )
 
 
 def flags_and_words(argv: Sequence[str]) -> Iterator[tuple[Flag | None, str]]:
@@ -50,6 +53,19 @@ def flags_and_words(argv: Sequence[str]) -> Iterator[tuple[Flag | None, str]]:
             yield from _short_flags(word[1:], rest)
         else:
             yield None, word
+
+
+def detached_values(argv: Sequence[str]) -> dict[str, str]:
+    """Return each word that looks like the value of the flag before it, with the two joined by "=".
+
+    As in kubectl, the word is not read as the flag's value, since `server` could also be an object's name.
+    """
+    return {
+        word: f"{spelling}={word}"
+        for spelling, word in itertools.pairwise(argv)
+        if spelling.startswith("--") and (flag := FLAGS.get(spelling[2:])) and flag.bare not in (None, BARE)
+        if word in ("true", "false", *flag.value.split("|")) and word
+    }
 
 
 def without_secrets(argv: Sequence[str]) -> str:
