@@ -19,6 +19,7 @@ from kubectl_safelabel.impact.matches import Match, starts_and_stops
 from kubectl_safelabel.impact.node_labels import machine_effects
 from kubectl_safelabel.impact.pod_security import pod_security
 from kubectl_safelabel.impact.special_label_effects import special_label_effects
+from kubectl_safelabel.impact.unpropagated import unpropagated_labels
 from kubectl_safelabel.impact.workloads import owner_uid
 
 Rule = Callable[[Match, ImpactContext], Iterable[Effect]]
@@ -55,6 +56,7 @@ def assess(diffs: Sequence[ObjectDiff], cache: ObjectCache, options: Options) ->
     yield from scheduling.load_balancers(context)
     yield from pools.membership(context.nodes, cache)
     yield from pod_security(of_type(label_diffs, "Namespace"), cache)
+    yield from grouped(unpropagated_labels(diffs, cache))
     yield from machine_effects(label_diffs, cache)
     yield from grouped(
         effect for label_diff in label_diffs for effect in special_label_effects(label_diff, cache)

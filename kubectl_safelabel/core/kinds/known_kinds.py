@@ -33,6 +33,11 @@ class Propagation(NamedTuple):
     # Objects with more hops are written first.
     hops: int = 1
 
+    @property
+    def not_reached(self) -> str:
+        """Return the note for an edit to the object's own labels that may have been meant for this field."""
+        return f"the {self.to} do not get this change; to edit their labels, add --for {self.to}"
+
 
 class Kind(NamedTuple):
     """What is known about one Kubernetes kind without asking a cluster."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from kubectl_safelabel.core.kinds.known_kinds import MACHINE_API, NEW_PODS_ONLY, ROLLOUT, Propagation, kind_of
 from kubectl_safelabel.core.kinds.propagation import rolls_out
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, controller_of, dig
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, controller_of, dig, labels_at
 from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.report.findings import Entry, Finding, Severity, about
 from kubectl_safelabel.core.report.rows import Row
@@ -29,11 +29,12 @@ def _notes(change: ObjectChange, reaches_nodes: bool) -> Iterator[tuple[str, str
     template = field.removesuffix("metadata.labels") if to == "pods" else field
     rows = [row for row in change.pending if row.field.startswith(template)]
     if change.fields == [OWN_LABELS] and not rows:
-        yield (
-            "not-handed-on",
-            f"the {to} do not get this change; to edit their labels, add --for {to}",
-            change.pending[0],
-        )
+        theirs = labels_at(change.body, field)
+        # For a key that the template lacks, impact says the same if something selects by it.
+        if row := next(
+            (row for row in change.pending if theirs.get(row.key) not in (None, row.requested)), None
+        ):
+            yield "not-handed-on", propagation.not_reached, row
     elif rows and kind.group != MACHINE_API:
         yield "handed-on", _what_follows(change.body, propagation), rows[0]
     elif rows and not reaches_nodes:
