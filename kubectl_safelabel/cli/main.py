@@ -12,7 +12,7 @@ from kubectl_safelabel.cli.completion import HELPERS, complete, install_helpers
 from kubectl_safelabel.cli.help import help_text
 from kubectl_safelabel.cli.modes import Modes
 from kubectl_safelabel.cli.parser import detached_values, parse, without_secrets
-from kubectl_safelabel.cli.prompt import Prompt
+from kubectl_safelabel.cli.prompt import Prompt, is_interactive
 from kubectl_safelabel.cli.show import FinishedRun, show
 from kubectl_safelabel.cli.signals import Signals
 from kubectl_safelabel.core.report.errors import Interrupted, ReportedError, UsageError
@@ -65,6 +65,9 @@ def _execute(command: Command, argv: Sequence[str], reason: str | None, out: Str
     """Run the command, print its report even after an error or a signal, and return the exit code."""
     if command.view.objects:
         check_format(command.view.objects)
+    command = command._replace(
+        options=command.options._replace(is_interactive=is_interactive(command, out, err))
+    )
     verbose = command.options.verbosity >= _REQUEST_LOG_LEVEL
     progress = Progress(Stream(None) if verbose else err)
     prompt = Prompt(command, err, progress)

@@ -2,14 +2,25 @@
 
 import sys
 
-from kubectl_safelabel.cli.command import Command
+from kubectl_safelabel.cli.command import Command, Format
 from kubectl_safelabel.cli.show import for_the_screen
+from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.report.findings import Finding
 from kubectl_safelabel.core.text import counted
 from kubectl_safelabel.output.console import Stream
 from kubectl_safelabel.output.messages import print_findings
 from kubectl_safelabel.output.progress import Progress
+
+
+def is_interactive(command: Command, out: Stream, err: Stream) -> bool:
+    """Return True if a person is reading the table of a real run, and so no script is using the output."""
+    is_watched = out.is_terminal and command.view.format is Format.TABLE
+    return is_watched and command.options.dry_run == "none" and _can_ask(command.options, err)
+
+
+def _can_ask(options: Options, err: Stream) -> bool:
+    return not options.stdin_is_taken and err.is_terminal and bool(sys.stdin and sys.stdin.isatty())
 
 
 class Prompt:
@@ -21,7 +32,7 @@ class Prompt:
 
     def confirm(self, findings: list[Finding], changes: list[ObjectChange], where: str) -> bool:
         """Show the findings and return True if the user agrees. Without a terminal, return False."""
-        if self._options.stdin_is_taken or not (self._err.is_terminal and sys.stdin and sys.stdin.isatty()):
+        if not _can_ask(self._options, self._err):
             return False
         self._progress.clear()
         self.shown.update(findings)

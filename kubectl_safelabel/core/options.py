@@ -68,6 +68,7 @@ class Options(NamedTuple):
     concurrency: int = DEFAULT_CONCURRENCY
     verbosity: int = 0
     # Whether standard input holds manifests or a batch, and so cannot answer a prompt.
+    is_interactive: bool = False  # A person is watching a real run, and can be asked about a warning too.
     stdin_is_taken: bool = False
 
     @property

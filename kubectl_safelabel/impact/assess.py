@@ -32,6 +32,7 @@ _RULES: dict[MatchRule, Rule] = {
     MatchRule.ENDPOINTS: services.endpoints,
     MatchRule.MESH_SUBSET: network.subset,
     MatchRule.NETWORK_ISOLATION: network.isolation,
+    MatchRule.NETWORK_PEER: network.peers,
     MatchRule.OWNS_OBJECTS: ownership,
 }
 # These selectors are assessed separately, starting from the pod or the node that they select.
@@ -43,7 +44,7 @@ def assess(diffs: Sequence[ObjectDiff], cache: ObjectCache, options: Options) ->
     rules = options.rules
     label_diffs = [label_diff for diff in diffs for label_diff in diff.label_diffs()]
     yield from grouped(restored_names(label_diffs))
-    context = ImpactContext(list(map(with_name_restored, label_diffs)), cache)
+    context = ImpactContext(list(map(with_name_restored, label_diffs)), cache, options.is_interactive)
     rewritten = renames.rewrites(diffs)
     matches = renames.without_rewritten(context.matches(), rewritten, rules)
     yield from renames.rename_effects(matches, rewritten, context, rules)

@@ -4,17 +4,18 @@ from collections.abc import Iterator
 
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, controller_of, labels_at
+from kubectl_safelabel.core.selection.deployed_labels import EditedLabels
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex
+from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.pods import is_current, is_live, is_template_pod
 from kubectl_safelabel.core.selection.selections import Selection, namespaces_to_list, selected_type
-from kubectl_safelabel.impact.context import ImpactContext
 
 
 class Candidates:
     """An index of all objects by type, with the run's edits applied. Pod templates count as pods."""
 
-    def __init__(self, context: ImpactContext) -> None:
-        self._cache, self._edited = context.cache, context.edited
+    def __init__(self, cache: ObjectCache, edited: EditedLabels) -> None:
+        self._cache, self._edited = cache, edited
         self._indexes: dict[tuple[str, str | None], LabelIndex] = {}
 
     def near(self, selection: Selection) -> list[LabelDiff]:

@@ -15,6 +15,7 @@ from kubectl_safelabel.core.selection.object_cache import (
 from kubectl_safelabel.core.selection.selections import Selection, selector_fields_of
 from kubectl_safelabel.core.selection.selector_fields import ANY_KIND, UNKNOWN_KIND, own_namespace
 from kubectl_safelabel.core.selection.selectors import NOTHING
+from kubectl_safelabel.impact.candidates import Candidates
 from kubectl_safelabel.impact.matches import Match
 from kubectl_safelabel.impact.namespace_pods import NamespacePods
 from kubectl_safelabel.impact.node_labels import node_label_diffs
@@ -28,9 +29,10 @@ class ImpactContext:
     A change to a pod template is grouped with the pods.
     """
 
-    def __init__(self, label_diffs: list[LabelDiff], cache: ObjectCache) -> None:
-        self.cache = cache
+    def __init__(self, label_diffs: list[LabelDiff], cache: ObjectCache, is_interactive: bool) -> None:
+        self.cache, self.is_interactive = cache, is_interactive
         self.edited: EditedLabels = {(diff.ref.uid, diff.field): diff for diff in label_diffs}
+        self.candidates = Candidates(cache, self.edited)
         label_diffs = [*label_diffs, *cache.deployed_labels.edited_label_sets(self.edited)]
         groups: dict[str, dict[str | None, list[LabelDiff]]] = {}
         for label_diff in label_diffs:

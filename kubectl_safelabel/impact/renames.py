@@ -45,7 +45,7 @@ def rename_effects(
     matches: list[Match], edited: list[Rewrite], context: ImpactContext, rules: EditRules
 ) -> Iterator[Effect]:
     """Yield an effect for each selector that a rename breaks, or whose edit is forbidden or unchecked."""
-    candidates = Candidates(context)
+    candidates = context.candidates
     breakages = {found.selection.alternatives: found for found in _by_labels(matches)}
     for rewrite in edited:
         first = rewrite.old[0]

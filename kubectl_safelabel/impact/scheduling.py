@@ -141,4 +141,6 @@ def _nowhere_left(match: Match, nodes: LabelIndex, cache: ObjectCache) -> Iterat
             PLACEMENT.code,
             [match.entry],
             f"stops selecting {match.diff.names[0]}, and {then}",
+            causes_to_blame(match.diff.lost, selection.selector.keys),
+            asks_first=_knows_nodes(cache),
         )

@@ -96,7 +96,8 @@ class EditRun:
         impact: Impact = {}
         home = self._report.home
         for effect in effects:
-            finding = self._placed(effect.finding(home))
+            asks_first = effect.asks_first and self._options.is_interactive
+            finding = self._placed(effect.finding(home))._replace(asks_first=asks_first)
             impact[finding] = impact.get(finding, frozenset()) | effect.causes
         return impact | dict.fromkeys(self._cache.gaps(), frozenset())
 
@@ -134,7 +135,8 @@ class EditRun:
         reduced: dict[ObjectChange, None] = {}
         for change in self._changes:
             for row in filter(caused.__contains__, change.pending):
-                reason = f"disruptive ({caused[row].message}); add --yes to go ahead"
+                why = "not confirmed" if caused[row].asks_first else "disruptive"
+                reason = f"{why} ({caused[row].message}); add --yes to go ahead"
                 change.refuse(NotWritten(Result.REJECTED, reason, is_unconfirmed=True), [row])
                 reduced[change] = None
         assert reduced, "a disruptive finding has no row that causes it"

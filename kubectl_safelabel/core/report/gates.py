@@ -33,4 +33,6 @@ class Gates(NamedTuple):
 
     def needs_confirming(self, finding: Finding) -> bool:
         """Return True if the finding is disruptive and its code is not allowed."""
-        return finding.severity is Severity.DISRUPTIVE and finding.code not in self.allow
+        return (
+            finding.severity is Severity.DISRUPTIVE or finding.asks_first
+        ) and finding.code not in self.allow

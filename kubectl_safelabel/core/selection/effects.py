@@ -19,6 +19,7 @@ class Effect(NamedTuple):
     suggestion: str | None = None
     # Objects to write after the others, so that a selector is never left without a match in between.
     go_last: frozenset[Ref] = frozenset()
+    asks_first: bool = False  # It is a warning, but a person at a terminal should confirm it. It has causes.
 
     def finding(self, home: str | None) -> Finding:
         """Return the effect as a finding, whose message leaves out the namespace `home`."""
