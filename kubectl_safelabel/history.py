@@ -73,6 +73,14 @@ def head(record: Path) -> Json:
     return dict(data)
 
 
+def server_of(record: Path) -> str | None:
+    """Return the server that a damaged record names, if its beginning can still be read."""
+    with contextlib.suppress(OSError), open(record, errors="replace") as file:
+        if found := re.search(r'"server": "([^"\\]*)"', file.read(1000)):
+            return found[1]
+    return None
+
+
 def save(record: Path, report: Json) -> None:
     """Write the record atomically, so that neither a concurrent read nor a kill sees half a file."""
     record.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

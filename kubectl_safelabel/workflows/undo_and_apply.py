@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from pathlib import Path
 
 from kubectl_safelabel import history
 from kubectl_safelabel.core.objects import Json
@@ -48,7 +49,7 @@ def undo_edits(name: str | None, server: str, report: Report, finish: bool) -> t
 
     With `finish`, an undo that stopped part of the way is finished instead of being reversed.
     """
-    past = _last_run(server, report) if name is None else open_report(find_report(name))
+    past = _last_run(server) if name is None else open_report(find_report(name))
     if past.report.dry_run != "none":
         raise ReportedError(
             "bad-report", "this is a dry run's report, so there is nothing to undo", None, Place(past.file)
@@ -120,18 +121,28 @@ def _with_what_it_finished(past: PastRun, report: Report) -> list[PastRun]:
     return runs
 
 
-def _last_run(server: str, report: Report) -> PastRun:
+def _last_run(server: str) -> PastRun:
     """Return the newest run that changed something on this server.
 
-    If that run's record is damaged, raise an error, because the user does not mean an older run.
+    If a newer record is damaged, raise an error, because the user may mean that run and not an older one.
     """
-    for file, head in records_of(server, report):
-        if head.get("changed"):
-            try:
-                return open_report(file)
-            except ReportedError as error:
-                fix = "it is this cluster's last run; to undo another, give its ID from --history"
-                raise ReportedError("bad-report", error.finding.message, fix, error.finding.place) from None
-    raise ReportedError(
-        "no-history", f"{history.folder()} has no run that wrote to {server}", "give --undo a report"
-    )
+    damaged: tuple[Path, Finding] | None = None
+    fix = "to undo another run, give its ID from --history"
+    for record in history.newest_first():
+        try:
+            head = history.head(record)
+            if head.get("server") == server and head.get("changed"):
+                past = open_report(str(record))
+                if not damaged:
+                    return past
+                fix = f"to undo the run before it, use --undo {history.id_and_time(past.file)[0]}"
+                break
+        except ReportedError as error:
+            if not damaged and history.server_of(record) in (None, server):
+                damaged = record, error.finding
+    if not damaged:
+        message = f"{history.folder()} has no run that wrote to {server}"
+        raise ReportedError("no-history", message, "give --undo a report")
+    record, finding = damaged
+    message = f"the last run is {history.id_and_time(str(record))[0]}, and {finding.message}"
+    raise ReportedError("bad-report", message, fix, finding.place)

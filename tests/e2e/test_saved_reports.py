@@ -38,9 +38,19 @@ def test_a_record_of_any_size_opens(kube):
 @pytest.mark.parametrize(
     "damage", ["", "{", '{"apiVersion": "safelabel/v1", "kind": "LabelReport", "results": [{']
 )
-def test_a_damaged_record_is_named_and_blocks_no_other(kube, damage):
+def test_a_damaged_newest_record_stops_a_bare_undo_and_blocks_no_other(kube, damage):
     path = kube.configmap("c")
-    kube.run("cm c a=1")
+    earlier = kube.report("cm c a=1").report["run"]["id"]
     damaged = in_history(kube, damage, "29990101T000000.000000Z-abcdef")
     done = kube.run("--undo")
-    assert (done.code, kube.labels(path), f"{damaged}: warning" in done.err) == (0, {}, True)
+    assert (done.code, kube.labels(path)) == (1, {"a": "1"})
+    assert "abcdef" in done.err and f"--undo {earlier}" in done.err
+    assert f"{damaged}: warning" in kube.run("--history").err
+    assert (kube.run(f"--undo {earlier}").code, kube.labels(path)) == (0, {})
+
+
+def test_a_damaged_record_of_another_cluster_stops_nothing(kube):
+    path = kube.configmap("c")
+    kube.run("cm c a=1")
+    in_history(kube, '{"server": "https://other", "res', "29990101T000000.000000Z-abcdef")
+    assert (kube.run("--undo").code, kube.labels(path)) == (0, {})
