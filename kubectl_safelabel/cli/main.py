@@ -15,7 +15,7 @@ from kubectl_safelabel.cli.parser import detached_values, parse, without_secrets
 from kubectl_safelabel.cli.prompt import Prompt, is_interactive
 from kubectl_safelabel.cli.show import FinishedRun, show
 from kubectl_safelabel.cli.signals import Signals
-from kubectl_safelabel.core.report.errors import Interrupted, ReportedError, UsageError
+from kubectl_safelabel.core.report.errors import Interrupted, ReportedError, UsageError, out_of_memory
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.text import escaped, quoted
@@ -82,6 +82,8 @@ def _execute(command: Command, argv: Sequence[str], reason: str | None, out: Str
             outcome = modes.run()
     except ReportedError as error:
         report.fail(error)
+    except MemoryError:
+        report.fail(out_of_memory())
     except Interrupted:
         report.stop.set()
     finally:

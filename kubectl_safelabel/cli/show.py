@@ -39,9 +39,9 @@ def show(run: FinishedRun, out: Stream, err: Stream, already_shown: set[Finding]
     command, report, _ = run
     if command.options.verbosity:
         text = "this file was skipped: it holds no manifest, or is excluded"
-        report.add(
-            Finding(Severity.NOTE, "passed-over", text, place=Place(file)) for file in report.passed_over
-        )
+        named = {finding.place.file for finding in report.findings if finding.code == "passed-over"}
+        files = (file for file in report.passed_over if file not in named)
+        report.add(Finding(Severity.NOTE, "passed-over", text, place=Place(file)) for file in files)
     _FORMATS[command.view.format](run, out, err)
     if out.error:
         report.fail(ReportedError("output-failed", f"cannot write to standard output: {out.error.strerror}"))

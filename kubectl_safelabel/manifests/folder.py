@@ -5,7 +5,7 @@ Files are parsed a document at a time, and a mode keeps only the objects that it
 
 import functools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from kubectl_safelabel.core.document import Document, Manifest
 from kubectl_safelabel.core.kinds.propagation import LABEL_PARTS, TEMPLATE_FIELDS, label_fields
@@ -29,7 +29,7 @@ from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.pods import source_uid, with_template_pods
 from kubectl_safelabel.manifests.kustomize import AddedLabels, Kustomizations
 from kubectl_safelabel.manifests.parsing import documents
-from kubectl_safelabel.manifests.sources import Source, sources
+from kubectl_safelabel.manifests.sources import OnSkipped, Source, sources
 from kubectl_safelabel.manifests.templates import is_template_or_other_file
 from kubectl_safelabel.manifests.yaml_reader import Spans, no_spans
 
@@ -72,8 +72,8 @@ class ManifestFile:
 class ManifestFolder:
     """All the files of a run, and the objects from them that the rules are to see."""
 
-    def __init__(self, targets: Targets, on_excluded: Callable[[str], None]) -> None:
-        self._targets, self._on_excluded = targets, on_excluded
+    def __init__(self, targets: Targets, on_skipped: OnSkipped) -> None:
+        self._targets, self._on_skipped = targets, on_skipped
         self._kustomizations = Kustomizations()
         self._files: list[ManifestFile] = []
         self._origins: dict[str | None, tuple[ManifestFile, Manifest]] = {}  # By uid.
@@ -82,7 +82,7 @@ class ManifestFolder:
     def files(self) -> Iterator[ManifestFile]:
         """Yield each file once, however many names and links lead to it. Nothing is read yet."""
         seen: set[str | None] = set()
-        for source in sources(self._targets, self._on_excluded):
+        for source in sources(self._targets, self._on_skipped):
             if not source.real_path or source.real_path not in seen:
                 seen.add(source.real_path)
                 self._files.append(ManifestFile(source, self._kustomizations))

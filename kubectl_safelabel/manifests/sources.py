@@ -24,6 +24,9 @@ _USUAL_BYTES = 2**16
 BOM = re.compile(r"(?<![^\n}])\ufeff")
 
 
+OnSkipped = Callable[[str, str | None], None]  # Takes the name, and the reason if it is worth saying.
+
+
 class Source(NamedTuple):
     """A file, stream, URL or kustomize build that can be read on demand."""
 
@@ -31,6 +34,7 @@ class Source(NamedTuple):
     fetch: Callable[[], bytes]
     most: int | None = limits.MAX_BYTES  # The size limit in bytes, or None for no limit.
     real_path: str | None = None  # The path with symlinks resolved, or None if this is not a file on disk.
+    why_skipped: str | None = None  # Set for a file in a folder that looks like a manifest, and is not read.
 
     def read(self) -> str:
         """Return the decoded text, without byte order marks."""
@@ -64,14 +68,16 @@ def without_boms(text: str) -> str:
     return BOM.sub("", text) if "\ufeff" in text else text
 
 
-def sources(targets: Targets, on_excluded: Callable[[str], None]) -> Iterator[Source]:
+def sources(targets: Targets, on_skipped: OnSkipped) -> Iterator[Source]:
     """Yield the sources that `-f` and `-k` name, and pass the names of excluded ones to `on_excluded`.
 
     Nothing is read yet, so that one bad file need not hide the others.
     """
     for source in _all_sources(targets):
         if any(_is_excluded(source.name, pattern) for pattern in targets.exclude):
-            on_excluded(source.name)
+            on_skipped(source.name, None)
+        elif source.why_skipped:
+            on_skipped(source.name, source.why_skipped)
         else:
             yield source
 
@@ -134,8 +140,16 @@ def _folder_sources(folder: str, recursive: bool) -> Iterator[Source]:
     for entry in entries:
         if entry.is_dir(follow_symlinks=False):
             yield from _folder_sources(entry.path, recursive) if recursive else ()
-        elif entry.name.endswith(_ENDINGS):
-            yield file_source(entry.path)
+        elif entry.name.lower().endswith(_ENDINGS):
+            yield file_source(entry.path)._replace(why_skipped=_why_skipped(entry))
+
+
+def _why_skipped(entry: os.DirEntry[str]) -> str | None:
+    if not entry.name.endswith(_ENDINGS):
+        return "kubectl reads only endings in lowercase; to read it, name it with -f"
+    # Reading a pipe would wait for ever. A broken link is read, which reports it.
+    is_special = not entry.is_file() and os.path.exists(entry.path)
+    return "it is not a regular file" if is_special else None
 
 
 def _url_source(url: str) -> Source:

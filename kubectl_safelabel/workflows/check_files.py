@@ -8,7 +8,7 @@ from kubectl_safelabel.core.kinds.recognition import is_object
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.targets import Targets
 from kubectl_safelabel.core.report.errors import ReportedError, TemplateSyntaxError
-from kubectl_safelabel.core.report.findings import Finding, Severity
+from kubectl_safelabel.core.report.findings import Finding, Place, Severity
 from kubectl_safelabel.core.report.outcomes import CheckedObjects
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
@@ -22,14 +22,14 @@ def check_files(
     targets: Targets, conventions: Conventions, options: Options, report: Report
 ) -> CheckedObjects:
     """Check each file by itself, and then how the objects of all the files fit together."""
-    folder, checked = ManifestFolder(targets, report.passed_over.append), 0
+    folder, checked = ManifestFolder(targets, report.skip), 0
     for file in folder.files():
         check = FileCheck(Origin(is_patch=file.is_patch, namespace_is_set=file.namespace_is_set), conventions)
-        with report.catching():
+        with report.catching(Place(file.name)):
             findings = _check_file(file, check, folder)
             report.add(map(_with_its_object, findings) if targets.kustomize else findings)
             if not (check.objects or findings):
-                report.passed_over.append(file.name)
+                report.skip(file.name)
         checked += check.objects
     if not (checked or report.passed_over or report.findings):
         report.add([no_files(targets)])

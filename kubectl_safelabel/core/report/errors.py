@@ -51,3 +51,8 @@ class Cancelled(Exception):
 
 class Interrupted(BaseException):
     """A signal arrived before the first write."""
+
+
+def out_of_memory() -> ReportedError:
+    """Return the error for input that does not fit in the memory which the process may use."""
+    return ReportedError("too-large", "there is not enough memory", "split the input, or raise the limit")

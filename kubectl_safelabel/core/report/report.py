@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from kubectl_safelabel.core.objects import Ref
-from kubectl_safelabel.core.report.errors import ReportedError, Unreachable
+from kubectl_safelabel.core.report.errors import ReportedError, Unreachable, out_of_memory
 from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Finding, Place, Severity, about
 from kubectl_safelabel.core.report.rows import REFUSED, AlsoChanged, Result, Row
 from kubectl_safelabel.core.text import quoted, quoted_or_absent
@@ -73,6 +73,16 @@ class Report:
             raise
         except ReportedError as error:
             self.fail(error, place)
+        except MemoryError:
+            self.fail(out_of_memory(), place)
+
+    def skip(self, file: str, why: str | None = None) -> None:
+        """Count a file as skipped. Give a reason only if the user might expect the file to be read."""
+        self.passed_over.append(file)
+        if why:
+            self.add(
+                [Finding(Severity.NOTE, "passed-over", f"this file was skipped: {why}", place=Place(file))]
+            )
 
     @property
     def findings(self) -> list[Finding]:

@@ -65,7 +65,7 @@ def objects_in_files(
     """
     bodies: list[Json] = []
     readable = True
-    for file in ManifestFolder(targets, report.passed_over.append).files():
+    for file in ManifestFolder(targets, report.skip).files():
         try:
             bodies += list(whole_objects(file, not options.local, propagated))
         except ReportedError as error:

@@ -44,7 +44,7 @@ class Repository:
 
     def __init__(self, request: LabelRequest, options: Options, report: Report) -> None:
         self._targets, self._options, self._report = request.targets, options, report
-        self._folder = ManifestFolder(request.targets, report.passed_over.append)
+        self._folder = ManifestFolder(request.targets, report.skip)
         self._editable: dict[ManifestFile, EditableFile] = {}
         self._rehearsed: dict[ObjectChange, None] = {}
         self._load(_spans_for(request.for_parts) if options.in_place else no_spans)
@@ -104,12 +104,12 @@ class Repository:
         if not (files or self._report.passed_over or self._options.ignore_not_found):
             self._report.add([no_files(self._targets)])
         for file in files:
-            with self._report.catching():
+            with self._report.catching(Place(file.name)):
                 editable = self._editable[file] = EditableFile(file, spans)
                 if not [
                     self._folder.add_object(file, item) for item in editable.items() if is_manifest(item.body)
                 ]:
-                    self._report.passed_over.append(file.name)
+                    self._report.skip(file.name)
 
     def _draft(self, file: ManifestFile) -> Draft:
         return Draft(str(file.source.real_path), self._editable[file].original)
