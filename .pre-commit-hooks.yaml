@@ -4,4 +4,4 @@
   language: python
   entry: kubectl-safelabel --check --quiet --files
   files: \.(json|ya?ml)$
-  require_serial: true  # One run sees all the files, and so can compare them.
+  require_serial: true  # Each run then sees as many files as fit on a command line, and compares them.

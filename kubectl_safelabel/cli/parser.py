@@ -3,6 +3,7 @@
 import argparse
 import functools
 import itertools
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NoReturn
@@ -41,9 +42,12 @@ def flags_and_words(argv: Sequence[str]) -> Iterator[tuple[Flag | None, str]]:
 
     argparse alone would reject `--overwrite=false`, and would take the word after `--dry-run` as its value.
     """
-    rest = iter(argv)
+    rest, takes_files = iter(argv), "--files" in argv
     for word in rest:
-        if word == "--":
+        # pre-commit puts no "--" before its files, and a file's name may start with a dash.
+        if takes_files and "." in word and os.path.lexists(word):
+            yield None, word
+        elif word == "--":
             yield from ((None, word) for word in rest)
         elif word.startswith("--"):
             name, equals, value = word[2:].partition("=")
