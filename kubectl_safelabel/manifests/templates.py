@@ -15,7 +15,7 @@ _STRING_OR_COMMENT = re.compile(r"""(?<![^\s\[,])(?:"[^"\n]*"|'[^'\n]*')(?![^\s\
 def is_template_or_other_file(text: str, error: Place) -> bool:
     """Return True if a file that failed to parse is a template, or a .json file with no apiVersion.
 
-    A template has an action where YAML expects structure, on or above the line of the error. An action inside
+    A template has `{{ }}` or the like where YAML expects structure, at or above the error. Such markup inside
     a string does not count, because it cannot have caused the error.
     """
     if str(error.file).endswith(".json") and "apiVersion" not in text:
@@ -37,9 +37,9 @@ def _without_strings(text: str) -> str:
 
 
 def _is_whole_string(written: str, plain: bool) -> bool:
-    """Return True if a scanned scalar is really a string, and not part of a template action.
+    """Return True if a scanned scalar is really a string, and not part of a template's `{{ }}`.
 
-    Quotes inside an action can end a string early, and a plain scalar can run on into an action below it.
+    Quotes inside `{{ }}` can end a string early, and a plain scalar can run on into a `{{ }}` below it.
     """
     is_block = written.startswith(("|", ">"))
     return is_block or (written.count("{{") <= written.count("}}") and not (plain and "\n" in written))

@@ -56,7 +56,7 @@ def _of_labels(move: KeyMove, labels: Labels) -> list[Edit]:
 def _edits(move: KeyMove, key: str, new: str | None, value: str, written_as: str = "") -> Iterator[Edit]:
     """Yield the edits that move one key: setting the new key, removing the old key, or both.
 
-    `written_as` is the prefix that the selector's dialect puts before each key.
+    `written_as` is a prefix that the selector puts before each key, such as Cilium's `k8s:`.
     """
     moved = MovedKey(key, new, move.removes) if new else None
     shared = Edit("", None, line=move.line, field=move.field, moved=moved)
