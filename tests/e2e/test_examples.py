@@ -30,7 +30,8 @@ def plane():
         for group, version, kind, *_ in extensions.CUSTOM_RESOURCES:
             path = f"/apis/{group}/{version}/{kind.lower()}s"
             eventually(lambda path=path: plane.request("GET", path).status == 200)
-        plane.call("POST", "/api/v1/namespaces", {"metadata": {"name": "shop"}})
+        for name in ("shop", "openshift-machine-api"):
+            plane.call("POST", "/api/v1/namespaces", {"metadata": {"name": name}})
         yield plane
 
 
@@ -64,6 +65,9 @@ def teams(kube):
 def machines(kube):
     labels = {"team": "pay", "foo": "bar/baz"}
     kube.node("worker-0")
+    kube.namespace = "default"
+    kube.connect()
+    kube.namespace = "openshift-machine-api"  # For the objects alone: the commands run from "default".
     openshift.machine_set(kube, labels)
     openshift.machine(kube, "workers-0", labels, "worker-0")
     # What the real CRD leaves of examples/kubeletconfig.yaml.
