@@ -11,11 +11,11 @@ import termios
 from tests.support.kube import Done
 
 
-def on_terminal(shell, words, prompt=None, answer="", columns=200):
+def on_terminal(shell, words, prompt=None, answer="", columns=200, **streams):
     """Types `answer` once `prompt` has appeared. All that the terminal showed is in `out`."""
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 40, columns, 0, 0))
-    process = shell.start(words, stdin=theirs, stdout=theirs, stderr=theirs)
+    process = shell.start(words, **dict.fromkeys(("stdin", "stdout", "stderr"), theirs) | streams)
     os.close(theirs)
     screen = b""
     with contextlib.suppress(OSError):  # Linux's way of saying that the other end has closed.
