@@ -6,7 +6,7 @@ from typing import NamedTuple
 from kubectl_safelabel.checks.check_findings import CheckFinding
 from kubectl_safelabel.core.kinds.propagation import label_fields
 from kubectl_safelabel.core.kinds.recognition import is_manifest
-from kubectl_safelabel.core.objects import Json, Labels, Ref, labels_at, path_of
+from kubectl_safelabel.core.objects import Json, Labels, labels_at, path_of, type_in
 from kubectl_safelabel.core.selection.uses import Query
 from kubectl_safelabel.core.text import quoted, quoted_or_absent
 
@@ -25,7 +25,7 @@ class Conventions(NamedTuple):
         """
         if not ((self.required or self.forbidden) and is_manifest(body)):
             return
-        for field in label_fields(Ref.of(body).type, self.for_parts, lenient=True):
+        for field in label_fields(type_in(body), self.for_parts, lenient=True):
             labels, where = labels_at(body, field), path_of(field)
             for query in self.required if is_whole else ():
                 if not query.among(labels):

@@ -9,7 +9,15 @@ from kubectl_safelabel.checks.check_findings import has_placeholder
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
 from kubectl_safelabel.core.kinds.recognition import plain_ref
 from kubectl_safelabel.core.labels.advice import closest
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, Labels, Ref, controller_of, labels_at, replaced
+from kubectl_safelabel.core.objects import (
+    Json,
+    Labels,
+    Ref,
+    controller_of,
+    labels_at,
+    replaced,
+    type_in,
+)
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
@@ -46,10 +54,9 @@ def slim_manifest(body: Json) -> Json:
     """Return the object cut down to its name, its labels and its selectors, to keep many in memory."""
     ref = plain_ref(body)
     kept: Json = dict(body) if _selects_others(body) else {"apiVersion": ref.api_version, "kind": ref.kind}
-    kept["metadata"] = {"name": ref.name, "namespace": ref.namespace}
-    for field in filter(None, (OWN_LABELS, TEMPLATE_FIELDS.get(ref.type))):
-        kept = replaced(kept, field, _as_strings(labels_at(body, field)))
-    return kept
+    kept["metadata"] = {"name": ref.name, "namespace": ref.namespace, "labels": _as_strings(labels_at(body))}
+    field = TEMPLATE_FIELDS.get(ref.type)
+    return replaced(kept, field, _as_strings(labels_at(body, field))) if field else kept
 
 
 class _Target(NamedTuple):
@@ -119,7 +126,7 @@ def _as_strings(labels: Json) -> Labels:
 
 def _selects_others(body: Json) -> bool:
     """Return True if the object's type has selectors, and is neither a Pod nor a workload."""
-    type_ = Ref.of(body).type
+    type_ = type_in(body)
     return type_ != "Pod" and type_ not in TEMPLATE_FIELDS and bool(selector_fields_of(type_))
 
 

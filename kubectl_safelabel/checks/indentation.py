@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 from kubectl_safelabel.checks.check_findings import CheckFinding
 from kubectl_safelabel.core.kinds.known_kinds import KINDS, is_built_in
-from kubectl_safelabel.core.kinds.path_tree import expand_braces
+from kubectl_safelabel.core.kinds.path_tree import PathTree, expand_braces
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Path, Ref, at, field_of, path_of
 from kubectl_safelabel.core.text import listed, quoted
@@ -33,8 +33,9 @@ def check_indentation(body: Json) -> Iterator[CheckFinding]:
         yield from _keys_indented_like(body, (*root, "metadata"), "labels", _METADATA.__contains__)
     if template or ref.type == "Pod":
         yield from _keys_indented_like(body, (*template, "spec"), "nodeSelector", _POD_SPEC.fullmatch)
-    for wrong, right in _wrong_places(ref.type) if ref.type in KINDS and is_built_in(ref.group) else ():
-        if isinstance(value := at(body, wrong), dict) and value:
+    is_known = ref.type in KINDS and is_built_in(ref.group)
+    for right, wrong, holder in _wrong_places(ref.type).find(body) if is_known else ():
+        if isinstance(value := holder.get(str(wrong[-1])), dict) and value:
             yield CheckFinding(
                 wrong,
                 _CODE,
@@ -66,7 +67,7 @@ def _keys_indented_like(
 
 
 @functools.cache
-def _wrong_places(type_: str) -> list[tuple[Path, str]]:
+def _wrong_places(type_: str) -> PathTree[str]:
     """Return the paths where labels or a node selector are put by mistake, each with the correct field."""
     template = TEMPLATE_FIELDS.get(type_, "").removesuffix("metadata.labels")
     places = dict.fromkeys(expand_braces("{,spec.,metadata.annotations.}labels"), OWN_LABELS)
@@ -77,7 +78,7 @@ def _wrong_places(type_: str) -> list[tuple[Path, str]]:
     if template or type_ == "Pod":
         right = f"{template}spec.nodeSelector"
         near = expand_braces(
-            f"{{,spec.,{template},{template}metadata.,{template}spec.containers[0].}}nodeSelector"
+            f"{{,spec.,{template},{template}metadata.,{template}spec.containers.*.}}nodeSelector"
         )
         places |= {place: right for place in near if place != right}
-    return [(path_of(wrong), right) for wrong, right in places.items()]
+    return PathTree(places.items())

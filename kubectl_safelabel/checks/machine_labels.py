@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from kubectl_safelabel.core.kinds.known_kinds import NODE_LABELS
-from kubectl_safelabel.core.objects import Json, Ref, labels_at
+from kubectl_safelabel.core.objects import Json, Ref, labels_at, type_in
 from kubectl_safelabel.core.report.findings import Entry, Severity
 from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.machines import (
@@ -29,7 +29,7 @@ def labels_missing_from_nodes(objects: Sequence[Json], cache: ObjectCache) -> It
     A pair is looked at if the Node, the Machine or the Machine's MachineSet is among the objects.
     """
     machines, sets, nodes = (
-        [body for body in objects if Ref.of(body).type == type_] for type_ in (MACHINE, MACHINE_SET, "Node")
+        [body for body in objects if type_in(body) == type_] for type_ in (MACHINE, MACHINE_SET, "Node")
     )
     namespaces = [None] if nodes else {Ref.of(machine_set).namespace for machine_set in sets}
     others = [body for namespace in namespaces for body in cache.all(MACHINE, namespace)]
@@ -42,7 +42,7 @@ def labels_missing_from_nodes(objects: Sequence[Json], cache: ObjectCache) -> It
 def selectors_without_pool(objects: Sequence[Json], cache: ObjectCache) -> Iterator[Effect]:
     """Yield an error for each KubeletConfig or ContainerRuntimeConfig whose selector matches no pool."""
     for config in objects:
-        selector_field = main_selector_field(Ref.of(config).type)
+        selector_field = main_selector_field(type_in(config))
         if not (selector_field and selector_field.selects == POOL):
             continue
         selector, pools = main_selector(config), cache.all(POOL, whole=False)

@@ -24,7 +24,7 @@ from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
 from kubectl_safelabel.core.labels.advice import near_miss
 from kubectl_safelabel.core.labels.special_labels import special_labels_on
 from kubectl_safelabel.core.labels.syntax import DNS_SUBDOMAIN
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, Path, Ref, at, dig, labels_at, path_of
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Path, Ref, at, dig, labels_at, path_of, type_in
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.selections import main_selector, main_selector_field, selector_fields_of
 from kubectl_safelabel.core.selection.selector_fields import SelectorForm
@@ -36,7 +36,7 @@ _DEFAULTED = {f"{CLUSTER_API}/{name}-name" for name in ("cluster", "deployment",
 
 def labels_and_selectors(body: Json) -> Iterator[tuple[SelectorForm, Path, Any]]:
     """Yield the form, path and value of each field that is known for certain to hold labels or a selector."""
-    for form, where, holder in _path_tree(Ref.of(body).type).find(body):
+    for form, where, holder in _path_tree(type_in(body)).find(body):
         if isinstance(where[-1], int) or where[-1] in holder:
             yield form, where, at(body, where)
 
@@ -89,7 +89,7 @@ def check_object(body: Json, origin: Origin) -> list[CheckFinding]:
 
 def _check_well_known(body: Json, origin: Origin, faulty: set[Path]) -> Iterator[CheckFinding]:
     """Yield findings for misspelt well-known keys and their invalid values, except at the `faulty` paths."""
-    own = Ref.of(body).type
+    own = type_in(body)
     fields = {own: OWN_LABELS} | ({"Pod": TEMPLATE_FIELDS[own]} if own in TEMPLATE_FIELDS else {})
     for type_, field in fields.items():
         for key, value in labels_at(body, field).items():

@@ -60,6 +60,11 @@ def type_of(api_version: str, kind: str) -> str:
     return f"{kind}.{api_version.rpartition('/')[0]}".rstrip(".")
 
 
+def type_in(body: Json) -> str:
+    """Return the object's type, such as `Deployment.apps`, which is quicker than making its Ref."""
+    return type_of(body["apiVersion"], body["kind"])
+
+
 @functools.lru_cache(maxsize=2**12)
 def path_of(field: str) -> Path:
     """Return the steps of a field such as `spec.ports[0].name`. This is the reverse of `field_of`."""
@@ -70,7 +75,12 @@ def path_of(field: str) -> Path:
 
 def dig(value: Any, field: str) -> Any:
     """Return the value at a field such as `spec.ports[0].name`, or None if there is none."""
-    return at(value, path_of(field))
+    for step in path_of(field):  # This is the hottest loop of a large run, so maps are walked here.
+        if type(value) is dict:
+            value = value.get(step)
+        elif (value := at(value, (step,))) is None:
+            break
+    return value
 
 
 def at(value: Any, path: Path) -> Any:

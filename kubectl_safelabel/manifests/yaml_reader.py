@@ -125,7 +125,10 @@ class _Reader:
         members: dict[str, Any] = {}
         inherited: Collection[str] = ()
         while type(key_event := self._next()) is not MappingEndEvent:
-            key = self._value(key_event, path)
+            is_word = type(key_event) is ScalarEvent and key_event.implicit[0] and not key_event.anchor
+            key = (
+                resolve(key_event.value) if is_word else self._value(key_event, path)
+            )  # The first is faster.
             if type(key) is not str:
                 key = self._retyped_key(key, key_event, path)
             event = self._next()

@@ -1,6 +1,6 @@
 """Functions about the labels that an object propagates to its pods or nodes."""
 
-from collections.abc import Sequence
+import functools
 
 from kubectl_safelabel.core.kinds.known_kinds import KINDS, Propagation, kind_of
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig
@@ -18,7 +18,8 @@ TEMPLATE_FIELDS = {
 }
 
 
-def label_fields(type_: str, for_parts: Sequence[str], lenient: bool = False) -> tuple[str, ...]:
+@functools.cache
+def label_fields(type_: str, for_parts: tuple[str, ...], lenient: bool = False) -> tuple[str, ...]:
     """Return the fields that the values of `--for` mean in this type.
 
     A value that does not apply to the type is an error if it is the only value and `lenient` is False.

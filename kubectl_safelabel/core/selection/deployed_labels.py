@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
 from kubectl_safelabel.core.labels.controller_labels import CONTROLLER_LABELS, added_to
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, Labels, Ref, labels_at
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Labels, Ref, labels_at, type_in
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff
 from kubectl_safelabel.core.selection.selections import selections, selector_fields_of
 from kubectl_safelabel.core.selection.selectors import Requirement
@@ -104,7 +104,7 @@ def _wanted_from_controllers(bodies: Iterable[Json]) -> dict[str | None, list[tu
     """
     wanted: dict[str | None, dict[tuple[tuple[str, str], ...], None]] = {}
     for body in bodies:
-        type_ = Ref.of(body).type
+        type_ = type_in(body)
         is_selecting = type_ not in TEMPLATE_FIELDS and type_ != "Pod" and selector_fields_of(type_)
         for selection in selections(body) if is_selecting else ():
             labels = tuple(

@@ -11,7 +11,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from kubectl_safelabel.core.kinds.known_kinds import is_built_in
-from kubectl_safelabel.core.objects import Json, Labels, dig, labels_at, type_of
+from kubectl_safelabel.core.objects import Json, Labels, dig, labels_at, type_in
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.selection.deployed_labels import DeployedLabels
 from kubectl_safelabel.core.selection.dialects import NAME_LABEL
@@ -177,7 +177,7 @@ class ObjectCache:
         """Fill the cache with these objects, and treat them as the only objects that exist."""
         types: dict[str, list[Json]] = {}
         for body in bodies:
-            types.setdefault(type_of(body["apiVersion"], body["kind"]), []).append(body)
+            types.setdefault(type_in(body), []).append(body)
         self.lists = {ListRequest(type_): own for type_, own in types.items()}
         self.available = AvailableTypes(
             frozenset(types), {t: [UNKNOWN_KIND] for t in types if not is_built_in(t.partition(".")[2])}

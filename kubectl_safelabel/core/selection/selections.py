@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from kubectl_safelabel.core.kinds.known_kinds import KINDS, is_built_in
 from kubectl_safelabel.core.kinds.path_tree import PathTree, expand_braces
-from kubectl_safelabel.core.objects import Json, Path, Ref, at, dig, field_of
+from kubectl_safelabel.core.objects import Json, Path, Ref, at, dig, field_of, type_in
 from kubectl_safelabel.core.report.findings import Entry
 from kubectl_safelabel.core.selection import shapes
 from kubectl_safelabel.core.selection.addons import ADD_ONS
@@ -162,7 +162,7 @@ def main_selector_field(type_: str) -> SelectorField | None:
 
 def main_selector(body: Json) -> Selector:
     """Return the object's main selector, which selects what the object runs, serves or configures."""
-    selector_field = main_selector_field(Ref.of(body).type)
+    selector_field = main_selector_field(type_in(body))
     return _selector(selector_field, dig(body, selector_field.path)) if selector_field else NOTHING
 
 

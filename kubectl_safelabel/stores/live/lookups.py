@@ -1,6 +1,6 @@
 """The translation of command-line targets into the requests that find their objects."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from kubectl_safelabel.cluster.client import Cluster
@@ -34,7 +34,7 @@ class Lookup(NamedTuple):
 
 
 def lookups_for(
-    cluster: Cluster, targets: Targets, refs: list[Ref], for_parts: Sequence[str], report: Report
+    cluster: Cluster, targets: Targets, refs: list[Ref], for_parts: tuple[str, ...], report: Report
 ) -> Iterator[Lookup]:
     """Yield the lookups for the targets and for `refs`, which are the objects in the targets' files.
 
@@ -79,5 +79,5 @@ def _lookup(resource: Resource, namespace: str | None) -> Lookup:
     return Lookup(resource, (), namespace if resource.namespaced else None)
 
 
-def _with_fields(lookup: Lookup, for_parts: Sequence[str]) -> Lookup:
+def _with_fields(lookup: Lookup, for_parts: tuple[str, ...]) -> Lookup:
     return lookup._replace(fields=label_fields(lookup.resource.type, for_parts))
