@@ -65,6 +65,6 @@ def bare_python(version: str) -> Path:
 
 def wheelhouse() -> Path:
     """Wheels of all that `pip install .` needs on this Python."""
-    needs = ("setuptools>=77", "kubernetes>=37,<38", "tabulate")
+    needs = ("setuptools>=77", "kubernetes>=37,<38", "tabulate>=0.9,<0.10")
     recipe = f"{needs} {sys.version} {(ROOT / 'setup.cfg').read_text()}"
     return cached("wheelhouse", recipe, lambda folder: pip("download", "--dest", folder, *needs))
