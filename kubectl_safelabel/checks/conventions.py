@@ -1,44 +1,36 @@
 """The checks for `--require` and `--forbid`, which state a team's own rules for labels."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from kubectl_safelabel.checks.check_findings import CheckFinding
 from kubectl_safelabel.core.kinds.propagation import label_fields
 from kubectl_safelabel.core.kinds.recognition import is_manifest
+from kubectl_safelabel.core.labels.query import Conventions, Query
 from kubectl_safelabel.core.objects import Json, Labels, labels_at, path_of, type_in
-from kubectl_safelabel.core.selection.uses import Query
 from kubectl_safelabel.core.text import quoted, quoted_or_absent
 
 
-class Conventions(NamedTuple):
-    """The labels that every object must have, and the labels that no object may have."""
+def check_conventions(conventions: Conventions, body: Json, is_whole: bool) -> Iterator[CheckFinding]:
+    """Yield a finding for each required label that is missing and each forbidden label that is present.
 
-    required: tuple[Query, ...] = ()
-    forbidden: tuple[Query, ...] = ()
-    for_parts: tuple[str, ...] = ()  # The values of --for, which choose the label maps to check.
-
-    def check(self, body: Json, is_whole: bool) -> Iterator[CheckFinding]:
-        """Yield a finding for each required label that is missing and each forbidden label that is present.
-
-        Required labels are checked only if `is_whole`, since a patch holds only part of an object.
-        """
-        if not ((self.required or self.forbidden) and is_manifest(body)):
-            return
-        for field in label_fields(type_in(body), self.for_parts, lenient=True):
-            labels, where = labels_at(body, field), path_of(field)
-            for query in self.required if is_whole else ():
-                if not query.among(labels):
-                    yield _missing(query, labels, field)
-            for key in dict.fromkeys(key for query in self.forbidden for key in query.among(labels)):
-                yield CheckFinding(
-                    (*where, key),
-                    "forbidden-label",
-                    f"label {quoted(key)} is forbidden here",
-                    "remove it",
-                    of_key=True,
-                    key=key,
-                )
+    Required labels are checked only if `is_whole`, since a patch holds only part of an object.
+    """
+    if not ((conventions.required or conventions.forbidden) and is_manifest(body)):
+        return
+    for field in label_fields(type_in(body), conventions.for_parts, lenient=True):
+        labels, where = labels_at(body, field), path_of(field)
+        for query in conventions.required if is_whole else ():
+            if not query.among(labels):
+                yield _missing(query, labels, field)
+        for key in dict.fromkeys(key for query in conventions.forbidden for key in query.among(labels)):
+            yield CheckFinding(
+                (*where, key),
+                "forbidden-label",
+                f"label {quoted(key)} is forbidden here",
+                "remove it",
+                of_key=True,
+                key=key,
+            )
 
 
 def _missing(query: Query, labels: Labels, field: str) -> CheckFinding:

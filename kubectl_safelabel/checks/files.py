@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from kubectl_safelabel.checks.check_findings import CheckFinding, Origin
-from kubectl_safelabel.checks.conventions import Conventions
+from kubectl_safelabel.checks.conventions import check_conventions
 from kubectl_safelabel.checks.openshift import check_hosts, host_names
 from kubectl_safelabel.checks.per_object import check_object, labels_and_selectors
 from kubectl_safelabel.core.document import Document, Manifest, OddKey
 from kubectl_safelabel.core.kinds.recognition import plain_ref
+from kubectl_safelabel.core.labels.query import Conventions
 from kubectl_safelabel.core.labels.syntax import Rule, nearest_valid
 from kubectl_safelabel.core.objects import Ref, dig, field_of
 from kubectl_safelabel.core.report.findings import Entry, Finding, Severity
@@ -32,7 +33,10 @@ class FileCheck:
         """Check one document and the objects in it, and keep the findings."""
         for manifest in objects:
             body, origin = manifest.body, self._origin_of(manifest)
-            found = [*check_object(body, origin), *self._conventions.check(body, not origin.is_patch)]
+            found = [
+                *check_object(body, origin),
+                *check_conventions(self._conventions, body, not origin.is_patch),
+            ]
             self._note(manifest, found, [dig(body, "metadata.name")], plain_ref(body))
         hosts = [] if objects else host_names(document.data)
         if hosts:

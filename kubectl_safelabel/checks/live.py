@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from kubectl_safelabel.checks.check_findings import Origin
-from kubectl_safelabel.checks.conventions import Conventions
+from kubectl_safelabel.checks.conventions import check_conventions
 from kubectl_safelabel.checks.per_object import check_object
+from kubectl_safelabel.core.labels.query import Conventions
 from kubectl_safelabel.core.objects import Json, Path, Ref
 from kubectl_safelabel.core.report.findings import Finding, about
 
@@ -16,7 +17,7 @@ def check_stored(body: Json, conventions: Conventions, all_namespaces: bool) -> 
     """Yield the findings for an object that was read from a cluster, including the team's conventions."""
     ref = Ref.of(body)
     origin = Origin(functools.partial(_spelling, body), is_file=False)
-    for finding in (*check_object(body, origin), *conventions.check(body, True)):
+    for finding in (*check_object(body, origin), *check_conventions(conventions, body, True)):
         if finding.code != "invalid-name":  # The server accepted the name, and the server's rule decides.
             where = f"in {'.'.join(map(str, finding.path[:-1]))}: " if len(finding.path) > 2 else ""
             home = None if all_namespaces else ref.namespace

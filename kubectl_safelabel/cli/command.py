@@ -5,18 +5,17 @@ from argparse import Namespace
 from enum import Enum
 from typing import NamedTuple
 
-from kubectl_safelabel.checks.conventions import Conventions
 from kubectl_safelabel.cli.flags import BARE
 from kubectl_safelabel.cli.usage import check_together, flags_without_effect
 from kubectl_safelabel.core.labels.edits import Edit, Problem
 from kubectl_safelabel.core.labels.key_moves import Intent, parse_key_move
+from kubectl_safelabel.core.labels.query import Conventions, Query, parse_query
 from kubectl_safelabel.core.options import DEFAULT_CONCURRENCY, DEFAULT_FIELD_MANAGER, Connection, Options
+from kubectl_safelabel.core.plan.edit_rules import EditRules
 from kubectl_safelabel.core.plan.targets import LabelRequest, Targets, parse_request
-from kubectl_safelabel.core.plan.validation import EditRules
 from kubectl_safelabel.core.report.errors import UsageError
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.gates import Gates
-from kubectl_safelabel.core.selection.uses import Query, parse_query
 from kubectl_safelabel.core.text import quoted, shell_word
 from kubectl_safelabel.history import is_id
 from kubectl_safelabel.output.formats import TEMPLATES, ObjectFormat

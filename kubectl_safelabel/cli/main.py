@@ -8,8 +8,6 @@ from collections.abc import Iterator, Sequence
 from kubectl_safelabel import __version__
 from kubectl_safelabel.cli import exit_codes
 from kubectl_safelabel.cli.command import Command, to_command
-from kubectl_safelabel.cli.completion import HELPERS, complete, install_helpers
-from kubectl_safelabel.cli.help import help_text
 from kubectl_safelabel.cli.modes import Modes
 from kubectl_safelabel.cli.parser import detached_values, parse, without_secrets
 from kubectl_safelabel.cli.prompt import Prompt, is_interactive
@@ -34,6 +32,8 @@ def main(argv: Sequence[str]) -> int:
     out, err = Stream(sys.stdout), Stream(sys.stderr)
     try:
         if argv and argv[0] == "--complete":  # The completion scripts pass this, with a half-typed line.
+            from kubectl_safelabel.cli.completion import complete
+
             out.line("\n".join(complete(argv[1:])))
             return exit_codes.AS_ASKED
         flags = parse(argv)
@@ -53,10 +53,14 @@ def main(argv: Sequence[str]) -> int:
 def _about_the_plugin(flags: Namespace) -> str | None:
     """Carry out --help, --version or --install-completion and return its text, or else return None."""
     if flags.help:
+        from kubectl_safelabel.cli.help import help_text
+
         return help_text().rstrip()
     if flags.version:
         return f"kubectl-safelabel {__version__}"
     if flags.install_completion:
+        from kubectl_safelabel.cli.completion import HELPERS, install_helpers
+
         return f"Wrote {' and '.join(HELPERS)} to {install_helpers()}"
     return None
 

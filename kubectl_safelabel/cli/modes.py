@@ -4,7 +4,6 @@ import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from kubectl_safelabel.cli.batch import read_batch
 from kubectl_safelabel.cli.command import Command, Format, Mode
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest, Targets
@@ -15,10 +14,6 @@ from kubectl_safelabel.stores.store import ClusterStore, Store
 from kubectl_safelabel.stores.workers import Workers
 from kubectl_safelabel.workflows.arguments import arguments_pass, requested_objects
 from kubectl_safelabel.workflows.edit import Confirm, EditRun
-from kubectl_safelabel.workflows.list_labels import list_labels
-from kubectl_safelabel.workflows.list_uses import list_uses
-from kubectl_safelabel.workflows.show_history import only_targets, show_history
-from kubectl_safelabel.workflows.undo_and_apply import announce_undo, plan_edits, undo_edits
 
 # Stores and checks that load many modules are imported where they are used, so other modes start faster.
 if TYPE_CHECKING:
@@ -41,15 +36,23 @@ class Modes:
             case Mode.LABEL:
                 return self._label([request])
             case Mode.BATCH:
+                from kubectl_safelabel.cli.batch import read_batch
+
                 return self._label(read_batch(str(self._command.file), request, options, report))
             case Mode.UNDO:
                 return self._undo(request.targets)
             case Mode.APPLY:
+                from kubectl_safelabel.workflows.undo_and_apply import plan_edits
+
                 edits = plan_edits(str(self._command.file), self._live.server, options.partial, report)
                 return self._edit(self._live.read_recorded(edits, may_vanish=False))
             case Mode.HISTORY:
+                from kubectl_safelabel.workflows.show_history import show_history
+
                 return show_history(self._command.file, request.targets, self._live, report)
             case Mode.LIST:
+                from kubectl_safelabel.workflows.list_labels import list_labels
+
                 return list_labels(request, self._store, report)
             case Mode.USES:
                 return self._uses(request.targets)
@@ -62,6 +65,9 @@ class Modes:
         return self._edit(requested_objects(requests, self._store, self._report))
 
     def _undo(self, targets: Targets) -> EditedObjects:
+        from kubectl_safelabel.workflows.show_history import only_targets
+        from kubectl_safelabel.workflows.undo_and_apply import announce_undo, undo_edits
+
         name, has_targets = self._command.file, bool(targets.named or targets.types or targets.in_files)
         server, report = self._live.server, self._report
         file, edits = undo_edits(name, server, report, finish=not (name or has_targets))
@@ -75,6 +81,8 @@ class Modes:
         return EditedObjects(objects, self._repository.diff() if wants_diff else "")
 
     def _uses(self, targets: Targets) -> KeyUses:
+        from kubectl_safelabel.workflows.list_uses import list_uses
+
         assert self._command.query
         store = self._repository if targets.in_files else self._live
         namespace = None if targets.all_namespaces else targets.namespace

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from kubectl_safelabel.core.plan.validation import EditRules
+from kubectl_safelabel.core.plan.edit_rules import EditRules
 from kubectl_safelabel.core.report.gates import Gates
 from kubectl_safelabel.core.text import without_login
 

@@ -1,6 +1,5 @@
 """Helpers for wording messages, and for putting untrusted text into them safely."""
 
-import difflib
 import re
 import shlex
 import unicodedata
@@ -45,6 +44,8 @@ def shell_word(word: str) -> str:
 
 def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
     """Return the known word that is most similar to `word`, or None if none reaches the cutoff."""
+    import difflib  # Only a mistake needs it.
+
     return next(iter(difflib.get_close_matches(word, list(known), 1, cutoff)), None)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from kubectl_safelabel.core.kinds.propagation import is_selector_field
-from kubectl_safelabel.core.plan.validation import EditRules
+from kubectl_safelabel.core.plan.edit_rules import EditRules
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.key_fields import key_fields

@@ -15,7 +15,7 @@ from kubectl_safelabel.core.plan.patch import Wanted, patched
 from kubectl_safelabel.core.report.errors import ReportedError, TemplateSyntaxError
 from kubectl_safelabel.core.report.findings import Place
 from kubectl_safelabel.manifests import diff
-from kubectl_safelabel.manifests.folder import ManifestFile
+from kubectl_safelabel.manifests.manifest_file import ManifestFile
 from kubectl_safelabel.manifests.parsing import documents, manifests_in
 from kubectl_safelabel.manifests.sources import BOM, decoded, without_boms
 from kubectl_safelabel.manifests.splice import Splice, Splicer, spliced

@@ -1,4 +1,4 @@
-"""The files that `-f` or `-k` names, as every mode reads them.
+"""The model of a folder of manifests: its objects, where each is written, and what kustomize adds to them.
 
 Files are parsed a document at a time, and a mode keeps only the objects that it needs.
 """
@@ -7,7 +7,7 @@ import functools
 import os
 from collections.abc import Iterator
 
-from kubectl_safelabel.core.document import Document, Manifest
+from kubectl_safelabel.core.document import Manifest
 from kubectl_safelabel.core.kinds.propagation import LABEL_PARTS, TEMPLATE_FIELDS, label_fields
 from kubectl_safelabel.core.kinds.recognition import plain_ref
 from kubectl_safelabel.core.objects import (
@@ -21,52 +21,14 @@ from kubectl_safelabel.core.objects import (
     replaced,
 )
 from kubectl_safelabel.core.plan.targets import Targets
-from kubectl_safelabel.core.report.errors import ReportedError, TemplateSyntaxError
 from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Place
 from kubectl_safelabel.core.selection.deployed_labels import DeployedLabels, Layer, own_layer
 from kubectl_safelabel.core.selection.key_fields import path_of_key
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.pods import source_uid, with_template_pods
 from kubectl_safelabel.manifests.kustomize import AddedLabels, Kustomizations
-from kubectl_safelabel.manifests.parsing import documents
-from kubectl_safelabel.manifests.sources import OnSkipped, Source, sources
-from kubectl_safelabel.manifests.templates import is_template_or_other_file
-from kubectl_safelabel.manifests.yaml_reader import Spans, no_spans
-
-
-class ManifestFile:
-    """One file, or other source of manifests, and its part in the kustomizations around it."""
-
-    def __init__(self, source: Source, kustomizations: Kustomizations) -> None:
-        self.source, self.name, self._kustomizations = source, source.name, kustomizations
-
-    def documents(self, text: str, spans: Spans = no_spans) -> Iterator[Document]:
-        """Yield the documents in this file's text. Raise TemplateSyntaxError if the file is a template."""
-        try:
-            yield from documents(text, self.name, spans)
-        except ReportedError as error:
-            found = error.finding
-            if found.code == "syntax" and is_template_or_other_file(text, found.place):
-                raise TemplateSyntaxError(found.code, found.message, found.suggestion, found.place) from None
-            raise
-
-    @functools.cached_property
-    def path(self) -> str:
-        """Return the absolute path by which kustomizations know the file, or "" if it is not on a disk."""
-        if not self.source.real_path:
-            return ""
-        self._kustomizations.search_above(path := os.path.abspath(self.name))
-        return path
-
-    @property
-    def is_patch(self) -> bool:
-        """Return True if a kustomization lists this file as a patch, which holds only parts of objects."""
-        return self._kustomizations.is_patch(self.path)
-
-    @property
-    def namespace_is_set(self) -> bool:
-        """Return True if a kustomization replaces the namespace of this file's objects."""
-        return self._kustomizations.sets_namespace(self.path)
+from kubectl_safelabel.manifests.manifest_file import ManifestFile, manifest_files
+from kubectl_safelabel.manifests.sources import OnSkipped
 
 
 class ManifestFolder:
@@ -74,19 +36,15 @@ class ManifestFolder:
 
     def __init__(self, targets: Targets, on_skipped: OnSkipped) -> None:
         self._targets, self._on_skipped = targets, on_skipped
-        self._kustomizations = Kustomizations()
-        self._files: list[ManifestFile] = []
+        self.kustomizations = Kustomizations()
         self._origins: dict[str | None, tuple[ManifestFile, Manifest]] = {}  # By uid.
         self.objects: list[Json] = []
 
     def files(self) -> Iterator[ManifestFile]:
-        """Yield each file once, however many names and links lead to it. Nothing is read yet."""
-        seen: set[str | None] = set()
-        for source in sources(self._targets, self._on_skipped):
-            if not source.real_path or source.real_path not in seen:
-                seen.add(source.real_path)
-                self._files.append(ManifestFile(source, self._kustomizations))
-                yield self._files[-1]
+        """Yield each file, once the kustomizations in its folder and above have been read."""
+        for file in manifest_files(self._targets, self._on_skipped):
+            self.kustomizations.search_above(file.path)
+            yield file
 
     def add_object(self, file: ManifestFile, manifest: Manifest) -> Json:
         """Add the object to `objects` and return it, with a uid and with text for every label's value."""
@@ -118,8 +76,7 @@ class ManifestFolder:
 
         The cache also gets the labels that kustomize and controllers will add to the objects and pods.
         """
-        folders = {file: os.path.dirname(file.path) for file in self._files}  # This finds all kustomizations.
-        cache.folders = {uid: folders[file] for uid, (file, _) in self._origins.items()}
+        cache.folders = {uid: os.path.dirname(file.path) for uid, (file, _) in self._origins.items()}
         cache.deployed_labels = self._deployed_labels()
         cache.fill_with(with_template_pods(self.objects, cache.deployed_labels))
 
@@ -127,9 +84,9 @@ class ManifestFolder:
         """Return the labels that kustomize and controllers will add to `objects`."""
         deployed = DeployedLabels()
         for body, (file, _) in zip(self.objects, self._origins.values(), strict=True):
-            for build in filter(None, self._kustomizations.builds(file.path)):
+            for build in filter(None, self.kustomizations.builds(file.path)):
                 self._add_build(deployed, body, [added for added in build if added.applies_to(body)])
-        for added in (added for own in self._kustomizations.added_labels.values() for added in own):
+        for added in (added for own in self.kustomizations.added_labels.values() for added in own):
             if added.is_patch:
                 deployed.patched_labels.update(added.own, added.pods)
             else:
@@ -159,7 +116,7 @@ class ManifestFolder:
         """Return those of `objects` that are kustomize patches, by the path of their file."""
         patches: dict[str | None, list[Ref]] = {}
         for body, (file, _) in zip(self.objects, self._origins.values(), strict=True):
-            if file.is_patch:
+            if self.kustomizations.is_patch(file.path):
                 patches.setdefault(file.path, []).append(Ref.of(body))
         return patches
 

@@ -70,12 +70,16 @@ class Kustomizations:
         self.added_labels: dict[str, list[AddedLabels]] = {}  # By folder.
         self._by_folder: dict[str, Kustomization | None] = {}
         self._including: dict[str, list[Kustomization]] = {}  # By each resource's file or folder.
+        self._searched: set[str] = set()  # The folders above which all has been searched too.
         self._patches: set[str] = set()
         self._builds: dict[str, list[Build]] = {}
 
     def search_above(self, file: str) -> None:
         """Read the kustomizations in the file's folder and in each folder above it."""
         for folder in _folders_above(file):
+            if folder in self._searched:
+                return
+            self._searched.add(folder)
             self._in(folder)
 
     def is_patch(self, file: str) -> bool:

@@ -7,7 +7,6 @@ from typing import Any
 from kubectl_safelabel.core.document import Document, Manifest
 from kubectl_safelabel.core.objects import Path, dig
 from kubectl_safelabel.core.report.errors import ReportedError
-from kubectl_safelabel.manifests.json_reader import read_json
 from kubectl_safelabel.manifests.yaml_reader import Spans, no_spans, read_yaml
 
 
@@ -15,6 +14,8 @@ def documents(text: str, file: str, spans: Spans = no_spans) -> Iterator[Documen
     """Return the documents in the text. Text that starts with `{` is tried as JSON first."""
     if not re.match(r"\s*\{", text):
         return read_yaml(text, file, spans)
+    from kubectl_safelabel.manifests.json_reader import read_json
+
     try:
         return iter(list(read_json(text, file)))
     except ReportedError as not_json:

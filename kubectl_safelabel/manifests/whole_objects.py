@@ -7,7 +7,7 @@ from kubectl_safelabel.core.kinds.known_kinds import kind_of
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig, labels_at, path_of, replaced
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.text import quoted
-from kubectl_safelabel.manifests.folder import ManifestFile
+from kubectl_safelabel.manifests.manifest_file import ManifestFile
 from kubectl_safelabel.manifests.parsing import manifests_in
 
 

@@ -8,7 +8,6 @@ from kubectl_safelabel.core.objects import FILE_UID_PREFIX, Json, Ref, dig
 from kubectl_safelabel.core.report.errors import ReportedError, UsageError
 from kubectl_safelabel.core.text import escaped
 from kubectl_safelabel.kubectl import run_kubectl
-from kubectl_safelabel.manifests.yaml_writer import to_yaml
 
 TEMPLATES = (
     *("go-template", "go-template-file", "template", "templatefile"),
@@ -52,6 +51,8 @@ def render(bodies: Sequence[Json], format_: ObjectFormat) -> str:
         bodies = [_without(body, "managedFields") for body in bodies]
     if format_.output == "json":
         return "".join(json.dumps(body, indent=4, sort_keys=True) + "\n" for body in bodies)
+    from kubectl_safelabel.manifests.yaml_writer import to_yaml
+
     return "---\n".join(map(to_yaml, bodies))
 
 

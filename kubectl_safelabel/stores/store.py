@@ -1,14 +1,16 @@
 """The protocols through which the workflows use a cluster or files."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from kubectl_safelabel.core.plan.changes import ObjectChange
-from kubectl_safelabel.core.plan.replay import Edits
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest
 from kubectl_safelabel.core.report.findings import Entry, Place
-from kubectl_safelabel.core.selection.object_cache import ObjectCache
+
+if TYPE_CHECKING:  # --local does without these modules.
+    from kubectl_safelabel.core.plan.replay import Edits
+    from kubectl_safelabel.core.selection.object_cache import ObjectCache
 
 
 class Store(Protocol):
@@ -24,7 +26,7 @@ class Store(Protocol):
     def rehearse(self, changes: list[ObjectChange]) -> None:
         """Refuse the rows that could not be written as asked, and change nothing."""
 
-    def fill(self, cache: ObjectCache) -> None:
+    def fill(self, cache: "ObjectCache") -> None:
         """Read the lists of objects that the cache has been asked for."""
 
     def place_of(self, entry: Entry) -> Place:
@@ -48,5 +50,5 @@ class ClusterStore(Store, Protocol):
     def types_called(self, word: str) -> set[str]:
         """Return the types that a word on the command line means, such as `Deployment.apps` for `deploy`."""
 
-    def read_recorded(self, edits: Edits, may_vanish: bool) -> list[TargetObject]:
+    def read_recorded(self, edits: "Edits", may_vanish: bool) -> list[TargetObject]:
         """Return the objects that a saved report names. An object with another uid counts as gone."""

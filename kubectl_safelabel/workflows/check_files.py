@@ -1,10 +1,10 @@
 """`--check -f` and `--check -k`, which need no cluster."""
 
 from kubectl_safelabel.checks.check_findings import Origin
-from kubectl_safelabel.checks.conventions import Conventions
 from kubectl_safelabel.checks.cross_object import slim_manifest
 from kubectl_safelabel.checks.files import FileCheck
 from kubectl_safelabel.core.kinds.recognition import is_object
+from kubectl_safelabel.core.labels.query import Conventions
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.targets import Targets
 from kubectl_safelabel.core.report.errors import ReportedError, TemplateSyntaxError
@@ -13,7 +13,8 @@ from kubectl_safelabel.core.report.outcomes import CheckedObjects
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.judge import Comparison, judge
-from kubectl_safelabel.manifests.folder import ManifestFile, ManifestFolder
+from kubectl_safelabel.manifests.folder import ManifestFolder
+from kubectl_safelabel.manifests.manifest_file import ManifestFile
 from kubectl_safelabel.manifests.parsing import manifests_in
 from kubectl_safelabel.manifests.sources import STDIN, no_files
 
@@ -24,7 +25,13 @@ def check_files(
     """Check each file by itself, and then how the objects of all the files fit together."""
     folder, checked = ManifestFolder(targets, report.skip), 0
     for file in folder.files():
-        check = FileCheck(Origin(is_patch=file.is_patch, namespace_is_set=file.namespace_is_set), conventions)
+        check = FileCheck(
+            Origin(
+                is_patch=folder.kustomizations.is_patch(file.path),
+                namespace_is_set=folder.kustomizations.sets_namespace(file.path),
+            ),
+            conventions,
+        )
         with report.catching(Place(file.name)):
             findings = _check_file(file, check, folder)
             report.add(map(_with_its_object, findings) if targets.kustomize else findings)
@@ -49,7 +56,7 @@ def _check_file(file: ManifestFile, check: FileCheck, folder: ManifestFolder) ->
         for document in file.documents(text):
             objects = [manifest for manifest in manifests_in(document) if is_object(manifest.body)]
             check.add(document, objects)
-            for manifest in [] if file.is_patch else objects:
+            for manifest in [] if folder.kustomizations.is_patch(file.path) else objects:
                 folder.add_object(file, manifest._replace(body=slim_manifest(manifest.body)))
     except TemplateSyntaxError as error:
         message = "the file is a template from this line on, so the rest was not checked"

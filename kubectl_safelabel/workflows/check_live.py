@@ -1,7 +1,7 @@
 """`--check TYPE`: the rules of `--check`, on the objects in a cluster."""
 
-from kubectl_safelabel.checks.conventions import Conventions
 from kubectl_safelabel.checks.live import check_stored
+from kubectl_safelabel.core.labels.query import Conventions
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.targets import LabelRequest
 from kubectl_safelabel.core.report.outcomes import CheckedObjects

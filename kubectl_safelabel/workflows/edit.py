@@ -5,8 +5,10 @@ The command line, a batch, `--undo` and `--apply` all end up here, whether the s
 
 import contextlib
 import dataclasses
+import functools
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from kubectl_safelabel import history
 from kubectl_safelabel.core.objects import Json
@@ -15,20 +17,20 @@ from kubectl_safelabel.core.plan.changes import ObjectChange, also_changed
 from kubectl_safelabel.core.plan.consequences import consequences
 from kubectl_safelabel.core.plan.target_objects import TargetObject, with_stored_keys
 from kubectl_safelabel.core.plan.typos import likely_typos
-from kubectl_safelabel.core.report.errors import ReportedError, UsageError
+from kubectl_safelabel.core.report.errors import UsageError
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.report import Report
-from kubectl_safelabel.core.report.rows import NotWritten, Result, State
+from kubectl_safelabel.core.report.rows import NotWritten, Result, Row, State
 from kubectl_safelabel.core.report.saved import to_json
-from kubectl_safelabel.core.selection.label_diffs import Cause
-from kubectl_safelabel.core.selection.object_cache import ObjectCache
-from kubectl_safelabel.judge import Comparison, judge
 from kubectl_safelabel.stores.store import Store
+
+if TYPE_CHECKING:  # --local does without these modules.
+    from kubectl_safelabel.workflows.edit_impact import EditImpact
 
 # Shows the findings and the changes, and asks whether to go ahead in the place that the text names.
 Confirm = Callable[[list[Finding], list[ObjectChange], str], bool]
 # The findings about an edit's impact, each with the rows that cause it.
-Impact = dict[Finding, frozenset[Cause]]
+Impact = dict[Finding, set[Row]]
 
 
 class EditRun:
@@ -39,7 +41,6 @@ class EditRun:
             raise UsageError(f"--resource-version is for one object, and these targets are {len(targets)}")
         self._store, self._options, self._report = store, options, report
         self._changes = [ObjectChange(target, options.rules) for target in with_stored_keys(targets)]
-        self._cache = ObjectCache()  # Each list is read once, however often the impact is judged.
         report.rows = [row for change in self._changes for row in change.rows]
 
     def run(self, confirm: Confirm) -> list[Json]:
@@ -76,30 +77,17 @@ class EditRun:
             self._report.also_changed = [other for change in pending for other in change.also]
 
     def _judge(self) -> Impact:
-        """Return what the pending rows would do, and mark the changes that must be written last."""
+        """Return what the pending rows would do."""
         if self._options.gates.fail_on and not self._options.impact:
             message = "--no-impact or --local is set, so --fail-on gets no findings about selectors"
             self._report.add([Finding(Severity.NOTE, "not-checked", message)])
-        if not (self._options.impact and self._may_go_on):
-            return {}
-        comparison = Comparison([change.diff() for change in self._changes if change.pending])
-        try:
-            effects = judge(comparison, self._cache, self._store.fill, self._options, self._report.stop)
-        except ReportedError:
-            unread = NotWritten(Result.FAILED, "its impact could not be read; --no-impact skips that")
-            for change in self._changes:
-                change.refuse(unread)
-            raise
-        last = {ref for effect in effects for ref in effect.go_last}
-        for change in self._changes:
-            change.goes_last = change.ref in last
-        impact: Impact = {}
-        home = self._report.home
-        for effect in effects:
-            asks_first = effect.asks_first and self._options.is_interactive
-            finding = self._placed(effect.finding(home))._replace(asks_first=asks_first)
-            impact[finding] = impact.get(finding, frozenset()) | effect.causes
-        return impact | dict.fromkeys(self._cache.gaps(), frozenset())
+        return self._impact.findings() if self._options.impact and self._may_go_on else {}
+
+    @functools.cached_property
+    def _impact(self) -> "EditImpact":
+        from kubectl_safelabel.workflows.edit_impact import EditImpact
+
+        return EditImpact(self._changes, self._store, self._options, self._report)
 
     def _consequences(self) -> list[Finding]:
         return list(map(self._placed, consequences(self._changes, self._report.home)))
@@ -131,7 +119,7 @@ class EditRun:
 
     def _reject(self, disruptions: Impact) -> list[ObjectChange]:
         """Reject the rows that cause these findings, and return the changes that lost a row."""
-        caused = {cause.row: finding for finding, causes in reversed(disruptions.items()) for cause in causes}
+        caused = {row: finding for finding, rows in reversed(disruptions.items()) for row in rows}
         reduced: dict[ObjectChange, None] = {}
         for change in self._changes:
             for row in filter(caused.__contains__, change.pending):

@@ -1,11 +1,12 @@
 """`--uses`: list what reads a key, and change nothing."""
 
+from kubectl_safelabel.core.labels.query import Query
 from kubectl_safelabel.core.labels.special_labels import SPECIAL_LABELS
 from kubectl_safelabel.core.report.findings import Finding, Severity, about
 from kubectl_safelabel.core.report.outcomes import KeyUses
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.selection.object_cache import ListRequest, ObjectCache
-from kubectl_safelabel.core.selection.uses import Query, find_uses
+from kubectl_safelabel.core.selection.uses import find_uses
 from kubectl_safelabel.core.text import listed
 from kubectl_safelabel.stores.store import Store
 

@@ -4,12 +4,11 @@ import json
 
 import pytest
 
-from kubectl_safelabel.checks.conventions import Conventions
+from kubectl_safelabel.core.labels.query import Conventions, parse_query
 from kubectl_safelabel.core.options import Options
+from kubectl_safelabel.core.plan.edit_rules import EditRules
 from kubectl_safelabel.core.plan.targets import Targets
-from kubectl_safelabel.core.plan.validation import EditRules
 from kubectl_safelabel.core.report.report import Report
-from kubectl_safelabel.core.selection.uses import parse_query
 from kubectl_safelabel.workflows.check_files import check_files
 from tests.support.objects import thing
 

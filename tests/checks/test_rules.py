@@ -1,9 +1,9 @@
 import pytest
 
 from kubectl_safelabel.checks.check_findings import Origin
-from kubectl_safelabel.checks.conventions import Conventions
 from kubectl_safelabel.checks.files import FileCheck
 from kubectl_safelabel.core.kinds.recognition import is_object
+from kubectl_safelabel.core.labels.query import Conventions
 from kubectl_safelabel.manifests.parsing import documents, manifests_in
 
 AFFINITY = (

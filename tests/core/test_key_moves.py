@@ -9,9 +9,9 @@ from kubectl_safelabel.core.kinds.propagation import SELECTORS
 from kubectl_safelabel.core.labels.key_moves import parse_intent, parse_key_move, reconciled
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref, labels_at
 from kubectl_safelabel.core.plan.changes import ObjectChange
+from kubectl_safelabel.core.plan.edit_rules import EditRules
 from kubectl_safelabel.core.plan.patch import passes
 from kubectl_safelabel.core.plan.target_objects import TargetObject
-from kubectl_safelabel.core.plan.validation import EditRules
 from kubectl_safelabel.core.selection.selections import main_selector
 from tests.support import generate
 from tests.support.objects import thing

@@ -3,8 +3,8 @@ import pytest
 from kubectl_safelabel.core.labels.edits import parse_edit
 from kubectl_safelabel.core.objects import Ref
 from kubectl_safelabel.core.plan.changes import ObjectChange
+from kubectl_safelabel.core.plan.edit_rules import EditRules
 from kubectl_safelabel.core.plan.target_objects import TargetObject
-from kubectl_safelabel.core.plan.validation import EditRules
 from kubectl_safelabel.core.report.rows import NotWritten, Result, State
 
 

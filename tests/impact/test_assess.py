@@ -9,11 +9,12 @@ from kubectl_safelabel.core.labels.edits import parse_edit
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref, labels_at, replaced
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import ObjectChange
+from kubectl_safelabel.core.plan.edit_rules import EditRules
 from kubectl_safelabel.core.plan.target_objects import TargetObject
-from kubectl_safelabel.core.plan.validation import EditRules
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.impact.assess import assess
+from kubectl_safelabel.workflows.edit_impact import object_diff
 from tests.support import generate
 from tests.support.workloads import match, template
 
@@ -52,7 +53,7 @@ def move(target, words):
 def effects(changes, cluster):
     world = ObjectCache()
     world.fill_with(cluster)
-    return list(assess([change.diff() for change in changes if change.pending], world, Options()))
+    return list(assess([object_diff(change) for change in changes if change.pending], world, Options()))
 
 
 def said(target, words, *others):

@@ -8,8 +8,7 @@ import pytest
 from kubectl_safelabel.core.objects import OWN_LABELS, labels_at, replaced
 from kubectl_safelabel.core.plan.patch import edited
 from kubectl_safelabel.manifests.editable import EditableFile, ManifestEdit
-from kubectl_safelabel.manifests.folder import ManifestFile
-from kubectl_safelabel.manifests.kustomize import Kustomizations
+from kubectl_safelabel.manifests.manifest_file import ManifestFile
 from kubectl_safelabel.manifests.parsing import documents
 from kubectl_safelabel.manifests.sources import Source
 from kubectl_safelabel.manifests.yaml_reader import all_spans
@@ -20,7 +19,7 @@ HEAD = "apiVersion: v1\nkind: Pod\n"
 def edit(data, wanted, renames=None):
     """The new bytes, or None if it is rejected."""
     spans = all_spans if len(data) % 2 else lambda path: "spec" not in path
-    file = EditableFile(ManifestFile(Source("f", lambda: data), Kustomizations()), spans)
+    file = EditableFile(ManifestFile(Source("f", lambda: data)), spans)
     labels = {(OWN_LABELS, key): value for key, value in wanted.items()}
     return (
         None

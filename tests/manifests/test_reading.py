@@ -4,8 +4,7 @@ import random
 import pytest
 
 from kubectl_safelabel.core.report.errors import ReportedError
-from kubectl_safelabel.manifests.folder import ManifestFile
-from kubectl_safelabel.manifests.kustomize import Kustomizations
+from kubectl_safelabel.manifests.manifest_file import ManifestFile
 from kubectl_safelabel.manifests.parsing import documents
 from kubectl_safelabel.manifests.sources import Source
 from kubectl_safelabel.manifests.whole_objects import whole_objects
@@ -18,7 +17,7 @@ AS_KUBECTL_READS_IT = "patch --local -f - --type=merge -p {} -o json"
 
 def read(data):
     data = data.encode() if isinstance(data, str) else data
-    return list(whole_objects(ManifestFile(Source("f", lambda: data), Kustomizations()), need_names=True))
+    return list(whole_objects(ManifestFile(Source("f", lambda: data)), need_names=True))
 
 
 def scalars(seed):

@@ -7,10 +7,11 @@ from kubectl_safelabel.core.labels.edits import parse_edit
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import ObjectChange
+from kubectl_safelabel.core.plan.edit_rules import EditRules
 from kubectl_safelabel.core.plan.target_objects import TargetObject
-from kubectl_safelabel.core.plan.validation import EditRules
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.impact.assess import assess
+from kubectl_safelabel.workflows.edit_impact import object_diff
 
 READY = "status: {conditions: [{type: Ready, status: 'True'}]}"
 
@@ -43,5 +44,7 @@ def findings(target, words, *others, field=OWN_LABELS):
     subject = TargetObject(Ref.of(target), target).with_edits(list(map(parse_edit, words.split())), [field])
     return [
         effect.finding("n")
-        for effect in assess([ObjectChange(subject, EditRules(overwrite=True)).diff()], world, Options())
+        for effect in assess(
+            [object_diff(ObjectChange(subject, EditRules(overwrite=True)))], world, Options()
+        )
     ]

@@ -7,15 +7,13 @@ from typing import NamedTuple
 
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, dig, replaced
 
-_BY_HAND = re.compile(r"(kubectl|oc)(-.*)?")
+_BY_HAND = r"(kubectl|oc)(-.*)?"
 # An object's creator is recorded as a manager too, so a manager that does not use server-side apply counts
 # only if its name suggests a reconciler.
-_RECONCILERS = re.compile(
-    r"controller|operator|^manager$|helm|argocd|flux|kubelet|nfd|terraform|pulumi", re.I
-)
+_RECONCILERS = r"(?i)controller|operator|^manager$|helm|argocd|flux|kubelet|nfd|terraform|pulumi"
 # These controllers set a label only once. The nodelink controller copies a Machine's labels, which a separate
 # check covers.
-_SETS_ONCE = re.compile(r"(kube|cloud|openshift)-controller-manager|(machineset|nodelink)-controller")
+_SETS_ONCE = r"(kube|cloud|openshift)-controller-manager|(machineset|nodelink)-controller"
 # Of the labels that a kubelet registers its node with, the kubelet restores only these.
 _KUBELETS_OWN = frozenset(f"kubernetes.io/{name}" for name in ("arch", "hostname", "os"))
 
@@ -71,9 +69,11 @@ def _entries(body: Json) -> list[Json]:
 @functools.cache
 def _is_likely_to_revert(manager: str | None, operation: str | None) -> bool:
     """Return True if the manager is likely to restore a label that someone else changes."""
-    if not (manager and operation) or _BY_HAND.fullmatch(manager):
+    if not (manager and operation) or re.fullmatch(_BY_HAND, manager):
         return False
-    return operation == "Apply" or bool(_RECONCILERS.search(manager) and not _SETS_ONCE.search(manager))
+    return operation == "Apply" or bool(
+        re.search(_RECONCILERS, manager) and not re.search(_SETS_ONCE, manager)
+    )
 
 
 def _path(field: str) -> str:

@@ -11,10 +11,11 @@ from kubectl_safelabel.core.plan.authorship import (
     was_changed_by_admission,
     was_set_by_our_patch,
 )
+from kubectl_safelabel.core.plan.edit_rules import EditRules
 from kubectl_safelabel.core.plan.expand import expand
 from kubectl_safelabel.core.plan.patch import build_patch, passes, patched
 from kubectl_safelabel.core.plan.target_objects import TargetObject, gone
-from kubectl_safelabel.core.plan.validation import EditRules, EditValidator
+from kubectl_safelabel.core.plan.validation import EditValidator
 from kubectl_safelabel.core.report.rows import (
     AS_ASKED,
     REFUSED,
@@ -25,7 +26,6 @@ from kubectl_safelabel.core.report.rows import (
     Row,
     State,
 )
-from kubectl_safelabel.core.selection.object_diffs import ObjectDiff
 from kubectl_safelabel.core.text import quoted, quoted_or_absent
 
 
@@ -124,10 +124,6 @@ class ObjectChange:
         """Return the object as it should be after the patch."""
         wanted = {(other.field, other.key): other.after for other in self.also}
         return patched(self.body, wanted | {(row.field, row.key): row.requested for row in self.pending})
-
-    def diff(self) -> ObjectDiff:
-        """Return the object before and after the pending rows, for the impact rules and checks."""
-        return ObjectDiff(self.ref, self.body, self.preview(), self.pending, self.also, self.warnings)
 
     def refuse(self, not_written: NotWritten, rows: Iterable[Row] | None = None) -> None:
         """Refuse these rows, or by default all pending rows, and the rest of any copy or rename among them.

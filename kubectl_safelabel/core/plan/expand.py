@@ -8,7 +8,6 @@ from kubectl_safelabel.core.labels.key_moves import Intent, KeyMove, reconciled
 from kubectl_safelabel.core.labels.syntax import key_problem
 from kubectl_safelabel.core.objects import Json, Labels, keys_at, labels_at
 from kubectl_safelabel.core.report.rows import MovedKey
-from kubectl_safelabel.core.selection.key_fields import selections_by_field
 from kubectl_safelabel.core.selection.selectors import Selector
 from kubectl_safelabel.core.text import quoted
 
@@ -75,6 +74,8 @@ def _edits(move: KeyMove, key: str, new: str | None, value: str, written_as: str
 
 def _of_selectors(move: KeyMove, body: Json) -> Iterator[Edit]:
     """Yield the edits that rename the move's keys in each of the object's selectors."""
+    from kubectl_safelabel.core.selection.key_fields import selections_by_field
+
     for field, selections in selections_by_field(body).items() if body else ():
         for written, value in keys_at(body, field).items():
             for selection in selections:

@@ -2,27 +2,16 @@
 
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
-from kubectl_safelabel.core.kinds.known_kinds import TEMPLATE_LABELS, kind_of
-from kubectl_safelabel.core.kinds.propagation import propagation_at
 from kubectl_safelabel.core.labels.edits import Edit, Problem
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig, keys_at, labels_at
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, keys_at
+from kubectl_safelabel.core.plan.edit_rules import EditRules
 from kubectl_safelabel.core.report.rows import Row
-from kubectl_safelabel.core.selection.key_fields import selections_by_field
-from kubectl_safelabel.core.selection.selections import Selection, main_selector, main_selector_field
-from kubectl_safelabel.core.text import quoted, quoted_or_absent, shell_word
+from kubectl_safelabel.core.text import quoted, quoted_or_absent
 
-
-class EditRules(NamedTuple):
-    """The options that decide which edits are allowed."""
-
-    overwrite: bool = False
-    resource_version: str | None = None
-    # False for files, where all edits take effect together and no selector is immutable.
-    on_cluster: bool = True
-    # The start of a suggested command, with the flags for the same cluster.
-    command: str = "kubectl safelabel"
+if TYPE_CHECKING:  # An edit to an object's own labels does without the tables of selectors.
+    from kubectl_safelabel.core.plan.selector_validation import SelectorValidator
 
 
 class EditValidator:
@@ -35,10 +24,8 @@ class EditValidator:
         """Return the reason that this edit may not be made, or None."""
         if edit.problem or not row.pending:
             return edit.problem
-        if edit.field == OWN_LABELS:
-            return self._needs_overwrite(edit, row)
-        in_selector = None if propagation_at(self._ref, edit.field) else self._selector_problem(edit)
-        return in_selector or self._breaks_own_selector(edit) or self._needs_overwrite(edit, row)
+        in_selector = None if edit.field == OWN_LABELS else self._selectors.problem(edit)
+        return in_selector or self._needs_overwrite(edit, row)
 
     def _needs_overwrite(self, edit: Edit, row: Row) -> Problem | None:
         """Return a problem if, without --overwrite, the edit replaces a value or finds an unexpected one."""
@@ -67,63 +54,8 @@ class EditValidator:
             " add --overwrite to go ahead anyway"
         )
 
-    def _selector_problem(self, edit: Edit) -> Problem | None:
-        """Return a problem if the selector is gone, names another key, or is immutable."""
-        if edit.field not in self._selections:
-            return Problem(f"{edit.field} is no longer a selector of this object")
-        named = dig(self._body, edit.field)
-        if (
-            isinstance(named, str)
-            and edit.value is not None
-            and not any(self._is_replaced(key, edit) for key in keys_at(self._body, edit.field))
-        ):
-            return Problem(f"has been changed since: {edit.field} now names another key")
-        if self._rules.on_cluster and self._selections[edit.field][0].selector_field.immutable:
-            return Problem(f"the server does not let this selector change; {self._copy_instead(edit)}")
-        return None
-
-    @staticmethod
-    def _is_replaced(written: str, edit: Edit) -> bool:
-        return bool(edit.moved and written.endswith((edit.moved.old, edit.moved.new)))
-
-    def _breaks_own_selector(self, edit: Edit) -> Problem | None:
-        """Return a problem if the object's selector would stop matching its own template."""
-        selector_field = main_selector_field(self._ref.type)
-        if not (selector_field and propagation_at(self._ref, TEMPLATE_LABELS)):
-            return None
-        if edit.field != TEMPLATE_LABELS and not edit.field.startswith(selector_field.path):
-            return None
-        labels = labels_at(self._after, TEMPLATE_LABELS)
-        if all(r.matches(labels) for r in main_selector(self._after).requirements if r.key == edit.key):
-            return None
-        reason = (
-            f"the {self._ref.kind}'s own selector ({selector_field.path}) would no longer match its template"
-        )
-        if edit.moved and edit.moved.is_rename:
-            reason += (
-                f"; {self._copy_instead(edit)}"
-                if self._rules.on_cluster
-                else "; rename both, with --for pods,selectors"
-            )
-        return Problem(reason)
-
-    def _copy_instead(self, edit: Edit) -> str:
-        """Return the advice, with a command, to copy a key that cannot be renamed."""
-        old, new = (edit.moved.old, edit.moved.new) if edit.moved else (edit.key, edit.key)
-        kind = kind_of(self._ref)
-        for_parts = f" --for self,{kind.propagation.to}" if kind and kind.propagation else ""
-        copy = f"{self._rules.command} {as_target(self._ref)}{for_parts} --copy {shell_word(f'{old}={new}')}"
-        return f"keep {quoted(old)} until the object is recreated, and add the new key beside it: {copy}"
-
     @functools.cached_property
-    def _selections(self) -> dict[str, list[Selection]]:
-        return selections_by_field(self._body)
+    def _selectors(self) -> "SelectorValidator":
+        from kubectl_safelabel.core.plan.selector_validation import SelectorValidator
 
-    @functools.cached_property
-    def _after(self) -> Json:
-        return self._preview()
-
-
-def as_target(ref: Ref) -> str:
-    """Return the shell arguments that name this object, such as `pod/web -n shop`."""
-    return shell_word(str(ref)) + (f" -n {shell_word(ref.namespace)}" if ref.namespace else "")
+        return SelectorValidator(self._ref, self._body, self._rules, self._preview)

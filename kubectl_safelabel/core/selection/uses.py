@@ -1,12 +1,10 @@
 """The search behind `--uses`, which finds the fields that read a label key."""
 
 import fnmatch
-from typing import NamedTuple
 
 from kubectl_safelabel.core.kinds.known_kinds import KINDS
-from kubectl_safelabel.core.labels.syntax import key_problem, value_problem
-from kubectl_safelabel.core.objects import Json, Labels, at, controller_of
-from kubectl_safelabel.core.report.errors import UsageError
+from kubectl_safelabel.core.labels.query import Query
+from kubectl_safelabel.core.objects import Json, at, controller_of
 from kubectl_safelabel.core.report.outcomes import Use
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex
 from kubectl_safelabel.core.selection.object_cache import AvailableTypes, ListRequest, ObjectCache
@@ -20,46 +18,6 @@ from kubectl_safelabel.core.selection.selections import (
 )
 from kubectl_safelabel.core.selection.selector_fields import ANY_KIND, UNKNOWN_KIND, MatchRule
 from kubectl_safelabel.core.selection.selectors import Requirement
-
-
-class Query(NamedTuple):
-    """A label key or prefix to search for, and optionally a value."""
-
-    key: str  # A key, or `PREFIX/*`.
-    value: str | None  # The value, or None for any value.
-
-    def covers(self, key: str) -> bool:
-        """Return True if this is the query's key, or has the query's prefix."""
-        return key.startswith(self.key[:-1]) if self.key.endswith("/*") else key == self.key
-
-    def among(self, labels: Labels) -> list[str]:
-        """Return the keys of the labels that match the query."""
-        return [
-            key
-            for key, value in labels.items()
-            if self.covers(key) and value is not None and self.value in (None, value)
-        ]
-
-    def __str__(self) -> str:
-        return self.key if self.value is None else f"{self.key}={self.value}"
-
-    def concerns(self, requirement: Requirement) -> bool:
-        """Return True if the requirement reads the query's key, and does not list only other values."""
-        if requirement.operator == "Like":
-            return self.covers(requirement.key) or fnmatch.fnmatchcase(self.key, requirement.key)
-        names_others = requirement.operator in ("In", "NotIn") and self.value not in (
-            None,
-            *requirement.values,
-        )
-        return self.covers(requirement.key) and not names_others
-
-
-def parse_query(text: str, flag: str = "--uses") -> Query:
-    """Parse `KEY`, `KEY=VALUE` or `PREFIX/*`. An error message names `flag`."""
-    key, equals, value = text.partition("=")
-    if problem := key_problem(f"{key[:-1]}x" if key.endswith("/*") else key) or value_problem(value):
-        raise UsageError(f"{flag} takes KEY, KEY=VALUE or 'PREFIX/*': {problem}")
-    return Query(key, value if equals else None)
 
 
 def find_uses(
@@ -76,7 +34,7 @@ def find_uses(
         for body in cache.all(type_, namespace) or _in_fallback(type_, cache, fallback)
         if is_current(body)
         for selection in selections(body)
-        if (requirements := tuple(filter(query.concerns, selection.selector.requirements)))
+        if (requirements := tuple(r for r in selection.selector.requirements if _concerns(query, r)))
     ]
     said = {(selection.ref.uid, requirements) for selection, requirements in found}
     counter = MatchCounter(cache)
@@ -143,3 +101,14 @@ class MatchCounter:
                 map(LabelDiff.unchanged, filter(is_live, bodies) if type_ == "Pod" else bodies)
             )
         return self._indexes[type_, namespace]
+
+
+def _concerns(query: Query, requirement: Requirement) -> bool:
+    """Return True if the requirement reads the query's key, and does not list only other values."""
+    if requirement.operator == "Like":
+        return query.covers(requirement.key) or fnmatch.fnmatchcase(query.key, requirement.key)
+    names_others = requirement.operator in ("In", "NotIn") and query.value not in (
+        None,
+        *requirement.values,
+    )
+    return query.covers(requirement.key) and not names_others

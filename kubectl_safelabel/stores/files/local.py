@@ -1,6 +1,7 @@
 """`--local`: the objects in files, edited in memory."""
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from kubectl_safelabel.core.kinds.propagation import label_fields
 from kubectl_safelabel.core.objects import Json, Ref, replaced
@@ -11,9 +12,11 @@ from kubectl_safelabel.core.plan.targets import LabelRequest, Targets, no_match
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Place
 from kubectl_safelabel.core.report.report import Report
-from kubectl_safelabel.core.selection.object_cache import ObjectCache
-from kubectl_safelabel.manifests.folder import ManifestFolder
+from kubectl_safelabel.manifests.manifest_file import manifest_files
 from kubectl_safelabel.manifests.whole_objects import whole_objects
+
+if TYPE_CHECKING:  # --local does without these modules.
+    from kubectl_safelabel.core.selection.object_cache import ObjectCache
 
 
 class LocalStore:
@@ -33,7 +36,7 @@ class LocalStore:
     def rehearse(self, changes: list[ObjectChange]) -> None:
         """Do nothing, because there is no server to ask."""
 
-    def fill(self, cache: ObjectCache) -> None:
+    def fill(self, cache: "ObjectCache") -> None:
         cache.fill_with(())
 
     def write(self, changes: list[ObjectChange]) -> None:
@@ -65,7 +68,7 @@ def objects_in_files(
     """
     bodies: list[Json] = []
     readable = True
-    for file in ManifestFolder(targets, report.skip).files():
+    for file in manifest_files(targets, report.skip):
         try:
             bodies += list(whole_objects(file, not options.local, propagated))
         except ReportedError as error:

@@ -25,7 +25,8 @@ from kubectl_safelabel.core.report.rows import NotWritten, Result
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.text import listed, quoted
 from kubectl_safelabel.manifests.editable import EditableFile, ManifestEdit
-from kubectl_safelabel.manifests.folder import ManifestFile, ManifestFolder
+from kubectl_safelabel.manifests.folder import ManifestFolder
+from kubectl_safelabel.manifests.manifest_file import ManifestFile
 from kubectl_safelabel.manifests.sources import no_files
 from kubectl_safelabel.manifests.yaml_reader import Spans, all_spans, no_spans
 from kubectl_safelabel.stores.files.replacing import Draft, replace_all

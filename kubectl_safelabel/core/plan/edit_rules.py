@@ -1,0 +1,14 @@
+"""The options that decide which edits are allowed."""
+
+from typing import NamedTuple
+
+
+class EditRules(NamedTuple):
+    """What the command line says about which edits may be made, and how to suggest another."""
+
+    overwrite: bool = False
+    resource_version: str | None = None
+    # False for files, where all edits take effect together and no selector is immutable.
+    on_cluster: bool = True
+    # The start of a suggested command, with the flags for the same cluster.
+    command: str = "kubectl safelabel"

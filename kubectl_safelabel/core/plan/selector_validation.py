@@ -1,0 +1,86 @@
+"""The checks on an edit to a selector, or to the template that a selector must match."""
+
+import functools
+from collections.abc import Callable
+
+from kubectl_safelabel.core.kinds.known_kinds import TEMPLATE_LABELS, kind_of
+from kubectl_safelabel.core.kinds.propagation import is_selector_field, propagation_at
+from kubectl_safelabel.core.labels.edits import Edit, Problem
+from kubectl_safelabel.core.objects import Json, Ref, dig, keys_at, labels_at
+from kubectl_safelabel.core.plan.edit_rules import EditRules
+from kubectl_safelabel.core.selection.key_fields import selections_by_field
+from kubectl_safelabel.core.selection.selections import Selection, main_selector, main_selector_field
+from kubectl_safelabel.core.text import quoted, shell_word
+
+
+class SelectorValidator:
+    """The checks on one object's edits outside its own labels. `preview` returns it with all edits made."""
+
+    def __init__(self, ref: Ref, body: Json, rules: EditRules, preview: Callable[[], Json]) -> None:
+        self._ref, self._body, self._rules, self._preview = ref, body, rules, preview
+
+    def problem(self, edit: Edit) -> Problem | None:
+        """Return the reason that this edit may not be made, or None."""
+        in_selector = self._selector_problem(edit) if is_selector_field(self._ref, edit.field) else None
+        return in_selector or self._breaks_own_selector(edit)
+
+    def _selector_problem(self, edit: Edit) -> Problem | None:
+        """Return a problem if the selector is gone, names another key, or is immutable."""
+        if edit.field not in self._selections:
+            return Problem(f"{edit.field} is no longer a selector of this object")
+        named = dig(self._body, edit.field)
+        if (
+            isinstance(named, str)
+            and edit.value is not None
+            and not any(self._is_replaced(key, edit) for key in keys_at(self._body, edit.field))
+        ):
+            return Problem(f"has been changed since: {edit.field} now names another key")
+        if self._rules.on_cluster and self._selections[edit.field][0].selector_field.immutable:
+            return Problem(f"the server does not let this selector change; {self._copy_instead(edit)}")
+        return None
+
+    @staticmethod
+    def _is_replaced(written: str, edit: Edit) -> bool:
+        return bool(edit.moved and written.endswith((edit.moved.old, edit.moved.new)))
+
+    def _breaks_own_selector(self, edit: Edit) -> Problem | None:
+        """Return a problem if the object's selector would stop matching its own template."""
+        selector_field = main_selector_field(self._ref.type)
+        if not (selector_field and propagation_at(self._ref, TEMPLATE_LABELS)):
+            return None
+        if edit.field != TEMPLATE_LABELS and not edit.field.startswith(selector_field.path):
+            return None
+        labels = labels_at(self._after, TEMPLATE_LABELS)
+        if all(r.matches(labels) for r in main_selector(self._after).requirements if r.key == edit.key):
+            return None
+        reason = (
+            f"the {self._ref.kind}'s own selector ({selector_field.path}) would no longer match its template"
+        )
+        if edit.moved and edit.moved.is_rename:
+            reason += (
+                f"; {self._copy_instead(edit)}"
+                if self._rules.on_cluster
+                else "; rename both, with --for pods,selectors"
+            )
+        return Problem(reason)
+
+    def _copy_instead(self, edit: Edit) -> str:
+        """Return the advice, with a command, to copy a key that cannot be renamed."""
+        old, new = (edit.moved.old, edit.moved.new) if edit.moved else (edit.key, edit.key)
+        kind = kind_of(self._ref)
+        for_parts = f" --for self,{kind.propagation.to}" if kind and kind.propagation else ""
+        copy = f"{self._rules.command} {as_target(self._ref)}{for_parts} --copy {shell_word(f'{old}={new}')}"
+        return f"keep {quoted(old)} until the object is recreated, and add the new key beside it: {copy}"
+
+    @functools.cached_property
+    def _selections(self) -> dict[str, list[Selection]]:
+        return selections_by_field(self._body)
+
+    @functools.cached_property
+    def _after(self) -> Json:
+        return self._preview()
+
+
+def as_target(ref: Ref) -> str:
+    """Return the shell arguments that name this object, such as `pod/web -n shop`."""
+    return shell_word(str(ref)) + (f" -n {shell_word(ref.namespace)}" if ref.namespace else "")
