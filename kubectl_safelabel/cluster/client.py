@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import re
+import sys
 import threading
 import urllib.parse
 from collections.abc import Callable, Iterator
@@ -14,7 +15,7 @@ from kubectl_safelabel.cluster.session import Expired, Reply, Session, Transient
 from kubectl_safelabel.cluster.transport import Request, Transport
 from kubectl_safelabel.core.labels.field_managers import label_entries
 from kubectl_safelabel.core.labels.special_labels import HELM_RELEASE
-from kubectl_safelabel.core.objects import Json, Ref, dig
+from kubectl_safelabel.core.objects import Json, Ref, dig, labels_at
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.report.errors import Forbidden, Refusal
 from kubectl_safelabel.core.selection.machines import MACHINE_ANNOTATION
@@ -145,7 +146,10 @@ def name_selector(name: str) -> str:
 
 def _slim(body: Json, whole: bool) -> None:
     """Drop large metadata that no rule reads. The last-applied annotation may even hold a Secret's data."""
-    metadata = body.get("metadata") or {}
+    # Each reply has its own copies of the field names, which add up over thousands of objects.
+    metadata = body["metadata"] = {
+        sys.intern(name): value for name, value in labels_at(body, "metadata").items()
+    }
     if not whole:
         metadata["managedFields"] = label_entries(body)
     if kept := {

@@ -33,8 +33,8 @@ def tenfold(name: str, rounds: int, call: Callable[[int, str], str]) -> Work:
 
 
 def starting(plane: ControlPlane) -> Iterator[Work]:
-    yield same("One object", 21, lambda v: f"cm c0 -n {data.configmaps(plane, 1)} a={v} --overwrite", 4.5)
-    yield same("--local, one file", 21, lambda v: f"--local -f {tools.ROOT}/examples/pod.yaml a={v}", 3.2)
+    yield same("One object", 21, lambda v: f"cm c0 -n {data.configmaps(plane, 1)} a={v} --overwrite", 4)
+    yield same("--local, one file", 21, lambda v: f"--local -f {tools.ROOT}/examples/pod.yaml a={v}", 2.8)
     yield same(
         "One Service, with 14 CRDs", 21, lambda v: f"svc web -n {data.add_ons(plane)} a={v} --overwrite", 5.5
     )
@@ -59,7 +59,7 @@ def labeling(plane: ControlPlane) -> Iterator[Work]:
     yield same("1,000 objects, loopback", 5, lambda v: on_all(1000, v), 0.9)
     with delay.relay(plane.port, 0.020) as url:
         yield same(
-            "1,000 objects, 20 ms added to each request", 3, lambda v: f"{on_all(1000, v)} -s {url}", 0.2
+            "1,000 objects, 20 ms added to each request", 3, lambda v: f"{on_all(1000, v)} -s {url}", 0.18
         )
     yield Work(
         "A batch of 200 lines",
@@ -77,7 +77,7 @@ def labeling(plane: ControlPlane) -> Iterator[Work]:
         1.2,
         against="Setting one",
     )
-    yield same("10,000 objects", 1, lambda v: on_all(10_000, v), 0.5, measures="peak memory")
+    yield same("10,000 objects", 1, lambda v: on_all(10_000, v), most=110, measures="peak memory")
     yield tenfold("Labeling", 1, lambda count, v: f"safelabel {on_all(count, v)}")
     yield tenfold("--undo", 1, lambda count, v: after_labeling(count, v, "--undo"))
 

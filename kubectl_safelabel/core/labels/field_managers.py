@@ -55,11 +55,18 @@ def other_entries(body: Json, manager: str) -> dict[object, object]:
 
 def label_entries(body: Json) -> list[Json]:
     """Return the object's managedFields, reduced to what they say about `metadata.labels`."""
-    path = _path(OWN_LABELS)
     return [
-        replaced({name: entry.get(name) for name in ("manager", "operation", "time")}, path, dig(entry, path))
+        _label_entry(
+            *map(entry.get, ("manager", "operation", "time")), tuple(dig(entry, _path(OWN_LABELS)) or ())
+        )
         for entry in _entries(body)
     ]
+
+
+@functools.lru_cache(maxsize=2**10)  # Thousands of objects can then share one entry.
+def _label_entry(manager: str | None, operation: str | None, time: str | None, keys: tuple[str, ...]) -> Json:
+    entry = {"manager": manager, "operation": operation, "time": time}
+    return replaced(entry, _path(OWN_LABELS), {key: {} for key in keys})
 
 
 def _entries(body: Json) -> list[Json]:
