@@ -38,7 +38,7 @@ def test_each_kind_has_its_field_and_its_note(kube, api_version, kind, spec, han
 
 def test_a_deployment_says_whether_its_pods_get_the_label(kube):
     deployment(kube, "web", {"app": "web"})
-    assert kube.report("deploy/web team=pay").findings == [("note", "not-handed-on")]
+    assert kube.report("deploy/web app=other").findings == [("note", "not-handed-on")]
     assert kube.run("deploy/web --list --for pods").out == "app=web\n"
     done = kube.report("deploy/web team=pay --for pods")
     assert (done.findings, "rollout" in done.err) == ([("note", "handed-on")], True)

@@ -110,6 +110,7 @@ def test_a_pod_that_loses_its_revision_is_deleted(kube, kind, edits):
 
 def test_a_deployments_own_label_reaches_no_pod(kube):
     path = deployment(kube, "web", WEB)
+    service(kube, "pay", {"team": "pay"})
     eventually(lambda: pods(kube))
     done = kube.report("deploy/web team=pay")
     assert (done.findings, kube.labels(path)) == ([("note", "not-handed-on")], {"team": "pay"})

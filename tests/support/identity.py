@@ -27,6 +27,6 @@ def same_user_as_kubectl(kube, flags="", **options):
     theirs = witnessed(kube.kubectl(f"label {words} witness=kubectl", **options))
     ours = kube.run(f"{words} witness=ours", **options)
     assert (witnessed(ours), kube.labels(path)) == (theirs, {"witness": "ours"})
-    lines = [line for line in ours.err.splitlines() if not line.startswith("note: not looked at")]
+    lines = [line for line in ours.err.splitlines() if "could not be checked" not in line]
     assert len(lines) == 2, "only the witness and the summary are expected"
     return theirs
