@@ -68,6 +68,9 @@ def summary(report: Report) -> str:
         return f"Dry run, nothing was changed: {counts}"
     if report.as_asked:
         return counts or "No objects to label"
+    errors = {finding.code for finding in report.findings if finding.severity is Severity.ERROR}
+    if report.changed and errors == {"interrupted"} and all(row.as_asked for row in report.rows):
+        return f"All was done before the run stopped: {counts}"
     opening = "Partly done" if report.changed else "Nothing was changed"
     return f"{opening}: {counts}" if counts else opening
 
