@@ -28,6 +28,7 @@ _ROWS = (
     ("fail-on", "e", "A finding that --fail-on names stopped the run"),
     ("forbidden", "e", "RBAC forbids a read"),
     ("handed-on", "n", "The change reaches an object's pods or nodes"),
+    ("hard-link", "w", "An edited file has another name, which keeps the old content"),
     ("history-failed", "w", "The run's record could not be saved"),
     ("ignored-flag", "n", "A flag does nothing in this mode, or its value was not read as its value"),
     ("interrupted", "e", "A signal stopped the run"),

@@ -1,15 +1,21 @@
 """Replacement of files: each file atomically, and all or none as far as the file system allows."""
 
 import contextlib
+import functools
 import os
+import re
+import shutil
 import stat
 import tempfile
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
+from kubectl_safelabel.stores.files.locking import locked
 from kubectl_safelabel.stores.workers import Workers
 
-_RENAMERS = 32  # A rename mostly waits for the disk.
+_THREADS = 32  # Syncing and renaming mostly wait for the disk.
+_DRAFT_PREFIX = ".safelabel-"
+_DRAFT_NAME = re.compile(rf"{re.escape(_DRAFT_PREFIX)}\w{{8}}")
 
 
 class Draft:
@@ -20,6 +26,7 @@ class Draft:
 
     def __init__(self, path: str, original: bytes) -> None:
         self._path, self._original = path, original
+        self.folder = os.path.dirname(path)
         self._draft: str | None = None
 
     def write_problem(self) -> str | None:
@@ -32,17 +39,26 @@ class Draft:
             return "this is not a regular file"
         return None if mode & 0o222 and os.access(self._path, os.W_OK) else "the file is read-only"
 
+    def is_hard_linked(self) -> bool:
+        """Return True if the file has another name, which would keep the old content."""
+        return os.path.exists(self._path) and os.stat(self._path).st_nlink > 1
+
     def write(self, content: bytes) -> None:
-        """Write the temporary file, with the original's mode and, if permitted, its owner."""
+        """Write the temporary file, with the original's mode, ACL, extended attributes and, if permitted, owner."""
         old = os.stat(self._path)
-        descriptor, self._draft = tempfile.mkstemp(prefix=".safelabel-", dir=os.path.dirname(self._path))
+        descriptor, self._draft = tempfile.mkstemp(prefix=_DRAFT_PREFIX, dir=self.folder)
         with open(descriptor, "wb") as file:
-            file.write(content)
             new = os.fstat(descriptor)
-        if (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
-            with contextlib.suppress(OSError):  # Only root may change a file's owner.
-                os.chown(self._draft, old.st_uid, old.st_gid)
-        os.chmod(self._draft, stat.S_IMODE(old.st_mode))
+            if (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
+                with contextlib.suppress(OSError):  # Only root may change a file's owner.
+                    os.chown(self._draft, old.st_uid, old.st_gid)
+            shutil.copystat(self._path, self._draft)  # This comes first, so that writing sets a new time.
+            file.write(content)
+
+    def sync(self) -> None:
+        """Wait until the temporary file is on the disk, so that a crash cannot leave an empty manifest."""
+        with open(str(self._draft), "r+b", buffering=0) as file:
+            os.fsync(file.fileno())
 
     def check_unchanged(self) -> None:
         """Raise OSError if the original file has changed since it was read."""
@@ -80,16 +96,29 @@ def replace_all(
             if not partial:
                 stop.set()
 
-    try:
-        for step in (lambda draft: draft.write(contents[draft]), Draft.check_unchanged):
+    def each(step: Callable[[Draft], None], threads: int, until: threading.Event = stop) -> list[Draft]:
+        sound = [draft for draft in contents if draft not in outcomes]
+        Workers(threads, until, lambda *_: None).each("Writing", sound, functools.partial(attempt, step))
+        return sound
+
+    with locked({draft.folder for draft in contents}):
+        try:
+            each(lambda draft: draft.write(contents[draft]), 0)
+            each(Draft.sync, _THREADS)
+            each(Draft.check_unchanged, 0)
+            # The renames ignore `stop`, because finishing them comes closer to all or nothing.
+            renamed = [] if stop.is_set() else each(Draft.replace, _THREADS, threading.Event())
+            return dict.fromkeys(renamed) | outcomes
+        finally:
             for draft in contents:
-                if draft not in outcomes and not stop.is_set():
-                    attempt(step, draft)
-        ready = [] if stop.is_set() else [draft for draft in contents if draft not in outcomes]
-        # The renames ignore `stop`, because finishing them comes closer to all or nothing.
-        renamers = Workers(_RENAMERS, threading.Event(), lambda *_: None)
-        renamers.each("Writing", ready, lambda draft: attempt(Draft.replace, draft))
-        return dict.fromkeys(ready) | outcomes
-    finally:
-        for draft in contents:
-            draft.discard()
+                draft.discard()
+
+
+def remove_abandoned_drafts(folders: Iterable[str]) -> None:
+    """Delete the temporary files that a killed run left in these folders."""
+    for folder in folders:
+        with contextlib.suppress(OSError):
+            if names := list(filter(_DRAFT_NAME.fullmatch, os.listdir(folder))):
+                with locked({folder}):  # A run that is still alive holds the lock until its drafts are gone.
+                    for name in set(names).intersection(os.listdir(folder)):
+                        os.unlink(os.path.join(folder, name))

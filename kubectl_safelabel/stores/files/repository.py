@@ -29,7 +29,7 @@ from kubectl_safelabel.manifests.folder import ManifestFolder
 from kubectl_safelabel.manifests.manifest_file import ManifestFile
 from kubectl_safelabel.manifests.sources import no_files
 from kubectl_safelabel.manifests.yaml_reader import Spans, all_spans, no_spans
-from kubectl_safelabel.stores.files.replacing import Draft, replace_all
+from kubectl_safelabel.stores.files.replacing import Draft, remove_abandoned_drafts, replace_all
 
 _INEXACT = (
     "this edit cannot be made without changing something else:"
@@ -104,6 +104,8 @@ class Repository:
         files = list(self._folder.files())
         if not (files or self._report.passed_over or self._options.ignore_not_found):
             self._report.add([no_files(self._targets)])
+        if self._options.in_place and self._options.dry_run == "none":
+            remove_abandoned_drafts({os.path.dirname(str(file.source.real_path)) for file in files})
         for file in files:
             with self._report.catching(Place(file.name)):
                 editable = self._editable[file] = EditableFile(file, spans)
@@ -124,7 +126,10 @@ class Repository:
 
     def _rehearse_file(self, file: ManifestFile, changes: list[ObjectChange]) -> None:
         """Refuse the changes that cannot be made exactly, until the file's new text holds all the others."""
-        problem, editable = self._draft(file).write_problem(), self._editable[file]
+        draft, editable = self._draft(file), self._editable[file]
+        if not (problem := draft.write_problem()) and draft.is_hard_linked():
+            message = "this file has a hard link, and the other name will keep the old labels"
+            self._report.add([Finding(Severity.WARNING, "hard-link", message, place=Place(file.name))])
         while pending := [change for change in changes if change.pending]:
             edits = {change: _edited(change, self._folder.origin(change.ref)[1]) for change in pending}
             refused = set(map(id, edits.values() if problem else editable.edit(list(edits.values()))))
