@@ -16,8 +16,11 @@ _PROPERTIES = re.compile(r"(?:[&!]\S*\s+)*")  # The anchors and tags before a va
 # Text that may go unquoted. Dates are excluded, because other parsers do not read them as strings.
 _PLAIN = re.compile(r"(?![0-9]{4}-[0-9]+-[0-9]+)[\w/][\w./-]*(:[\w./-]+)*", re.A)
 _COLON = re.compile(r"\s*:(?:[ \t]+[&!]\S*)*")
+_COMMA = re.compile(r"[ \t]*,")
 _REST_OF_LINE = re.compile(r"[^\r\n]*")
 _NEWLINE = re.compile(r"\r\n?|\n")
+# A comment is group 1. Quoted strings are matched too, so that a "#" inside them is passed over.
+_COMMENT = re.compile(r""""(?:[^"\\]|\\.)*"|'[^']*'|(?<=\s)(#[^\r\n]*)""")
 
 
 class Splice(NamedTuple):
@@ -70,11 +73,38 @@ class Splicer:
             yield Splice(start, end, " " * (start == end) + self._flow(new, key_start))
         else:
             start = min(self._after(_PROPERTIES, start), end)
-            yield Splice(
-                start,
-                self._trimmed(start, end),
-                " " * (start == end) + self._scalar(new, like=self._text[start:end]),
-            )
+            yield from self._changed_words(start, end, old, new) or [self._new_scalar(start, end, new)]
+
+    def _new_scalar(self, start: int, end: int, new: str) -> Splice:
+        """Return a splice that replaces a scalar. The comment on a block scalar's first line stays."""
+        end = self._trimmed(start, end)
+        comment = "".join(f"  {comment}" for comment in self._comments(start, end))
+        return Splice(start, end, " " * (start == end) + self._scalar(new, self._text[start:end]) + comment)
+
+    def _changed_words(self, start: int, end: int, old: Any, new: str) -> list[Splice]:
+        """Return splices that replace only the words that differ in a text, such as an inline patch.
+
+        That keeps the text's quoting, folding and indentation. The list is empty if this cannot be done.
+        """
+        old_words, new_words, splices = str(old).split(), new.split(), []
+        if len(old_words) < 2 or len(old_words) != len(new_words):
+            return []
+        if self._text[start] in "|>":
+            start = self._after(_REST_OF_LINE, start)
+        escape = {'"': lambda word: json.dumps(word)[1:-1], "'": lambda word: word.replace("'", "''")}
+        spelled = escape.get(self._text[start], str)
+        for old_word, new_word in zip(map(spelled, old_words), map(spelled, new_words), strict=True):
+            if (found := self._text.find(old_word, start, end)) < 0:
+                return []
+            start = found + len(old_word)
+            splices += [Splice(found, start, new_word)] if old_word != new_word else []
+        return splices
+
+    def _comments(self, start: int, end: int) -> list[str]:
+        """Return the comments between two offsets. In a block scalar, only the first line can have one."""
+        if self._text.startswith(("|", ">"), start):
+            end = min(end, self._after(_REST_OF_LINE, start))
+        return [found[1] for found in _COMMENT.finditer(self._text, start, end) if found[1]]
 
     def _keys(self, path: Path, shape: Shape, old: Json, new: Json) -> Iterator[Splice]:
         """Yield the splices that add, remove and rename the keys of a map."""
@@ -132,11 +162,12 @@ class Splicer:
         ):
             for key, member in inner.members.items():
                 yield from self._remove_lines((*path, key), member, value.get(key))
-            end = self._after(_COLON, key_end)
+            start = end = self._after(_COLON, key_end)
         line_start, line_end = key_start - self._column(key_start), self._after(_REST_OF_LINE, end)
-        rest = self._text[end:line_end].lstrip()
-        if rest or not line_start or self._text[line_start:key_start].strip():
-            yield Splice(key_start, line_end - len(rest), "")
+        rest = self._text[end:line_end].strip() and self._text[end:line_end].lstrip()
+        kept = [*self._comments(key_end, start), *self._comments(start, end), *filter(None, [rest])]
+        if kept or not line_start or self._text[line_start:key_start].strip():
+            yield Splice(key_start, line_end, (self._newline(end) + " " * self._column(key_start)).join(kept))
         else:
             yield Splice(line_start - (2 if self._text.endswith("\r\n", 0, line_start) else 1), line_end, "")
 
@@ -147,9 +178,10 @@ class Splicer:
         _, _, start, end = self._layout.span(path)
         if len(gone) == len(spans):
             start, end = (spans[0][0], spans[-1][3]) if spans else (self._after(_PROPERTIES, start) + 1,) * 2
-            yield Splice(
-                start, end, ", ".join(self._member(key, value, start, ": ") for key, value in added.items())
-            )
+            new_line = self._newline(end) + " " * self._column(start)
+            kept = "".join(comment + new_line for comment in self._comments(start, end))
+            members = ", ".join(self._member(key, value, start, ": ") for key, value in added.items())
+            yield Splice(start, end if members else self._after(_COMMA, end), kept + members)
             return
         first_kept = next(span for span in spans if span not in gone)
         for index, span in enumerate(spans):
@@ -163,11 +195,15 @@ class Splicer:
         comma = "," + (
             self._newline(end) + margin if (margin := self._margin(key_start)) is not None else colon[1:]
         )
-        yield Splice(
-            end,
-            end,
-            "".join(comma + self._member(key, value, key_start, colon) for key, value in added.items()),
-        )
+        members = "".join(comma + self._member(key, value, key_start, colon) for key, value in added.items())
+        after_comma, line_end = self._after(_COMMA, end), self._after(_REST_OF_LINE, end)
+        if members and spans[-1] not in gone and self._text[after_comma:line_end].lstrip().startswith("#"):
+            # The comment is about the last member, so the new members go below it.
+            indent = self._newline(end) + " " * self._column(key_start)
+            yield Splice(end, end, "," * (after_comma == end))
+            yield Splice(line_end, line_end, indent + members.removeprefix(comma) + "," * (after_comma > end))
+        else:
+            yield Splice(end, end, members)
 
     def _member(self, key: str, value: Any, beside: int, colon: str) -> str:
         return (
