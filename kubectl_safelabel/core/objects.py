@@ -24,6 +24,10 @@ class NotText(str):
         return super().__new__(cls, f"{written.partition(chr(10))[0]} (not a string)")
 
 
+# Stands for the value of a key that has none in a file, while that key is being removed or renamed.
+NO_VALUE = "(no value)"
+
+
 class Ref(NamedTuple):
     """The identity of one Kubernetes object."""
 

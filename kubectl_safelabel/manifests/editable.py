@@ -3,14 +3,13 @@
 import bisect
 import contextlib
 import functools
-import itertools
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from kubectl_safelabel.core.document import Manifest
 from kubectl_safelabel.core.kinds.recognition import is_object
-from kubectl_safelabel.core.objects import Json, Path, at, dig, replaced
+from kubectl_safelabel.core.objects import NO_VALUE, Json, Path, at, dig, labels_at, path_of, replaced
 from kubectl_safelabel.core.plan.patch import Wanted, patched
 from kubectl_safelabel.core.report.errors import ReportedError, TemplateSyntaxError
 from kubectl_safelabel.core.report.findings import Place
@@ -22,6 +21,7 @@ from kubectl_safelabel.manifests.splice import Splice, Splicer, spliced
 from kubectl_safelabel.manifests.yaml_reader import Spans
 
 _ANCHOR = re.compile(r"&[\w-]|<<")
+_ANCHORS, _ALIASES = re.compile(r"&([\w-]+)"), re.compile(r"\*([\w-]+)")
 _PRIVATE = (
     ("data",),
     ("stringData",),
@@ -30,11 +30,12 @@ _PRIVATE = (
 
 
 class ManifestEdit(NamedTuple):
-    """The label edits to make to one object in a file."""
+    """The change to make to one object in a file."""
 
     item: Manifest
-    wanted: Wanted
-    renames: Mapping[str, str]
+    new: Any  # The object as it should be afterwards.
+    renames: Mapping[str, str]  # The new name of each key that is to keep its position.
+    paths: Sequence[Path]  # The paths of the edited labels, from the top of the object.
 
 
 class EditableFile:
@@ -55,6 +56,18 @@ class EditableFile:
         for number, document in enumerate(self.documents):
             yield from (manifest for manifest in manifests_in(document, number) if is_object(manifest.body))
 
+    def label_edit(self, item: Manifest, wanted: Wanted, renames: Mapping[str, str]) -> ManifestEdit:
+        """Return the edit that gives an object's labels and selectors the wanted values."""
+        new = at(self.documents[item.document].data, item.path)
+        for field, key in wanted:
+            if labels_at(new, field).get(key, "") is None:
+                new = replaced(new, field, labels_at(new, field) | {key: NO_VALUE})
+        new = _without_empty_maps(patched(new, wanted), {field for field, _ in wanted})
+        for (field, key), value in wanted.items():
+            if value == NO_VALUE:
+                new = replaced(new, field, labels_at(new, field) | {key: None})
+        return ManifestEdit(item, new, renames, [(*path_of(field), key) for field, key in wanted])
+
     def edit(self, edits: list[ManifestEdit]) -> list[ManifestEdit]:
         """Apply the edits to the original text in memory, and return those that cannot be made exactly.
 
@@ -62,22 +75,23 @@ class EditableFile:
         """
         planned = [document.data for document in self.documents]
         self._splices = []
-        for item, wanted, renames in edits:
+        for item, new, renames, _ in edits:
             document = self.documents[item.document]
-            old = at(document.data, item.path)
-            new = _without_empty_maps(patched(old, wanted), {field for field, _ in wanted})
             planned[item.document] = _put(planned[item.document], item.path, new, document.data)
-            self._splices += Splicer(document.layout, renames).changes(item.path, old, new)
-        try:
-            wrong = (
-                set()
-                if self._passes_quick_check(planned)
-                else self._documents_not_as_planned(planned, self._splices)
+            self._splices += Splicer(document.layout, renames).changes(
+                item.path, at(document.data, item.path), new
             )
+        if self._passes_quick_check(planned):
+            return []
+        try:
+            parsed = self._parsed(self._splices)
         except ReportedError:
-            return self._edits_at_fault(edits, narrowed=False)
-        suspects = [edit for edit in edits if edit.item.document in wrong]
-        return self._edits_at_fault(suspects or edits, narrowed=bool(suspects)) if wrong else []
+            # An alias has lost its anchor, or an edit has met text of a shape that cannot be spliced.
+            removed = {
+                name for start, end, _ in self._splices for name in _ANCHORS.findall(self._text, start, end)
+            }
+            return [edit for edit in edits if removed & self._anchors_around(edit)] or edits
+        return [] if _is_same(planned, parsed) else self._edits_at_fault(edits, planned, parsed) or edits
 
     def new_bytes(self) -> bytes:
         """Return the file's content after the last `edit`, in its original encoding."""
@@ -111,11 +125,9 @@ class EditableFile:
             )
         return text
 
-    def _documents_not_as_planned(self, planned: list[Any], splices: list[Splice]) -> set[int]:
-        """Parse the spliced text, and return the numbers of the documents that differ from the plan."""
-        parsed = (document.data for document in documents(spliced(self._text, splices), self.name))
-        pairs = enumerate(itertools.zip_longest(planned, parsed))
-        return {number for number, (a, b) in pairs if a != b and repr(a) != repr(b)}  # NaN != NaN.
+    def _parsed(self, splices: list[Splice]) -> list[Any]:
+        """Return the data of each document in the text as these splices leave it."""
+        return [document.data for document in documents(spliced(self._text, splices), self.name)]
 
     def _passes_quick_check(self, planned: list[Any]) -> bool:
         """Check the edit quickly, by parsing the new text with untouched top-level blocks cut out.
@@ -137,19 +149,35 @@ class EditableFile:
                 short[number] = new | dict.fromkeys(same)
                 cuts += (Splice(root.members[key][1], root.members[key][3], ":\n") for key in same)
         with contextlib.suppress(ReportedError):
-            return bool(cuts) and not self._documents_not_as_planned(short, [*self._splices, *cuts])
+            return bool(cuts) and _is_same(short, self._parsed([*self._splices, *cuts]))
         return False
 
-    def _edits_at_fault(self, edits: list[ManifestEdit], narrowed: bool) -> list[ManifestEdit]:
-        """Return the edits that made the check fail, found by trying each half of the list.
+    def _edits_at_fault(
+        self, edits: list[ManifestEdit], planned: list[Any], parsed: list[Any]
+    ) -> list[ManifestEdit]:
+        """Return the edits that make an object differ from the plan.
 
-        `narrowed` means that all these edits are in misread documents. No anchor reaches past its
-        document, so halving is then needed only if some edits share a document.
+        If such an object has an alias of something that an edit changes, that edit is at fault. Otherwise the
+        object's own edit is.
         """
-        if len(edits) < 2 or (narrowed and len({edit.item.document for edit in edits}) == len(edits)):
-            return edits
-        half = len(edits) // 2
-        return self.edit(edits[:half]) + self.edit(edits[half:]) or edits
+        own = {(edit.item.document, edit.item.path): edit for edit in edits}
+        by_anchor = {
+            (edit.item.document, name): edit for edit in edits for name in self._anchors_around(edit)
+        }
+        at_fault: list[ManifestEdit] = []
+        for item in self.items():
+            path = (item.document, *item.path)
+            if not _is_same(at(planned, path), at(parsed, path)):
+                aliases = _ALIASES.findall(self._text, *item.layout.span(item.path)[2:])
+                leaking = [edit for name in aliases if (edit := by_anchor.get((item.document, name)))]
+                at_fault += leaking or filter(None, [own.get((item.document, item.path))])
+        return at_fault
+
+    def _anchors_around(self, edit: ManifestEdit) -> set[str]:
+        """Return the names of the anchors on the edited values, and on the maps that hold them."""
+        paths = (edit.item.path + path[:length] for path in edit.paths for length in range(len(path) + 1))
+        found = (_ANCHORS.match(self._text, edit.item.layout.span(path)[2]) for path in paths)
+        return {anchor[1] for anchor in found if anchor}
 
     def _with_boms(self) -> list[Splice]:
         """Return the text replacements, with offsets into the text that still has its byte order marks."""
@@ -164,6 +192,10 @@ class EditableFile:
         """Return the offsets in the parsed text at which a byte order mark was removed."""
         marks = BOM.finditer(self._marked) if len(self._marked) > len(self._text) else ()
         return [mark.start() - number for number, mark in enumerate(marks)]
+
+
+def _is_same(a: Any, b: Any) -> bool:
+    return bool(a == b or repr(a) == repr(b))  # NaN does not equal NaN.
 
 
 def _without_empty_maps(body: Json, fields: Iterable[str]) -> Json:

@@ -2,16 +2,20 @@
 
 import json
 import random
+from unittest import mock
 
 import pytest
+import yaml
 
 from kubectl_safelabel.core.objects import OWN_LABELS, labels_at, replaced
 from kubectl_safelabel.core.plan.patch import edited
-from kubectl_safelabel.manifests.editable import EditableFile, ManifestEdit
+from kubectl_safelabel.manifests import editable
+from kubectl_safelabel.manifests.editable import EditableFile
 from kubectl_safelabel.manifests.manifest_file import ManifestFile
 from kubectl_safelabel.manifests.parsing import documents
 from kubectl_safelabel.manifests.sources import Source
 from kubectl_safelabel.manifests.yaml_reader import all_spans
+from tests.support.in_process import run
 
 HEAD = "apiVersion: v1\nkind: Pod\n"
 
@@ -23,7 +27,7 @@ def edit(data, wanted, renames=None):
     labels = {(OWN_LABELS, key): value for key, value in wanted.items()}
     return (
         None
-        if file.edit([ManifestEdit(item, labels, renames or {}) for item in file.items()])
+        if file.edit([file.label_edit(item, labels, renames or {}) for item in file.items()])
         else file.new_bytes()
     )
 
@@ -143,3 +147,60 @@ def test_generated_layouts():
         if (added := edit(data, {"new": "1"})) is not None:
             assert edit(added, {"new": None}) == data
     assert 50 < rejected < 500
+
+
+COMMENTED = {
+    "value-on-next-line": "    team:  # who\n      pay\n    app: web\n",
+    "block-scalar": "    team: >-  # who\n      pay\n    app: web\n",
+    "flow-emptied": "    {\n      team: pay,  # who\n    }\n",
+    "flow-last": "    {\n      app: web,\n      team: pay  # who\n    }\n",
+    "flow-first": "    {\n      team: pay,  # who\n      app: web\n    }\n",
+}
+
+
+@pytest.mark.parametrize("labels", COMMENTED.values(), ids=COMMENTED)
+@pytest.mark.parametrize(
+    ("edits", "changed"),
+    [
+        ("team-", {"team": None}),
+        ("team- app-", {"team": None, "app": None}),
+        ("team- app- new=1", {"team": None, "app": None, "new": "1"}),
+        ("team=ops --overwrite", {"team": "ops"}),
+        ("new=1", {"new": "1"}),
+        ("--rename team=owner", {"team": None, "owner": "pay"}),
+    ],
+)
+def test_a_comment_inside_a_label_stays_with_it(tmp_path, labels, edits, changed):
+    text = f"apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: c\n  labels:\n{labels}"
+    (path := tmp_path / "c.yaml").write_text(text)
+    assert run(f"--in-place -f {path} {edits}").code == 0
+    wanted = {
+        key: value for key, value in (yaml.safe_load(text)["metadata"]["labels"] | changed).items() if value
+    }
+    assert yaml.safe_load(path.read_text())["metadata"].get("labels", {}) == wanted
+    [line] = [line for line in path.read_text().splitlines() if "# who" in line]
+    assert "new" not in line or "team" not in wanted
+
+
+@pytest.mark.parametrize(
+    ("edits", "result", "left"),
+    [
+        ("v-", "removed", "    a: b\n"),
+        ("--rename v=w", "added", "    w:\n    a: b\n"),
+        ("c=d", "added", "    v:\n    a: b\n    c: d\n"),
+        ("v=1", "added", '    v: "1"\n    a: b\n'),
+    ],
+)
+def test_a_key_with_no_value_goes_only_when_asked(tmp_path, edits, result, left):
+    head = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: c\n  labels:\n"
+    (path := tmp_path / "c.yaml").write_text(f"{head}    v:\n    a: b\n")
+    assert (run(f"--in-place -f {path} {edits}").results[0], path.read_text()) == (result, head + left)
+
+
+def test_a_list_whose_items_are_refused_for_their_anchors_is_parsed_only_a_few_times(tmp_path):
+    item = "- {{apiVersion: v1, kind: Service, metadata: {{name: s{0}, labels: &a{0} {{a: b}}}}, {1}}}\n"
+    items = [item.format(n, f"spec: {{selector: *a{n}}}" if n % 2 else "spec: {}") for n in range(300)]
+    (path := tmp_path / "list.yaml").write_text("apiVersion: v1\nkind: List\nitems:\n" + "".join(items))
+    with mock.patch.object(editable, "documents", wraps=editable.documents) as parse:
+        assert run(f"--in-place -f {path} c=d --partial").results == ["added", "rejected"] * 150
+    assert parse.call_count <= 3

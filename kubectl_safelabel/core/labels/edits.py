@@ -37,6 +37,9 @@ class Edit(NamedTuple):
     # that admission changed is optional.
     optional: bool = False
 
+    def removes_key(self, key: str) -> bool:
+        return self.value is None and key == self.key
+
     def __str__(self) -> str:
         return f"{self.key}-" if self.value is None else f"{self.key}={self.value}"
 

@@ -29,6 +29,9 @@ class KeyMove(NamedTuple):
         """Return True if the move applies to this key."""
         return _overlap(self.old, key) and not key.endswith(_WILDCARD)
 
+    def removes_key(self, key: str) -> bool:
+        return self.removes and self.covers(key)
+
     def new_key(self, key: str) -> str | None:
         """Return the key that this key is copied or renamed to, or None if it is only removed."""
         is_prefix = self.new and self.new.endswith(_WILDCARD)

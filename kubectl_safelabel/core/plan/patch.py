@@ -14,7 +14,8 @@ Wanted = Mapping[tuple[str, str], str | None]  # The new value by field and key.
 
 def edited(labels: Labels, wanted: Mapping[str, str | None]) -> Labels:
     """Return the labels with the wanted values set, and without the keys whose wanted value is None."""
-    return {key: value for key, value in {**labels, **wanted}.items() if value is not None}
+    merged: Json = {**labels, **wanted}
+    return {key: value for key, value in merged.items() if value is not None or key not in wanted}
 
 
 def patched(body: Json, wanted: Wanted) -> Json:

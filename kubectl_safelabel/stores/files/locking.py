@@ -20,7 +20,8 @@ def locked(folders: Collection[str]) -> Iterator[None]:
 
             top = Path(os.path.commonpath(list(folders)))
             for folder in (*reversed(top.parents), top):
-                # Some network file systems cannot lock a folder. Each file is still compared before its rename.
+                # Some network file systems cannot lock a folder. Each file is still compared before its
+                # rename.
                 with contextlib.suppress(OSError):
                     held.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
                     fcntl.flock(descriptor, fcntl.LOCK_EX if folder == top else fcntl.LOCK_SH)

@@ -44,7 +44,7 @@ class Draft:
         return os.path.exists(self._path) and os.stat(self._path).st_nlink > 1
 
     def write(self, content: bytes) -> None:
-        """Write the temporary file, with the original's mode, ACL, extended attributes and, if permitted, owner."""
+        """Write the temporary file, with the original's mode, ACL, attributes and, if permitted, owner."""
         old = os.stat(self._path)
         descriptor, self._draft = tempfile.mkstemp(prefix=_DRAFT_PREFIX, dir=self.folder)
         with open(descriptor, "wb") as file:

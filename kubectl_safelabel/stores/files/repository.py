@@ -3,17 +3,20 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 
-from kubectl_safelabel.core.document import Manifest
 from kubectl_safelabel.core.kinds.propagation import LABEL_PARTS, label_fields
 from kubectl_safelabel.core.kinds.recognition import (
     is_manifest,
     passed_on_labels,
     plain_ref,
 )
-from kubectl_safelabel.core.labels.key_moves import KeyMove
+from kubectl_safelabel.core.labels.key_moves import Intent, KeyMove
 from kubectl_safelabel.core.objects import (
+    NO_VALUE,
+    Json,
     Ref,
     field_of,
+    labels_at,
+    replaced,
 )
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import ObjectChange
@@ -57,10 +60,10 @@ class Repository:
             is_mixed = len({body["kind"] for body in picked}) > 1
             for body in picked:
                 ref = Ref.of(body)
-                target = TargetObject(ref, body, file=self._folder.origin(ref)[0].name)
-                targets.append(
-                    target.with_edits(request.intents, label_fields(ref.type, request.for_parts, is_mixed))
-                )
+                file, item = self._folder.origin(ref)
+                fields = label_fields(ref.type, request.for_parts, is_mixed)
+                target = TargetObject(ref, body, file=file.name).with_edits(request.intents, fields)
+                targets.append(target._replace(body=_with_null_keys(body, item.body, target.intents)))
             self._report.add(self._unedited_uses(request))
         if not (targets or self._report.refused or self._options.ignore_not_found):
             self._report.fail(no_match(self._targets))
@@ -124,6 +127,11 @@ class Repository:
                 by_file.setdefault(self._folder.origin(change.ref)[0], []).append(change)
         return by_file
 
+    def _edit_of(self, change: ObjectChange) -> ManifestEdit:
+        file, item = self._folder.origin(change.ref)
+        wanted = {(row.field, row.key): row.requested for row in change.pending}
+        return self._editable[file].label_edit(item, wanted, change.renames)
+
     def _rehearse_file(self, file: ManifestFile, changes: list[ObjectChange]) -> None:
         """Refuse the changes that cannot be made exactly, until the file's new text holds all the others."""
         draft, editable = self._draft(file), self._editable[file]
@@ -131,7 +139,7 @@ class Repository:
             message = "this file has a hard link, and the other name will keep the old labels"
             self._report.add([Finding(Severity.WARNING, "hard-link", message, place=Place(file.name))])
         while pending := [change for change in changes if change.pending]:
-            edits = {change: _edited(change, self._folder.origin(change.ref)[1]) for change in pending}
+            edits = {change: self._edit_of(change) for change in pending}
             refused = set(map(id, edits.values() if problem else editable.edit(list(edits.values()))))
             if not refused:
                 return
@@ -166,5 +174,13 @@ def _spans_for(for_parts: Sequence[str]) -> Spans:
     return all_spans if for_parts else lambda path: "spec" not in path
 
 
-def _edited(change: ObjectChange, item: Manifest) -> ManifestEdit:
-    return ManifestEdit(item, {(row.field, row.key): row.requested for row in change.pending}, change.renames)
+def _with_null_keys(body: Json, written: Json, intents: Sequence[Intent]) -> Json:
+    """Return the object with `NO_VALUE` for each key that has no value in the file, and that is to go.
+
+    kubectl drops such a key, and in a patch it removes the label, so for any other edit it is absent.
+    """
+    for intent in intents:
+        for key, value in labels_at(written, intent.field).items():
+            if value is None and intent.removes_key(key):
+                body = replaced(body, intent.field, labels_at(body, intent.field) | {key: NO_VALUE})
+    return body
