@@ -104,6 +104,11 @@ def field_of(path: Path) -> str:
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
 
 
+def is_within(field: str, parent: str) -> bool:
+    """Return True if the field is `parent`, or lies inside it."""
+    return field == parent or field.startswith((f"{parent}.", f"{parent}["))
+
+
 def list_at(value: Any, path: str) -> list[Any]:
     """Return the list at a field, or an empty list if the field holds anything else."""
     items = dig(value, path)
@@ -172,6 +177,6 @@ def _replaced(holder: Any, path: Path, value: Any) -> Any:
     step, inner = path[0], _replaced(at(holder, path[:1]), path[1:], value)
     return (
         [*holder[:step], inner, *holder[step + 1 :]]
-        if isinstance(step, int)
+        if isinstance(step, int) and isinstance(holder, list)
         else (holder or {}) | {step: inner}
     )

@@ -3,7 +3,8 @@
 import functools
 
 from kubectl_safelabel.core.kinds.known_kinds import KINDS, Propagation, kind_of
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig
+from kubectl_safelabel.core.kinds.path_tree import PathTree
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig, field_of, type_in
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.text import listed
 
@@ -42,9 +43,19 @@ def label_fields(type_: str, for_parts: tuple[str, ...], lenient: bool = False) 
     return tuple(dict.fromkeys(meant[part] for part in for_parts or ["self"] if part in meant))
 
 
-def is_selector_field(ref: Ref, field: str) -> bool:
-    """Return True if an edited field is a selector, and not the labels of the object, its pods or nodes."""
-    return field != OWN_LABELS and not propagation_at(ref, field)
+def is_selector_field(field: str) -> bool:
+    """Return True if an edited field is a selector, and not the labels of the object or of a template."""
+    return not field.endswith(OWN_LABELS)
+
+
+def label_maps(body: Json) -> list[str]:
+    """Return every field in which this object can hold labels: its own, and those of its templates."""
+    return [field_of(path) for _, path, _ in _label_paths(type_in(body)).find(body)]
+
+
+@functools.cache
+def _label_paths(type_: str) -> PathTree[None]:
+    return PathTree((path, None) for path in (KINDS[type_].label_paths if type_ in KINDS else [OWN_LABELS]))
 
 
 def propagation_at(ref: Ref, field: str) -> Propagation | None:

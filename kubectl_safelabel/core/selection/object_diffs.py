@@ -22,7 +22,7 @@ class ObjectDiff(NamedTuple):
     def label_diffs(self) -> Iterator[LabelDiff]:
         """Yield a diff of each label map that changes. What admission adds is blamed on all the rows."""
         rows = self.rows
-        fields = {row.field: None for row in rows if not is_selector_field(self.ref, row.field)}
+        fields = {row.field: None for row in rows if not is_selector_field(row.field)}
         fields |= {other.field: None for other in self.also}
         # Any edit to a pod template starts a rollout, even an edit to a selector in the pod's spec.
         template = TEMPLATE_FIELDS.get(self.ref.type, "")
@@ -34,3 +34,14 @@ class ObjectDiff(NamedTuple):
             causes += [Cause(row, "") for row in in_spec if field == template]
             before, after = labels_at(self.before, field), labels_at(self.after, field)
             yield LabelDiff(self.ref, self.before, field, before, after, tuple(causes), self.warnings)
+
+
+class Comparison(NamedTuple):
+    """How a later state of some objects differs from an earlier state. Every mode gives one to the judge."""
+
+    changed: Sequence[ObjectDiff] = ()
+    new: Sequence[Json] = ()
+    deleted: Sequence[Json] = ()
+    # The objects that the state rules check. A fault counts only if the objects in `before` do not have it.
+    before: Sequence[Json] = ()
+    after: Sequence[Json] = ()
