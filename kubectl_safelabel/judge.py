@@ -5,22 +5,13 @@ Change rules (`impact/`) say what starts or stops being selected when an object 
 """
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
 
-from kubectl_safelabel.core.objects import Json
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
-from kubectl_safelabel.core.selection.object_diffs import ObjectDiff
-
-
-class Comparison(NamedTuple):
-    """The objects that differ between an earlier state and a later state."""
-
-    changed: Sequence[ObjectDiff] = ()
-    new: Sequence[Json] = ()  # The objects with no earlier state. For --check, that is all of them.
+from kubectl_safelabel.core.selection.object_diffs import Comparison
 
 
 def judge(
@@ -34,7 +25,7 @@ def judge(
 
     The rules ask the cache for lists as they go, so they run again whenever `fill` has read more.
     """
-    if not (comparison.changed or comparison.new):
+    if not any(comparison):
         return []
     while True:
         if not cache.is_complete:
@@ -46,11 +37,11 @@ def judge(
 
 def _effects(comparison: Comparison, cache: ObjectCache, options: Options) -> Iterator[Effect]:
     # Each set of rules is many modules, which a mode that does not use them should not have to load.
-    if comparison.changed:
+    if comparison.changed or comparison.new or comparison.deleted:
         from kubectl_safelabel.impact.assess import assess
 
-        yield from assess(comparison.changed, cache, options)
-    if comparison.new:
+        yield from assess(comparison, cache, options)
+    if comparison.after:
         from kubectl_safelabel.checks.state_rules import state_effects
 
-        yield from state_effects(comparison.new, cache, options.rules.on_cluster)
+        yield from state_effects(comparison.after, cache, options.rules.on_cluster)

@@ -1,13 +1,13 @@
 """The entry point that runs every impact rule, on all of a run's changes together."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.effects import Effect, grouped
 from kubectl_safelabel.core.selection.label_diffs import of_type
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
-from kubectl_safelabel.core.selection.object_diffs import ObjectDiff
+from kubectl_safelabel.core.selection.object_diffs import Comparison
 from kubectl_safelabel.core.selection.pods import is_current
 from kubectl_safelabel.core.selection.selector_fields import MatchRule
 from kubectl_safelabel.core.text import listed, quoted
@@ -18,6 +18,15 @@ from kubectl_safelabel.impact.managed_labels import owned_labels
 from kubectl_safelabel.impact.matches import Match, starts_and_stops
 from kubectl_safelabel.impact.node_labels import machine_effects
 from kubectl_safelabel.impact.pod_security import pod_security
+from kubectl_safelabel.impact.rollout_gap import rollout_gaps
+from kubectl_safelabel.impact.selector_edits import (
+    SelectorEdit,
+    edited_matches,
+    immutable_fields,
+    selector_edits,
+    unchecked_edits,
+    without_edited,
+)
 from kubectl_safelabel.impact.special_label_effects import special_label_effects
 from kubectl_safelabel.impact.unpropagated import unpropagated_labels
 from kubectl_safelabel.impact.workloads import owner_uid
@@ -39,15 +48,24 @@ _RULES: dict[MatchRule, Rule] = {
 _JUDGED_BY_POD_OR_NODE = (MatchRule.OWNS_PODS, MatchRule.PLACEMENT, MatchRule.POOL_MEMBERS)
 
 
-def assess(diffs: Sequence[ObjectDiff], cache: ObjectCache, options: Options) -> Iterator[Effect]:
+def assess(comparison: Comparison, cache: ObjectCache, options: Options) -> Iterator[Effect]:
     """Yield every effect of these changes, taken together."""
-    rules = options.rules
+    diffs = comparison.changed
     label_diffs = [label_diff for diff in diffs for label_diff in diff.label_diffs()]
     yield from grouped(restored_names(label_diffs))
-    context = ImpactContext(list(map(with_name_restored, label_diffs)), cache, options.is_interactive)
-    rewritten = renames.rewrites(diffs)
-    matches = renames.without_rewritten(context.matches(), rewritten, rules)
-    yield from renames.rename_effects(matches, rewritten, context, rules)
+    context = ImpactContext(list(map(with_name_restored, label_diffs)), comparison, cache, options)
+    edits = selector_edits(diffs)
+    matches = without_edited(context.matches(), edits, options.rules)
+    yield from _edited_selectors(edits, matches, context)
+    matches += edited_matches([edit for edit in edits if not edit.is_rename], context)
+    matches += services.of_deleted_pods({match.selection.ref.uid for match in matches}, context)
+    yield from rollout_gaps(
+        # On a cluster, a rename that comes before the rollout is reported as changing the selection.
+        [edit for edit in edits if not (edit.is_rename and options.rules.on_cluster)],
+        [match for match in matches if not match.causes],
+        context,
+    )
+    yield from network.cut_off_by_whole_policies(context)
     for pods in context.pods.values():
         yield from services.recreations(pods)
     yield from _selections(matches, context)
@@ -65,6 +83,16 @@ def assess(diffs: Sequence[ObjectDiff], cache: ObjectCache, options: Options) ->
     yield from grouped(
         effect for label_diff in label_diffs for effect in owned_labels(label_diff, options.field_manager)
     )
+
+
+def _edited_selectors(
+    edits: list[SelectorEdit], matches: list[Match], context: ImpactContext
+) -> Iterator[Effect]:
+    """Yield the effects of renames, and of edits that the server refuses or that cannot be judged."""
+    if not context.options.rules.on_cluster:  # A cluster refuses such an edit before it is judged.
+        yield from immutable_fields(context.comparison.changed)
+    yield from unchecked_edits(edits)
+    yield from renames.rename_effects(matches, [edit for edit in edits if edit.is_rename], context)
 
 
 def _selections(matches: list[Match], context: ImpactContext) -> Iterator[Effect]:
@@ -86,9 +114,9 @@ def _selections(matches: list[Match], context: ImpactContext) -> Iterator[Effect
             yield Effect(Severity.NOTE, "not-checked", [match.entry], text)
         elif message.code == "scheduling":  # A workload's ReplicaSets and pods repeat its affinities.
             if is_current(selection.body) and owner_uid(selection.body) not in said - {None}:
-                alike += starts_and_stops(match)
+                alike += match.placed(starts_and_stops(match))
         elif message.rule in _RULES:
-            yield from _RULES[message.rule](match, context)
+            yield from match.placed(_RULES[message.rule](match, context))
         elif message.rule not in _JUDGED_BY_POD_OR_NODE:
-            yield from starts_and_stops(match)
+            yield from match.placed(starts_and_stops(match))
     yield from grouped(alike)

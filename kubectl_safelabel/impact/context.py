@@ -1,10 +1,12 @@
 """The objects whose labels a run changes, and the search for the selectors that those changes affect."""
 
+import functools
 from collections.abc import Iterator, Mapping
 
 from kubectl_safelabel.core.kinds.propagation import propagation_at
-from kubectl_safelabel.core.objects import OWN_LABELS, Labels, replaced
-from kubectl_safelabel.core.selection.deployed_labels import EditedLabels
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Labels, Ref, replaced, type_in
+from kubectl_safelabel.core.options import Options
+from kubectl_safelabel.core.selection.deployed_labels import DeployedLabels, EditedLabels
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex, MatchDiff
 from kubectl_safelabel.core.selection.object_cache import (
     NAMESPACE_FIELD,
@@ -12,6 +14,8 @@ from kubectl_safelabel.core.selection.object_cache import (
     ListRequest,
     ObjectCache,
 )
+from kubectl_safelabel.core.selection.object_diffs import Comparison
+from kubectl_safelabel.core.selection.pods import source_uid, with_template_pods
 from kubectl_safelabel.core.selection.selections import Selection, selector_fields_of
 from kubectl_safelabel.core.selection.selector_fields import ANY_KIND, UNKNOWN_KIND, own_namespace
 from kubectl_safelabel.core.selection.selectors import NOTHING
@@ -29,8 +33,11 @@ class ImpactContext:
     A change to a pod template is grouped with the pods.
     """
 
-    def __init__(self, label_diffs: list[LabelDiff], cache: ObjectCache, is_interactive: bool) -> None:
-        self.cache, self.is_interactive = cache, is_interactive
+    def __init__(
+        self, label_diffs: list[LabelDiff], comparison: Comparison, cache: ObjectCache, options: Options
+    ) -> None:
+        self.comparison, self.cache, self.options = comparison, cache, options
+        self._deleted = {Ref.of(body).uid for body in comparison.deleted}
         self.edited: EditedLabels = {(diff.ref.uid, diff.field): diff for diff in label_diffs}
         self.candidates = Candidates(cache, self.edited)
         label_diffs = [*label_diffs, *cache.deployed_labels.edited_label_sets(self.edited)]
@@ -40,10 +47,11 @@ class ImpactContext:
             type_ = "Pod" if propagation and propagation.to == "pods" else label_diff.ref.type
             if label_diff.field == OWN_LABELS or type_ == "Pod":
                 groups.setdefault(type_, {}).setdefault(label_diff.ref.namespace, []).append(label_diff)
+        self._pod_diffs = groups.pop("Pod", {})
         self.pods = {
-            namespace: NamespacePods(namespace, group, cache)
-            for namespace, group in groups.pop("Pod", {}).items()
+            namespace: NamespacePods(namespace, own, cache) for namespace, own in self._pod_diffs.items()
         }
+        self.pods_in = functools.cache(self._pods_in)
         self.nodes = node_label_diffs(label_diffs, cache)
         self.parts: dict[str, Mapping[str | None, Part]] = {
             type_: {namespace: LabelIndex(group) for namespace, group in by_namespace.items()}
@@ -52,12 +60,39 @@ class ImpactContext:
         self.parts |= {"Pod": self.pods} if self.pods else {}
         self.parts |= {"Node": {None: self.nodes}} if self.nodes else {}
 
+    @functools.cached_property
+    def after(self) -> ObjectCache:
+        """Return all objects as they are after the change."""
+        changed, new, deleted, *_ = self.comparison
+        return self.cache.with_changes([*(diff.after for diff in changed), *new], deleted)
+
+    @functools.cached_property
+    def new_pods(self) -> LabelIndex:
+        """Return the new pods, and pods that represent those of new workloads."""
+        bodies = with_template_pods(self.comparison.new, DeployedLabels())
+        return LabelIndex(LabelDiff.unchanged(body) for body in bodies if type_in(body) == "Pod")
+
+    def is_deleted(self, body: Json) -> bool:
+        """Return True if the change deletes this object or, for a pod, the workload that it represents."""
+        return bool(self._deleted) and source_uid(Ref.of(body)) in self._deleted
+
+    def _pods_in(self, namespace: str | None) -> NamespacePods:
+        """Return a namespace's pods, edited or not. A manifest that names no namespace may be in any."""
+        sharing = [own for own in self._pod_diffs if namespace is None or own in (namespace, None)]
+        if sharing == [namespace]:
+            return self.pods[namespace]
+        return NamespacePods(
+            namespace, [diff for own in sharing for diff in self._pod_diffs[own]], self.cache
+        )
+
     def matches(self) -> Iterator[Match]:
         """Yield each selector whose matches the run changes, with the objects that it loses and gains."""
         for type_, parts in self.parts.items():
             keys = {key for part in parts.values() for key in part.changed_keys}
             for request in self._list_requests(type_, parts) if keys else ():
                 for group in self.cache.index(request).reading(keys):
+                    if self.is_deleted(group[0].body):
+                        continue
                     if group[0].selector_field.selects in (type_, ANY_KIND, UNKNOWN_KIND) and (
                         diff := self._diff(group, parts, keys)
                     ):

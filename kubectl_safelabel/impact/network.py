@@ -3,16 +3,17 @@
 from collections.abc import Iterator
 
 from kubectl_safelabel.core.kinds.known_kinds import NETWORKING
-from kubectl_safelabel.core.objects import Json, Labels, Ref, dig
+from kubectl_safelabel.core.objects import Json, Labels, Ref, dig, type_in
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.builtin import ISOLATION, PEER, is_enforced
 from kubectl_safelabel.core.selection.effects import Effect
-from kubectl_safelabel.core.selection.label_diffs import LabelDiff, MatchDiff, causes_to_blame
+from kubectl_safelabel.core.selection.label_diffs import LabelDiff, MatchDiff
 from kubectl_safelabel.core.selection.selections import Selection, main_selector, selections
 from kubectl_safelabel.core.selection.selector_fields import MatchMessage
 from kubectl_safelabel.core.selection.selectors import Selector
 from kubectl_safelabel.impact.context import ImpactContext
 from kubectl_safelabel.impact.matches import Match, starts_and_stops
+from kubectl_safelabel.impact.selector_edits import SelectorEdit, targets_of
 from kubectl_safelabel.impact.services import is_serving
 
 _POLICY = f"NetworkPolicy.{NETWORKING}"
@@ -24,7 +25,8 @@ def isolation(match: Match, context: ImpactContext) -> Iterator[Effect]:
     The message also says if a pod ends up cut off altogether, or not isolated at all.
     """
     policies = [
-        (body, main_selector(body)) for body in context.cache.all(_POLICY, match.selection.ref.namespace)
+        [(body, main_selector(body)) for body in state.all(_POLICY, match.selection.ref.namespace)]
+        for state in (context.cache, context.after)
     ]
     directions = [way for way in ("ingress", "egress") if is_enforced(match.selection.body, way)]
     alike: dict[tuple[Severity, str], MatchDiff] = {}
@@ -39,12 +41,26 @@ def isolation(match: Match, context: ImpactContext) -> Iterator[Effect]:
         )
 
 
+def cut_off_by_whole_policies(context: ImpactContext) -> Iterator[Effect]:
+    """Yield an effect for each new or deleted NetworkPolicy that leaves a Service's pods with no ingress."""
+    for side, bodies in (("gained", context.comparison.new), ("lost", context.comparison.deleted)):
+        for selection in (own for body in bodies if type_in(body) == _POLICY for own in selections(body)):
+            if selection.selector_field.is_main:
+                near = targets_of(SelectorEdit([selection], [], frozenset()), context)
+                pods = [pod for pod in near if context.cache.selects(selection, pod, pod.after)]
+                effects = isolation(Match(selection, MatchDiff(**{side: pods})), context)
+                yield from (effect for effect in effects if effect.severity is Severity.DISRUPTIVE)
+
+
 def _outcome(
-    pod: LabelDiff, policies: list[tuple[Json, Selector]], directions: list[str], context: ImpactContext
+    pod: LabelDiff, policies: list[list[tuple[Json, Selector]]], directions: list[str], context: ImpactContext
 ) -> tuple[Severity, str]:
-    """Return the severity for a pod, and a clause to add if all its traffic becomes denied or open."""
+    """Return the severity for a pod, and a clause to add if all its traffic becomes denied or open.
+
+    `policies` holds the namespace's policies before the change, and after it.
+    """
     for direction in directions:
-        before, after = (_traffic_state(labels, policies, direction) for labels in (pod.before, pod.after))
+        before, after = map(_traffic_state, (pod.before, pod.after), policies, [direction] * 2)
         if before != after == "denied":
             is_harm = direction == "ingress" and is_serving(pod, context.cache)
             return (
@@ -69,9 +85,11 @@ def _traffic_state(labels: Labels, policies: list[tuple[Json, Selector]], direct
 def peers(match: Match, context: ImpactContext) -> Iterator[Effect]:
     """Yield what a NetworkPolicy's peer starts and stops matching. Losing the last match is asked about."""
     # Finding out takes more lists, which are of use only if there is somebody to ask.
-    if not (context.is_interactive and match.diff.lost and _has_no_peer_left(match.selection, context)):
+    if not (
+        context.options.is_interactive and match.diff.lost and _has_no_peer_left(match.selection, context)
+    ):
         return starts_and_stops(match)
-    causes = causes_to_blame(match.diff.lost, match.selection.selector.keys)
+    causes = match.to_blame(match.diff.lost)
     effects = starts_and_stops(match, PEER._replace(then_lost="and then has no such peer left"))
     return (effect._replace(causes=causes, asks_first=True) for effect in effects)
 

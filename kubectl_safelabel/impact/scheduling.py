@@ -1,17 +1,24 @@
 """The impact of node labels on DaemonSets, running pods, workloads' future pods and load balancers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 
 from kubectl_safelabel.core.labels.special_labels import EXCLUDE_FROM_BALANCERS
 from kubectl_safelabel.core.objects import Labels, Ref, controller_of, dig
 from kubectl_safelabel.core.report.findings import Entry, Severity
 from kubectl_safelabel.core.selection.builtin import PLACEMENT
 from kubectl_safelabel.core.selection.effects import Effect, grouped
-from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex, causes_to_blame, names
+from kubectl_safelabel.core.selection.label_diffs import (
+    LabelDiff,
+    LabelIndex,
+    MatchDiff,
+    causes_to_blame,
+    names,
+)
 from kubectl_safelabel.core.selection.object_cache import ListRequest, ObjectCache
 from kubectl_safelabel.core.selection.pods import is_current, is_live
 from kubectl_safelabel.core.selection.selections import node_selector, selections
 from kubectl_safelabel.core.selection.selector_fields import MatchMessage, MatchRule
+from kubectl_safelabel.core.selection.selectors import Selector
 from kubectl_safelabel.core.text import counted
 from kubectl_safelabel.impact.context import ImpactContext
 from kubectl_safelabel.impact.matches import Match, starts_and_stops
@@ -26,24 +33,36 @@ def placement(matches: list[Match], context: ImpactContext) -> Iterator[Effect]:
     A node selector and a required node affinity are evaluated together.
     """
     concerned = {
-        m.selection.ref: m.selection
-        for m in matches
-        if m.selection.selector_field.rule is MatchRule.PLACEMENT
+        m.selection.ref: m for m in matches if m.selection.selector_field.rule is MatchRule.PLACEMENT
     }
     nodes, alike = LabelIndex(map(_with_name, context.nodes if concerned else ())), list[Effect]()
-    for ref, selection in concerned.items():
-        selector = node_selector(selections(selection.body))
+    edited = {diff.ref.uid: diff for diff in context.comparison.changed} if concerned else {}
+    for ref, (selection, _, _, causes) in concerned.items():
+        own = edited[ref.uid] if causes else None
+        before = node_selector(selections(own.before if own else selection.body))
+        after = node_selector(selections(own.after)) if own else before
         match = Match(
             selection._replace(
-                selector=selector, selector_field=selection.selector_field._replace(is_main=True)
+                selector=before, selector_field=selection.selector_field._replace(is_main=True)
             ),
-            nodes.diff(selector),
+            _diff_between(before, after, _all_nodes(nodes, context.cache)) if own else nodes.diff(before),
+            after,
+            causes,
         )
         if ref.type == "DaemonSet.apps":
-            yield from _daemon_set(match, context.cache)
+            yield from match.placed(_daemon_set(match, context.cache))
         elif match.diff.lost and is_current(selection.body):
-            alike += _stranded(match) if ref.type == "Pod" else _nowhere_left(match, nodes, context.cache)
+            alike += match.placed(
+                _stranded(match) if ref.type == "Pod" else _nowhere_left(match, nodes, context.cache)
+            )
     yield from grouped(alike)
+
+
+def _diff_between(before: Selector, after: Selector, nodes: Collection[LabelDiff]) -> MatchDiff:
+    return MatchDiff(
+        (node for node in nodes if before.matches(node.before) and not after.matches(node.after)),
+        (node for node in nodes if after.matches(node.after) and not before.matches(node.before)),
+    )
 
 
 def load_balancers(context: ImpactContext) -> Iterator[Effect]:
@@ -53,7 +72,7 @@ def load_balancers(context: ImpactContext) -> Iterator[Effect]:
     if balanced := [
         Entry(Ref.of(body), "spec.type") for body in services if dig(body, "spec.type") == "LoadBalancer"
     ]:
-        left = sum(map(_balances, _labels_after(context.nodes, context.cache)))
+        left = sum(_balances(node.after) for node in _all_nodes(context.nodes, context.cache))
         # From 1.34 the cloud controller ignores a false value, and MetalLB never does.
         is_certain = any(
             node.after[EXCLUDE_FROM_BALANCERS].lower() not in ("false", "f", "0") for node in leaving
@@ -82,10 +101,10 @@ def _with_name(node: LabelDiff) -> LabelDiff:
     return node._replace(before=node.before | name, after=node.after | name)
 
 
-def _labels_after(nodes: LabelIndex, cache: ObjectCache) -> Iterable[Labels]:
-    """Return the labels of every node as the run leaves them."""
+def _all_nodes(edited: LabelIndex, cache: ObjectCache) -> Collection[LabelDiff]:
+    """Return the labels of every node, before and after the run."""
     others = (_with_name(LabelDiff.unchanged(body)) for body in cache.all("Node", whole=False))
-    return {node.ref.name: node.after for node in (*others, *nodes)}.values()
+    return {node.ref.name: node for node in (*others, *edited)}.values()
 
 
 def _knows_nodes(cache: ObjectCache) -> bool:
@@ -94,7 +113,7 @@ def _knows_nodes(cache: ObjectCache) -> bool:
 
 def _daemon_set(match: Match, cache: ObjectCache) -> Iterator[Effect]:
     """Yield the effects for the nodes that a DaemonSet starts or stops selecting, and any deleted pods."""
-    selection, diff = match
+    selection, diff = match.selection, match.diff
 
     def has_pod(node: LabelDiff) -> bool:
         pods = cache.get(ListRequest("Pod", "spec.nodeName", node.ref.name))
@@ -108,7 +127,7 @@ def _daemon_set(match: Match, cache: ObjectCache) -> Iterator[Effect]:
             _DAEMON.code,
             [match.entry],
             text,
-            causes_to_blame(nodes, selection.selector.keys),
+            match.to_blame(nodes),
         )
     yield from starts_and_stops(
         match._replace(diff=diff.where(lambda node: node.ref not in emptied)), _DAEMON
@@ -129,7 +148,7 @@ def _nowhere_left(match: Match, nodes: LabelIndex, cache: ObjectCache) -> Iterat
     """Yield a warning if no known node is left for a top-level workload's new pods."""
     selection = match.selection
     if not controller_of(selection.body) and not any(
-        map(selection.selector.matches, _labels_after(nodes, cache))
+        match.selector_after.matches(node.after) for node in _all_nodes(nodes, cache)
     ):
         then = (
             "no other node matches, so new pods cannot run"
@@ -141,6 +160,6 @@ def _nowhere_left(match: Match, nodes: LabelIndex, cache: ObjectCache) -> Iterat
             PLACEMENT.code,
             [match.entry],
             f"stops selecting {match.diff.names[0]}, and {then}",
-            causes_to_blame(match.diff.lost, selection.selector.keys),
+            match.to_blame(match.diff.lost),
             asks_first=_knows_nodes(cache),
         )

@@ -1,16 +1,17 @@
 """The impact on availability: how many ready pods each Service keeps, and which disruption budgets apply."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
-from kubectl_safelabel.core.objects import Json, Ref, dig, list_at
+from kubectl_safelabel.core.objects import Json, Ref, dig, list_at, type_in
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.builtin import BUDGET, ENDPOINTS
+from kubectl_safelabel.core.selection.deployed_labels import DeployedLabels
 from kubectl_safelabel.core.selection.effects import Effect
-from kubectl_safelabel.core.selection.label_diffs import LabelDiff, MatchDiff, causes_to_blame
+from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex, MatchDiff, causes_to_blame
 from kubectl_safelabel.core.selection.object_cache import ListRequest, ObjectCache
-from kubectl_safelabel.core.selection.pods import is_ready, source_uid
+from kubectl_safelabel.core.selection.pods import is_ready, source_uid, with_template_pods
 from kubectl_safelabel.core.selection.selections import main_selector, main_selector_entry
-from kubectl_safelabel.core.selection.selectors import Selector
+from kubectl_safelabel.core.selection.selectors import Selector, any_of
 from kubectl_safelabel.core.text import counted, listed
 from kubectl_safelabel.impact.context import ImpactContext
 from kubectl_safelabel.impact.matches import Match, starts_and_stops
@@ -22,25 +23,48 @@ def endpoints(match: Match, context: ImpactContext) -> Iterator[Effect]:
 
     If the number stays the same, report which pods the Service starts and stops selecting instead.
     """
-    (_, service, *_, selector), diff = match
-    ready = _ready_pods(service, selector, context.pods[(diff.lost or diff.gained)[0].ref.namespace])
-    before = _count(pod for pod in ready if selector.matches(pod.before))
-    after = _count(pod for pod in ready if selector.matches(pod.after))
+    before, _, after = ready_counts(match, context)
     # In a swap, the joining pods are written first, so that the Service is never empty in between.
-    leavers = frozenset(pod.ref for pod in diff.lost if diff.gained)
+    leavers = frozenset(pod.ref for pod in match.diff.lost if match.diff.gained)
     if before == after:
         yield from (effect._replace(go_last=leavers) for effect in starts_and_stops(match))
         return
     severity = Severity.NOTE if after > before else Severity.WARNING if after else Severity.DISRUPTIVE
     text = f"{counted(before, 'ready pod')} -> {after}"
     yield Effect(
-        severity,
-        ENDPOINTS.code,
-        [match.entry],
-        text,
-        causes_to_blame(diff.lost, selector.keys),
-        go_last=leavers,
+        severity, ENDPOINTS.code, [match.entry], text, match.to_blame(match.diff.lost), go_last=leavers
     )
+
+
+def ready_counts(match: Match, context: ImpactContext) -> tuple[int, int, int]:
+    """Count a Service's ready pods before the change, just after it, and once the pods have rolled."""
+    service, old, new = match.selection.body, match.selection.selector, match.selector_after
+    changed = match.diff.lost or match.diff.gained
+    namespace = changed[0].ref.namespace if changed else match.selection.ref.namespace
+    ready = _ready_pods(service, any_of([old, new]), context.pods_in(namespace))
+    staying = [pod for pod in ready if not context.is_deleted(pod.body)]
+    arriving = [
+        pod
+        for pod in context.new_pods.near(new)
+        if is_ready(pod.body) and context.cache.is_in(match.selection.scope, pod.ref.namespace)
+    ]
+    return (
+        _count(pod for pod in ready if old.matches(pod.before)),
+        _count(pod for pod in staying if new.matches(pod.until_rollout)),
+        _count(pod for pod in (*staying, *arriving) if new.matches(pod.after)),
+    )
+
+
+def of_deleted_pods(judged: Container[str | None], context: ImpactContext) -> Iterator[Match]:
+    """Yield each Service that stays while pods that it selects are deleted, unless its uid is in `judged`."""
+    deleted = with_template_pods(context.comparison.deleted, DeployedLabels())
+    pods = LabelIndex(LabelDiff.unchanged(body) for body in deleted if type_in(body) == "Pod")
+    for selection, *_ in context.cache.index(ListRequest("Service")) if pods else ():
+        is_selected = (
+            context.cache.selects(selection, pod, pod.before) for pod in pods.near(selection.selector)
+        )
+        if selection.ref.uid not in judged and not context.is_deleted(selection.body) and any(is_selected):
+            yield Match(selection, MatchDiff())
 
 
 def recreations(pods: NamespacePods) -> Iterator[Effect]:
@@ -76,7 +100,9 @@ def budgets(match: Match, context: ImpactContext) -> Iterator[Effect]:
     """
     ref = match.selection.ref
     others = [
-        main_selector(body) for body in context.cache.all(ref.type, ref.namespace) if Ref.of(body) != ref
+        main_selector(body)
+        for body in context.after.all(ref.type, ref.namespace)
+        if Ref.of(body).uid != ref.uid
     ]
     twice = {id(pod): pod for pod in match.diff.gained if any(other.matches(pod.after) for other in others)}
     yield from starts_and_stops(match._replace(diff=match.diff.where(lambda pod: id(pod) not in twice)))

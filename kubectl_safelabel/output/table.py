@@ -75,7 +75,7 @@ def _mixes_fields(rows: list[Row]) -> bool:
     """Return True if a row's object and key alone could leave it unclear which label is meant."""
     others = {(row.object, row.field) for row in rows if row.object and row.field != OWN_LABELS}
     own = {row.object for row in rows if row.field == OWN_LABELS} if others else set()
-    return any(ref in own or is_selector_field(ref, field) for ref, field in others)
+    return any(ref in own or is_selector_field(field) for ref, field in others)
 
 
 def _detail(row: Row, dry_run: str) -> str:

@@ -12,7 +12,8 @@ from kubectl_safelabel.core.report.findings import Finding, Place, Severity
 from kubectl_safelabel.core.report.outcomes import CheckedObjects
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
-from kubectl_safelabel.judge import Comparison, judge
+from kubectl_safelabel.core.selection.object_diffs import Comparison
+from kubectl_safelabel.judge import judge
 from kubectl_safelabel.manifests.folder import ManifestFolder
 from kubectl_safelabel.manifests.manifest_file import ManifestFile
 from kubectl_safelabel.manifests.parsing import manifests_in
@@ -40,7 +41,7 @@ def check_files(
         checked += check.objects
     if not (checked or report.passed_over or report.findings):
         report.add([no_files(targets)])
-    for effect in judge(Comparison(new=folder.objects), ObjectCache(), folder.fill, options, report.stop):
+    for effect in judge(Comparison(after=folder.objects), ObjectCache(), folder.fill, options, report.stop):
         entry = effect.entries[0]
         report.add([effect.finding(entry.object.namespace).at(folder.place_of(entry))])
     return CheckedObjects(checked)

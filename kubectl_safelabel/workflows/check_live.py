@@ -7,7 +7,8 @@ from kubectl_safelabel.core.plan.targets import LabelRequest
 from kubectl_safelabel.core.report.outcomes import CheckedObjects
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
-from kubectl_safelabel.judge import Comparison, judge
+from kubectl_safelabel.core.selection.object_diffs import Comparison
+from kubectl_safelabel.judge import judge
 from kubectl_safelabel.stores.store import Store
 from kubectl_safelabel.workflows.list_labels import readable_objects
 
@@ -20,7 +21,7 @@ def check_live(
     for body in objects:
         report.add(check_stored(body, conventions, request.targets.all_namespaces))
     cache = ObjectCache(needs_schemas=False)
-    effects = judge(Comparison(new=objects), cache, store.fill, options, report.stop)
+    effects = judge(Comparison(after=objects), cache, store.fill, options, report.stop)
     report.add(effect.finding(effect.entries[0].object.namespace) for effect in effects)
     report.add(cache.gaps())
     return CheckedObjects(len(objects))

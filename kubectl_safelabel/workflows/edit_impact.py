@@ -7,8 +7,8 @@ from kubectl_safelabel.core.report.findings import Finding
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import NotWritten, Result, Row
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
-from kubectl_safelabel.core.selection.object_diffs import ObjectDiff
-from kubectl_safelabel.judge import Comparison, judge
+from kubectl_safelabel.core.selection.object_diffs import Comparison, ObjectDiff
+from kubectl_safelabel.judge import judge
 from kubectl_safelabel.stores.store import Store
 
 

@@ -13,6 +13,7 @@ from kubectl_safelabel.core.plan.edit_rules import EditRules
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
+from kubectl_safelabel.core.selection.object_diffs import Comparison
 from kubectl_safelabel.impact.assess import assess
 from kubectl_safelabel.workflows.edit_impact import object_diff
 from tests.support import generate
@@ -53,7 +54,9 @@ def move(target, words):
 def effects(changes, cluster):
     world = ObjectCache()
     world.fill_with(cluster)
-    return list(assess([object_diff(change) for change in changes if change.pending], world, Options()))
+    return list(
+        assess(Comparison([object_diff(change) for change in changes if change.pending]), world, Options())
+    )
 
 
 def said(target, words, *others):

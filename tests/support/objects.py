@@ -10,6 +10,7 @@ from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.plan.edit_rules import EditRules
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
+from kubectl_safelabel.core.selection.object_diffs import Comparison
 from kubectl_safelabel.impact.assess import assess
 from kubectl_safelabel.workflows.edit_impact import object_diff
 
@@ -45,6 +46,6 @@ def findings(target, words, *others, field=OWN_LABELS):
     return [
         effect.finding("n")
         for effect in assess(
-            [object_diff(ObjectChange(subject, EditRules(overwrite=True)))], world, Options()
+            Comparison([object_diff(ObjectChange(subject, EditRules(overwrite=True)))]), world, Options()
         )
     ]

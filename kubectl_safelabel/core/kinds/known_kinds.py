@@ -51,6 +51,7 @@ class Kind(NamedTuple):
     # The paths of all its label maps, dotted, with "*" for every item of a list.
     label_paths: tuple[str, ...]
     namespaced: bool  # False if the kind is cluster-scoped.
+    immutable: str = ""  # The field under which the server lets no label or selector change, if there is one.
 
     @property
     def type(self) -> str:
@@ -132,10 +133,12 @@ _ROWS = (
         "spec.volumeClaimTemplates.*.metadata.labels",
         words="sts",
         names=DNS_LABEL._replace(longest=52),
-    ),
+    )._replace(immutable="spec.volumeClaimTemplates"),
     _rolling("apps.openshift.io", "DeploymentConfig", ROLLOUT, words="dc"),
     _rolling("argoproj.io", "Rollout", ROLLOUT),
-    _workload("batch", "Job", NEW_PODS_ONLY, names=DNS_SUBDOMAIN._replace(longest=63)),
+    _workload("batch", "Job", NEW_PODS_ONLY, names=DNS_SUBDOMAIN._replace(longest=63))._replace(
+        immutable="spec.template"
+    ),
     _workload(
         "batch",
         "CronJob",

@@ -59,7 +59,7 @@ class ObjectChange:
         self.goes_last = False
         self._edits = {
             new_row(self.ref, edit, target_object.file): edit
-            for edit in expand(target_object.intents, self.body)
+            for edit in expand(target_object.intents, self.body, rules.on_cluster)
         }
         self.rows = list(self._edits)
         self._decide(self.rows)
@@ -281,7 +281,7 @@ class ObjectChange:
             row.pending
             and self.body
             and not edit.problem
-            and not is_selector_field(self.ref, row.field)
+            and not is_selector_field(row.field)
             and not can_hold_labels(self.body, row.field)
         ):
             return NotWritten(Result.FAILED, f"{row.field} is not a map; --check shows where")

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
-from kubectl_safelabel.core.kinds.propagation import SELECTORS
+from kubectl_safelabel.core.kinds.propagation import SELECTORS, TEMPLATE_FIELDS, label_maps
 from kubectl_safelabel.core.labels.edits import Edit, Problem
 from kubectl_safelabel.core.labels.key_moves import Intent, KeyMove, reconciled
 from kubectl_safelabel.core.labels.syntax import key_problem
-from kubectl_safelabel.core.objects import Json, Labels, keys_at, labels_at
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Labels, keys_at, labels_at, type_in
 from kubectl_safelabel.core.report.rows import MovedKey
 from kubectl_safelabel.core.selection.selectors import Selector
 from kubectl_safelabel.core.text import quoted
 
 
-def expand(intents: Sequence[Intent], body: Json) -> list[Edit]:
+def expand(intents: Sequence[Intent], body: Json, on_cluster: bool = True) -> list[Edit]:
     """Return one edit for each label of this object that the edits, copies and renames affect."""
     edits: list[Edit] = []
     for intent in reconciled(intents) if len(intents) > 1 else intents:
@@ -22,6 +22,7 @@ def expand(intents: Sequence[Intent], body: Json) -> list[Edit]:
             edits.append(placeholder_edit(intent))
         elif intent.field != SELECTORS:
             edits += _of_labels(intent, labels_at(body, intent.field)) or [placeholder_edit(intent)]
+            edits += _of_other_templates(intent, body, on_cluster)
         elif found := list(_of_selectors(intent, body)):
             edits += found
         elif all(other.field == SELECTORS for other in intents):
@@ -50,6 +51,22 @@ def placeholder_edit(intent: Intent) -> Edit:
 def _of_labels(move: KeyMove, labels: Labels) -> list[Edit]:
     keys = sorted(filter(move.covers, labels))
     return [edit for key in keys for edit in _edits(move, key, move.new_key(key), labels[key])]
+
+
+def _of_other_templates(move: KeyMove, body: Json, on_cluster: bool) -> Iterator[Edit]:
+    """Yield the edits that carry a pod template's copy or rename over to job and claim templates.
+
+    An immutable template is left alone, except by a rename in a file, which would otherwise be incomplete.
+    """
+    if not (body and move.new and move.field == TEMPLATE_FIELDS.get(type_in(body))):
+        return
+    from kubectl_safelabel.core.selection.immutable import is_immutable
+
+    for field in label_maps(body):
+        if field not in (OWN_LABELS, move.field) and (
+            (move.is_rename and not on_cluster) or not is_immutable(body, field)
+        ):
+            yield from _of_labels(move._replace(field=field), labels_at(body, field))
 
 
 def _edits(move: KeyMove, key: str, new: str | None, value: str, written_as: str = "") -> Iterator[Edit]:

@@ -93,4 +93,4 @@ def _is_label_of(ref: Ref, field: str) -> bool:
     )
     # Whether the field really is a selector is checked after the object has been read.
     may_select = selector_fields_of(ref.type) or not is_built_in(ref.group)
-    return bool(is_object and (may_select or field == SELECTORS or not is_selector_field(ref, field)))
+    return bool(is_object and (may_select or field == SELECTORS or not is_selector_field(field)))

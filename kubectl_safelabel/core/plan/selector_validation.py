@@ -8,6 +8,7 @@ from kubectl_safelabel.core.kinds.propagation import is_selector_field, propagat
 from kubectl_safelabel.core.labels.edits import Edit, Problem
 from kubectl_safelabel.core.objects import Json, Ref, dig, keys_at, labels_at
 from kubectl_safelabel.core.plan.edit_rules import EditRules
+from kubectl_safelabel.core.selection.immutable import is_immutable
 from kubectl_safelabel.core.selection.key_fields import selections_by_field
 from kubectl_safelabel.core.selection.selections import Selection, main_selector, main_selector_field
 from kubectl_safelabel.core.text import quoted, shell_word
@@ -21,7 +22,7 @@ class SelectorValidator:
 
     def problem(self, edit: Edit) -> Problem | None:
         """Return the reason that this edit may not be made, or None."""
-        in_selector = self._selector_problem(edit) if is_selector_field(self._ref, edit.field) else None
+        in_selector = self._selector_problem(edit) if is_selector_field(edit.field) else None
         return in_selector or self._breaks_own_selector(edit)
 
     def _selector_problem(self, edit: Edit) -> Problem | None:
@@ -35,7 +36,7 @@ class SelectorValidator:
             and not any(self._is_replaced(key, edit) for key in keys_at(self._body, edit.field))
         ):
             return Problem(f"has been changed since: {edit.field} now names another key")
-        if self._rules.on_cluster and self._selections[edit.field][0].selector_field.immutable:
+        if self._rules.on_cluster and is_immutable(self._body, edit.field):
             return Problem(f"the server does not let this selector change; {self._copy_instead(edit)}")
         return None
 

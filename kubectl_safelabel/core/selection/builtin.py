@@ -223,7 +223,7 @@ BUILT_IN: SelectorTable = [
     ("{ReplicaSet,DaemonSet,StatefulSet}.apps", [_PODS, *pod_spec()]),
     ("StatefulSet.apps", [CLAIM.under("spec.volumeClaimTemplates.*")]),
     ("Deployment.apps", [REPLICA_SETS, *pod_spec()]),
-    ("Job.batch", [_PODS, *pod_spec(immutable=True)]),
+    ("Job.batch", [_PODS, *pod_spec()]),
     ("CronJob.batch", pod_spec("spec.jobTemplate.spec.template.spec")),
     ("PodDisruptionBudget.policy", [SelectorField("spec.selector", "Pod", BUDGET, is_main=True)]),
     (

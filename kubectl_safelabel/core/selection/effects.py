@@ -21,6 +21,8 @@ class Effect(NamedTuple):
     go_last: frozenset[Ref] = frozenset()
     asks_first: bool = False  # It is a warning, but a person at a terminal should confirm it. It has causes.
 
+    caused_at: Entry | None = None  # The changed label that leads to the effect, if `causes` does not say.
+
     def finding(self, home: str | None) -> Finding:
         """Return the effect as a finding, whose message leaves out the namespace `home`."""
         return about(self.entries, home, self.severity, self.code, self.text, self.suggestion)

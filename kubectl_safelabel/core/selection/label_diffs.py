@@ -44,6 +44,11 @@ class LabelDiff(NamedTuple):
         """Return True if these are labels that the object propagates, and not its own."""
         return self.field != OWN_LABELS
 
+    @property
+    def until_rollout(self) -> Labels:
+        """Return the labels just after the change, when the pods of a template have not been replaced yet."""
+        return self.before if self.is_template else self.after
+
     def entry(self, keys: Container[str] | None = None) -> Entry:
         """Return the position of the first edited label among these keys, or of any, for a finding."""
         key = next((key for key in self.edits if keys is None or key in keys), None)

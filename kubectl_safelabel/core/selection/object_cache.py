@@ -6,6 +6,7 @@ for is never read.
 """
 
 import contextlib
+import copy
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -74,6 +75,11 @@ class ObjectCache:
         self._indexes: dict[ListRequest, SelectionIndex] = {}
         self._asked: dict[ListRequest, bool] = {}  # Whether it matters if the list cannot be read.
         self._is_required = True
+        self._overlay: ObjectCache | None = (
+            None  # Objects that stand in for those with the uids in `_hidden`.
+        )
+        self._hidden: Container[str | None] = ()
+        self._overlaid: dict[ListRequest, list[Json]] = {}
         self._parts: dict[tuple[ListRequest, str], dict[str | None, list[Json]]] = {}
 
     def all(self, type_: str, namespace: str | None = None, whole: bool = True) -> list[Json]:
@@ -82,6 +88,22 @@ class ObjectCache:
 
     def get(self, request: ListRequest) -> list[Json]:
         """Return the requested objects. If they have not been read, note the request and return []."""
+        if not self._overlay:
+            return self._listed(request)
+        if request not in self._overlaid:
+            kept = (body for body in self._listed(request) if dig(body, "metadata.uid") not in self._hidden)
+            self._overlaid[request] = [*kept, *self._overlay.get(request)]
+        return self._overlaid[request]
+
+    def with_changes(self, applied: Sequence[Json], deleted: Sequence[Json]) -> "ObjectCache":
+        """Return a view of this cache with some objects updated or created, and others deleted."""
+        view = copy.copy(self)
+        view._overlay, view._overlaid, view._indexes = ObjectCache(), {}, {}
+        view._overlay.fill_with(applied)
+        view._hidden = {dig(body, "metadata.uid") for body in (*applied, *deleted)}
+        return view
+
+    def _listed(self, request: ListRequest) -> list[Json]:
         if not (self.available and request.type in self.available.types):
             return []
         for read in (request,) if request.whole else (request, request._replace(whole=True)):

@@ -1,0 +1,38 @@
+"""Which of an object's labels and selectors the server refuses to change."""
+
+import re
+
+from kubectl_safelabel.core.kinds.known_kinds import KINDS
+from kubectl_safelabel.core.kinds.propagation import is_selector_field
+from kubectl_safelabel.core.objects import Json, dig, field_of, is_within, labels_at, type_in
+from kubectl_safelabel.core.selection.selections import selector_paths
+
+# Until a suspended Job first starts, a queue may still decide where it runs.
+_OPEN_WHILE_SUSPENDED = re.compile(r"spec\.template\.(metadata|spec\.(nodeSelector|affinity\.nodeAffinity))")
+# With one of these annotations, the tool that applies the object deletes it and creates it again.
+_RECREATED = {
+    "helm.sh/hook": "",
+    "argocd.argoproj.io/hook": "",
+    "argocd.argoproj.io/sync-options": "Force=true",
+    "kustomize.toolkit.fluxcd.io/force": "(?i)enabled",
+}
+
+
+def is_immutable(body: Json, field: str) -> bool:
+    """Return True if the server refuses a change to this label map or selector of an existing object."""
+    kind = KINDS.get(type_in(body))
+    if kind and kind.immutable and is_within(field, kind.immutable):
+        is_waiting = dig(body, "spec.suspend") and not dig(body, "status.startTime")
+        return not (is_waiting and _OPEN_WHILE_SUSPENDED.match(field))
+    return is_selector_field(field) and any(
+        selector_field.immutable and is_within(field, field_of(path))
+        for selector_field, path, _ in selector_paths(type_in(body)).find(body)
+    )
+
+
+def is_recreated(manifest: Json) -> bool:
+    """Return True if applying the manifest replaces the object, as it does for a Helm hook."""
+    annotations = labels_at(manifest, "metadata.annotations")
+    return any(
+        key in annotations and re.search(value, str(annotations[key])) for key, value in _RECREATED.items()
+    )
