@@ -26,7 +26,7 @@ from kubectl_safelabel.core.selection.deployed_labels import DeployedLabels, Lay
 from kubectl_safelabel.core.selection.key_fields import path_of_key
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.pods import source_uid, with_template_pods
-from kubectl_safelabel.manifests.kustomize import AddedLabels, Kustomizations
+from kubectl_safelabel.manifests.kustomize.kustomizations import AddedLabels, Kustomizations
 from kubectl_safelabel.manifests.manifest_file import ManifestFile, manifest_files
 from kubectl_safelabel.manifests.sources import OnSkipped
 
