@@ -1,0 +1,75 @@
+"""Finding a label key in free text, such as a template, a script or an expression.
+
+A key such as `app` or `name` is also a common word, so it counts only where the text refers to a label.
+"""
+
+import functools
+import re
+from collections.abc import Collection, Iterator
+
+_START, _END = r"(?<![\w./-])", r"(?![\w/-]|\.\w)"
+_LABEL_FIELD = re.compile(r"(?i)\w*(labels?|selectors?|labelkeys?|matchExpressions|topologyKey)\b")
+_KEY_OF_LINE = re.compile(r"""[\s-]*["']?([\w./-]+)["']?\s*:(?:\s|$)""")
+_DEFINITION = re.compile(r'\{\{-?\s*define\s+"([^"]*)"')
+
+
+def offsets_in(text: str, key: str, values: Collection[str] = ()) -> Iterator[int]:
+    """Yield the offset of each line of the text that refers to the label with this key.
+
+    A line `KEY: VALUE` with one of these values also counts, wherever it stands.
+    """
+    word, reference = _patterns(key)
+    if not (key in text or reference.search(text)):
+        return
+    lines, offset = text.split("\n"), 0
+    for number, line in enumerate(lines):
+        if not line.lstrip().startswith("#") and (
+            reference.search(line) or (word.search(line) and _is_in_label_field(lines, number, key, values))
+        ):
+            yield offset
+        offset += len(line) + 1
+
+
+@functools.cache
+def _patterns(key: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """Return a pattern for the key as a whole word, and one for an expression that reads the label."""
+    name = re.escape(key).replace(r"\.", r"\\*\.").replace("/", "(?:/|~1)")
+    sanitized = re.sub(r"\W", "_", key)  # Prometheus and kube-state-metrics spell a key this way.
+    references = [
+        rf"""(?<!\$)(?<!Common)[lL]abels(?:\.\??|/|\s*\[\??\s*|\s+|\.get\()\\*["']{name}\\*["']""",
+        rf"""(?<!\$)\b[lL]abels(?:\.\??|/|\[){name}{_END}""",
+        rf"""["']{name}["']\s+in\s+\S*[lL]abels""",
+        rf"(?:\b|__meta_kubernetes_\w+_)label(?:present)?_{sanitized}\b",
+        rf"""(?:\s-l|[sS]electors?|[lL]abels?)["']?[\s=:\[]+["']?(?:\S+,)?!?{name}(?:\s*!?==?|\s+(?:not)?in\b)""",
+        *([rf"{_START}{name}{_END}"] if "/" in key else []),
+    ]
+    return re.compile(f"{_START}{name}{_END}"), re.compile("|".join(references))
+
+
+def _is_in_label_field(lines: list[str], number: int, key: str, values: Collection[str]) -> bool:
+    """Return True if a line of YAML, which need not parse, has the key in a field about labels."""
+    line, name = lines[number], re.escape(key)
+    found = _KEY_OF_LINE.match(line)
+    field, rest = (found[1], line[found.end() :].strip()) if found else ("", line.strip(" -\t\r"))
+    if field == key:
+        is_same_label = key != "name" and rest.strip("\"'") in values
+        return is_same_label or bool(rest and _LABEL_FIELD.search(_parent(lines, number)))
+    if rest.strip("\"'") == key:
+        return bool(_LABEL_FIELD.search(_parent(lines, number) if field in ("", "key") else field))
+    return bool(
+        re.search(
+            rf"""{_LABEL_FIELD.pattern}["']?\s*:\s*[{{\[](?!\{{)(?:[^}}\]]*[\s,{{])?["']?{name}["']?\s*[:,\]}}]""",
+            line,
+        )
+    )
+
+
+def _parent(lines: list[str], number: int) -> str:
+    """Return the name of the field, or of the Helm named template, that holds this line."""
+    depth = len(lines[number]) - len(lines[number].lstrip(" -"))
+    for line in reversed(lines[max(number - 200, 0) : number]):
+        if definition := _DEFINITION.search(line):
+            return definition[1].rpartition(".")[2]
+        if (found := _KEY_OF_LINE.match(line)) and len(line) - len(line.lstrip(" -")) < depth:
+            return found[1]
+    return ""
