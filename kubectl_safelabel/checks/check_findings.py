@@ -8,8 +8,10 @@ from kubectl_safelabel.core.labels.syntax import Rule
 from kubectl_safelabel.core.objects import Path, Ref, field_of
 from kubectl_safelabel.core.report.findings import Entry, Severity
 
-# Matches {{ x }}, ${X}, $(X), $X, <x>, {x}, %X%, %s, __X__, @X@
-_PLACEHOLDER = re.compile(r"\{[{%]|\$[{(A-Za-z_]|<[\w .:/-]+>|\{[\w.-]*\}|%\w+%|%[sd(]|__\w+__|@[A-Z_]+@")
+# Matches {{ x }}, ${X}, $(X), $X, <x>, {x}, %X%, %s, __X__, @X@, and what SOPS has encrypted.
+_PLACEHOLDER = re.compile(
+    r"\{[{%]|\$[{(A-Za-z_]|<[\w .:/-]+>|\{[\w.-]*\}|%\w+%|%[sd(]|__\w+__|@[A-Z_]+@|^ENC\["
+)
 
 
 def has_placeholder(text: str) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from kubectl_safelabel.core.kinds.recognition import is_flat_map
 from kubectl_safelabel.core.objects import Path
 
 _NAMES = ("matchLabels", "nodeSelector", "podLabels")
@@ -19,11 +20,7 @@ def lookalikes(value: Any, path: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
         if not isinstance(member, dict | list) or step in _SCHEMAS:
             continue
         named = step in _NAMES or (step == "labels" and path[-1:] == ("metadata",))
-        if (
-            named
-            and isinstance(member, dict)
-            and not any(isinstance(v, dict | list) for v in member.values())
-        ):
+        if named and isinstance(member, dict) and is_flat_map(member):
             yield (*path, step), {key: label for key, label in member.items() if not _is_dialect(key, label)}
         else:
             yield from lookalikes(member, (*path, step))

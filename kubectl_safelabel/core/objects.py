@@ -4,6 +4,7 @@ A field is a string such as `spec.ports[0].name`. A `Path` is the same location 
 """
 
 import functools
+import itertools
 import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -15,6 +16,14 @@ Path = tuple[str | int, ...]
 OWN_LABELS = "metadata.labels"
 # This starts the made-up uid that tells apart objects of one name in files. The uid is never shown.
 FILE_UID_PREFIX = "in-file-"
+
+
+_FILE_UIDS = itertools.count()
+
+
+def new_file_uid() -> str:
+    """Return a uid for an object from a file, which no other object of this run has."""
+    return f"{FILE_UID_PREFIX}{next(_FILE_UIDS)}"
 
 
 class NotText(str):
@@ -154,9 +163,10 @@ def key_named(text: str) -> str:
 
 
 def can_hold_labels(body: Json, field: str) -> bool:
-    """Return True if the field and each of its parents is a map or is absent."""
+    """Return True if the field is a map or is absent, and each of its parents has the right shape."""
     path = path_of(field)
-    return all(isinstance(at(body, path[: n + 1]), dict | None) for n in range(len(path)))
+    shapes = [list | dict if isinstance(step, int) else dict for step in path[1:]] + [dict]
+    return all(isinstance(at(body, path[: n + 1]), shape | None) for n, shape in enumerate(shapes))
 
 
 def controller_of(body: Json) -> Json | None:
@@ -167,14 +177,15 @@ def controller_of(body: Json) -> Json | None:
 
 def replaced(body: Json | None, field: str, value: Any) -> Json:
     """Return a copy of the object with `value` at the field. The copy shares all other parts."""
-    copy: Json = _replaced(body, path_of(field), value)
+    copy: Json = replaced_at(body, path_of(field), value)
     return copy
 
 
-def _replaced(holder: Any, path: Path, value: Any) -> Any:
+def replaced_at(holder: Any, path: Path, value: Any) -> Any:
+    """Return a copy of a map or a list with `value` at the path. The copy shares all other parts."""
     if not path:
         return value
-    step, inner = path[0], _replaced(at(holder, path[:1]), path[1:], value)
+    step, inner = path[0], replaced_at(at(holder, path[:1]), path[1:], value)
     return (
         [*holder[:step], inner, *holder[step + 1 :]]
         if isinstance(step, int) and isinstance(holder, list)

@@ -5,6 +5,8 @@ from typing import Any
 
 from kubectl_safelabel.core.objects import Json, Path, Ref, dig
 
+KUSTOMIZE = "kustomize.config.k8s.io"
+
 
 def is_object(data: Any) -> bool:
     """Return True if the data is a map with a string `apiVersion` and a string `kind`."""
@@ -16,8 +18,13 @@ def is_object(data: Any) -> bool:
 
 
 def is_kustomization(body: Json) -> bool:
-    """Return True if the object is in kustomize's own API group."""
-    return bool(body["apiVersion"].startswith("kustomize.config.k8s.io/"))
+    """Return True if the object configures kustomize itself, or one of its built-in transformers."""
+    return bool(body["apiVersion"].startswith(f"{KUSTOMIZE}/") or body["apiVersion"] == "builtin")
+
+
+def is_encrypted(data: Any) -> bool:
+    """Return True if SOPS has encrypted the document. Its MAC also covers the values left in plain text."""
+    return bool(dig(data, "sops.mac"))
 
 
 def is_manifest(body: Json) -> bool:
@@ -48,3 +55,30 @@ def passed_on_labels(value: Any, path: Path = ()) -> Iterator[tuple[Path, Json]]
             yield (*path, step), member
         elif isinstance(member, dict | list):
             yield from passed_on_labels(member, (*path, step))
+
+
+def part_named_by(path: Path) -> str | None:
+    """Return the value of `--for` that a map at this path belongs to, or None if it holds no labels.
+
+    Only the field names are used, so this also works in a patch, and in a kind that no table knows.
+    """
+    names = tuple(step for step in path if isinstance(step, str))
+    if names == ("metadata", "labels"):
+        return "self"
+    if names[-3:] == ("spec", "metadata", "labels"):
+        return "nodes"
+    if ".".join(names[-2:]).lower().endswith("metadata.labels"):
+        return "pods"
+    is_selector = names[-1:] in (("matchLabels",), ("nodeSelector",)) or names == ("spec", "selector")
+    return "selectors" if is_selector else None
+
+
+def is_flat_map(value: Any) -> bool:
+    """Return True if the value is a map that holds no map or list, as a map of labels does."""
+    return isinstance(value, dict) and not any(isinstance(member, dict | list) for member in value.values())
+
+
+def names_a_key(path: Path) -> bool:
+    """Return True if a string at this path is a label key, judging by the field names."""
+    names = tuple(step for step in path if isinstance(step, str))
+    return names[-2:] == ("matchExpressions", "key") or names[-1:] in (("topologyKey",), ("matchLabelKeys",))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kubectl_safelabel.core.labels import syntax
 from kubectl_safelabel.core.labels.edits import Edit, Problem, merged, parse_edit
-from kubectl_safelabel.core.objects import OWN_LABELS
+from kubectl_safelabel.core.objects import OWN_LABELS, Labels
 from kubectl_safelabel.core.text import quoted
 
 _WILDCARD = "/*"
@@ -28,6 +28,10 @@ class KeyMove(NamedTuple):
     def covers(self, key: str) -> bool:
         """Return True if the move applies to this key."""
         return _overlap(self.old, key) and not key.endswith(_WILDCARD)
+
+    def among(self, labels: Labels) -> list[str]:
+        """Return the keys of these labels that the move applies to, sorted."""
+        return sorted(filter(self.covers, labels))
 
     def removes_key(self, key: str) -> bool:
         return self.removes and self.covers(key)
