@@ -1,5 +1,6 @@
 """The function that runs kubectl, or oc, for the jobs that those programs already do well."""
 
+import os
 import shutil
 
 from kubectl_safelabel.core.report.errors import ReportedError
@@ -16,7 +17,9 @@ def run_kubectl(*arguments: str, stdin: bytes = b"", purpose: str) -> bytes:
     if not program:
         raise ReportedError("no-kubectl", f"{purpose} needs kubectl or oc", "put either on the PATH")
     try:
-        done = subprocess.run([program, *arguments], input=stdin, capture_output=True)
+        # A kuberc file could add flags of its own, such as one that lets kustomize run plugins.
+        env = os.environ | {"KUBERC": "off"}
+        done = subprocess.run([program, *arguments], input=stdin, capture_output=True, env=env)
     except OSError as error:
         raise ReportedError(
             "no-kubectl", f"{purpose} needs {program}: {error.strerror}", "reinstall it"

@@ -122,6 +122,12 @@ def file_source(path: str, limited: bool = True) -> Source:
     return Source(STDIN, fetch, most) if path == "-" else Source(path, fetch, most, _real_path(path))
 
 
+def folders_above(path: str) -> Iterator[str]:
+    """Yield the folder that holds the path, and then each folder above that."""
+    while (folder := os.path.dirname(path)) != path:
+        yield (path := folder)
+
+
 def _real_path(name: str) -> str:
     """Return the path with symlinks resolved. Directories are cached, because many files share each."""
     folder, file = os.path.split(name if os.path.isabs(name) else os.path.join(os.getcwd(), name))

@@ -23,6 +23,14 @@ class Effect(NamedTuple):
 
     caused_at: Entry | None = None  # The changed label that leads to the effect, if `causes` does not say.
 
+    def likely_causes(self) -> list[Entry]:
+        """Return the changed entries that lead to the effect, and then the entries that it is about."""
+        rows = sorted(
+            (cause.row for cause in self.causes), key=lambda row: (row.requested is None, row.field, row.key)
+        )
+        changed = [Entry(row.object, row.field, row.key) for row in rows if row.object]
+        return [*changed, *filter(None, [self.caused_at]), *self.entries]
+
     def finding(self, home: str | None) -> Finding:
         """Return the effect as a finding, whose message leaves out the namespace `home`."""
         return about(self.entries, home, self.severity, self.code, self.text, self.suggestion)

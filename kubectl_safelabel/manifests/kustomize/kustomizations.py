@@ -11,7 +11,7 @@ from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig, labels_at
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.selection.selectors import parse_selector
 from kubectl_safelabel.manifests.parsing import documents
-from kubectl_safelabel.manifests.sources import file_source
+from kubectl_safelabel.manifests.sources import file_source, folders_above
 
 FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
@@ -27,7 +27,7 @@ class AddedLabels(NamedTuple):
     own: Pairs
     pods: Pairs
     is_patch: bool = True
-    file: str | None = None  # The patch's file, if the patch is not inline.
+    file: str | None = None  # The patch's file, or the kustomization's if the labels are written there.
     kind: str = ""  # This and `name` are regular expressions for the objects. Empty ones match all.
     name: str = ""
     selector: str = ""
@@ -44,7 +44,7 @@ class AddedLabels(NamedTuple):
             return False
 
 
-Build = tuple[AddedLabels, ...]  # The labels that an overlay and its bases add, in the order applied.
+Overlays = tuple[AddedLabels, ...]  # The labels that an overlay and its bases add, in the order applied.
 
 
 class Kustomization(NamedTuple):
@@ -56,6 +56,16 @@ class Kustomization(NamedTuple):
     @property
     def folder(self) -> str:
         return os.path.dirname(self.file)
+
+    @property
+    def name(self) -> str:
+        """Return the folder's path from the current directory, for a message."""
+        return os.path.relpath(self.folder)
+
+    @property
+    def is_component(self) -> bool:
+        """Return True if it cannot be built by itself, but only as a part of another."""
+        return self.data.get("kind") == "Component"
 
     def paths(self, *fields: str) -> list[str]:
         """Return the files and folders that the entries of these fields name."""
@@ -72,15 +82,37 @@ class Kustomizations:
         self._including: dict[str, list[Kustomization]] = {}  # By each resource's file or folder.
         self._searched: set[str] = set()  # The folders above which all has been searched too.
         self._patches: set[str] = set()
-        self._builds: dict[str, list[Build]] = {}
+        self._builds: dict[str, list[Overlays]] = {}
 
     def search_above(self, file: str) -> None:
         """Read the kustomizations in the file's folder and in each folder above it."""
-        for folder in _folders_above(file):
+        for folder in folders_above(file):
             if folder in self._searched:
                 return
             self._searched.add(folder)
-            self._in(folder)
+            self.in_folder(folder)
+
+    def search_below(self, root: str) -> None:
+        """Read the kustomizations in a folder and in its subfolders, apart from hidden ones."""
+        for folder, subfolders, names in os.walk(root):
+            subfolders[:] = sorted(
+                name for name in subfolders if not name.startswith(".") and name != "node_modules"
+            )
+            if not set(names).isdisjoint(FILE_NAMES):
+                self.in_folder(folder)
+
+    @property
+    def found(self) -> list[Kustomization]:
+        """Return the kustomizations that have been read so far."""
+        return list(filter(None, self._by_folder.values()))
+
+    def highest_above(self, file: str) -> Kustomization | None:
+        """Return the kustomization furthest above the file. With none, no build may read the file."""
+        return next(filter(None, map(self.in_folder, reversed(list(folders_above(file))))), None)
+
+    def is_included(self, path: str) -> bool:
+        """Return True if a kustomization lists this file or folder as a resource or a component."""
+        return path in self._including
 
     def is_patch(self, file: str) -> bool:
         """Return True if a kustomization lists the file as a patch, which holds only parts of objects."""
@@ -88,10 +120,10 @@ class Kustomizations:
 
     def sets_namespace(self, file: str) -> bool:
         """Return True if a kustomization with a `namespace` lists the file, or a folder above it."""
-        paths = (file, *_folders_above(file)) if self._including else ()
+        paths = (file, *folders_above(file)) if self._including else ()
         return any(parent.data.get("namespace") for path in paths for parent in self._including.get(path, ()))
 
-    def builds(self, path: str) -> list[Build]:
+    def builds(self, path: str) -> list[Overlays]:
         """Return the labels added to a file or folder, for each chain of overlays that includes it.
 
         A chain ends at an overlay that nothing includes. Call `search_above` for all files first.
@@ -109,27 +141,28 @@ class Kustomizations:
     def _added_by(self, kustomization: Kustomization) -> list[AddedLabels]:
         """Return the labels that the kustomization's components add, followed by its own."""
         folders = [*kustomization.paths("components"), kustomization.folder]
-        return [added for folder in folders if self._in(folder) for added in self.added_labels[folder]]
+        return [added for folder in folders if self.in_folder(folder) for added in self.added_labels[folder]]
 
-    def _in(self, folder: str) -> Kustomization | None:
+    def in_folder(self, folder: str) -> Kustomization | None:
         """Return the folder's kustomization, if it has one. The first call reads and indexes it."""
         if folder not in self._by_folder:
             files = (os.path.join(folder, name) for name in FILE_NAMES)
-            found = (Kustomization(file, data) for file in files for data in _read(file))
+            found = (Kustomization(file, data) for file in files for data in read_quietly(file))
             kustomization = next((own for own in found if isinstance(own.data, dict)), None)
             self._by_folder[folder] = kustomization
             if kustomization:
-                self._patches.update(kustomization.paths("patches", "patchesStrategicMerge"))
+                self._patches.update(
+                    kustomization.paths("patches", "patchesStrategicMerge", "patchesJson6902")
+                )
                 for path in kustomization.paths("resources", "bases", "components"):
                     self._including.setdefault(path, []).append(kustomization)
                 added = (*_patched_labels(kustomization), *_common_labels(kustomization.data))
-                self.added_labels[folder] = [labels for labels in added if labels.own or labels.pods]
+                self.added_labels[folder] = [
+                    labels._replace(file=labels.file or kustomization.file)
+                    for labels in added
+                    if labels.own or labels.pods
+                ]
         return self._by_folder[folder]
-
-
-def _folders_above(path: str) -> Iterator[str]:
-    while (folder := os.path.dirname(path)) != path:
-        yield (path := folder)
 
 
 def _common_labels(data: Json) -> Iterator[AddedLabels]:
@@ -149,7 +182,7 @@ def _patched_labels(kustomization: Kustomization) -> Iterator[AddedLabels]:
             if isinstance(entry, str):  # patchesStrategicMerge takes a file's name or the patch itself.
                 text, path = (entry, None) if "\n" in entry else (None, entry)
             file = os.path.normpath(os.path.join(kustomization.folder, str(path))) if path else None
-            for patch in _read(file) if file else _parse(str(text or "")):
+            for patch in read_quietly(file) if file else parse_quietly(str(text or "")):
                 added = _of_operations(patch) if isinstance(patch, list) else _of_merge_patch(patch)
                 if target := labels_at(entry, "target"):
                     kind, name, selector = (str(target.get(key) or "") for key in _TARGET_FIELDS)
@@ -181,14 +214,15 @@ def _pairs(labels: Json) -> Pairs:
     return tuple((key, None if value is None else str(value)) for key, value in labels.items())
 
 
-def _read(path: str) -> list[Any]:
-    # A file that cannot be read gets its own finding, if it is among the files that were given.
+def read_quietly(path: str) -> list[Any]:
+    """Return a file's documents, or none if it is faulty, which is reported where the file is loaded."""
     with contextlib.suppress(ReportedError):
-        return _parse(file_source(path).read()) if os.path.isfile(path) else []
+        return parse_quietly(file_source(path).read()) if os.path.isfile(path) else []
     return []
 
 
-def _parse(text: str) -> list[Any]:
+def parse_quietly(text: str) -> list[Any]:
+    """Return the documents in the text, or none if it does not parse."""
     with contextlib.suppress(ReportedError):
         return [document.data for document in documents(text, "")]
     return []

@@ -1,0 +1,49 @@
+"""Two versions of a set of manifests, made ready for the judge."""
+
+import os
+from typing import Protocol
+
+from kubectl_safelabel.core.objects import Json, Ref
+from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Place
+from kubectl_safelabel.core.selection.comparing import compare, match_up
+from kubectl_safelabel.core.selection.effects import Effect
+from kubectl_safelabel.core.selection.object_cache import ObjectCache
+from kubectl_safelabel.core.selection.pods import with_template_pods
+
+
+class Manifests(Protocol):
+    """Objects that are deployed together: the files of a folder, or what a kustomization builds."""
+
+    objects: list[Json]
+
+    def file_of(self, body: Json) -> str:
+        """Return the name by which this object's file is known in both versions."""
+
+    def place_of(self, entry: Entry) -> Place:
+        """Return the file and line of a part of one of the objects, or NOWHERE for any other object."""
+
+
+class ComparedManifests:
+    """An earlier and a later version of some manifests, with their objects paired."""
+
+    def __init__(self, before: Manifests, after: Manifests, overlay: str = "") -> None:
+        self.before, self.after, self.overlay = before, after, overlay
+        self._files = {
+            Ref.of(body).uid: side.file_of(body) for side in (before, after) for body in side.objects
+        }
+        self.pairs, new, deleted = match_up(
+            before.objects, after.objects, lambda body: self._files[Ref.of(body).uid]
+        )
+        self.comparison = compare(self.pairs, new, deleted)
+        self.earlier = [*(old for old, _ in self.pairs), *deleted]
+
+    def fill(self, cache: ObjectCache) -> None:
+        """Fill the cache with the earlier objects."""
+        cache.folders = {uid: os.path.dirname(file) for uid, file in self._files.items()}
+        cache.deployed_labels.add_controller_labels(self.earlier)
+        cache.fill_with(with_template_pods(self.earlier, cache.deployed_labels))
+
+    def place_of(self, effect: Effect) -> Place:
+        """Return the line of the later version that causes the effect."""
+        places = map(self.after.place_of, effect.likely_causes())
+        return next((place for place in places if place.file), NOWHERE)

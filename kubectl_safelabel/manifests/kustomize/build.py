@@ -1,0 +1,137 @@
+"""Building a kustomization with kubectl, and tracing what it builds back to the source files."""
+
+import contextlib
+import functools
+import json
+import os
+import re
+import tempfile
+from collections.abc import Iterable
+from typing import Any
+
+from kubectl_safelabel.core.document import Manifest, Text
+from kubectl_safelabel.core.kinds.recognition import is_object, plain_ref
+from kubectl_safelabel.core.objects import Json, Ref, at, dig, labels_at, new_file_uid
+from kubectl_safelabel.core.report.errors import ReportedError
+from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Place
+from kubectl_safelabel.core.selection.key_fields import path_of_key
+from kubectl_safelabel.core.selection.pods import source_uid
+from kubectl_safelabel.kubectl import run_kubectl
+from kubectl_safelabel.manifests.kustomize.inputs import Inputs
+from kubectl_safelabel.manifests.kustomize.kustomizations import FILE_NAMES
+from kubectl_safelabel.manifests.parsing import documents, manifests_in
+from kubectl_safelabel.manifests.sources import file_source
+
+_ORIGIN = "config.kubernetes.io/origin"
+_ORIGIN_PATH = re.compile(r"^(?:path|configuredIn): (.*)", re.M)
+
+
+def run_kustomize(folder: str, name: str, scratch: str) -> str:
+    """Return what the folder builds, with each object's source file in an annotation.
+
+    Only the top kustomization can ask for those annotations, so a temporary one in `scratch` wraps the
+    folder.
+    """
+    wrapper = os.path.realpath(tempfile.mkdtemp(dir=scratch))
+    settings = {"resources": [os.path.relpath(folder, wrapper)], "buildMetadata": ["originAnnotations"]}
+    with open(os.path.join(wrapper, FILE_NAMES[0]), "w") as file:
+        json.dump(settings, file)
+    try:
+        return run_kubectl("kustomize", "--", wrapper, purpose=f"building {name}").decode(errors="replace")
+    except ReportedError as error:
+        if error.finding.code == "no-kubectl":
+            raise
+        # kustomize names each base on the way to the fault, and may then print a whole object, even a Secret.
+        cause = re.split(r"\{|\[map|map\[|\\n|`", error.finding.message.partition(" failed: ")[2])[0]
+        cause = re.sub(r".*(accumulation of path '.*?'|recursed merging from path '.*?'): ", "", cause)
+        cause = re.sub(rf"{re.escape(os.path.realpath(scratch))}/\w+", "", cause).rstrip(' :["')
+        raise ReportedError("kubectl-failed", f"{name} does not build: {cause[-300:]}") from None
+
+
+class Build:
+    """The objects that one kustomization builds.
+
+    `run_kustomize` gives the text. `root` is the folder that stood in for the file system's root, if the
+    build was of a copy.
+    """
+
+    def __init__(self, text: str, inputs: Inputs, scratch: str, root: str = "") -> None:
+        self._inputs, self.objects = inputs, list[Json]()
+        self._origins: dict[str | None, tuple[str, Json]] = {}
+        wrapper = os.path.join(os.path.realpath(scratch), "wrapper")
+        for built in filter(is_object, map(_parsed, text.split("\n---\n"))):
+            annotations = dict(labels_at(built, "metadata.annotations"))
+            origin = _ORIGIN_PATH.search(str(annotations.pop(_ORIGIN, "")))
+            file = os.path.normpath(os.path.join(wrapper, origin[1])).removeprefix(root) if origin else ""
+            uid = new_file_uid()
+            body = built | {
+                "metadata": labels_at(built, "metadata") | {"annotations": annotations, "uid": uid}
+            }
+            self._origins[uid] = file if file in inputs.files else inputs.configs[0], body
+            self.objects.append(body)
+
+    def file_of(self, body: Json) -> str:
+        """Return "", because the objects of one build belong together wherever their sources are."""
+        return ""
+
+    def place_of(self, entry: Entry) -> Place:
+        """Return the line of a source file that gives the entry its value: a patch's, or the object's own."""
+        if not (origin := self._origins.get(source_uid(entry.object))):
+            return NOWHERE
+        file, body = origin
+        path = path_of_key(body, entry.field or "", entry.key)
+        written = [(own, item) for own in (*self._inputs.configs, file) for item in _versions_of(body, own)]
+        value = at(body, path) if entry.key in (*path, at(body, path)) else None
+        for own, item in written if entry.key else ():
+            found = path_of_key(item.body, entry.field or "", entry.key)
+            has_key = entry.key in (*found, at(item.body, found))
+            if (has_key and at(item.body, found) == value) or (own == file and not has_key and value is None):
+                return item.token(found, of_key=True).place
+        in_source = (item.token(path, of_key=True).place for own, item in written if own == file)
+        return first_mention(self._inputs.configs, filter(None, [entry.key])) or next(
+            in_source, Place(os.path.relpath(file), 1)
+        )
+
+
+def first_mention(files: Iterable[str], keys: Iterable[str]) -> Place | None:
+    """Return the first line of these files that has one of the keys, in any spelling that kustomize takes."""
+    pattern = key_pattern(keys)
+    for file in files:
+        if found := pattern.search(text := text_of(file)):
+            return Text(text, os.path.relpath(file)).place(found.start())._replace(column=None)
+    return None
+
+
+def key_pattern(keys: Iterable[str]) -> re.Pattern[str]:
+    """Return a pattern that finds these keys as whole words, also in a JSON pointer or a field path."""
+    spellings = [re.escape(key).replace("/", "(?:/|~1)").replace(r"\.", r"\\?\.") for key in keys]
+    return re.compile(rf"(?<![\w-])(?:{'|'.join(spellings) or '(?!)'})(?![\w-])")
+
+
+def text_of(file: str) -> str:
+    """Return the file's text, or "" if it is not text or cannot be read."""
+    with contextlib.suppress(ReportedError):
+        return file_source(file).read()
+    return ""
+
+
+@functools.lru_cache(maxsize=2**12)  # Overlays, and a build before and after, share most of their objects.
+def _parsed(text: str) -> Any:
+    return next((document.data for document in documents(text, "")), None)
+
+
+def _versions_of(body: Json, file: str) -> list[Manifest]:
+    """Return the manifests in the file that may be this object, or a patch of it, the likeliest first."""
+    name = Ref.of(body).name
+    alike = [item for item in _manifests(file) if dig(item.body, "kind") == body["kind"]]
+    # An overlay may put a prefix and a suffix around the name.
+    named = [item for item in alike if plain_ref(item.body).name in name]
+    return sorted(named, key=lambda item: -len(plain_ref(item.body).name))[:1]
+
+
+@functools.lru_cache(maxsize=2**6)
+def _manifests(file: str) -> list[Manifest]:
+    with contextlib.suppress(ReportedError):
+        parsed = documents(text_of(file), os.path.relpath(file))
+        return [item for document in parsed for item in manifests_in(document) if is_object(item.body)]
+    return []
