@@ -103,7 +103,8 @@ def _request(mode: Mode, flags: Namespace) -> LabelRequest:
         raise UsageError(f"--{mode.value} takes no targets or edits, such as {quoted(flags.words[0])}")
     if mode not in (Mode.LABEL, Mode.LIST, Mode.CHECK) and not (flags.words or targets.by_query):
         return LabelRequest(targets, (), vars(flags)["for"] or ())
-    if mode is Mode.CHECK and len(flags.words) == 1 and "/" not in flags.words[0] and not targets.by_query:
+    is_bare_type = len(flags.words) == 1 and "/" not in flags.words[0]
+    if mode is Mode.CHECK and is_bare_type and not (targets.by_query or targets.in_files):
         targets = targets._replace(all=True)  # Assuming --all is safe, since --check changes nothing.
     targets = targets._replace(may_be_empty=mode is Mode.CHECK and targets.all)
     request = to_request(flags, targets, mode is Mode.LABEL)
@@ -121,7 +122,8 @@ def to_request(flags: Namespace, targets: Targets, wants_edits: bool = True) -> 
         for texts, removes in ((flags.copy, False), (flags.rename, True))
         for text in texts or ()
     ]
-    request = parse_request(flags.words, targets, wants_edits, moves, getattr(flags, "for") or ())
+    takes_types = flags.in_place or flags.check
+    request = parse_request(flags.words, targets, wants_edits, moves, vars(flags)["for"] or (), takes_types)
     return request._replace(intents=tuple(_explained(intent, flags.detached) for intent in request.intents))
 
 

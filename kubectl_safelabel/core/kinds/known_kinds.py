@@ -250,3 +250,11 @@ def kind_called(word: str) -> Kind | None:
         if name in words and kind.group.startswith(group):
             return kind
     return None
+
+
+@functools.cache
+def is_called(word: str, type_: str) -> bool:
+    """Return True if a word such as "deploy" or "widgets.example.com" names this type."""
+    (name, _, group), (kind, _, own_group) = word.lower().partition("."), type_.partition(".")
+    short_names = KINDS[type_].words.split() if type_ in KINDS else ()
+    return name in (kind.lower(), plural(kind), *short_names) and own_group.startswith(group)

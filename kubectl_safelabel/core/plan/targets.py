@@ -1,14 +1,15 @@
 """Parsing of a command line's arguments into target objects and edits."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from kubectl_safelabel.core.kinds.known_kinds import NAMESPACE, kind_called
+from kubectl_safelabel.core.kinds.known_kinds import NAMESPACE, is_called, kind_called
 from kubectl_safelabel.core.kinds.names import name_problem, unusable_name_problem
 from kubectl_safelabel.core.labels.edits import looks_like_edit
 from kubectl_safelabel.core.labels.key_moves import Intent, KeyMove, parse_intent, reconciled
 from kubectl_safelabel.core.labels.syntax import nearest_valid
-from kubectl_safelabel.core.objects import Json, labels_at
+from kubectl_safelabel.core.objects import Json, labels_at, type_in
 from kubectl_safelabel.core.report.errors import ReportedError, UsageError
 from kubectl_safelabel.core.report.findings import NOWHERE, Finding, Place
 from kubectl_safelabel.core.selection.selectors import parse_selector
@@ -19,7 +20,7 @@ class Targets(NamedTuple):
     """The objects that a command line or a batch line names or selects."""
 
     named: tuple[tuple[str, str], ...] = ()  # Each (type, name), as the user typed it.
-    types: tuple[str, ...] = ()  # The types to list, for --all or a selector.
+    types: tuple[str, ...] = ()  # The types to list for --all or a selector, or to pick from files.
     all: bool = False
     selector: str | None = None
     field_selector: str | None = None
@@ -42,14 +43,23 @@ class Targets(NamedTuple):
         """Return True if the objects are chosen by --all or a selector."""
         return self.all or self.selector is not None or self.field_selector is not None
 
+    @property
+    def picks_some(self) -> bool:
+        """Return True if `-l` or a list of types chooses among the objects in files."""
+        return self.in_files and bool(self.selector or self.types)
+
     def picks(self, body: Json) -> bool:
-        """Return False if the object comes from a file and `-l` excludes it. No server filters files."""
-        return not (self.in_files and self.selector) or parse_selector(self.selector).matches(labels_at(body))
+        """Return False if the object comes from a file, and `-l` or the types exclude it."""
+        if not self.picks_some:
+            return True
+        is_of_type = not self.types or any(is_called(word, type_in(body)) for word in self.types)
+        return is_of_type and (not self.selector or parse_selector(self.selector).matches(labels_at(body)))
 
     def as_typed(self) -> list[str]:
         """Return the targets as the user typed them, for a run that ends before it reads them."""
         named = [f"{type_}/{name}" for type_, name in self.named]
-        return list(dict.fromkeys([*named, *self.types, *self.files, *filter(None, [self.kustomize])]))
+        types = () if self.in_files else self.types
+        return list(dict.fromkeys([*named, *types, *self.files, *filter(None, [self.kustomize])]))
 
 
 class LabelRequest(NamedTuple):
@@ -66,9 +76,20 @@ def parse_request(
     wants_edits: bool = True,
     moves: Sequence[KeyMove] = (),
     for_parts: tuple[str, ...] = (),
+    takes_types: bool = False,
 ) -> LabelRequest:
-    """Split the arguments into targets and edits. `flags` holds what the flags say about the targets."""
+    """Split the arguments into targets and edits. `flags` holds what the flags say about the targets.
+
+    With `takes_types`, a list of types may stand beside -f or -k.
+    """
     _check_flags(flags)
+    if (
+        takes_types
+        and flags.in_files
+        and words
+        and _is_type_list(words[0], len(words) > 1 or bool(moves) or not wants_edits)
+    ):
+        flags, words = flags._replace(types=tuple(dict.fromkeys(words[0].split(",")))), words[1:]
     count = 0 if flags.in_files else _count_targets(words)
     edits = reconciled([*map(parse_intent, words[count:]), *moves])
     if flags.in_files and words and not looks_like_edit(words[0]) and kind_called(words[0].split("/")[0]):
@@ -135,6 +156,22 @@ def _check_flags(flags: Targets) -> None:
         raise UsageError("--field-selector cannot filter files: use -l, or name a type instead")
     if flags.files.count("-") > 1:
         raise UsageError("standard input can be read only once: give -f - once")
+
+
+def _is_type_list(word: str, is_no_edit: bool) -> bool:
+    """Return True if the word is `TYPE[,TYPE]`. An unknown word counts only if it cannot be the edit."""
+    names = word.split(",")
+    is_shaped = all(re.fullmatch(r"[A-Za-z][\w.-]*\w", name) for name in names)
+    return is_shaped and (is_no_edit or all(map(kind_called, names)))
+
+
+def unknown_types(targets: Targets, types: Iterable[str]) -> Iterator[Finding]:
+    """Yield an error for each word beside -f that names neither a known kind nor one of these types."""
+    present = set(types)
+    for word in targets.types:
+        if not (kind_called(word) or any(is_called(word, type_) for type_ in present)):
+            fix = "give a kind or its plural; to set a label, write KEY=VALUE"
+            yield ReportedError("no-such-type", f"these files have no type {quoted(word)}", fix).finding
 
 
 def _count_targets(words: Sequence[str]) -> int:
