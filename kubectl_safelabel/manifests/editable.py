@@ -51,10 +51,15 @@ class EditableFile:
         except TemplateSyntaxError:
             self.documents = []
 
+    def all_items(self) -> Iterator[Manifest]:
+        """Yield each document in the file or, for a List, each of its items."""
+        return (
+            item for number, document in enumerate(self.documents) for item in manifests_in(document, number)
+        )
+
     def items(self) -> Iterator[Manifest]:
         """Yield the objects in the file."""
-        for number, document in enumerate(self.documents):
-            yield from (manifest for manifest in manifests_in(document, number) if is_object(manifest.body))
+        return (item for item in self.all_items() if is_object(item.body))
 
     def label_edit(self, item: Manifest, wanted: Wanted, renames: Mapping[str, str]) -> ManifestEdit:
         """Return the edit that gives an object's labels and selectors the wanted values."""
@@ -165,7 +170,7 @@ class EditableFile:
             (edit.item.document, name): edit for edit in edits for name in self._anchors_around(edit)
         }
         at_fault: list[ManifestEdit] = []
-        for item in self.items():
+        for item in self.all_items():
             path = (item.document, *item.path)
             if not _is_same(at(planned, path), at(parsed, path)):
                 aliases = _ALIASES.findall(self._text, *item.layout.span(item.path)[2:])

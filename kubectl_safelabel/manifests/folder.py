@@ -11,12 +11,12 @@ from kubectl_safelabel.core.document import Manifest
 from kubectl_safelabel.core.kinds.propagation import LABEL_PARTS, TEMPLATE_FIELDS, label_fields
 from kubectl_safelabel.core.kinds.recognition import plain_ref
 from kubectl_safelabel.core.objects import (
-    FILE_UID_PREFIX,
     OWN_LABELS,
     Json,
     NotText,
     Ref,
     labels_at,
+    new_file_uid,
     path_of,
     replaced,
 )
@@ -49,7 +49,7 @@ class ManifestFolder:
     def add_object(self, file: ManifestFile, manifest: Manifest) -> Json:
         """Add the object to `objects` and return it, with a uid and with text for every label's value."""
         ref, metadata = plain_ref(manifest.body), labels_at(manifest.body, "metadata")
-        uid = f"{FILE_UID_PREFIX}{len(self.objects)}"
+        uid = new_file_uid()
         namespace = {"namespace": ref.namespace} if "namespace" in metadata else {}
         body: Json = manifest.body | {"metadata": metadata | {"name": ref.name, "uid": uid} | namespace}
         for field in label_fields(ref.type, LABEL_PARTS):
@@ -102,7 +102,9 @@ class ManifestFolder:
             for added in build:
                 if pairs := added.own if field == OWN_LABELS else added.pods:
                     # A kustomization's own labels may overwrite selectors too, so they only fill gaps here.
-                    (above if added.is_patch else below).append(Layer(pairs, self._patch_uid(added, ref)))
+                    (above if added.is_patch else below).append(
+                        Layer(pairs, self._patch_uid(added, ref), added.file)
+                    )
             if below or above:
                 deployed.add(body, field, (*below, own_layer(body, field), *above))
 

@@ -1,16 +1,28 @@
 """The protocols through which the workflows use a cluster or files."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
+from kubectl_safelabel.core.labels.query import Query
 from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest
-from kubectl_safelabel.core.report.findings import Entry, Place
+from kubectl_safelabel.core.report.findings import Entry, Finding, Place
+from kubectl_safelabel.core.report.outcomes import Use
+from kubectl_safelabel.core.report.rows import Row
 
 if TYPE_CHECKING:  # --local does without these modules.
     from kubectl_safelabel.core.plan.replay import Edits
     from kubectl_safelabel.core.selection.object_cache import ObjectCache
+    from kubectl_safelabel.manifests.compared import ComparedManifests
+
+
+class Proved(NamedTuple):
+    """What a store has found out about the effect of an edit on something that is made from its objects."""
+
+    findings: Sequence[Finding]
+    rows: Sequence[Row] = ()  # The rows that the findings and the builds result from.
+    builds: "ComparedManifests | None" = None  # An overlay before and after the edit, for the judge.
 
 
 class Store(Protocol):
@@ -25,6 +37,12 @@ class Store(Protocol):
 
     def rehearse(self, changes: list[ObjectChange]) -> None:
         """Refuse the rows that could not be written as asked, and change nothing."""
+
+    def prove(self, changes: list[ObjectChange]) -> Iterable[Proved]:
+        """Return what the rehearsed rows do to the overlays and charts that are made from the objects."""
+
+    def other_uses(self, query: Query) -> Iterable[Use]:
+        """Return the uses of a key that are in no object, such as those in a kustomization."""
 
     def fill(self, cache: "ObjectCache") -> None:
         """Read the lists of objects that the cache has been asked for."""

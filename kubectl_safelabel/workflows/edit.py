@@ -81,7 +81,15 @@ class EditRun:
         if self._options.gates.fail_on and not self._options.impact:
             message = "--no-impact or --local is set, so --fail-on gets no findings about selectors"
             self._report.add([Finding(Severity.NOTE, "not-checked", message)])
-        return self._impact.findings() if self._options.impact and self._may_go_on else {}
+        impact = self._impact.findings() if self._options.impact and self._may_go_on else {}
+        # No answer lets an edit through that keeps an overlay from building.
+        if errors := {
+            finding: rows for finding, rows in impact.items() if finding.severity is Severity.ERROR
+        }:
+            self._report.add(errors)
+            self._rehearse(self._reject(errors))
+            return self._judge()
+        return impact
 
     @functools.cached_property
     def _impact(self) -> "EditImpact":
@@ -123,8 +131,10 @@ class EditRun:
         reduced: dict[ObjectChange, None] = {}
         for change in self._changes:
             for row in filter(caused.__contains__, change.pending):
-                why = "not confirmed" if caused[row].asks_first else "disruptive"
-                reason = f"{why} ({caused[row].message}); add --yes to go ahead"
+                finding = caused[row]
+                why = "not confirmed" if finding.asks_first else "disruptive"
+                is_error = finding.severity is Severity.ERROR
+                reason = finding.message if is_error else f"{why} ({finding.message}); add --yes to go ahead"
                 change.refuse(NotWritten(Result.REJECTED, reason, is_unconfirmed=True), [row])
                 reduced[change] = None
         assert reduced, "a disruptive finding has no row that causes it"

@@ -1,5 +1,8 @@
 """The step of an edit in which the judge says what the pending rows would do."""
 
+from collections.abc import Hashable
+
+from kubectl_safelabel.core.kinds.recognition import KUSTOMIZE
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.report.errors import ReportedError
@@ -21,7 +24,8 @@ class EditImpact:
 
     def findings(self) -> dict[Finding, set[Row]]:
         """Return each finding with the rows that cause it, and mark the changes that must be written last."""
-        comparison = Comparison([object_diff(change) for change in self._changes if change.pending])
+        pending = [change for change in self._changes if change.pending]
+        comparison = Comparison([object_diff(change) for change in pending if change.ref.group != KUSTOMIZE])
         try:
             effects = judge(comparison, self._cache, self._store.fill, self._options, self._report.stop)
         except ReportedError:
@@ -38,7 +42,31 @@ class EditImpact:
             finding = effect.finding(home).at(self._store.place_of(effect.entries[0]))
             finding = finding._replace(asks_first=effect.asks_first and self._options.is_interactive)
             found.setdefault(finding, set()).update(cause.row for cause in effect.causes)
+        self._add_proofs(found, pending)
         return found | {gap: set() for gap in self._cache.gaps()}
+
+    def _add_proofs(self, found: dict[Finding, set[Row]], changes: list[ObjectChange]) -> None:
+        """Add what the store proves, and judge each build apart. Many overlays repeat one base's finding."""
+        said = {_sameness(finding): finding for finding in found}
+        for findings, rows, builds in self._store.prove(changes):
+            for finding in findings:
+                found.setdefault(finding, set()).update(rows)
+            if not builds:
+                continue
+            for effect in judge(
+                builds.comparison, ObjectCache(), builds.fill, self._options, self._report.stop
+            ):
+                finding = effect.finding(effect.entries[0].object.namespace).at(
+                    builds.after.place_of(effect.entries[0])
+                )
+                finding = said.setdefault(_sameness(finding), finding.in_overlay(builds.overlay))
+                keys = {cause.row.key for cause in effect.causes}
+                found.setdefault(finding, set()).update([row for row in rows if row.key in keys] or rows)
+
+
+def _sameness(finding: Finding) -> Hashable:
+    """Return what a finding about a source file shares with the same finding about a build of that file."""
+    return finding.severity, finding.code, finding.place.file, finding.place.line
 
 
 def object_diff(change: ObjectChange) -> ObjectDiff:

@@ -43,4 +43,5 @@ def list_uses(
     if active := [key for key in SPECIAL_LABELS if query.covers(key)]:
         message = f"{listed(active)} also has an effect just by being set on an object, without any selector"
         report.add([Finding(Severity.NOTE, "active-label", message)])
-    return KeyUses([use._replace(place=store.place_of(s.entry())) for s, use in found])
+    uses = [use._replace(place=store.place_of(selection.entry())) for selection, use in found]
+    return KeyUses([*uses, *store.other_uses(query)])

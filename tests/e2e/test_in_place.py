@@ -97,7 +97,7 @@ def test_a_rename_of_labels_and_selectors_together(repo):
     stopped = repo.report(words)
     assert (stopped.code, [f for f in stopped.findings if f[0] != "note"]) == (
         1,
-        [("disruptive", "immutable-selector")],
+        [("disruptive", "immutable-selector"), ("warning", "rollout-gap")],
     )
     assert [(use["line"], use["matches"]) for use in repo.report("--uses app -Rf in").report["uses"]] == [
         (6, 1)
@@ -121,7 +121,7 @@ def test_a_rename_names_the_labels_that_it_cannot_reach(shell, fields, where):
         "a.yaml", f"apiVersion: x.io/v1\nkind: X\nmetadata: {{name: x, labels: {{old: a}}}}\n{fields}\n"
     )
     done = shell.report("--in-place -f a.yaml --for self,pods --rename old=new")
-    assert done.said == [f'note: {field} also sets "old", and is not edited' for field in where]
+    assert done.said == [f'note: x.x.io/x: {field} also sets "old", and is not edited' for field in where]
 
 
 def test_a_cron_job_keeps_no_service_alive(shell):

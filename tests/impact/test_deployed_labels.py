@@ -42,6 +42,7 @@ RENAME = "--in-place -Rf . --for pods --rename tier=layer"
 @pytest.fixture
 def repository(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", "")  # With no kubectl, no build can make up for what the files' model misses.
 
     def write(overlay="", kind="Deployment", also="env: prod", patched="web"):
         files = {

@@ -43,6 +43,12 @@ class MemoryStore:
     def place_of(self, entry):
         return NOWHERE
 
+    def prove(self, changes):
+        return ()
+
+    def other_uses(self, query):
+        return ()
+
     def fill(self, cache):
         cache.fill_with(self.objects.values())
 

@@ -1,13 +1,25 @@
 """Notes on what does and does not follow from an edit to an object that propagates labels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from kubectl_safelabel.core.kinds.known_kinds import MACHINE_API, NEW_PODS_ONLY, ROLLOUT, Propagation, kind_of
-from kubectl_safelabel.core.kinds.propagation import rolls_out
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, controller_of, dig, labels_at
+from kubectl_safelabel.core.kinds.propagation import LABEL_PARTS, label_fields, rolls_out
+from kubectl_safelabel.core.kinds.recognition import KUSTOMIZE, passed_on_labels
+from kubectl_safelabel.core.labels.key_moves import Intent, KeyMove
+from kubectl_safelabel.core.objects import (
+    OWN_LABELS,
+    Json,
+    Path,
+    controller_of,
+    dig,
+    field_of,
+    labels_at,
+    type_in,
+)
 from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.report.findings import Entry, Finding, Severity, about
 from kubectl_safelabel.core.report.rows import Row
+from kubectl_safelabel.core.text import listed, quoted
 
 
 def consequences(changes: Sequence[ObjectChange], home: str | None) -> Iterator[Finding]:
@@ -17,6 +29,9 @@ def consequences(changes: Sequence[ObjectChange], home: str | None) -> Iterator[
     for change in changes:
         for code, text, row in _notes(change, reaches_nodes) if change.pending else ():
             said.setdefault((code, text), []).append(Entry(change.ref, row.field, row.key))
+        for path, text in unedited_labels(change.body, change.target_object.intents, change.fields):
+            if change.ref.group != KUSTOMIZE:
+                said.setdefault(("not-checked", text), []).append(Entry(change.ref, field_of(path)))
     return (about(entries, home, Severity.NOTE, code, text) for (code, text), entries in said.items())
 
 
@@ -53,3 +68,18 @@ def _what_follows(body: Json, propagation: Propagation) -> str:
     if not propagation.rolls or rolls_out(body):
         return propagation.follows
     return f"it is paused; once it is resumed, {ROLLOUT}" if dig(body, "spec.paused") else NEW_PODS_ONLY
+
+
+def unedited_labels(
+    body: Json, intents: Iterable[Intent], edited: Container[str]
+) -> Iterator[tuple[Path, str]]:
+    """Yield a path and a note for each field, such as `podMetadata`, that keeps a moved key.
+
+    The objects that get their labels from such a field would keep the old key, so a renamed selector would
+    miss them.
+    """
+    moves = [intent for intent in intents if isinstance(intent, KeyMove)]
+    for path, labels in passed_on_labels(body) if moves else ():
+        keys, field = sorted({quoted(key) for move in moves for key in move.among(labels)}), field_of(path)
+        if keys and field not in edited and field not in label_fields(type_in(body), LABEL_PARTS):
+            yield path, f"{field} also sets {listed(keys)}, and is not edited"

@@ -49,8 +49,7 @@ def placeholder_edit(intent: Intent) -> Edit:
 
 
 def _of_labels(move: KeyMove, labels: Labels) -> list[Edit]:
-    keys = sorted(filter(move.covers, labels))
-    return [edit for key in keys for edit in _edits(move, key, move.new_key(key), labels[key])]
+    return [edit for key in move.among(labels) for edit in _edits(move, key, move.new_key(key), labels[key])]
 
 
 def _of_other_templates(move: KeyMove, body: Json, on_cluster: bool) -> Iterator[Edit]:

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from kubectl_safelabel.core.kinds.recognition import KUSTOMIZE
 from kubectl_safelabel.core.labels.edits import Edit, Problem
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, keys_at
 from kubectl_safelabel.core.plan.edit_rules import EditRules
@@ -24,7 +25,8 @@ class EditValidator:
         """Return the reason that this edit may not be made, or None."""
         if edit.problem or not row.pending:
             return edit.problem
-        in_selector = None if edit.field == OWN_LABELS else self._selectors.problem(edit)
+        is_plain = edit.field == OWN_LABELS or self._ref.group == KUSTOMIZE
+        in_selector = None if is_plain else self._selectors.problem(edit)
         return in_selector or self._needs_overwrite(edit, row)
 
     def _needs_overwrite(self, edit: Edit, row: Row) -> Problem | None:

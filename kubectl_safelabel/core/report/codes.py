@@ -86,6 +86,13 @@ _ROWS = (
     ("set-by-machine", "w", "A Node's Machine will put the label back"),
     ("volume-placement", "wn", "A volume, a claim or a storage class loses or gains a match"),
     # Files, and --check
+    (
+        "build-changed",
+        "ed",
+        "An edit changes more in a kustomize build than was asked for, or breaks the build",
+    ),
+    ("encrypted", "w", "A document that SOPS has encrypted is not edited"),
+    ("left-behind", "dw", "Something that cannot be edited still uses the key"),
     ("bad-selector", "ew", "A selector is malformed"),
     ("bad-well-known-value", "ew", "A well-known label has a value that its controller does not accept"),
     ("blocked-labels", "e", "An invalid label keeps a Machine's labels from its Node"),

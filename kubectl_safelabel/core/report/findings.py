@@ -58,6 +58,10 @@ class Finding(NamedTuple):
     def object(self) -> Ref | None:
         return self.entry.object if self.entry else None
 
+    def in_overlay(self, overlay: str) -> "Finding":
+        """Return the finding with the name of the overlay whose build it is about, if there is one."""
+        return self._replace(message=f"{self.message}, in the build of {overlay}") if overlay else self
+
     def at(self, place: Place) -> "Finding":
         """Return the finding with this place, unless it already has a place."""
         return self if self.place.file else self._replace(place=place)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
-from kubectl_safelabel.core.objects import Ref
+from kubectl_safelabel.core.objects import Labels, Ref
 from kubectl_safelabel.core.text import quoted_or_absent
 
 
@@ -59,6 +59,18 @@ class MovedKey(NamedTuple):
     old: str
     new: str
     is_rename: bool  # False for a copy, which keeps the old key.
+
+    def is_left_in(self, labels: Labels) -> bool:
+        """Return True if the labels still have the old key."""
+        return self.old in labels
+
+    def leads_from(self, before: Labels, after: Labels) -> bool:
+        """Return True if two versions of some labels differ in both keys just as this move makes them."""
+        value = before.get(self.old)
+        return value is not None and (after.get(self.old), after.get(self.new)) == (
+            None if self.is_rename else value,
+            value,
+        )
 
 
 class AlsoChanged(NamedTuple):

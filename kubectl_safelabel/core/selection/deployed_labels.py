@@ -6,7 +6,8 @@ from typing import NamedTuple
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
 from kubectl_safelabel.core.labels.controller_labels import CONTROLLER_LABELS, added_to
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Labels, Ref, labels_at, type_in
-from kubectl_safelabel.core.selection.label_diffs import LabelDiff
+from kubectl_safelabel.core.report.rows import Row
+from kubectl_safelabel.core.selection.label_diffs import Cause, LabelDiff
 from kubectl_safelabel.core.selection.selections import selections, selector_fields_of
 from kubectl_safelabel.core.selection.selectors import Requirement
 
@@ -22,6 +23,7 @@ class Layer(NamedTuple):
 
     labels: tuple[tuple[str, str | None], ...]
     uid: str | None = None  # The uid of the object or patch that holds the labels, if a run can edit it.
+    file: str | None = None  # The kustomization or patch in which the labels are written.
 
 
 Stack = tuple[Layer, ...]  # The layers from the bottom up, so that later layers win.
@@ -36,6 +38,8 @@ class DeployedLabels:
     def __init__(self) -> None:
         self.added_keys: set[str] = set()  # Keys that some kustomization puts on all that it builds.
         self.patched_labels: set[tuple[str, str | None]] = set()  # Labels that some patch sets.
+        # The rows that rename keys in kustomize's own files, by the file and by "self" or "pods".
+        self.config_rows: Mapping[tuple[str | None, str], Sequence[Row]] = {}
         self._stacks: dict[tuple[Ref, str], tuple[Json, dict[Stack, None]]] = {}
 
     def add(self, body: Json, field: str, stack: Stack) -> None:
@@ -69,13 +73,24 @@ class DeployedLabels:
 
     def label_sets(self, body: Json, field: str, edited: EditedLabels) -> Iterator[LabelDiff]:
         """Yield the field's labels as each overlay or controller deploys them, before and after the edits."""
-        ref = Ref.of(body)
+        ref, part = Ref.of(body), "self" if field == OWN_LABELS else "pods"
         for stack in self._stacks_of(ref, field):
-            diffs = [edited.get((layer.uid, field)) for layer in stack]
-            before = [dict(layer.labels) for layer in stack]
-            after = [diff.after if diff else labels for diff, labels in zip(diffs, before, strict=True)]
-            causes = tuple(cause for diff in diffs if diff for cause in diff.causes)
-            yield LabelDiff(ref, body, field, _merged(before), _merged(after), causes)
+            before, after, causes = [dict(layer.labels) for layer in stack], [], list[Cause]()
+            for layer, labels in zip(stack, before, strict=True):
+                if diff := edited.get((layer.uid, field)):
+                    after.append(dict[str, str | None](diff.after))
+                    causes += diff.causes
+                else:
+                    rows = self.config_rows.get((layer.file, part), ())
+                    moves = {
+                        row: row.moved
+                        for row in rows
+                        if row.pending and row.moved and row.moved.old in labels
+                    }
+                    renamed = {move.old: move.new for move in moves.values()}
+                    after.append({renamed.get(key, key): value for key, value in labels.items()})
+                    causes += (Cause(row, row.key) for row in moves)
+            yield LabelDiff(ref, body, field, _merged(before), _merged(after), tuple(causes))
 
     def edited_label_sets(self, edited: EditedLabels) -> Iterator[LabelDiff]:
         """Yield the deployed labels that change, because the run edits an object or a patch of it."""

@@ -1,9 +1,10 @@
 """`--local`: the objects in files, edited in memory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from kubectl_safelabel.core.kinds.propagation import label_fields
+from kubectl_safelabel.core.labels.query import Query
 from kubectl_safelabel.core.objects import Json, Ref, replaced
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import ObjectChange
@@ -11,9 +12,11 @@ from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest, Targets, no_match
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Place
+from kubectl_safelabel.core.report.outcomes import Use
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.manifests.manifest_file import manifest_files
 from kubectl_safelabel.manifests.whole_objects import whole_objects
+from kubectl_safelabel.stores.store import Proved
 
 if TYPE_CHECKING:  # --local does without these modules.
     from kubectl_safelabel.core.selection.object_cache import ObjectCache
@@ -35,6 +38,12 @@ class LocalStore:
 
     def rehearse(self, changes: list[ObjectChange]) -> None:
         """Do nothing, because there is no server to ask."""
+
+    def prove(self, changes: list[ObjectChange]) -> Iterable[Proved]:
+        return ()
+
+    def other_uses(self, query: Query) -> Iterable[Use]:
+        return ()
 
     def fill(self, cache: "ObjectCache") -> None:
         cache.fill_with(())

@@ -3,13 +3,16 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 
-from kubectl_safelabel.core.kinds.propagation import LABEL_PARTS, label_fields
+from kubectl_safelabel.core.kinds.propagation import label_fields
 from kubectl_safelabel.core.kinds.recognition import (
+    KUSTOMIZE,
+    is_encrypted,
+    is_kustomization,
     is_manifest,
-    passed_on_labels,
-    plain_ref,
+    is_object,
 )
 from kubectl_safelabel.core.labels.key_moves import Intent, KeyMove
+from kubectl_safelabel.core.labels.query import Query
 from kubectl_safelabel.core.objects import (
     NO_VALUE,
     Json,
@@ -17,22 +20,29 @@ from kubectl_safelabel.core.objects import (
     field_of,
     labels_at,
     replaced,
+    type_in,
 )
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import ObjectChange
+from kubectl_safelabel.core.plan.consequences import unedited_labels
 from kubectl_safelabel.core.plan.target_objects import TargetObject
-from kubectl_safelabel.core.plan.targets import LabelRequest, no_match
-from kubectl_safelabel.core.report.findings import Entry, Finding, Place, Severity
+from kubectl_safelabel.core.plan.targets import LabelRequest, no_match, unknown_types
+from kubectl_safelabel.core.report.findings import Entry, Finding, Place, Severity, about
+from kubectl_safelabel.core.report.outcomes import Use
 from kubectl_safelabel.core.report.report import Report
-from kubectl_safelabel.core.report.rows import NotWritten, Result
+from kubectl_safelabel.core.report.rows import NotWritten, Result, Row
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
-from kubectl_safelabel.core.text import listed, quoted
 from kubectl_safelabel.manifests.editable import EditableFile, ManifestEdit
 from kubectl_safelabel.manifests.folder import ManifestFolder
+from kubectl_safelabel.manifests.kustomize.config import KustomizeConfig
+from kubectl_safelabel.manifests.kustomize.inputs import InputFinder
 from kubectl_safelabel.manifests.manifest_file import ManifestFile
 from kubectl_safelabel.manifests.sources import no_files
 from kubectl_safelabel.manifests.yaml_reader import Spans, all_spans, no_spans
+from kubectl_safelabel.stores.files.left_behind import left_behind
+from kubectl_safelabel.stores.files.proof import BuildProof, EditedFile
 from kubectl_safelabel.stores.files.replacing import Draft, remove_abandoned_drafts, replace_all
+from kubectl_safelabel.stores.store import Proved
 
 _INEXACT = (
     "this edit cannot be made without changing something else:"
@@ -48,40 +58,63 @@ class Repository:
 
     def __init__(self, request: LabelRequest, options: Options, report: Report) -> None:
         self._targets, self._options, self._report = request.targets, options, report
+        self._for_parts = request.for_parts
         self._folder = ManifestFolder(request.targets, report.skip)
         self._editable: dict[ManifestFile, EditableFile] = {}
+        self._configs: dict[Ref, KustomizeConfig] = {}
+        self._loaded: set[ManifestFile] = set()  # The files that hold objects, or configure kustomize.
+        self._encrypted: set[ManifestFile] = set()
         self._rehearsed: dict[ObjectChange, None] = {}
         self._load(_spans_for(request.for_parts) if options.in_place else no_spans)
 
     def read(self, requests: Sequence[LabelRequest]) -> list[TargetObject]:
-        targets = []
-        for request in requests:
-            picked = [body for body in self._folder.objects if request.targets.picks(body)]
-            is_mixed = len({body["kind"] for body in picked}) > 1
-            for body in picked:
-                ref = Ref.of(body)
-                file, item = self._folder.origin(ref)
-                fields = label_fields(ref.type, request.for_parts, is_mixed)
-                target = TargetObject(ref, body, file=file.name).with_edits(request.intents, fields)
-                targets.append(target._replace(body=_with_null_keys(body, item.body, target.intents)))
-            self._report.add(self._unedited_uses(request))
+        self._report.add(unknown_types(self._targets, map(type_in, self._folder.objects)))
+        targets = [target for request in requests for target in self._targets_of(request)]
         if not (targets or self._report.refused or self._options.ignore_not_found):
             self._report.fail(no_match(self._targets))
-        return targets
+        for request in requests:
+            self._report.add(self._unedited_uses(request, targets))
+        return [target for target in targets if not self._is_encrypted(target)]
 
     def rehearse(self, changes: list[ObjectChange]) -> None:
         """Rehearse each affected file as a whole, together with its changes from earlier rehearsals."""
         self._rehearsed.update(dict.fromkeys(changes))
-        touched = {self._folder.origin(change.ref)[0] for change in changes}
+        touched = {self._file_of(change.ref) for change in changes}
         for file, own in self._by_file(self._rehearsed).items():
             if file in touched:
                 self._rehearse_file(file, own)
 
+    def prove(self, changes: list[ObjectChange]) -> Iterable[Proved]:
+        rows = {
+            file: [row for change in own for row in change.pending]
+            for file, own in self._by_file(changes).items()
+        }
+        yield from left_behind(
+            self._skipped(), {file.path for file in self._loaded}, {f.path: own for f, own in rows.items()}
+        )
+        edited = {
+            str(file.source.real_path): EditedFile(self._editable[file].new_bytes, rows[file])
+            for file in rows
+        }
+        whole = () if self._targets.picks_some else self._loaded - self._encrypted
+        loaded = {str(file.source.real_path) for file in whole}
+        proof = BuildProof(self._folder.kustomizations, edited, loaded, self._for_parts)
+        yield from proof.results(file.path for file in rows)
+
+    def other_uses(self, query: Query) -> Iterable[Use]:
+        return (use for config in self._configs.values() for use in config.uses(query))
+
     def fill(self, cache: ObjectCache) -> None:
         self._folder.fill(cache)
+        rows: dict[tuple[str | None, str], list[Row]] = {}
+        for row in self._report.rows:
+            if config := row.object and self._configs.get(row.object):
+                for part in config.key_fields[row.field].for_parts:
+                    rows.setdefault((config.file.path, part), []).append(row)
+        cache.deployed_labels.config_rows = rows
 
     def place_of(self, entry: Entry) -> Place:
-        return self._folder.place_of(entry)
+        return self._configs.get(entry.object, self._folder).place_of(entry)
 
     def write(self, changes: list[ObjectChange]) -> None:
         by_file = self._by_file(changes)
@@ -109,13 +142,63 @@ class Repository:
             self._report.add([no_files(self._targets)])
         if self._options.in_place and self._options.dry_run == "none":
             remove_abandoned_drafts({os.path.dirname(str(file.source.real_path)) for file in files})
+        finder = InputFinder(self._folder.kustomizations)
+        configs = {path for own in self._folder.kustomizations.found for path in finder.inputs(own).configs}
         for file in files:
             with self._report.catching(Place(file.name)):
-                editable = self._editable[file] = EditableFile(file, spans)
-                if not [
-                    self._folder.add_object(file, item) for item in editable.items() if is_manifest(item.body)
-                ]:
-                    self._report.skip(file.name)
+                self._editable[file] = EditableFile(file, spans)
+                self._add_items(file, file.path in configs)
+
+    def _add_items(self, file: ManifestFile, configures_kustomize: bool) -> None:
+        has_objects = False
+        for item in self._editable[file].all_items():
+            if is_object(item.body) and is_manifest(item.body):
+                self._folder.add_object(file, item)
+                has_objects = True
+            elif configures_kustomize or (is_object(item.body) and is_kustomization(item.body)):
+                config = KustomizeConfig(file, item)
+                self._configs[config.ref] = config
+            else:
+                continue
+            self._loaded.add(file)
+        if any(is_encrypted(document.data) for document in self._editable[file].documents):
+            self._encrypted.add(file)
+        if not has_objects:
+            self._report.skip(file.name)
+
+    def _skipped(self) -> list[str]:
+        """Return the paths of the files that were read, and hold nothing that can be edited."""
+        return [file.path for file in self._editable if file not in self._loaded]
+
+    def _targets_of(self, request: LabelRequest) -> Iterator[TargetObject]:
+        picked = [body for body in self._folder.objects if request.targets.picks(body)]
+        is_mixed = len({body["kind"] for body in picked}) > 1
+        for body in picked:
+            ref = Ref.of(body)
+            file, item = self._folder.origin(ref)
+            fields = label_fields(ref.type, request.for_parts, is_mixed)
+            target = TargetObject(ref, body, file=file.name).with_edits(request.intents, fields)
+            yield target._replace(body=_with_null_keys(body, item.body, target.intents))
+        # What a kustomization says holds for all that it builds, and not for a choice of objects.
+        for config in () if request.targets.picks_some else self._configs.values():
+            if (target := config.target(request)).intents:
+                yield target
+
+    def _is_encrypted(self, target: TargetObject) -> bool:
+        """Return True if SOPS has encrypted the target's file, and warn if the run would have changed it."""
+        if not self._encrypted or (file := self._file_of(target.ref)) not in self._encrypted:
+            return False
+        if any(not row.as_asked for row in ObjectChange(target, self._options.rules).rows):
+            text, fix = "it is not edited, because it would no longer decrypt", "edit it with sops"
+            finding = about(
+                [Entry(target.ref)], target.ref.namespace, Severity.WARNING, "encrypted", text, fix
+            )
+            self._report.add([finding.at(self.place_of(Entry(target.ref)))])
+        self._report.skip(file.name)
+        return True
+
+    def _file_of(self, ref: Ref) -> ManifestFile:
+        return self._configs[ref].file if ref.group == KUSTOMIZE else self._folder.origin(ref)[0]
 
     def _draft(self, file: ManifestFile) -> Draft:
         return Draft(str(file.source.real_path), self._editable[file].original)
@@ -124,10 +207,12 @@ class Repository:
         by_file: dict[ManifestFile, list[ObjectChange]] = {}
         for change in changes:
             if change.pending:
-                by_file.setdefault(self._folder.origin(change.ref)[0], []).append(change)
+                by_file.setdefault(self._file_of(change.ref), []).append(change)
         return by_file
 
     def _edit_of(self, change: ObjectChange) -> ManifestEdit:
+        if config := self._configs.get(change.ref):
+            return config.edit(change.pending)
         file, item = self._folder.origin(change.ref)
         wanted = {(row.field, row.key): row.requested for row in change.pending}
         return self._editable[file].label_edit(item, wanted, change.renames)
@@ -148,21 +233,19 @@ class Repository:
                     place = self.place_of(Entry(change.ref, change.pending[0].field))._replace(column=None)
                     change.refuse(NotWritten(Result.REJECTED, f"{place}: {problem or _INEXACT}"))
 
-    def _unedited_uses(self, request: LabelRequest) -> Iterator[Finding]:
-        """Yield a note for each uneditable field, such as `podLabels`, that sets a copied or renamed key.
-
-        The objects that get their labels from such a field are in no file and would keep the old key, so a
-        renamed selector would miss them.
-        """
+    def _unedited_uses(self, request: LabelRequest, targets: list[TargetObject]) -> Iterator[Finding]:
+        """Yield a note for each label map in a kustomization that keeps a copied or renamed key."""
+        edited = {
+            (target.ref, intent.field)
+            for target in targets
+            if target.ref in self._configs
+            for intent in target.intents
+        }
         moves = [intent for intent in request.intents if isinstance(intent, KeyMove)]
-        items = [item for file in self._editable.values() for item in file.items()] if moves else []
-        for item in items:
-            editable = label_fields(plain_ref(item.body).type, LABEL_PARTS)
-            for path, labels in passed_on_labels(item.body):
-                keys = [quoted(key) for key in labels if any(t.covers(key) for t in moves)]
-                if keys and field_of(path) not in editable:
-                    message = f"{field_of(path)} also sets {listed(keys)}, and is not edited"
-                    place = item.token(path, of_key=True).place
+        for ref, config in self._configs.items() if moves else ():
+            for path, message in unedited_labels(config.body, moves, ()):
+                if (ref, field := field_of(path)) not in edited:
+                    place = config.place_of(Entry(ref, field))
                     yield Finding(Severity.NOTE, "not-checked", message, "edit it by hand", place=place)
 
 

@@ -1,17 +1,19 @@
 """The implementation of `ClusterStore` for a live cluster."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from kubectl_safelabel.cluster.client import Cluster
 from kubectl_safelabel.cluster.kubeconfig import load_config
 from kubectl_safelabel.cluster.schemas import available_types
+from kubectl_safelabel.core.labels.query import Query
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import ObjectChange, write_stages
 from kubectl_safelabel.core.plan.replay import Edits
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest
 from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Place
+from kubectl_safelabel.core.report.outcomes import Use
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.selection.object_cache import AvailableTypes, ObjectCache
 from kubectl_safelabel.core.text import escaped, quoted
@@ -19,6 +21,7 @@ from kubectl_safelabel.stores.live.existing import with_existing
 from kubectl_safelabel.stores.live.fetching import ObjectFetcher
 from kubectl_safelabel.stores.live.lists import read_list
 from kubectl_safelabel.stores.live.patching import Patcher
+from kubectl_safelabel.stores.store import Proved
 from kubectl_safelabel.stores.workers import Workers
 
 
@@ -74,6 +77,12 @@ class LiveStore:
 
     def rehearse(self, changes: list[ObjectChange]) -> None:
         self._workers.each("Rehearsing", self._patchers(changes), Patcher.rehearse)
+
+    def prove(self, changes: list[ObjectChange]) -> Iterable[Proved]:
+        return ()
+
+    def other_uses(self, query: Query) -> Iterable[Use]:
+        return ()
 
     def fill(self, cache: ObjectCache) -> None:
         if not cache.available:

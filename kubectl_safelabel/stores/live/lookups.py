@@ -22,15 +22,11 @@ class Lookup(NamedTuple):
     name: str | None = None
     selector: str | None = None
     field_selector: str | None = None
+    whole: bool = False  # Whether the whole object is needed, and not just its metadata.
 
     @property
     def ref(self) -> Ref:
         return Ref(self.resource.api_version, self.resource.kind, self.namespace, self.name or "")
-
-    @property
-    def whole(self) -> bool:
-        """Return True if the fields need the whole object, and not just its metadata."""
-        return needs_whole(self.fields)
 
 
 def lookups_for(
@@ -80,4 +76,7 @@ def _lookup(resource: Resource, namespace: str | None) -> Lookup:
 
 
 def _with_fields(lookup: Lookup, for_parts: tuple[str, ...]) -> Lookup:
-    return lookup._replace(fields=label_fields(lookup.resource.type, for_parts))
+    fields = label_fields(lookup.resource.type, for_parts)
+    # A custom resource may hold its pods' labels in a field that is not edited, which is then named.
+    may_label_pods = "pods" in for_parts and not lookup.resource.built_in
+    return lookup._replace(fields=fields, whole=needs_whole(fields) or may_label_pods)

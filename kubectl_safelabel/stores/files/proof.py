@@ -1,0 +1,200 @@
+"""The proof of an edit in files: building each affected kustomization from the old texts and from the new."""
+
+import contextlib
+import functools
+import os
+import re
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
+
+from kubectl_safelabel.core.kinds.propagation import is_selector_field
+from kubectl_safelabel.core.objects import Ref, field_of
+from kubectl_safelabel.core.plan.build_changes import AskedEdits
+from kubectl_safelabel.core.report.errors import ReportedError
+from kubectl_safelabel.core.report.findings import Entry, Finding, Place, Severity
+from kubectl_safelabel.core.report.rows import Row
+from kubectl_safelabel.core.text import listed
+from kubectl_safelabel.manifests.compared import ComparedManifests
+from kubectl_safelabel.manifests.git import git_root
+from kubectl_safelabel.manifests.kustomize.build import (
+    Build,
+    first_mention,
+    key_pattern,
+    run_kustomize,
+    text_of,
+)
+from kubectl_safelabel.manifests.kustomize.inputs import InputFinder, Inputs
+from kubectl_safelabel.manifests.kustomize.kustomizations import Kustomization, Kustomizations
+from kubectl_safelabel.manifests.sources import file_source, folders_above
+from kubectl_safelabel.stores.store import Proved
+
+_CODE = "build-changed"
+# A replacement or a patch that copies a whole map of labels reads every key, without naming any.
+_COPIES_ALL_LABELS = re.compile(r"""(?:field[pP]ath|from)\W.*[lL]abels["']?\s*(?:[,}]|$)""", re.M)
+
+
+class EditedFile(NamedTuple):
+    """A file's new content, and the rows that lead to it."""
+
+    content: Callable[[], bytes]
+    rows: list[Row]
+
+
+class BuildProof:
+    """The builds that show whether an edit changes anything but what was asked for.
+
+    `edited` and `loaded` go by real path. `loaded` holds the files in which a rename is meant to reach every
+    object, so that an old key which is left in their build is a fault.
+    """
+
+    def __init__(
+        self,
+        kustomizations: Kustomizations,
+        edited: Mapping[str, EditedFile],
+        loaded: Set[str],
+        for_parts: Sequence[str],
+    ) -> None:
+        self._kustomizations, self._edited, self._loaded = kustomizations, edited, loaded
+        self._for_parts = for_parts or ["self"]
+        self._finder = InputFinder(kustomizations)
+        self._real, self._text = functools.cache(os.path.realpath), functools.cache(text_of)
+
+    def results(self, paths: Iterable[str]) -> Iterator[Proved]:
+        """Yield the findings and the two builds for each kustomization that reads one of these files."""
+        buildable = []
+        for kustomization, inputs, rows in self._affected(paths):
+            if inputs.obstacles:
+                yield Proved([_not_checked(kustomization, f"it is not built, because {inputs.obstacles[0]}")])
+            else:
+                buildable.append((kustomization, inputs, rows))
+        if not buildable:
+            return
+        with (
+            tempfile.TemporaryDirectory(prefix="safelabel-") as folder,
+            ThreadPoolExecutor(os.cpu_count()) as pool,
+        ):
+            scratch = os.path.realpath(folder)
+            roots = self._copy({file for _, inputs, _ in buildable for file in inputs.files}, scratch)
+            builds = [
+                [pool.submit(run_kustomize, root + own.folder, own.name, scratch) for root in roots]
+                for own, _, _ in buildable
+            ]
+            try:
+                for affected, texts in zip(buildable, builds, strict=True):
+                    yield self._compare(*affected, texts, roots, scratch)
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+    def _affected(self, paths: Iterable[str]) -> Iterator[tuple[Kustomization, Inputs, list[Row]]]:
+        tops = {top.folder for path in paths if (top := self._kustomizations.highest_above(path))}
+        for root in sorted(set(map(_search_root, tops))):
+            self._kustomizations.search_below(root)
+        for kustomization in [own for own in self._kustomizations.found if tops and not own.is_component]:
+            inputs = self._finder.inputs(kustomization)
+            edited = filter(None, map(self._edited.get, dict.fromkeys(map(self._real, inputs.files))))
+            if (rows := [row for file in edited for row in file.rows]) and not self._is_unnoticed(
+                rows, inputs
+            ):
+                yield kustomization, inputs, rows
+
+    def _is_unnoticed(self, rows: list[Row], inputs: Inputs) -> bool:
+        """Return True if the rows only add labels that no input names, so that no build is needed."""
+        if any(row.before is not None or row.moved or is_selector_field(row.field) for row in rows):
+            return False
+        pattern = key_pattern({row.key for row in rows})
+        return not (
+            any(self._real(file) in self._edited for file in inputs.others)
+            or any(_COPIES_ALL_LABELS.search(self._text(file)) for file in inputs.configs)
+            or any(pattern.search(self._text(file)) for file in (*inputs.configs, *inputs.resources))
+        )
+
+    def _copy(self, files: Iterable[str], scratch: str) -> list[str]:
+        """Copy the files into two trees, one as they are and one as edited, and return the trees' roots."""
+        roots = [os.path.join(scratch, name) for name in ("before", "after")]
+        for file in files:
+            with contextlib.suppress(ReportedError):  # The build will say that the file is missing.
+                old, edited = file_source(file).data(), self._edited.get(self._real(file))
+                for root, content in zip(roots, (old, edited.content() if edited else old), strict=True):
+                    os.makedirs(os.path.dirname(root + file), exist_ok=True)
+                    with open(root + file, "wb") as copy:
+                        copy.write(content)
+        return roots
+
+    def _compare(
+        self,
+        kustomization: Kustomization,
+        inputs: Inputs,
+        rows: list[Row],
+        texts: list[Future[str]],
+        roots: list[str],
+        scratch: str,
+    ) -> Proved:
+        builds: list[Build] = []
+        try:
+            for text, root in zip(texts, roots, strict=True):
+                builds.append(Build(text.result(), inputs, scratch, root))
+        except ReportedError as error:
+            if error.finding.code == "no-kubectl":
+                return Proved(
+                    [Finding(Severity.NOTE, "not-checked", "no overlay is built, for lack of kubectl or oc")]
+                )
+            if not builds:
+                return Proved(
+                    [_not_checked(kustomization, f"even without this edit, {error.finding.message}")]
+                )
+            message = f"with this edit, {error.finding.message}"
+            return Proved([_finding(Severity.ERROR, message, None, inputs, rows)], rows)
+        compared, asked = ComparedManifests(builds[0], builds[1], kustomization.name), AskedEdits(rows)
+        for row in (row for diff in compared.comparison.changed for row in diff.rows):
+            row.moved = asked.rename_of(row.key)
+        if not (surprises := list(self._surprises(compared, asked, inputs))):
+            return Proved([], rows, compared)
+        message = f"in the build of {kustomization.name}, {listed([text for _, text in surprises])}"
+        return Proved([_finding(Severity.DISRUPTIVE, message, surprises[0][0], inputs, rows)], rows, compared)
+
+    def _surprises(
+        self, compared: ComparedManifests, asked: AskedEdits, inputs: Inputs
+    ) -> Iterator[tuple[Entry, str]]:
+        """Yield each way in which the new build is not the old one with the edit. No value is shown."""
+        for verb, bodies in (
+            ("appears", compared.comparison.new),
+            ("disappears", compared.comparison.deleted),
+        ):
+            yield from ((Entry(ref), f"{ref} {verb}") for ref in map(Ref.of, bodies))
+        is_whole = asked.renames and all(self._real(file) in self._loaded for file in inputs.resources)
+        for before, after in compared.pairs:
+            ref, changed = Ref.of(after), list(asked.other_changes(before, after))
+            yield from (
+                (Entry(ref, field), f"{field} of {ref} changes too") for field in map(field_of, changed)
+            )
+            for path in asked.unrenamed(after, self._for_parts) if is_whole and not changed else ():
+                yield Entry(ref, field_of(path)), f"{ref} keeps the old key in {field_of(path)}"
+
+
+def _search_root(folder: str) -> str:
+    """Return the folder in which to look for overlays of this one: its repository, if it is in one."""
+    if repository := git_root(folder):
+        return repository
+    here = os.getcwd()
+    return (
+        here if here in folders_above(folder) and here != os.path.dirname(here) else os.path.dirname(folder)
+    )
+
+
+def _not_checked(kustomization: Kustomization, why: str) -> Finding:
+    place = Place(os.path.relpath(kustomization.file))
+    return Finding(Severity.NOTE, "not-checked", why, "compare its builds yourself", place=place)
+
+
+def _finding(
+    severity: Severity, message: str, entry: Entry | None, inputs: Inputs, rows: list[Row]
+) -> Finding:
+    """Return the finding, placed at the likeliest cause: a use of a key that the run does not edit."""
+    keys, edited = {row.key for row in rows}, {os.path.abspath(str(row.file)) for row in rows}
+    place = first_mention(sorted(inputs.configs, key=edited.__contains__), keys)
+    fix = "edit that use of the key by hand first" if place else "compare the builds with kubectl kustomize"
+    return Finding(
+        severity, _CODE, message, fix, entry, place or Place(os.path.relpath(inputs.configs[0]), 1)
+    )
