@@ -6,6 +6,7 @@ if __name__ == "__main__":
     tools.kubernetes("kube-controller-manager")
     tools.old_server()
     tools.krew_and_oc()
+    tools.helm_and_sops()
     tools.wheelhouse()
     for version in tools.BARE_PYTHONS:
         tools.bare_python(version)

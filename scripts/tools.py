@@ -58,6 +58,10 @@ def krew_and_oc() -> Path:
     return conda_forge("krew-and-oc", "kubectl-krew=0.5", "openshift-cli=4.20")
 
 
+def helm_and_sops() -> Path:
+    return conda_forge("helm-and-sops", "kubernetes-helm", "go-sops", "age")
+
+
 def bare_python(version: str) -> Path:
     """The bin folder of a Python that has none of our dependencies."""
     return conda_forge(f"python{version}", f"python={version}")
