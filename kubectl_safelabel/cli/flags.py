@@ -114,7 +114,8 @@ GROUPS = {
         switch(
             "in-place",
             "",
-            "Edit the labels in the files that -f names, and leave the rest of each file as it is.",
+            "Edit the labels in the files that -f names, and leave the rest of each file as it is. Add"
+            " TYPE[,TYPE] to edit only objects of those types.",
         ),
         switch("local", "", "Edit the objects from -f or -k in memory only. No cluster or file is changed."),
     ),
