@@ -158,6 +158,23 @@ def manifest_folder(folder: Path, count: int) -> str:
 
 
 @functools.cache
+def kustomizations(folder: Path, count: int) -> str:
+    """A repository of bases, each with two overlays that select its Deployment by the label "tier"."""
+    (root := folder / f"kustomizations-{count}").mkdir()
+    patch = {
+        "target": {"labelSelector": "tier=front"},
+        "patch": "- {op: replace, path: /spec/replicas, value: 9}",
+    }
+    for n in range(count // 3):
+        overlay = {"resources": ["../base"], "patches": [patch]}
+        for name, settings in (("base", {"resources": ["web.yaml"]}), ("test", overlay), ("prod", overlay)):
+            (root / f"app-{n}/{name}").mkdir(parents=True)
+            (root / f"app-{n}/{name}/kustomization.yaml").write_text(yaml.dump(settings))
+        (root / f"app-{n}/base/web.yaml").write_text(_DEPLOYMENT.format(n=n))
+    return str(root)
+
+
+@functools.cache
 def pod_list(folder: Path, count: int, form: str) -> str:
     pods = [_pod(f"p{n}", {"app": f"a{n % 500}"}) | {"status": _READY} for n in range(count)]
     text = json.dumps({"apiVersion": "v1", "items": pods, "kind": "List"}, indent=4)

@@ -2,6 +2,7 @@
 
 import subprocess
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from scripts import tools
@@ -175,4 +176,31 @@ def files(plane: ControlPlane) -> Iterator[Work]:
     yield tenfold("--in-place on files", 3, in_place)
 
 
-CLUSTERS = (starting, labeling, services, namespaces, nodes, files)
+def overlays(plane: ControlPlane) -> Iterator[Work]:
+    def edit(words: str) -> str:
+        return f"safelabel --in-place -Rf {data.kustomizations(plane.folder, 300)} {words}"
+
+    def build_twice(_: str) -> str:
+        folders = sorted(Path(data.kustomizations(plane.folder, 300)).glob("*/*"))
+        return "\n".join(f"kustomize {folder}" for folder in folders * 2)
+
+    yield Work(
+        "Adding a key, in 300 kustomizations",
+        7,
+        lambda v: edit(f"{v}=a --no-impact"),
+        lambda v: edit(f"{v}=a"),
+        1.3,
+        against="--no-impact",
+    )
+    rename = "--rename tier=layer --dry-run"
+    yield Work(
+        "Renaming a key, in 300 kustomizations",
+        1,
+        build_twice,
+        lambda _: edit(rename),
+        1.3,
+        against="600 builds",
+    )
+
+
+CLUSTERS = (starting, labeling, services, namespaces, nodes, files, overlays)
