@@ -1,7 +1,8 @@
 """Rules for OpenShift's Machines and MachineConfigPools, which only a cluster can show to be broken."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
+from kubectl_safelabel.checks.neighbours import Neighbours
 from kubectl_safelabel.core.kinds.known_kinds import NODE_LABELS
 from kubectl_safelabel.core.objects import Json, Ref, labels_at, type_in
 from kubectl_safelabel.core.report.findings import Entry, Severity
@@ -14,7 +15,6 @@ from kubectl_safelabel.core.selection.machines import (
     machines_of,
     with_nodes,
 )
-from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.selections import (
     main_selector,
     main_selector_entry,
@@ -23,14 +23,13 @@ from kubectl_safelabel.core.selection.selections import (
 from kubectl_safelabel.core.text import listed, quoted, shell_word
 
 
-def labels_missing_from_nodes(objects: Sequence[Json], cache: ObjectCache) -> Iterator[Effect]:
+def labels_missing_from_nodes(neighbours: Neighbours) -> Iterator[Effect]:
     """Yield an effect for each Node that lacks a label of its Machine.
 
     A pair is looked at if the Node, the Machine or the Machine's MachineSet is among the objects.
     """
-    machines, sets, nodes = (
-        [body for body in objects if type_in(body) == type_] for type_ in (MACHINE, MACHINE_SET, "Node")
-    )
+    cache = neighbours.cache
+    machines, sets, nodes = (neighbours.checked_of([type_]) for type_ in (MACHINE, MACHINE_SET, "Node"))
     namespaces = [None] if nodes else {Ref.of(machine_set).namespace for machine_set in sets}
     others = [body for namespace in namespaces for body in cache.all(MACHINE, namespace)]
     machines += [body for machine_set in sets for body in machines_of(machine_set, others)]
@@ -39,9 +38,10 @@ def labels_missing_from_nodes(objects: Sequence[Json], cache: ObjectCache) -> It
         yield from _missing_labels(machine, node)
 
 
-def selectors_without_pool(objects: Sequence[Json], cache: ObjectCache) -> Iterator[Effect]:
+def selectors_without_pool(neighbours: Neighbours) -> Iterator[Effect]:
     """Yield an error for each KubeletConfig or ContainerRuntimeConfig whose selector matches no pool."""
-    for config in objects:
+    cache = neighbours.cache
+    for config in neighbours.checked:
         selector_field = main_selector_field(type_in(config))
         if not (selector_field and selector_field.selects == POOL):
             continue

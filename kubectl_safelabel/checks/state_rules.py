@@ -2,21 +2,73 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from kubectl_safelabel.checks.cross_object import selector_effects
-from kubectl_safelabel.checks.machine_labels import labels_missing_from_nodes, selectors_without_pool
-from kubectl_safelabel.core.objects import Json
+from kubectl_safelabel.checks import machine_labels, overlaps, unmatched
+from kubectl_safelabel.checks.neighbours import Neighbours
+from kubectl_safelabel.checks.unmatched import selects_others
+from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
+from kubectl_safelabel.core.labels.special_labels import EXCLUDE_FROM_BALANCERS
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig, labels_at, replaced, type_in
+from kubectl_safelabel.core.report.findings import Entry, Severity
 from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
+from kubectl_safelabel.core.selection.pods import pod_template
 
-StateRule = Callable[[Sequence[Json], ObjectCache], Iterator[Effect]]
+StateRule = Callable[[Neighbours], Iterator[Effect]]
 
-# On a cluster, a selector that matches nothing is usual: its workload may be scaled to zero.
-_IN_FILES: tuple[StateRule, ...] = (selector_effects,)
-# Nodes and pools are made by the cluster, so files cannot show that one is missing or wrong.
-_ON_A_CLUSTER: tuple[StateRule, ...] = (labels_missing_from_nodes, selectors_without_pool)
+
+def unbalanced_services(neighbours: Neighbours) -> Iterator[Effect]:
+    """Yield a warning if a Service has an external load balancer, and every node is excluded from those."""
+    cache, services = neighbours.cache, neighbours.checked_of(["Service"])
+    services = cache.all("Service") if neighbours.checked_of(["Node"]) else services
+    entries = [
+        Entry(Ref.of(body), "spec.type") for body in services if dig(body, "spec.type") == "LoadBalancer"
+    ]
+    nodes = cache.all("Node", whole=False) if entries else []
+    if nodes and all(EXCLUDE_FROM_BALANCERS in labels_at(node) for node in nodes):
+        text = (
+            f"its external load balancer has no node to use, because every node has {EXCLUDE_FROM_BALANCERS}"
+        )
+        fix = "remove that label from the nodes that should take traffic"
+        yield Effect(Severity.WARNING, "load-balancer", entries, text, suggestion=fix)
+
+
+_ANYWHERE: tuple[StateRule, ...] = (
+    overlaps.overlapping_workloads,
+    overlaps.overlapping_budgets,
+    unmatched.idle_spread_constraints,
+    unmatched.unloaded_monitors,
+)
+# On a cluster, a selector that matches nothing is usual, and every Service has endpoints.
+_IN_MANIFESTS: tuple[StateRule, ...] = (
+    unmatched.near_misses,
+    overlaps.selected_jobs,
+    overlaps.replaced_endpoints,
+)
+# Nodes and pools are made by the cluster, so manifests cannot show that one is missing or wrong.
+_ON_A_CLUSTER: tuple[StateRule, ...] = (
+    machine_labels.labels_missing_from_nodes,
+    machine_labels.selectors_without_pool,
+    unbalanced_services,
+)
 
 
 def state_effects(objects: Sequence[Json], cache: ObjectCache, on_cluster: bool) -> Iterator[Effect]:
     """Yield what is wrong with these objects, among all those in the cache."""
-    for rule in _ON_A_CLUSTER if on_cluster else _IN_FILES:
-        yield from rule(objects, cache)
+    neighbours = Neighbours(objects, cache)
+    for rule in (*(_ON_A_CLUSTER if on_cluster else _IN_MANIFESTS), *_ANYWHERE):
+        yield from rule(neighbours)
+
+
+def slim_manifest(body: Json) -> Json:
+    """Return only what these rules read of an object, so that many objects fit in memory."""
+    type_ = type_in(body)
+    if selects_others(body) or type_ in overlaps.ENDPOINT_TYPES or type_ in overlaps.JOBS:
+        return body
+    kept: Json = {name: body[name] for name in ("apiVersion", "kind", "metadata") if name in body}
+    template = body if type_ == "Pod" else pod_template(body)
+    if template is None:
+        return kept
+    if dig(template, "spec.topologySpreadConstraints"):
+        return body
+    kept["spec"] = {"selector": dig(body, "spec.selector")}
+    return replaced(kept, TEMPLATE_FIELDS.get(type_, OWN_LABELS), labels_at(template))

@@ -171,8 +171,9 @@ def can_hold_labels(body: Json, field: str) -> bool:
 
 def controller_of(body: Json) -> Json | None:
     """Return the owner reference of the object's controller, or None."""
-    owners: list[Json] = dig(body, "metadata.ownerReferences") or []
-    return next((owner for owner in owners if owner.get("controller")), None)
+    return next(
+        (owner for owner in list_at(body, "metadata.ownerReferences") if dig(owner, "controller")), None
+    )
 
 
 def replaced(body: Json | None, field: str, value: Any) -> Json:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from kubectl_safelabel.core.kinds.propagation import propagation_at
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Labels, Ref, replaced, type_in
 from kubectl_safelabel.core.options import Options
+from kubectl_safelabel.core.selection.candidates import Candidates
 from kubectl_safelabel.core.selection.deployed_labels import DeployedLabels, EditedLabels
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex, MatchDiff
 from kubectl_safelabel.core.selection.object_cache import (
@@ -19,7 +20,6 @@ from kubectl_safelabel.core.selection.pods import source_uid, with_template_pods
 from kubectl_safelabel.core.selection.selections import Selection, selector_fields_of
 from kubectl_safelabel.core.selection.selector_fields import ANY_KIND, UNKNOWN_KIND, own_namespace
 from kubectl_safelabel.core.selection.selectors import NOTHING
-from kubectl_safelabel.impact.candidates import Candidates
 from kubectl_safelabel.impact.matches import Match
 from kubectl_safelabel.impact.namespace_pods import NamespacePods
 from kubectl_safelabel.impact.node_labels import node_label_diffs

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kubectl_safelabel.core.report.findings import Severity
+from kubectl_safelabel.core.selection.candidates import Candidates
 from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.label_diffs import Cause, LabelDiff, MatchDiff
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
@@ -12,7 +13,6 @@ from kubectl_safelabel.core.selection.pods import is_current
 from kubectl_safelabel.core.selection.selections import Selection, selected_type
 from kubectl_safelabel.core.selection.selector_fields import ANY_KIND, UNKNOWN_KIND
 from kubectl_safelabel.core.selection.selectors import Selector
-from kubectl_safelabel.impact.candidates import Candidates
 from kubectl_safelabel.impact.context import ImpactContext
 from kubectl_safelabel.impact.matches import Match
 from kubectl_safelabel.impact.safe_order import safe_order

@@ -2,14 +2,14 @@
 
 from collections.abc import Container, Iterable, Iterator
 
-from kubectl_safelabel.core.objects import Json, Ref, dig, list_at, type_in
+from kubectl_safelabel.core.objects import Json, Ref, dig, type_in
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.builtin import BUDGET, ENDPOINTS
 from kubectl_safelabel.core.selection.deployed_labels import DeployedLabels
 from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex, MatchDiff, causes_to_blame
 from kubectl_safelabel.core.selection.object_cache import ListRequest, ObjectCache
-from kubectl_safelabel.core.selection.pods import is_ready, source_uid, with_template_pods
+from kubectl_safelabel.core.selection.pods import has_target_port, is_ready, source_uid, with_template_pods
 from kubectl_safelabel.core.selection.selections import main_selector, main_selector_entry
 from kubectl_safelabel.core.selection.selectors import Selector, any_of
 from kubectl_safelabel.core.text import counted, listed
@@ -130,7 +130,4 @@ def _gets_traffic(pod: Json, service: Json) -> bool:
     is_published = is_ready(pod) or (
         dig(service, "spec.publishNotReadyAddresses") and dig(pod, "status.podIP")
     )
-    containers = (*list_at(pod, "spec.containers"), *list_at(pod, "spec.initContainers"))
-    named = [dig(port, "name") for container in containers for port in list_at(container, "ports")]
-    targets = [dig(port, "targetPort") for port in list_at(service, "spec.ports")]
-    return bool(is_published) and (not targets or any(not isinstance(t, str) or t in named for t in targets))
+    return bool(is_published) and has_target_port(pod, service)

@@ -1,8 +1,8 @@
 """`--check -f` and `--check -k`, which need no cluster."""
 
 from kubectl_safelabel.checks.check_findings import Origin
-from kubectl_safelabel.checks.cross_object import slim_manifest
 from kubectl_safelabel.checks.files import FileCheck
+from kubectl_safelabel.checks.state_rules import slim_manifest
 from kubectl_safelabel.core.kinds.recognition import is_object
 from kubectl_safelabel.core.labels.query import Conventions
 from kubectl_safelabel.core.options import Options

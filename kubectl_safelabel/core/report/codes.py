@@ -113,6 +113,7 @@ _ROWS = (
     ("no-value", "e", "A key has no value after it"),
     ("not-a-string", "ew", "kubectl would not read a key or value as the string that is written"),
     ("not-on-node", "w", "A Node lacks a label of its Machine"),
+    ("overlapping-selectors", "w", "A workload's selector also matches the pods of another"),
     ("selector-mismatch", "e", "A selector does not match its own template"),
     ("selects-job", "w", "A Service also selects a Job's pods"),
     ("selects-nothing", "w", "A selector matches nothing, and nearly matches something"),

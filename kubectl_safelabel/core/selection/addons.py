@@ -35,7 +35,7 @@ _PROMETHEUS = "monitoring.coreos.com"
 _SCRAPES = MatchMessage(
     "monitoring", "selecting", gained=Severity.NOTE, then_lost="which it no longer scrapes"
 )
-_LOADS = MatchMessage("monitoring", "loading", gained=Severity.NOTE)
+_LOADS = MatchMessage("monitoring", "loading", gained=Severity.NOTE, rule=MatchRule.LOADS)
 _MESH = _applies(code="mesh")
 _NETWORK = MatchMessage("network-policy", "selecting")
 _SUBSET = MatchMessage("mesh", "routing to", rule=MatchRule.MESH_SUBSET)
@@ -67,7 +67,7 @@ def _prometheus(field: str, kind: str) -> list[SelectorField]:
         SelectorField(
             f"spec.{namespaces}",
             "Namespace",
-            _LOADS._replace(doing="looking in"),
+            _LOADS._replace(doing="looking in", rule=MatchRule.GENERAL),
             when=lambda _, spec: spec.get(selector) is not None,
         ),
     ]

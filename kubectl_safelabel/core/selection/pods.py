@@ -60,6 +60,14 @@ def is_ready(pod: Json) -> bool:
     )
 
 
+def has_target_port(pod: Json, service: Json) -> bool:
+    """Return False if the Service targets only named ports, and the pod or template has none of them."""
+    containers = (*list_at(pod, "spec.containers"), *list_at(pod, "spec.initContainers"))
+    named = [dig(port, "name") for container in containers for port in list_at(container, "ports")]
+    targets = [dig(port, "targetPort") for port in list_at(service, "spec.ports")]
+    return not targets or any(not isinstance(target, str) or target in named for target in targets)
+
+
 def pod_template(body: Json) -> Json | None:
     """Return the object's pod template, or None if it has none or its kind is unknown."""
     kind = kind_of(Ref.of(body))

@@ -100,6 +100,16 @@ def selector_fields_of(type_: str) -> list[SelectorField]:
 
 
 @functools.cache
+def types_selected_by(rule: MatchRule) -> dict[str, list[str]]:
+    """Return each type that selectors with this rule select, with the types that have such a selector."""
+    types: dict[str, list[str]] = {}
+    for type_, selector_fields in SELECTOR_FIELDS.items():
+        for selects in {own.selects for own in selector_fields if own.rule is rule}:
+            types.setdefault(selects, []).append(type_)
+    return types
+
+
+@functools.cache
 def selector_paths(type_: str) -> PathTree[SelectorField]:
     """Return the type's selector fields as a tree of paths, with the braces expanded."""
     return PathTree(

@@ -37,6 +37,7 @@ class MatchRule(Enum):
     ADMISSION_PARAMETERS = auto()  # It finds an admission policy's parameter objects.
     BUDGET = auto()  # It picks the pods of a PodDisruptionBudget.
     ENDPOINTS = auto()  # It picks the pods of a Service.
+    LOADS = auto()  # It picks the monitors or the rules of a Prometheus.
     MESH_SUBSET = auto()  # It picks some of the pods behind a DestinationRule's host.
     NETWORK_ISOLATION = auto()  # It picks the pods that a NetworkPolicy applies to.
     NETWORK_PEER = auto()  # It picks the peers that a NetworkPolicy allows.

@@ -1,5 +1,6 @@
 """The objects that a selector could match, whether or not the run edits them."""
 
+import functools
 from collections.abc import Iterator
 
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
@@ -16,17 +17,13 @@ class Candidates:
 
     def __init__(self, cache: ObjectCache, edited: EditedLabels) -> None:
         self._cache, self._edited = cache, edited
-        self._indexes: dict[tuple[str, str | None], LabelIndex] = {}
+        self.index = functools.cache(lambda type_, namespace: LabelIndex(self._all(type_, namespace)))
 
     def near(self, selection: Selection) -> list[LabelDiff]:
         """Return the objects that the selector may match. The caller must still test each object."""
         type_ = selected_type(selection)
-        found = []
-        for namespace in namespaces_to_list(selection, type_):
-            if (type_, namespace) not in self._indexes:
-                self._indexes[type_, namespace] = LabelIndex(self._all(type_, namespace))
-            found += self._indexes[type_, namespace].near(selection.selector)
-        return found
+        indexes = (self.index(type_, namespace) for namespace in namespaces_to_list(selection, type_))
+        return [target for index in indexes for target in index.near(selection.selector)]
 
     def _all(self, type_: str, namespace: str | None) -> Iterator[LabelDiff]:
         """Yield the labels of each live object of a type and, for pods, of top-level workload templates."""

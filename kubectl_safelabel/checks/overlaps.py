@@ -1,0 +1,94 @@
+"""Rules for selectors that select more than they should."""
+
+from collections.abc import Iterator
+
+from kubectl_safelabel.checks.neighbours import Neighbours, pods_name
+from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
+from kubectl_safelabel.core.objects import Ref, controller_of, labels_at
+from kubectl_safelabel.core.report.findings import Entry, Severity
+from kubectl_safelabel.core.selection.effects import Effect
+from kubectl_safelabel.core.selection.label_diffs import LabelDiff
+from kubectl_safelabel.core.selection.pods import has_target_port, pod_template
+from kubectl_safelabel.core.selection.selections import (
+    main_selector,
+    main_selector_entry,
+    main_selector_field,
+    selections,
+)
+from kubectl_safelabel.core.text import listed
+
+_BUDGET = "PodDisruptionBudget.policy"
+JOBS = ("Job.batch", "CronJob.batch")
+# The server generates a Job's selector, which then matches the Job's own pods alone.
+_WORKLOADS = [type_ for type_ in TEMPLATE_FIELDS if main_selector_field(type_) and type_ not in JOBS]
+_SERVICE_NAME = "kubernetes.io/service-name"
+ENDPOINT_TYPES = ("Endpoints", "EndpointSlice.discovery.k8s.io")
+
+
+def overlapping_workloads(neighbours: Neighbours) -> Iterator[Effect]:
+    """Yield a warning for each workload whose selector also matches the pods of another workload."""
+    for body in neighbours.sharing_a_namespace(_WORKLOADS, neighbours.checked_of(_WORKLOADS)):
+        name = body["metadata"]["name"]
+        pods = [] if controller_of(body) else neighbours.pods_of(body)
+        # Objects of one name are variants of one workload, of which only one is deployed.
+        for other in (pod for pod in pods if pod.ref.name != name and pod.ref.type in _WORKLOADS):
+            ref, fix = Ref.of(body), "give each workload a label of its own, and select by that"
+            if neighbours.is_checked(ref):
+                entry, text = main_selector_entry(body), f"its selector also matches {pods_name(other)}"
+            elif neighbours.is_checked(other.ref):
+                entry, text = other.entry(), f"the selector of {ref} also matches its pods"
+            else:
+                continue
+            text += ", which misleads autoscalers and kubectl logs"
+            yield Effect(Severity.WARNING, "overlapping-selectors", [entry], text, suggestion=fix)
+            break
+
+
+def overlapping_budgets(neighbours: Neighbours) -> Iterator[Effect]:
+    """Yield a warning for pods that several budgets cover, because the server refuses to evict them."""
+    budgets = neighbours.sharing_a_namespace([_BUDGET], neighbours.checked_of({_BUDGET, *TEMPLATE_FIELDS}))
+    covered = [(budget, neighbours.pods_of(budget)) for budget in budgets] if len(budgets) > 1 else []
+    covering: dict[Ref, tuple[LabelDiff, dict[str, Entry]]] = {}
+    # The budget that covers the most is the likeliest to be wrong, so it comes first.
+    for budget, pods in sorted(covered, key=lambda pair: -len(pair[1])):
+        for pod in pods:
+            covering.setdefault(pod.ref, (pod, {}))[1][Ref.of(budget).name] = main_selector_entry(budget)
+    for pod, entries in covering.values():
+        checked = [entry for entry in (*entries.values(), pod.entry()) if neighbours.is_checked(entry.object)]
+        if len(entries) > 1 and checked:
+            names = listed(list(entries))
+            text = f"the budgets {names} each cover {pods_name(pod)}, so evictions fail and drains stall"
+            fix = "narrow a selector, so that each pod has one budget"
+            yield Effect(Severity.WARNING, "disruption-budget", checked[:1], text, suggestion=fix)
+
+
+def selected_jobs(neighbours: Neighbours) -> Iterator[Effect]:
+    """Yield a warning for each Service that sends traffic to a Job's pods as well as to other pods."""
+    services = neighbours.checked_of(["Service"])
+    for service in services if neighbours.sharing_a_namespace(JOBS, services) else ():
+        pods = neighbours.pods_of(service) if selections(service) else []
+        jobs = [pod for pod in pods if pod.ref.type in JOBS]
+        reached = [pods_name(pod) for pod in jobs if has_target_port(pod_template(pod.body) or {}, service)]
+        if reached and len(jobs) < len(pods):
+            text = f"it also selects {listed(reached)}, which may then get its traffic"
+            fix = "label those pods differently"
+            yield Effect(
+                Severity.WARNING, "selects-job", [main_selector_entry(service)], text, suggestion=fix
+            )
+
+
+def replaced_endpoints(neighbours: Neighbours) -> Iterator[Effect]:
+    """Yield a warning for each Service that has a selector, and also endpoints that are written by hand."""
+    by_service: dict[str, list[Ref]] = {}
+    for body in neighbours.checked_of(ENDPOINT_TYPES):
+        if "targetRef" not in str(body):  # The controller's own endpoints each refer to a pod.
+            ref = Ref.of(body)
+            by_service.setdefault(labels_at(body).get(_SERVICE_NAME, ref.name), []).append(ref)
+    for service in neighbours.checked_of(["Service"]) if by_service else ():
+        ref = Ref.of(service)
+        written = [str(own) for own in by_service.get(ref.name, ()) if neighbours.are_together(ref, own)]
+        if written and any(selection.selector.terms for selection in selections(service)):
+            text = f"it has a selector, so the pods that match replace or join the addresses in {written[0]}"
+            fix = "remove the selector, which kustomize adds under commonLabels and includeSelectors"
+            entry = main_selector_entry(service)._replace(key=min(main_selector(service).keys))
+            yield Effect(Severity.WARNING, "service-endpoints", [entry], text, suggestion=fix)

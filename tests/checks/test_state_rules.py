@@ -1,0 +1,158 @@
+"""Selectors, held against the other objects in the files."""
+
+import json
+
+import pytest
+
+from kubectl_safelabel.core.labels.query import Conventions, parse_query
+from kubectl_safelabel.core.options import Options
+from kubectl_safelabel.core.plan.edit_rules import EditRules
+from kubectl_safelabel.core.plan.targets import Targets
+from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.workflows.check_files import check_files
+from tests.support.objects import thing
+
+MONITOR = "ServiceMonitor.monitoring.coreos.com"
+
+
+def workload(labels, name="api", type_="Deployment.apps", selector=None, pod_spec="", **options):
+    own = f"selector: {{matchLabels: {{{selector}}}}}, " if selector else ""
+    template = f"metadata: {{labels: {{{labels}}}}}, spec: {{{pod_spec}}}"
+    return thing(type_, f"spec: {{{own}template: {{{template}}}}}", name, **options)
+
+
+def service(selector, name="api", port=80):
+    return thing("Service", f"spec: {{selector: {{{selector}}}, ports: [{{targetPort: {port}}}]}}", name)
+
+
+def selecting(type_, selector, name, rest="", field="selector", **options):
+    return thing(type_, f"spec: {{{field}: {{matchLabels: {{{selector}}}}}, {rest}}}", name, **options)
+
+
+def budget(selector, name, **options):
+    return selecting("PodDisruptionBudget.policy", selector, name, **options)
+
+
+def prometheus(selector, name="obs", **options):
+    return selecting(
+        "Prometheus.monitoring.coreos.com", selector, name, field="serviceMonitorSelector", **options
+    )
+
+
+def spread(labels, selector):
+    constraint = f"{{topologyKey: zone, labelSelector: {{matchLabels: {{{selector}}}}}}}"
+    return workload(labels, pod_spec=f"topologySpreadConstraints: [{constraint}]")
+
+
+def check(tmp_path, bodies, conventions=None):
+    for number, body in enumerate(bodies):
+        (tmp_path / f"{number}.json").write_text(json.dumps(body))
+    report = Report()
+    options = Options(rules=EditRules(on_cluster=False))
+    check_files(Targets(files=(str(tmp_path),)), conventions or Conventions(), options, report)
+    return report.findings
+
+
+@pytest.mark.parametrize(
+    ("bodies", "code", "names"),
+    [
+        ([service("service: api"), workload("app: api")], "selects-nothing", "deployment.apps/api"),
+        ([service("app: other"), workload("app: api")], "selects-nothing", "deployment.apps/api"),
+        ([service("app: chekout", "s"), workload("app: checkout")], "selects-nothing", "app=checkout"),
+        (
+            [thing(MONITOR, "spec: {selector: {matchLabels: {k: v}}}"), service("k: v")],
+            "selects-nothing",
+            "service/api",
+        ),
+        (
+            [service("k: v"), workload("k: v"), workload("k: v", "migrate", "Job.batch")],
+            "selects-job",
+            "job.batch/migrate",
+        ),
+        ([service("k: v"), workload("k: v", "workers", "Job.batch")], None, ""),
+        ([service("k: v", port="web"), workload("k: v"), workload("k: v", "certs", "Job.batch")], None, ""),
+        (
+            [service("app: a, env: prod", "s"), workload("app: a, env: production")],
+            "selects-nothing",
+            '"production"',
+        ),
+        ([service("app: db, env: prod", "s"), workload("app: web, env: prod")], None, ""),
+        ([service("app: db, primary: it", "s"), workload("app: db")], None, ""),
+        (
+            [selecting(MONITOR, "k: v", "api", "namespaceSelector: {matchNames: [far]}"), service("k: v")],
+            None,
+            "",
+        ),
+        (
+            [budget("a: b", "one"), budget("c: d", "two"), workload("a: b, c: d")],
+            "disruption-budget",
+            "one and two",
+        ),
+        ([budget("a: b", "one"), budget("a: b", "one"), workload("a: b")], None, ""),
+        ([budget("a: b", "one"), budget("a: b", "two", namespace="far"), workload("a: b")], None, ""),
+        (
+            [workload("a: b", selector="a: b"), workload("a: b, c: d", "canary", selector="c: d")],
+            "overlapping-selectors",
+            "the pods of deployment.apps/canary",
+        ),
+        (
+            [workload("a: b", selector="a: b"), workload("a: b", type_="DaemonSet.apps", selector="a: b")],
+            None,
+            "",
+        ),
+        ([workload("a: b", selector="a: b"), workload("a: b", "migrate", "Job.batch")], None, ""),
+        (
+            [
+                workload("a: b", selector="a: b"),
+                workload("a: b", "x", "ReplicaSet.apps", owner="Deployment/api"),
+            ],
+            None,
+            "",
+        ),
+        ([spread("app: login", "app: test-login")], "scheduling", "not even its own"),
+        ([spread("app: login", "app: login")], None, ""),
+        ([spread("app: login", "app: db"), workload("app: db", "db")], None, ""),
+        ([prometheus("release: obs"), thing(MONITOR)], "monitoring", "release=obs"),
+        ([prometheus("release: obs"), thing(MONITOR, namespace="far")], None, ""),
+        ([prometheus("release: obs"), prometheus("", "all"), thing(MONITOR)], None, ""),
+        (
+            [service("a: b", "db"), thing("Endpoints", "subsets: []", "db")],
+            "service-endpoints",
+            "endpoints/db",
+        ),
+        ([service("", "db"), thing("Endpoints", "subsets: []", "db")], None, ""),
+        (
+            [service("a: b", "db"), thing("Endpoints", "subsets: [{addresses: [{targetRef: {}}]}]", "db")],
+            None,
+            "",
+        ),
+        ([service("app: elsewhere", "s"), workload("app: api")], None, ""),
+        ([service("app: shard-1", "s"), workload("app: shard-2")], None, ""),
+        ([service("app: other"), workload("app: api", namespace="far")], None, ""),
+        ([service("app: api"), workload("app: old"), workload("app: api")], None, ""),
+        ([service("app: api, statefulset.kubernetes.io/pod-name: api-0"), workload("app: api")], None, ""),
+        ([service("app: '${APP}'"), workload("app: api")], None, ""),
+    ],
+)
+def test_a_selector_among_other_objects(tmp_path, bodies, code, names):
+    assert [(f.code, names in f.message) for f in check(tmp_path, bodies)] == ([(code, True)] if code else [])
+
+
+@pytest.mark.parametrize(("kustomization", "codes"), [("namespace: shop\n", []), ("", ["invalid-name"])])
+def test_kustomize_may_replace_a_namespaces_name(tmp_path, kustomization, codes):
+    (tmp_path / "kustomization.yaml").write_text(f"{kustomization}resources: [0.json]\n")
+    assert [finding.code for finding in check(tmp_path, [thing("Namespace", name="_")])] == codes
+
+
+@pytest.mark.parametrize(
+    ("required", "forbidden", "sites", "codes"),
+    [
+        ("team", "x.io/*", (), ["missing-label"]),
+        ("team=pay", "team=ops", ("pods",), []),
+        ("team=ops", "team", ("pods",), ["missing-label", "forbidden-label"]),
+    ],
+)
+def test_required_and_forbidden_labels(tmp_path, required, forbidden, sites, codes):
+    conventions = Conventions((parse_query(required),), (parse_query(forbidden),), sites)
+    bodies = [workload("team: pay"), thing("Secret", labels={"team": "ops"})]
+    assert [finding.code for finding in check(tmp_path, bodies, conventions)] == codes
