@@ -9,6 +9,7 @@ from kubectl_safelabel.checks.indentation import check_indentation
 from kubectl_safelabel.checks.labels import CHECKED_FORMS, check_labels_or_selector, not_a_string
 from kubectl_safelabel.checks.lookalikes import lookalikes
 from kubectl_safelabel.checks.openshift import CONFIG_BLOCKS, check_pool_config
+from kubectl_safelabel.checks.volatile import check_volatile_labels
 from kubectl_safelabel.core.kinds.known_kinds import (
     CLUSTER_API,
     KINDS,
@@ -32,6 +33,7 @@ from kubectl_safelabel.core.text import quoted
 
 # Cluster API's webhooks add these labels to a template, so a manifest may leave them out.
 _DEFAULTED = {f"{CLUSTER_API}/{name}-name" for name in ("cluster", "deployment", "set")}
+_OWN_LABELS = path_of(OWN_LABELS)
 
 
 def labels_and_selectors(body: Json) -> Iterator[tuple[SelectorForm, Path, Any]]:
@@ -65,26 +67,28 @@ def _path_tree(type_: str) -> PathTree[SelectorForm]:
 
 def check_object(body: Json, origin: Origin) -> list[CheckFinding]:
     """Return the findings for one object's labels, selectors, indentation and names."""
+    fields = list(labels_and_selectors(body))
     findings = [
         finding
-        for form, where, value in labels_and_selectors(body)
+        for form, where, value in fields
         for finding in check_labels_or_selector(form, value, where, origin)
     ]
     findings += [
         *check_indentation(body),
         *_check_well_known(body, origin, {finding.path for finding in findings}),
     ]
+    volatile = check_volatile_labels(body, (value for _, where, value in fields if where != _OWN_LABELS))
     kind = kind_of(Ref.of(body))
     if not kind:
-        return findings + list(_check_lookalikes(body, origin))
+        return [*findings, *_check_lookalikes(body, origin), *volatile]
     if origin.is_patch:
-        return findings
+        return [*findings, *volatile]
     # An invalid label can cause a selector mismatch, so the selector is checked only if all is well so far.
     findings = findings or list(_check_own_selector(kind, body, origin))
     if kind.group == MACHINE_CONFIG and kind.name in CONFIG_BLOCKS:
         own = {finding.path: finding for finding in check_pool_config(body)}
         findings = [finding for finding in findings if finding.path not in own] + list(own.values())
-    return findings + list(_check_names(kind, body, origin))
+    return [*findings, *_check_names(kind, body, origin), *volatile]
 
 
 def _check_well_known(body: Json, origin: Origin, faulty: set[Path]) -> Iterator[CheckFinding]:
@@ -116,7 +120,7 @@ def _well_known_finding(type_: str, key: str, value: Any, origin: Origin) -> Che
 def _check_lookalikes(body: Json, origin: Origin) -> Iterator[CheckFinding]:
     """Yield warnings for fields of an unknown kind that look like label maps and would be invalid as such."""
     for where, labels in lookalikes(body, ()):
-        if where != ("metadata", "labels"):
+        if where != _OWN_LABELS:
             yield from (
                 f._replace(severity=Severity.WARNING)
                 for f in check_labels_or_selector(SelectorForm.MAP, labels, where, origin)

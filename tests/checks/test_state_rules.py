@@ -5,6 +5,7 @@ import json
 import pytest
 
 from kubectl_safelabel.core.labels.query import Conventions, parse_query
+from kubectl_safelabel.core.objects import replaced
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.edit_rules import EditRules
 from kubectl_safelabel.core.plan.targets import Targets
@@ -156,3 +157,36 @@ def test_required_and_forbidden_labels(tmp_path, required, forbidden, sites, cod
     conventions = Conventions((parse_query(required),), (parse_query(forbidden),), sites)
     bodies = [workload("team: pay"), thing("Secret", labels={"team": "ops"})]
     assert [finding.code for finding in check(tmp_path, bodies, conventions)] == codes
+
+
+CHART = "helm.sh/chart: web-1.4.0"
+
+
+@pytest.mark.parametrize(
+    ("body", "is_volatile"),
+    [
+        (workload(CHART, selector=CHART), True),
+        (workload(f"a: b, {CHART}", selector="a: b"), False),
+        (workload("chart: web", selector="chart: web"), False),
+        (
+            thing(
+                "StatefulSet.apps", f"spec: {{volumeClaimTemplates: [{{metadata: {{labels: {{{CHART}}}}}}}]}}"
+            ),
+            True,
+        ),
+        (workload(CHART, "migrate", "Job.batch"), True),
+        (workload(CHART, "migrate-3", "Job.batch"), False),
+        (
+            replaced(
+                workload(CHART, type_="Job.batch"), "metadata.annotations", {"helm.sh/hook": "pre-upgrade"}
+            ),
+            False,
+        ),
+        (budget("app.kubernetes.io/version: v2", "web"), True),
+        (selecting("NetworkPolicy.networking.k8s.io", CHART, "web", field="podSelector"), True),
+        (selecting("CiliumNetworkPolicy.cilium.io", CHART, "web", field="endpointSelector"), True),
+        (selecting(MONITOR, CHART, "web"), False),
+    ],
+)
+def test_a_label_that_changes_with_each_release(tmp_path, body, is_volatile):
+    assert [finding.code for finding in check(tmp_path, [body])] == ["volatile-selector"] * is_volatile

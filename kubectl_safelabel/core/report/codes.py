@@ -120,6 +120,7 @@ _ROWS = (
     ("syntax", "e", "A file cannot be parsed"),
     ("too-large", "e", "A file is over a size limit"),
     ("unreadable", "e", "A file cannot be read"),
+    ("volatile-selector", "w", "A label that changes with each release is in a field that must not change"),
     ("wrong-shape", "e", "A field is a map, a list or a string where it must be another of these"),
 )
 
