@@ -1,4 +1,4 @@
-"""Rules for labels and node selectors that wrong indentation has put where nothing reads them."""
+"""Rules for labels and node selectors that wrong indentation or a typo has put where nothing reads them."""
 
 import functools
 import itertools
@@ -9,6 +9,7 @@ from kubectl_safelabel.checks.check_findings import CheckFinding
 from kubectl_safelabel.core.kinds.known_kinds import KINDS, is_built_in
 from kubectl_safelabel.core.kinds.path_tree import PathTree, expand_braces
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
+from kubectl_safelabel.core.labels.advice import closest
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Path, Ref, at, field_of, path_of
 from kubectl_safelabel.core.text import listed, quoted
 
@@ -31,6 +32,7 @@ def check_indentation(body: Json) -> Iterator[CheckFinding]:
     template = path_of(TEMPLATE_FIELDS.get(ref.type, ""))[:-2]
     for root in dict.fromkeys([(), template]):
         yield from _keys_indented_like(body, (*root, "metadata"), "labels", _METADATA.__contains__)
+        yield from _misspelt_labels(body, (*root, "metadata"))
     if template or ref.type == "Pod":
         yield from _keys_indented_like(body, (*template, "spec"), "nodeSelector", _POD_SPEC.fullmatch)
     is_known = ref.type in KINDS and is_built_in(ref.group)
@@ -43,6 +45,14 @@ def check_indentation(body: Json) -> Iterator[CheckFinding]:
                 f"move it to {right}",
                 of_key=True,
             )
+
+
+def _misspelt_labels(body: Json, where: Path) -> Iterator[CheckFinding]:
+    metadata = at(body, where)
+    for name, value in metadata.items() if isinstance(metadata, dict) else ():
+        if isinstance(value, dict) and name not in ("labels", "annotations") and closest(name, ["labels"]):
+            message = f"{quoted(name)} is not a field, and nothing reads it"
+            yield CheckFinding((*where, name), _CODE, message, "write labels", of_key=True)
 
 
 def _keys_indented_like(

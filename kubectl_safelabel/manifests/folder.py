@@ -5,7 +5,7 @@ Files are parsed a document at a time, and a mode keeps only the objects that it
 
 import functools
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 from kubectl_safelabel.core.document import Manifest
 from kubectl_safelabel.core.kinds.propagation import LABEL_PARTS, TEMPLATE_FIELDS, label_fields
@@ -20,31 +20,30 @@ from kubectl_safelabel.core.objects import (
     path_of,
     replaced,
 )
-from kubectl_safelabel.core.plan.targets import Targets
 from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Place
 from kubectl_safelabel.core.selection.deployed_labels import DeployedLabels, Layer, own_layer
 from kubectl_safelabel.core.selection.key_fields import path_of_key
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.pods import source_uid, with_template_pods
 from kubectl_safelabel.manifests.kustomize.kustomizations import AddedLabels, Kustomizations
-from kubectl_safelabel.manifests.manifest_file import ManifestFile, manifest_files
-from kubectl_safelabel.manifests.sources import OnSkipped
+from kubectl_safelabel.manifests.manifest_file import ManifestFile
 
 
 class ManifestFolder:
     """All the files of a run, and the objects from them that the rules are to see."""
 
-    def __init__(self, targets: Targets, on_skipped: OnSkipped) -> None:
-        self._targets, self._on_skipped = targets, on_skipped
+    def __init__(self, files: Iterable[ManifestFile]) -> None:
+        self._files = files
         self.kustomizations = Kustomizations()
         self._origins: dict[str | None, tuple[ManifestFile, Manifest]] = {}  # By uid.
         self.objects: list[Json] = []
 
-    def files(self) -> Iterator[ManifestFile]:
-        """Yield each file, once the kustomizations in its folder and above have been read."""
-        for file in manifest_files(self._targets, self._on_skipped):
+    def files(self) -> list[ManifestFile]:
+        """Return the files, once the kustomizations in their folders and above have been read."""
+        files = list(self._files)
+        for file in files:
             self.kustomizations.search_above(file.path)
-            yield file
+        return files
 
     def add_object(self, file: ManifestFile, manifest: Manifest) -> Json:
         """Add the object to `objects` and return it, with a uid and with text for every label's value."""

@@ -15,7 +15,7 @@ from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.object_diffs import Comparison
 from kubectl_safelabel.judge import judge
 from kubectl_safelabel.manifests.folder import ManifestFolder
-from kubectl_safelabel.manifests.manifest_file import ManifestFile
+from kubectl_safelabel.manifests.manifest_file import ManifestFile, manifest_files
 from kubectl_safelabel.manifests.parsing import manifests_in
 from kubectl_safelabel.manifests.sources import STDIN, no_files
 
@@ -24,7 +24,7 @@ def check_files(
     targets: Targets, conventions: Conventions, options: Options, report: Report
 ) -> CheckedObjects:
     """Check each file by itself, and then how the objects of all the files fit together."""
-    folder, checked = ManifestFolder(targets, report.skip), 0
+    folder, checked = ManifestFolder(manifest_files(targets, report.skip)), 0
     for file in folder.files():
         check = FileCheck(
             Origin(

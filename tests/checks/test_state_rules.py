@@ -11,6 +11,7 @@ from kubectl_safelabel.core.plan.edit_rules import EditRules
 from kubectl_safelabel.core.plan.targets import Targets
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.workflows.check_files import check_files
+from tests.support.in_process import run
 from tests.support.objects import thing
 
 MONITOR = "ServiceMonitor.monitoring.coreos.com"
@@ -190,3 +191,20 @@ CHART = "helm.sh/chart: web-1.4.0"
 )
 def test_a_label_that_changes_with_each_release(tmp_path, body, is_volatile):
     assert [finding.code for finding in check(tmp_path, [body])] == ["volatile-selector"] * is_volatile
+
+
+@pytest.mark.parametrize(("user", "codes"), [("namespace: shop\n", []), (None, []), ("", ["invalid-name"])])
+def test_a_components_user_may_replace_a_namespaces_name(tmp_path, user, codes):
+    for folder in ("a-part", "z-user"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "a-part/namespace.json").write_text(json.dumps(thing("Namespace", name="_")))
+    (tmp_path / "a-part/kustomization.yaml").write_text("kind: Component\nresources: [namespace.json]\n")
+    if user is not None:
+        (tmp_path / "z-user/kustomization.yaml").write_text(f"{user}components: [../a-part]\n")
+    assert run(f"--check -Rf {tmp_path}").codes == codes
+
+
+@pytest.mark.parametrize("name", ["lables", "label", "Labels"])
+def test_a_misspelt_labels_field(tmp_path, name):
+    (finding,) = check(tmp_path, [replaced(thing("ConfigMap"), f"metadata.{name}", {"a": "b"})])
+    assert (finding.code, finding.suggestion) == ("misplaced-labels", "write labels")

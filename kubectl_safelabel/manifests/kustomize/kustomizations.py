@@ -118,10 +118,19 @@ class Kustomizations:
         """Return True if a kustomization lists the file as a patch, which holds only parts of objects."""
         return file in self._patches
 
-    def sets_namespace(self, file: str) -> bool:
-        """Return True if a kustomization with a `namespace` lists the file, or a folder above it."""
-        paths = (file, *folders_above(file)) if self._including else ()
-        return any(parent.data.get("namespace") for path in paths for parent in self._including.get(path, ()))
+    def sets_namespace(self, path: str, seen: tuple[str, ...] = ()) -> bool:
+        """Return True if a kustomization with a `namespace` builds the file or folder, at any depth.
+
+        A Component that nothing here uses counts too, because its users are elsewhere.
+        """
+        paths = (path, *folders_above(path)) if self._including and path not in seen else ()
+        return any(
+            parent.data.get("namespace")
+            or (parent.is_component and not self.is_included(parent.folder))
+            or self.sets_namespace(parent.folder, (*seen, path))
+            for own in paths
+            for parent in self._including.get(own, ())
+        )
 
     def builds(self, path: str) -> list[Overlays]:
         """Return the labels added to a file or folder, for each chain of overlays that includes it.

@@ -36,7 +36,7 @@ from kubectl_safelabel.manifests.editable import EditableFile, ManifestEdit
 from kubectl_safelabel.manifests.folder import ManifestFolder
 from kubectl_safelabel.manifests.kustomize.config import KustomizeConfig
 from kubectl_safelabel.manifests.kustomize.inputs import InputFinder
-from kubectl_safelabel.manifests.manifest_file import ManifestFile
+from kubectl_safelabel.manifests.manifest_file import ManifestFile, manifest_files
 from kubectl_safelabel.manifests.sources import no_files
 from kubectl_safelabel.manifests.yaml_reader import Spans, all_spans, no_spans
 from kubectl_safelabel.stores.files.left_behind import left_behind
@@ -59,7 +59,7 @@ class Repository:
     def __init__(self, request: LabelRequest, options: Options, report: Report) -> None:
         self._targets, self._options, self._report = request.targets, options, report
         self._for_parts = request.for_parts
-        self._folder = ManifestFolder(request.targets, report.skip)
+        self._folder = ManifestFolder(manifest_files(request.targets, report.skip))
         self._editable: dict[ManifestFile, EditableFile] = {}
         self._configs: dict[Ref, KustomizeConfig] = {}
         self._loaded: set[ManifestFile] = set()  # The files that hold objects, or configure kustomize.
