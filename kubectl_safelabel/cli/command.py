@@ -86,7 +86,9 @@ def to_command(flags: Namespace) -> Command:
     request = _request(mode, flags)
     options = _options(flags, view, stdin_is_taken="-" in (file, *request.targets.files))
     query = parse_query(flags.uses) if mode is Mode.USES else None
-    return Command(mode, request, file, options, view, query, _notes(flags, given), _conventions(flags))
+    return Command(
+        mode, request, file, options, view, query, _notes(flags, given), _conventions(flags, request)
+    )
 
 
 def _notes(flags: Namespace, given: set[str]) -> tuple[Finding, ...]:
@@ -223,12 +225,17 @@ def _options(flags: Namespace, view: View, stdin_is_taken: bool) -> Options:
     )
 
 
-def _conventions(flags: Namespace) -> Conventions:
+def _conventions(flags: Namespace, request: LabelRequest) -> Conventions:
     required, forbidden = (
         tuple(parse_query(text, f"--{name}") for text in vars(flags)[name] or ())
         for name in ("require", "forbid")
     )
-    return Conventions(required, forbidden, vars(flags)["for"] or ())
+    types = request.targets.types if request.targets.in_files else ()
+    if types and not (flags.in_place or required or forbidden):
+        raise UsageError(
+            "a type beside -f or -k limits --require and --forbid: add one, or leave the type out"
+        )
+    return Conventions(required, forbidden, vars(flags)["for"] or (), types)
 
 
 def _gates(flags: Namespace) -> Gates:

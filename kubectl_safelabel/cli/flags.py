@@ -106,8 +106,20 @@ GROUPS = {
         switch(
             "check", "", "Report faulty labels, selectors and names. With -f or -k, no cluster is needed."
         ),
-        Flag("require", "", "KEY[=VALUE]", "With --check, fail if an object lacks this label.", True),
-        Flag("forbid", "", "KEY[=VALUE]", "With --check, fail if an object has this label.", True),
+        Flag(
+            "require",
+            "",
+            "KEY[=A,B]",
+            "With --check, fail if an object lacks this label, or has a value that is not listed. Add TYPE[,TYPE] to ask this only of those types.",
+            True,
+        ),
+        Flag(
+            "forbid",
+            "",
+            "KEY[=A,B]",
+            "With --check, fail if an object has this label or, with --for selectors, if a selector reads it.",
+            True,
+        ),
         switch(
             "files", "", "With --check, take all other arguments as file names, as pre-commit passes them."
         ),

@@ -83,6 +83,14 @@ def check_together(flags: Namespace, given: set[str]) -> None:
             flags.check and for_parts and not (flags.require or flags.forbid),
             "--check takes --for only with --require or --forbid",
         ),
+        (
+            for_parts == ("selectors",) and flags.require,
+            "--for selectors works with --forbid, and not with --require",
+        ),
+        (
+            "selectors" in for_parts and flags.list,
+            "--list shows labels; to list the selectors of a key, use --uses",
+        ),
         (flags.check and in_files and flags.selector, "--check reads whole files: leave out -l"),
         (flags.local and not in_files, "--local works on files: add -f FILE or -k DIR"),
         (

@@ -5,8 +5,9 @@ from kubectl_safelabel.checks.files import FileCheck
 from kubectl_safelabel.checks.state_rules import slim_manifest
 from kubectl_safelabel.core.kinds.recognition import is_object
 from kubectl_safelabel.core.labels.query import Conventions
+from kubectl_safelabel.core.objects import type_in
 from kubectl_safelabel.core.options import Options
-from kubectl_safelabel.core.plan.targets import Targets
+from kubectl_safelabel.core.plan.targets import Targets, unknown_types
 from kubectl_safelabel.core.report.errors import ReportedError, TemplateSyntaxError
 from kubectl_safelabel.core.report.findings import Finding, Place, Severity
 from kubectl_safelabel.core.report.outcomes import CheckedObjects
@@ -41,6 +42,7 @@ def check_files(
         checked += check.objects
     if not (checked or report.passed_over or report.findings):
         report.add([no_files(targets)])
+    report.add(unknown_types(targets, map(type_in, folder.objects)))
     for effect in judge(Comparison(after=folder.objects), ObjectCache(), folder.fill, options, report.stop):
         entry = effect.entries[0]
         report.add([effect.finding(entry.object.namespace).at(folder.place_of(entry))])

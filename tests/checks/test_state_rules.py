@@ -208,3 +208,31 @@ def test_a_components_user_may_replace_a_namespaces_name(tmp_path, user, codes):
 def test_a_misspelt_labels_field(tmp_path, name):
     (finding,) = check(tmp_path, [replaced(thing("ConfigMap"), f"metadata.{name}", {"a": "b"})])
     assert (finding.code, finding.suggestion) == ("misplaced-labels", "write labels")
+
+
+@pytest.mark.parametrize(
+    ("words", "faulty"),
+    [
+        ("--require env=dev,prod", ["Service", "Secret"]),
+        ("deploy,secrets --require env=dev,prod", ["Secret"]),
+        ("deploy --require env=dev,prod", []),
+        ("--forbid env=prod,test", ["Deployment", "Secret"]),
+        ("--for selectors --forbid app", ["Deployment", "Service"]),
+        ("svc --for selectors --forbid app=web", ["Service"]),
+        ("--for selectors --forbid app=db --forbid env", []),
+    ],
+)
+def test_rules_by_type_by_value_and_for_selectors(tmp_path, words, faulty):
+    web = replaced(workload("app: web", selector="app: web"), "metadata.labels", {"env": "prod"})
+    check(tmp_path, [web, service("app: web"), thing("Secret", labels={"env": "test"})])
+    ran = run(f"--check -f {tmp_path} {words}")
+    assert [finding["object"]["kind"] for finding in ran.report["findings"]] == faulty
+    assert ran.code == bool(faulty)
+
+
+@pytest.mark.parametrize(
+    ("words", "code"), [("deploy", 2), ("--for selectors --require a", 2), ("depolyment --require a", 1)]
+)
+def test_rules_that_could_never_apply_are_refused(tmp_path, words, code):
+    check(tmp_path, [workload("app: web")])
+    assert run(f"--check -f {tmp_path} {words}").code == code

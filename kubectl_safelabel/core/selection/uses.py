@@ -34,7 +34,7 @@ def find_uses(
         for body in cache.all(type_, namespace) or _in_fallback(type_, cache, fallback)
         if is_current(body)
         for selection in selections(body)
-        if (requirements := tuple(r for r in selection.selector.requirements if _concerns(query, r)))
+        if (requirements := tuple(r for r in selection.selector.requirements if concerns(query, r)))
     ]
     said = {(selection.ref.uid, requirements) for selection, requirements in found}
     counter = MatchCounter(cache)
@@ -103,12 +103,13 @@ class MatchCounter:
         return self._indexes[type_, namespace]
 
 
-def _concerns(query: Query, requirement: Requirement) -> bool:
+def concerns(query: Query, requirement: Requirement) -> bool:
     """Return True if the requirement reads the query's key, and does not list only other values."""
     if requirement.operator == "Like":
         return query.covers(requirement.key) or fnmatch.fnmatchcase(query.key, requirement.key)
-    names_others = requirement.operator in ("In", "NotIn") and query.value not in (
-        None,
-        *requirement.values,
+    names_others = (
+        requirement.operator in ("In", "NotIn")
+        and bool(query.values)
+        and not any(map(query.allows, requirement.values))
     )
     return query.covers(requirement.key) and not names_others

@@ -65,7 +65,7 @@ class KustomizeConfig:
         for field, key_field in self.key_fields.items():
             for key, value in key_field.labels.items():
                 is_bare = value in ("", NO_VALUE)
-                if query.covers(key) and (is_bare or query.value in (None, value)):
+                if query.covers(key) and (is_bare or query.allows(value)):
                     place = self.place_of(Entry(self.ref, field, key))
                     yield Use(self.ref, field, None, key if is_bare else f"{key}={value}", None, place)
 
