@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from kubectl_safelabel.checks.check_findings import CheckFinding, Origin
+from kubectl_safelabel.checks.check_findings import CheckFinding, Origin, is_allowed_by
 from kubectl_safelabel.checks.conventions import check_conventions
 from kubectl_safelabel.checks.openshift import check_hosts, host_names
 from kubectl_safelabel.checks.per_object import check_object, labels_and_selectors
@@ -71,7 +71,7 @@ class FileCheck:
         for own in found:
             entry, place = ref and own.entry(ref), manifest.token(own.path, own.of_key).place
             finding = Finding(own.severity, own.code, own.message, own.suggestion, entry, place)
-            self._found.append((finding, own.misnamed))
+            self._found.append((finding.annotated(is_allowed_by(manifest.body, own.code)), own.misnamed))
 
     def _unused(self, name: str, rule: Rule) -> str:
         """Reserve and return a name to suggest, with a number added if the file already uses that name."""
@@ -97,10 +97,13 @@ def _check_odd_keys(odd_keys: list[OddKey], objects: Sequence[Manifest]) -> Iter
             loses_labels = (in_labels or key.path in on_the_way) and not key.harmless
             severity = Severity.ERROR if loses_labels else Severity.WARNING
             message = f"key {written} is given twice, and only the last counts"
-            yield Finding(severity, "duplicate-key", message, "keep one", entry, key.token.place)
+            finding = Finding(severity, "duplicate-key", message, "keep one", entry, key.token.place)
         elif in_labels:
             message, fix = (
                 f"kubectl reads key {written} as {quoted(str(key.path[-1]))}",
                 f"quote it: {written}",
             )
-            yield Finding(Severity.ERROR, "not-a-string", message, fix, entry, key.token.place)
+            finding = Finding(Severity.ERROR, "not-a-string", message, fix, entry, key.token.place)
+        else:
+            continue
+        yield finding.annotated(bool(holder and is_allowed_by(holder.body, finding.code)))

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from kubectl_safelabel.checks.check_findings import Origin
+from kubectl_safelabel.checks.check_findings import Origin, is_allowed_by
 from kubectl_safelabel.checks.conventions import check_conventions
 from kubectl_safelabel.checks.per_object import check_object
 from kubectl_safelabel.core.labels.query import Conventions
@@ -28,7 +28,7 @@ def check_stored(body: Json, conventions: Conventions, all_namespaces: bool) -> 
                 finding.code,
                 where + finding.message,
                 finding.suggestion,
-            )
+            ).annotated(is_allowed_by(body, finding.code))
 
 
 def _spelling(value: Any, path: Path) -> str:

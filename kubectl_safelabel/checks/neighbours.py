@@ -19,10 +19,11 @@ class Neighbours:
         self._by_type: dict[str, list[Json]] = {}
         for body in checked:
             self._by_type.setdefault(type_in(body), []).append(body)
-        self._uids = {body["metadata"].get("uid") for body in checked}
+        self._by_uid = {body["metadata"].get("uid"): body for body in checked}
 
-    def is_checked(self, ref: Ref) -> bool:
-        return ref.uid in self._uids
+    def checked_body(self, ref: Ref) -> Json | None:
+        """Return the object, if it is among those that are checked."""
+        return self._by_uid.get(ref.uid)
 
     def checked_of(self, types: Collection[str]) -> list[Json]:
         """Return the checked objects that have one of these types."""

@@ -33,9 +33,9 @@ def overlapping_workloads(neighbours: Neighbours) -> Iterator[Effect]:
         # Objects of one name are variants of one workload, of which only one is deployed.
         for other in (pod for pod in pods if pod.ref.name != name and pod.ref.type in _WORKLOADS):
             ref, fix = Ref.of(body), "give each workload a label of its own, and select by that"
-            if neighbours.is_checked(ref):
+            if neighbours.checked_body(ref):
                 entry, text = main_selector_entry(body), f"its selector also matches {pods_name(other)}"
-            elif neighbours.is_checked(other.ref):
+            elif neighbours.checked_body(other.ref):
                 entry, text = other.entry(), f"the selector of {ref} also matches its pods"
             else:
                 continue
@@ -54,7 +54,9 @@ def overlapping_budgets(neighbours: Neighbours) -> Iterator[Effect]:
         for pod in pods:
             covering.setdefault(pod.ref, (pod, {}))[1][Ref.of(budget).name] = main_selector_entry(budget)
     for pod, entries in covering.values():
-        checked = [entry for entry in (*entries.values(), pod.entry()) if neighbours.is_checked(entry.object)]
+        checked = [
+            entry for entry in (*entries.values(), pod.entry()) if neighbours.checked_body(entry.object)
+        ]
         if len(entries) > 1 and checked:
             names = listed(list(entries))
             text = f"the budgets {names} each cover {pods_name(pod)}, so evictions fail and drains stall"

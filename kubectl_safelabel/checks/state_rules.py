@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from kubectl_safelabel.checks import machine_labels, overlaps, unmatched
+from kubectl_safelabel.checks.check_findings import is_allowed_by
 from kubectl_safelabel.checks.neighbours import Neighbours
 from kubectl_safelabel.checks.unmatched import selects_others
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
@@ -56,7 +57,9 @@ def state_effects(objects: Sequence[Json], cache: ObjectCache, on_cluster: bool)
     """Yield what is wrong with these objects, among all those in the cache."""
     neighbours = Neighbours(objects, cache)
     for rule in (*(_ON_A_CLUSTER if on_cluster else _IN_MANIFESTS), *_ANYWHERE):
-        yield from rule(neighbours)
+        for effect in rule(neighbours):
+            body = neighbours.checked_body(effect.entries[0].object) or {}
+            yield effect._replace(is_annotated=is_allowed_by(body, effect.code))
 
 
 def slim_manifest(body: Json) -> Json:

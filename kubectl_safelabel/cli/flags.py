@@ -110,14 +110,16 @@ GROUPS = {
             "require",
             "",
             "KEY[=A,B]",
-            "With --check, fail if an object lacks this label, or has a value that is not listed. Add TYPE[,TYPE] to ask this only of those types.",
+            "With --check, fail if an object lacks this label, or has a value that is not listed. Add"
+            " TYPE[,TYPE] to ask this only of those types.",
             True,
         ),
         Flag(
             "forbid",
             "",
             "KEY[=A,B]",
-            "With --check, fail if an object has this label or, with --for selectors, if a selector reads it.",
+            "With --check, fail if an object has this label or, with --for selectors, if a selector"
+            " reads it.",
             True,
         ),
         switch(

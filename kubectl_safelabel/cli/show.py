@@ -45,7 +45,9 @@ def show(run: FinishedRun, out: Stream, err: Stream, already_shown: set[Finding]
     _FORMATS[command.view.format](run, out, err)
     if out.error:
         report.fail(ReportedError("output-failed", f"cannot write to standard output: {out.error.strerror}"))
-    unseen = (finding for finding in report.findings if finding not in already_shown)
+    unseen = (
+        finding for finding in report.findings if not (finding in already_shown or finding.is_annotated)
+    )
     if command.mode is Mode.CHECK:
         print_findings(unseen, err, fold=False)
     else:

@@ -236,3 +236,12 @@ def test_rules_by_type_by_value_and_for_selectors(tmp_path, words, faulty):
 def test_rules_that_could_never_apply_are_refused(tmp_path, words, code):
     check(tmp_path, [workload("app: web")])
     assert run(f"--check -f {tmp_path} {words}").code == code
+
+
+def test_an_annotation_allows_findings_on_its_own_object(tmp_path):
+    allow = {"safelabel/allow": "missing-label, selects-nothing"}
+    check(tmp_path, [replaced(service("app: other"), "metadata.annotations", allow), workload("app: api")])
+    ran = run(f"--check -f {tmp_path} svc --require team --warnings-as-errors --fail-on missing-label")
+    assert [finding["allowed"] for finding in ran.report["findings"]] == [True, True]
+    assert (ran.code, ran.err) == (0, "Checked 2 objects: no faults\n")
+    assert run(f"--check -f {tmp_path} --require team").code == 1

@@ -51,6 +51,7 @@ class Finding(NamedTuple):
     others: tuple[Ref, ...] = ()  # Further objects of which the same is true.
     # Whether the user has allowed its code. If so, even an error does not fail the run.
     allowed: bool = False
+    is_annotated: bool = False  # The object's own annotation allows it, so only the JSON report shows it.
     brief: str | None = None  # A short message for the screen, where the whole one is seldom worth reading.
     asks_first: bool = False  # It is only a warning, but a person at a terminal is asked before the write.
 
@@ -61,6 +62,10 @@ class Finding(NamedTuple):
     def in_overlay(self, overlay: str) -> "Finding":
         """Return the finding with the name of the overlay whose build it is about, if there is one."""
         return self._replace(message=f"{self.message}, in the build of {overlay}") if overlay else self
+
+    def annotated(self, is_annotated: bool) -> "Finding":
+        """Return the finding, marked as allowed by its object's annotation if that is so."""
+        return self._replace(allowed=True, is_annotated=True) if is_annotated else self
 
     def at(self, place: Place) -> "Finding":
         """Return the finding with this place, unless it already has a place."""

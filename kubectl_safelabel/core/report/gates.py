@@ -18,7 +18,9 @@ class Gates(NamedTuple):
 
     def violation(self, findings: Iterable[Finding]) -> ReportedError | None:
         """Return the error that stops the run because of these findings, or None."""
-        counted = [finding for finding in findings if finding.code not in self.allow]
+        counted = [
+            finding for finding in findings if not (finding.code in self.allow or finding.is_annotated)
+        ]
         if codes := sorted({finding.code for finding in counted} & self.fail_on):
             return ReportedError("fail-on", f"--fail-on is set for {listed(codes, len(codes))}")
         if self.warnings_as_errors and any(finding.severity is Severity.WARNING for finding in counted):

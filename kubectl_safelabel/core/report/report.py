@@ -105,8 +105,8 @@ class Report:
         return any(finding.code == "undoing" for finding in self._findings)
 
     def count(self, severity: Severity) -> int:
-        """Return the number of findings with this severity."""
-        return sum(finding.severity is severity for finding in self.findings)
+        """Return the number of findings with this severity, apart from those that annotations allow."""
+        return sum(finding.severity is severity and not finding.is_annotated for finding in self.findings)
 
     @property
     def changed(self) -> bool:

@@ -120,6 +120,7 @@ def _finding(finding: Finding) -> Json:
         "field": finding.entry and finding.entry.field,
         "key": finding.entry and finding.entry.key,
         "otherObjects": [_ref(ref) for ref in finding.others],
+        "allowed": finding.allowed,
         **finding.place._asdict(),
     }
 

@@ -20,8 +20,8 @@ class Effect(NamedTuple):
     # Objects to write after the others, so that a selector is never left without a match in between.
     go_last: frozenset[Ref] = frozenset()
     asks_first: bool = False  # It is a warning, but a person at a terminal should confirm it. It has causes.
-
     caused_at: Entry | None = None  # The changed label that leads to the effect, if `causes` does not say.
+    is_annotated: bool = False  # Whether an annotation on its object allows it.
 
     def likely_causes(self) -> list[Entry]:
         """Return the changed entries that lead to the effect, and then the entries that it is about."""
@@ -33,7 +33,8 @@ class Effect(NamedTuple):
 
     def finding(self, home: str | None) -> Finding:
         """Return the effect as a finding, whose message leaves out the namespace `home`."""
-        return about(self.entries, home, self.severity, self.code, self.text, self.suggestion)
+        finding = about(self.entries, home, self.severity, self.code, self.text, self.suggestion)
+        return finding.annotated(self.is_annotated)
 
 
 def grouped(effects: Iterable[Effect]) -> Iterator[Effect]:
