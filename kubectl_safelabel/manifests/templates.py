@@ -1,11 +1,13 @@
-"""The test that tells a template, which was never meant to parse, from a broken manifest."""
+"""Recognizing Helm charts, and telling a template that was never meant to parse from a broken manifest."""
 
 import contextlib
+import os
 import re
 
 import yaml
 
 from kubectl_safelabel.core.report.findings import Place
+from kubectl_safelabel.manifests.sources import folders_above
 
 # Template actions: Go, Jinja, ERB, printf, and a variable that expands to whole lines.
 _ACTION = re.compile(r"\{[{%]|<%|\[\[-? *\.\w|[:-] +%[sd]\b|^[ \t]*\$[{(]", re.M)
@@ -43,3 +45,11 @@ def _is_whole_string(written: str, plain: bool) -> bool:
     """
     is_block = written.startswith(("|", ">"))
     return is_block or (written.count("{{") <= written.count("}}") and not (plain and "\n" in written))
+
+
+def chart_of(folder: str) -> str | None:
+    """Return the outermost Helm chart that holds this folder, since subcharts are installed with it."""
+    charts = [
+        own for own in (folder, *folders_above(folder)) if os.path.isfile(os.path.join(own, "Chart.yaml"))
+    ]
+    return charts[-1] if charts else None

@@ -7,18 +7,18 @@ import os
 import re
 import tempfile
 from collections.abc import Iterable
-from typing import Any
+from concurrent.futures import Future, ThreadPoolExecutor
 
-from kubectl_safelabel.core.document import Manifest, Text
+from kubectl_safelabel.core.document import Document, Manifest, Text
 from kubectl_safelabel.core.kinds.recognition import is_object, plain_ref
-from kubectl_safelabel.core.objects import Json, Ref, at, dig, labels_at, new_file_uid
+from kubectl_safelabel.core.objects import Json, Ref, at, dig, labels_at, new_file_uid, texts_at
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Place
 from kubectl_safelabel.core.selection.key_fields import path_of_key
 from kubectl_safelabel.core.selection.pods import source_uid
 from kubectl_safelabel.kubectl import run_kubectl
 from kubectl_safelabel.manifests.kustomize.inputs import Inputs
-from kubectl_safelabel.manifests.kustomize.kustomizations import FILE_NAMES
+from kubectl_safelabel.manifests.kustomize.kustomizations import FILE_NAMES, Kustomization
 from kubectl_safelabel.manifests.parsing import documents, manifests_in
 from kubectl_safelabel.manifests.sources import file_source
 
@@ -26,40 +26,64 @@ _ORIGIN = "config.kubernetes.io/origin"
 _ORIGIN_PATH = re.compile(r"^(?:path|configuredIn): (.*)", re.M)
 
 
-def run_kustomize(folder: str, name: str, scratch: str) -> str:
-    """Return what the folder builds, with each object's source file in an annotation.
+class Kustomize:
+    """A runner of kustomize builds, several at a time, which has a temporary folder while it is open."""
 
-    Only the top kustomization can ask for those annotations, so a temporary one in `scratch` wraps the
-    folder.
-    """
-    wrapper = os.path.realpath(tempfile.mkdtemp(dir=scratch))
-    settings = {"resources": [os.path.relpath(folder, wrapper)], "buildMetadata": ["originAnnotations"]}
-    with open(os.path.join(wrapper, FILE_NAMES[0]), "w") as file:
-        json.dump(settings, file)
-    try:
-        return run_kubectl("kustomize", "--", wrapper, purpose=f"building {name}").decode(errors="replace")
-    except ReportedError as error:
-        if error.finding.code == "no-kubectl":
-            raise
-        # kustomize names each base on the way to the fault, and may then print a whole object, even a Secret.
-        cause = re.split(r"\{|\[map|map\[|\\n|`", error.finding.message.partition(" failed: ")[2])[0]
-        cause = re.sub(r".*(accumulation of path '.*?'|recursed merging from path '.*?'): ", "", cause)
-        cause = re.sub(rf"{re.escape(os.path.realpath(scratch))}/\w+", "", cause).rstrip(' :["')
-        raise ReportedError("kubectl-failed", f"{name} does not build: {cause[-300:]}") from None
+    def __enter__(self) -> "Kustomize":
+        self._folder, self._pool = (
+            tempfile.TemporaryDirectory(prefix="safelabel-"),
+            ThreadPoolExecutor(os.cpu_count()),
+        )
+        self.scratch = os.path.realpath(self._folder.name)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown(cancel_futures=True)
+        self._folder.cleanup()
+
+    def start(
+        self, kustomization: Kustomization, inputs: Inputs, name: str, root: str = ""
+    ) -> "Future[Build]":
+        """Start a build. `root` stands in for the file system's root, if the build is of a copy."""
+        return self._pool.submit(
+            lambda: Build(self._run(kustomization, name, root), inputs, self.scratch, root)
+        )
+
+    def _run(self, kustomization: Kustomization, name: str, root: str) -> str:
+        """Return what the kustomization builds, with each object's source file in an annotation.
+
+        Only the top kustomization can ask for those annotations, so a temporary one wraps it.
+        """
+        wrapper = tempfile.mkdtemp(dir=self.scratch)
+        settings = {
+            "resources": [os.path.relpath(root + kustomization.folder, wrapper)],
+            "buildMetadata": sorted({"originAnnotations", *texts_at(kustomization.data, "buildMetadata")}),
+        }
+        with open(os.path.join(wrapper, FILE_NAMES[0]), "w") as file:
+            json.dump(settings, file)
+        try:
+            return run_kubectl("kustomize", "--", wrapper, purpose=f"building {name}").decode(
+                errors="replace"
+            )
+        except ReportedError as error:
+            if error.finding.code == "no-kubectl":
+                raise
+            # kustomize names each base on the way to the fault, and may then print a whole Secret.
+            cause = re.split(r"\{|\[map|map\[|\\n|`", error.finding.message.partition(" failed: ")[2])[0]
+            cause = re.sub(r".*(accumulation of path '.*?'|recursed merging from path '.*?'): ", "", cause)
+            cause = re.sub(rf"{re.escape(self.scratch)}/\w+", "", cause).rstrip(' :["')
+            raise ReportedError("kubectl-failed", f"{name} does not build: {cause[-300:]}") from None
 
 
 class Build:
-    """The objects that one kustomization builds.
+    """The objects that one kustomization builds."""
 
-    `run_kustomize` gives the text. `root` is the folder that stood in for the file system's root, if the
-    build was of a copy.
-    """
-
-    def __init__(self, text: str, inputs: Inputs, scratch: str, root: str = "") -> None:
+    def __init__(self, text: str, inputs: Inputs, scratch: str, root: str) -> None:
         self._inputs, self.objects = inputs, list[Json]()
-        self._origins: dict[str | None, tuple[str, Json]] = {}
-        wrapper = os.path.join(os.path.realpath(scratch), "wrapper")
-        for built in filter(is_object, map(_parsed, text.split("\n---\n"))):
+        self.documents = [own for own in map(_parsed, text.split("\n---\n")) if own and is_object(own.data)]
+        self._origins: dict[Ref | str | None, tuple[str, Json]] = {}  # By uid, and by a Ref without one.
+        wrapper = os.path.join(scratch, "wrapper")
+        for built in (document.data for document in self.documents):
             annotations = dict(labels_at(built, "metadata.annotations"))
             origin = _ORIGIN_PATH.search(str(annotations.pop(_ORIGIN, "")))
             file = os.path.normpath(os.path.join(wrapper, origin[1])).removeprefix(root) if origin else ""
@@ -67,7 +91,8 @@ class Build:
             body = built | {
                 "metadata": labels_at(built, "metadata") | {"annotations": annotations, "uid": uid}
             }
-            self._origins[uid] = file if file in inputs.files else inputs.configs[0], body
+            source = file if file in inputs.files else inputs.configs[0]
+            self._origins[uid] = self._origins[plain_ref(body)] = source, body
             self.objects.append(body)
 
     def file_of(self, body: Json) -> str:
@@ -76,7 +101,7 @@ class Build:
 
     def place_of(self, entry: Entry) -> Place:
         """Return the line of a source file that gives the entry its value: a patch's, or the object's own."""
-        if not (origin := self._origins.get(source_uid(entry.object))):
+        if not (origin := self._origins.get(source_uid(entry.object) or entry.object)):
             return NOWHERE
         file, body = origin
         path = path_of_key(body, entry.field or "", entry.key)
@@ -116,22 +141,22 @@ def text_of(file: str) -> str:
 
 
 @functools.lru_cache(maxsize=2**12)  # Overlays, and a build before and after, share most of their objects.
-def _parsed(text: str) -> Any:
-    return next((document.data for document in documents(text, "")), None)
+def _parsed(text: str) -> Document | None:
+    return next(documents(text, ""), None)
 
 
 def _versions_of(body: Json, file: str) -> list[Manifest]:
     """Return the manifests in the file that may be this object, or a patch of it, the likeliest first."""
     name = Ref.of(body).name
-    alike = [item for item in _manifests(file) if dig(item.body, "kind") == body["kind"]]
+    alike = [item for item in _manifests(file, text_of(file)) if dig(item.body, "kind") == body["kind"]]
     # An overlay may put a prefix and a suffix around the name.
     named = [item for item in alike if plain_ref(item.body).name in name]
     return sorted(named, key=lambda item: -len(plain_ref(item.body).name))[:1]
 
 
 @functools.lru_cache(maxsize=2**6)
-def _manifests(file: str) -> list[Manifest]:
+def _manifests(file: str, text: str) -> list[Manifest]:
     with contextlib.suppress(ReportedError):
-        parsed = documents(text_of(file), os.path.relpath(file))
+        parsed = documents(text, os.path.relpath(file))
         return [item for document in parsed for item in manifests_in(document) if is_object(item.body)]
     return []

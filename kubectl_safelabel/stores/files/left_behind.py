@@ -10,7 +10,7 @@ from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.rows import Row
 from kubectl_safelabel.core.text import quoted
 from kubectl_safelabel.manifests.kustomize.build import text_of
-from kubectl_safelabel.manifests.sources import folders_above
+from kubectl_safelabel.manifests.templates import chart_of
 from kubectl_safelabel.stores.store import Proved
 
 _TEMPLATE_ENDINGS = (".yaml", ".yml", ".json", ".tpl")
@@ -24,16 +24,16 @@ def left_behind(
     `skipped` are the given files that hold no manifest, and `loaded` are those that do. All paths are
     absolute.
     """
-    chart_of = functools.cache(_chart_of)
+    chart_holding = functools.cache(chart_of)
     at_risk = {
         file: own for file, rows in edited.items() if (own := [row for row in rows if row.before is not None])
     }
     by_chart: dict[str | None, list[Row]] = {}
     for file, rows in at_risk.items():
-        by_chart.setdefault(chart_of(os.path.dirname(file)), []).extend(rows)
+        by_chart.setdefault(chart_holding(os.path.dirname(file)), []).extend(rows)
     everywhere = _old_values(row for rows in at_risk.values() for row in rows)
     for file in uneditable_files(skipped, filter(None, by_chart), loaded) if everywhere else ():
-        chart, text = chart_of(os.path.dirname(file)), text_of(file)
+        chart, text = chart_holding(os.path.dirname(file)), text_of(file)
         for key, values in everywhere.items():
             rows = [row for row in by_chart.get(chart, ()) if row.key == key] if chart else []
             for offset in offsets_in(text, key, values if rows else ()):
@@ -49,7 +49,7 @@ def left_behind(
 def uneditable_files(skipped: Iterable[str], charts: Iterable[str], loaded: Container[str]) -> list[str]:
     """Return the skipped files, and the templates and values of these charts and of those files' charts."""
     files = dict.fromkeys(skipped)
-    for chart in sorted({*charts, *filter(None, map(_chart_of, {os.path.dirname(file) for file in files}))}):
+    for chart in sorted({*charts, *filter(None, map(chart_of, {os.path.dirname(file) for file in files}))}):
         for folder, _, names in sorted(os.walk(chart)):
             files |= {
                 os.path.join(folder, name): None for name in sorted(names) if name.endswith(_TEMPLATE_ENDINGS)
@@ -66,11 +66,3 @@ def _old_values(rows: Iterable[Row]) -> dict[str, set[str]]:
     for row in rows:
         values.setdefault(row.key, set()).add(str(row.before))
     return values
-
-
-def _chart_of(folder: str) -> str | None:
-    """Return the outermost Helm chart that holds this folder, since subcharts are installed with it."""
-    charts = [
-        own for own in (folder, *folders_above(folder)) if os.path.isfile(os.path.join(own, "Chart.yaml"))
-    ]
-    return charts[-1] if charts else None

@@ -4,9 +4,8 @@ import contextlib
 import functools
 import os
 import re
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import NamedTuple
 
 from kubectl_safelabel.core.kinds.propagation import is_selector_field
@@ -18,13 +17,7 @@ from kubectl_safelabel.core.report.rows import Row
 from kubectl_safelabel.core.text import listed
 from kubectl_safelabel.manifests.compared import ComparedManifests
 from kubectl_safelabel.manifests.git import git_root
-from kubectl_safelabel.manifests.kustomize.build import (
-    Build,
-    first_mention,
-    key_pattern,
-    run_kustomize,
-    text_of,
-)
+from kubectl_safelabel.manifests.kustomize.build import Build, Kustomize, first_mention, key_pattern, text_of
 from kubectl_safelabel.manifests.kustomize.inputs import InputFinder, Inputs
 from kubectl_safelabel.manifests.kustomize.kustomizations import Kustomization, Kustomizations
 from kubectl_safelabel.manifests.sources import file_source, folders_above
@@ -71,21 +64,16 @@ class BuildProof:
                 buildable.append((kustomization, inputs, rows))
         if not buildable:
             return
-        with (
-            tempfile.TemporaryDirectory(prefix="safelabel-") as folder,
-            ThreadPoolExecutor(os.cpu_count()) as pool,
-        ):
-            scratch = os.path.realpath(folder)
-            roots = self._copy({file for _, inputs, _ in buildable for file in inputs.files}, scratch)
+        with Kustomize() as kustomize:
+            roots = self._copy(
+                {file for _, inputs, _ in buildable for file in inputs.files}, kustomize.scratch
+            )
             builds = [
-                [pool.submit(run_kustomize, root + own.folder, own.name, scratch) for root in roots]
-                for own, _, _ in buildable
+                [kustomize.start(own, inputs, own.name, root) for root in roots]
+                for own, inputs, _ in buildable
             ]
-            try:
-                for affected, texts in zip(buildable, builds, strict=True):
-                    yield self._compare(*affected, texts, roots, scratch)
-            finally:
-                pool.shutdown(cancel_futures=True)
+            for affected in buildable:
+                yield self._compare(*affected, builds.pop(0))
 
     def _affected(self, paths: Iterable[str]) -> Iterator[tuple[Kustomization, Inputs, list[Row]]]:
         tops = {top.folder for path in paths if (top := self._kustomizations.highest_above(path))}
@@ -123,18 +111,12 @@ class BuildProof:
         return roots
 
     def _compare(
-        self,
-        kustomization: Kustomization,
-        inputs: Inputs,
-        rows: list[Row],
-        texts: list[Future[str]],
-        roots: list[str],
-        scratch: str,
+        self, kustomization: Kustomization, inputs: Inputs, rows: list[Row], started: list[Future[Build]]
     ) -> Proved:
         builds: list[Build] = []
         try:
-            for text, root in zip(texts, roots, strict=True):
-                builds.append(Build(text.result(), inputs, scratch, root))
+            for build in started:
+                builds.append(build.result())
         except ReportedError as error:
             if error.finding.code == "no-kubectl":
                 return Proved(
