@@ -63,6 +63,10 @@ class ManifestFolder:
         """Return the file and the manifest that one of `objects` came from."""
         return self._origins[ref.uid]
 
+    def file_of(self, body: Json) -> str:
+        """Return the name of the file that one of `objects` came from."""
+        return self._origins[body["metadata"]["uid"]][0].key
+
     def place_of(self, entry: Entry) -> Place:
         """Return the file and line of an object's field or key, or of its parent if it is absent."""
         if not (origin := self._origins.get(source_uid(entry.object))):

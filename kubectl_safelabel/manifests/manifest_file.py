@@ -14,10 +14,11 @@ from kubectl_safelabel.manifests.yaml_reader import Spans, no_spans
 class ManifestFile:
     """One file, or other source of manifests."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, path: str | None = None) -> None:
         self.source, self.name = source, source.name
         # kustomizations know a file by this path. It is empty for a source that is not on a disk.
-        self.path = os.path.abspath(source.name) if source.real_path else ""
+        self.path = path or (os.path.abspath(source.name) if source.real_path else "")
+        self.key = self.path  # The name by which the file is known in another version of its folder.
 
     def documents(self, text: str, spans: Spans = no_spans) -> Iterator[Document]:
         """Yield the documents in this file's text. Raise TemplateSyntaxError if the file is a template."""

@@ -16,6 +16,7 @@ from kubectl_safelabel.kubectl import run_kubectl
 from kubectl_safelabel.manifests import limits
 
 STDIN = "<stdin>"
+BUILT = " (built)"  # This ends the name of a kustomization's output.
 
 _ENDINGS = (".json", ".yaml", ".yml")
 _URL_TIMEOUT = 30
@@ -96,7 +97,7 @@ def _is_excluded(name: str, pattern: str) -> bool:
 
 def _all_sources(targets: Targets) -> Iterator[Source]:
     if targets.kustomize:
-        yield Source(f"{targets.kustomize} (built)", functools.partial(_kustomize, targets.kustomize))
+        yield Source(targets.kustomize + BUILT, functools.partial(_kustomize, targets.kustomize))
     for name in targets.files:
         if name.startswith(("http://", "https://")):
             yield _url_source(name)

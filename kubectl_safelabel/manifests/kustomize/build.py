@@ -15,6 +15,7 @@ from kubectl_safelabel.core.objects import Json, Ref, at, dig, labels_at, new_fi
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Place
 from kubectl_safelabel.core.selection.key_fields import path_of_key
+from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.pods import source_uid
 from kubectl_safelabel.kubectl import run_kubectl
 from kubectl_safelabel.manifests.kustomize.inputs import Inputs
@@ -98,6 +99,14 @@ class Build:
     def file_of(self, body: Json) -> str:
         """Return "", because the objects of one build belong together wherever their sources are."""
         return ""
+
+    def is_set_by_kustomization(self, entry: Entry) -> bool:
+        """Return True if the entry is written in a kustomization, and not in the object's own file."""
+        return os.path.basename(self.place_of(entry).file or "") in FILE_NAMES
+
+    def fill(self, cache: ObjectCache) -> None:
+        """Fill the cache with the built objects."""
+        cache.fill_with(self.objects)
 
     def place_of(self, entry: Entry) -> Place:
         """Return the line of a source file that gives the entry its value: a patch's, or the object's own."""

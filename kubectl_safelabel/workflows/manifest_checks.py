@@ -1,0 +1,90 @@
+"""Reading files or a kustomize build, and checking each object by itself, for `--check` and `--diff`."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from kubectl_safelabel.checks.check_findings import Origin
+from kubectl_safelabel.checks.files import FileCheck
+from kubectl_safelabel.checks.overlays import narrowed_peers
+from kubectl_safelabel.core.kinds.recognition import is_object
+from kubectl_safelabel.core.labels.query import Conventions
+from kubectl_safelabel.core.objects import Json
+from kubectl_safelabel.core.report.errors import ReportedError, TemplateSyntaxError, out_of_memory
+from kubectl_safelabel.core.report.findings import NOWHERE, Finding, Place, Severity
+from kubectl_safelabel.manifests.folder import ManifestFolder
+from kubectl_safelabel.manifests.kustomize.build import Build
+from kubectl_safelabel.manifests.manifest_file import ManifestFile
+from kubectl_safelabel.manifests.parsing import manifests_in
+from kubectl_safelabel.manifests.sources import BUILT, STDIN
+
+_TEMPLATE = "the file is a template from this line on, so the rest was not checked"
+
+
+class CheckedManifests(NamedTuple):
+    """Manifests that have been read, with what is wrong in each."""
+
+    manifests: ManifestFolder | Build
+    findings: list[Finding]
+    number: int  # How many objects were checked, including patches.
+    unread: Mapping[ManifestFile, Finding] = {}  # The files with an error that is also among the findings.
+    skipped: Sequence[ManifestFile] = ()  # The files that hold no manifest.
+    templates: Sequence[ManifestFile] = ()
+
+
+def check_folder(
+    files: Iterable[ManifestFile], conventions: Conventions | None, kept: Callable[[Json], Json] = dict
+) -> CheckedManifests:
+    """Read the files, and keep what `kept` returns of each object. With no conventions, check nothing."""
+    folder, findings, count = ManifestFolder(files), list[Finding](), 0
+    unread, skipped, templates = dict[ManifestFile, Finding](), [], []
+    for file in folder.files():
+        is_patch = folder.kustomizations.is_patch(file.path)
+        origin = Origin(is_patch=is_patch, namespace_is_set=folder.kustomizations.sets_namespace(file.path))
+        check, ending = FileCheck(origin, conventions or Conventions()), []
+        try:
+            for document in file.documents(_text_of(file)):
+                objects = [manifest for manifest in manifests_in(document) if is_object(manifest.body)]
+                if conventions:
+                    check.add(document, objects)
+                for manifest in [] if is_patch else objects:
+                    folder.add_object(file, manifest._replace(body=kept(manifest.body)))
+        except TemplateSyntaxError as error:
+            templates.append(file)
+            if check.objects:
+                ending = [Finding(Severity.NOTE, "not-checked", _TEMPLATE, place=error.finding.place)]
+        except (ReportedError, MemoryError) as error:
+            unread[file] = (error if isinstance(error, ReportedError) else out_of_memory()).finding.at(
+                Place(file.name)
+            )
+            ending = [unread[file]]
+        own = [*check.findings(), *ending]
+        skipped += [] if check.objects or own else [file]
+        findings += map(_with_its_object, own) if file.name.endswith(BUILT) else own
+        count += check.objects
+    return CheckedManifests(folder, findings, count, unread, skipped, templates)
+
+
+def check_build(build: Build, conventions: Conventions | None) -> CheckedManifests:
+    """Check each built object, and place each finding in the source file that causes it."""
+    check = FileCheck(Origin(), conventions or Conventions())
+    for document in build.documents if conventions else ():
+        check.add(document, list(manifests_in(document)))
+    findings = [
+        _with_its_object(finding._replace(place=build.place_of(finding.entry) if finding.entry else NOWHERE))
+        for finding in (*check.findings(), *narrowed_peers(build.objects, build.is_set_by_kustomization))
+    ]
+    return CheckedManifests(build, findings, len(build.objects))
+
+
+def _text_of(file: ManifestFile) -> str:
+    text = file.source.read()
+    if file.name == STDIN and not text.strip():
+        raise ReportedError(
+            "no-match", "standard input is empty", "see whether the command before the pipe failed"
+        )
+    return text
+
+
+def _with_its_object(finding: Finding) -> Finding:
+    """Name the finding's object, which the line alone does not show if the object was built."""
+    return finding._replace(message=f"{finding.object}: {finding.message}") if finding.object else finding
