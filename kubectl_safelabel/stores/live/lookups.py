@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from kubectl_safelabel.cluster.client import Cluster
 from kubectl_safelabel.cluster.discovery import Resource
+from kubectl_safelabel.core.kinds.known_kinds import kind_of
 from kubectl_safelabel.core.kinds.names import unusable_name_problem
 from kubectl_safelabel.core.kinds.propagation import label_fields
 from kubectl_safelabel.core.objects import Ref, needs_whole
@@ -79,4 +80,6 @@ def _with_fields(lookup: Lookup, for_parts: tuple[str, ...]) -> Lookup:
     fields = label_fields(lookup.resource.type, for_parts)
     # A custom resource may hold its pods' labels in a field that is not edited, which is then named.
     may_label_pods = "pods" in for_parts and not lookup.resource.built_in
-    return lookup._replace(fields=fields, whole=needs_whole(fields) or may_label_pods)
+    # The note that a workload's pods do not get an edit depends on what its template has.
+    has_template = bool((kind := kind_of(lookup.ref)) and kind.propagation)
+    return lookup._replace(fields=fields, whole=needs_whole(fields) or may_label_pods or has_template)
