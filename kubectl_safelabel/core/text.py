@@ -1,5 +1,6 @@
 """Helpers for wording messages, and for putting untrusted text into them safely."""
 
+import json
 import re
 import shlex
 import unicodedata
@@ -10,10 +11,20 @@ _NAMED = {" ": "a space", "\t": "a tab", "\n": "a newline", "\r": "a carriage re
 
 
 def escaped(text: str) -> str:
-    """Return the text with unprintable characters escaped: none can move the cursor, add a line or hide."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    """Return the text so that it cannot move the cursor, add a line, hide, or give a CI job a command."""
+    if not text.isprintable():
+        text = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    # GitHub Actions obeys any line that starts with "::", and "##[" anywhere in a line.
+    return (
+        re.sub(r"^(\s*):(?=:)", r"\1\\x3a", text).replace("##[", r"#\x23[")
+        if "::" in text or "##" in text
+        else text
+    )
+
+
+def as_json(data: object) -> str:
+    """Return the data as indented JSON, in which no text can give a CI job a command."""
+    return json.dumps(data, indent=2).replace("##[", r"#\u0023[")
 
 
 def quoted(text: str) -> str:
