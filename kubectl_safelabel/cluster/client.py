@@ -48,13 +48,18 @@ class Cluster:
 
     def get(self, ref: Ref, whole: bool = False, rereading: bool = False) -> Json | None:
         """Return the object, or None if it does not exist."""
-        request = Request("GET", self._path(ref), self._accept(whole))
+        body = self.get_as_stored(ref, whole, rereading)
+        return body and self._typed(body, ref, whole)
+
+    def get_as_stored(self, ref: Ref, whole: bool, rereading: bool = False) -> Json | None:
+        """Return the object like `get`, with the annotations and managedFields that say who applied it."""
         try:
-            return self._typed(self.session.read(request, rereading).body, ref, whole)
+            body = self.session.read(Request("GET", self._path(ref), self._accept(whole)), rereading).body
         except Refusal as refusal:
             if refusal.status != 404:
                 raise
             return None
+        return body | {"apiVersion": ref.api_version, "kind": ref.kind}
 
     def find(self, ref: Ref, whole: bool, rereading: bool = False) -> Json | None:
         """Return the object or None, like `get`, but list it by name if getting it is forbidden.

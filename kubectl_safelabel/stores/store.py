@@ -4,9 +4,11 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from kubectl_safelabel.core.labels.query import Query
+from kubectl_safelabel.core.objects import Json
 from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest
+from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Entry, Finding, Place
 from kubectl_safelabel.core.report.outcomes import Use
 from kubectl_safelabel.core.report.rows import Row
@@ -23,6 +25,14 @@ class Proved(NamedTuple):
     findings: Sequence[Finding]
     rows: Sequence[Row] = ()  # The rows that the findings and the builds result from.
     builds: "ComparedManifests | None" = None  # An overlay before and after the edit, for the judge.
+
+
+class Counterpart(NamedTuple):
+    """A manifest, with its namespace filled in, and the object in the cluster that it would be applied to."""
+
+    manifest: Json
+    live: Json | None = None  # None if the object is new, or could not be read.
+    error: ReportedError | None = None
 
 
 class Store(Protocol):
@@ -70,3 +80,6 @@ class ClusterStore(Store, Protocol):
 
     def read_recorded(self, edits: "Edits", may_vanish: bool) -> list[TargetObject]:
         """Return the objects that a saved report names. An object with another uid counts as gone."""
+
+    def counterparts(self, manifests: Sequence[Json], namespace: str | None) -> list[Counterpart]:
+        """Return what the cluster has for each manifest. `namespace` is for the manifests that name none."""

@@ -7,6 +7,7 @@ from kubectl_safelabel.cluster.client import Cluster
 from kubectl_safelabel.cluster.kubeconfig import load_config
 from kubectl_safelabel.cluster.schemas import available_types
 from kubectl_safelabel.core.labels.query import Query
+from kubectl_safelabel.core.objects import Json
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import ObjectChange, write_stages
 from kubectl_safelabel.core.plan.replay import Edits
@@ -17,11 +18,12 @@ from kubectl_safelabel.core.report.outcomes import Use
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.selection.object_cache import AvailableTypes, ObjectCache
 from kubectl_safelabel.core.text import escaped, quoted
+from kubectl_safelabel.stores.live.counterparts import read_counterparts
 from kubectl_safelabel.stores.live.existing import with_existing
 from kubectl_safelabel.stores.live.fetching import ObjectFetcher
 from kubectl_safelabel.stores.live.lists import read_list
 from kubectl_safelabel.stores.live.patching import Patcher
-from kubectl_safelabel.stores.store import Proved
+from kubectl_safelabel.stores.store import Counterpart, Proved
 from kubectl_safelabel.stores.workers import Workers
 
 
@@ -74,6 +76,9 @@ class LiveStore:
 
     def read_recorded(self, edits: Edits, may_vanish: bool) -> list[TargetObject]:
         return self._fetcher.recorded(edits, may_vanish)
+
+    def counterparts(self, manifests: Sequence[Json], namespace: str | None) -> list[Counterpart]:
+        return read_counterparts(self.cluster, self._workers, manifests, namespace)
 
     def rehearse(self, changes: list[ObjectChange]) -> None:
         self._workers.each("Rehearsing", self._patchers(changes), Patcher.rehearse)
