@@ -93,8 +93,10 @@ class ManifestTree:
 
     def has_unchanged(self, path: str, base: "ManifestTree") -> bool:
         """Return True if the base has this file too, with the same content."""
+        if not os.path.isfile(path):
+            return False
         earlier = os.path.normpath(os.path.join(base._root, self.key(path)))
-        return os.path.isfile(path) and os.path.isfile(earlier) and filecmp.cmp(path, earlier, shallow=False)
+        return os.path.isfile(earlier) and filecmp.cmp(path, earlier, shallow=False)
 
     def _overlay(self, folder: str) -> Overlay | None:
         kustomization = self._kustomizations.in_folder(folder)

@@ -75,7 +75,7 @@ def sources(targets: Targets, on_skipped: OnSkipped) -> Iterator[Source]:
     Nothing is read yet, so that one bad file need not hide the others.
     """
     for source in _all_sources(targets):
-        if any(_is_excluded(source.name, pattern) for pattern in targets.exclude):
+        if is_excluded(source.name, targets):
             on_skipped(source.name, None)
         elif source.why_skipped:
             on_skipped(source.name, source.why_skipped)
@@ -89,10 +89,10 @@ def no_files(targets: Targets) -> Finding:
     return Finding(Severity.WARNING, "no-match", message, "check -f; -R reads subfolders")
 
 
-def _is_excluded(name: str, pattern: str) -> bool:
-    """Return True if the pattern matches the whole path, or any part of it between slashes."""
-    pattern = os.path.normpath(pattern).removeprefix("**/").lstrip("/")
-    return fnmatch.fnmatch(f"/{os.path.normpath(name)}/", f"*/{pattern}/*")
+def is_excluded(name: str, targets: Targets) -> bool:
+    """Return True if a pattern of --exclude matches the whole path, or any part of it between slashes."""
+    patterns = (os.path.normpath(pattern).removeprefix("**/").lstrip("/") for pattern in targets.exclude)
+    return any(fnmatch.fnmatch(f"/{os.path.normpath(name)}/", f"*/{pattern}/*") for pattern in patterns)
 
 
 def _all_sources(targets: Targets) -> Iterator[Source]:
