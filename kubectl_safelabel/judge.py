@@ -1,11 +1,11 @@
-"""Running the rules that produce findings about a set of objects, for edits and for `--check`.
+"""Running the rules that produce findings about a set of objects, for every mode.
 
 Change rules (`impact/`) say what starts or stops being selected when an object changes. State rules
-(`checks/`) say what is wrong among objects that have no earlier state, such as those of `--check`.
+(`checks/`) say what is wrong among objects as they stand.
 """
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.report.findings import Severity
@@ -30,18 +30,32 @@ def judge(
     while True:
         if not cache.is_complete:
             fill(cache)
-        effects = list(_effects(comparison, cache, options))
+        effects = _effects(comparison, cache, options)
         if cache.is_complete or stop.is_set():
             return sorted(effects, key=lambda effect: list(Severity).index(effect.severity))
 
 
-def _effects(comparison: Comparison, cache: ObjectCache, options: Options) -> Iterator[Effect]:
+def _effects(comparison: Comparison, cache: ObjectCache, options: Options) -> list[Effect]:
     # Each set of rules is many modules, which a mode that does not use them should not have to load.
+    effects: list[Effect] = []
     if comparison.changed or comparison.new or comparison.deleted:
         from kubectl_safelabel.impact.assess import assess
 
-        yield from assess(comparison, cache, options)
+        effects += assess(comparison, cache, options)
     if comparison.after:
-        from kubectl_safelabel.checks.state_rules import state_effects
+        said = {(effect.code, entry.object) for effect in effects for entry in effect.entries}
+        faults = _new_faults(comparison, cache, options.rules.on_cluster)
+        effects += (fault for fault in faults if (fault.code, fault.entries[0].object) not in said)
+    return effects
 
-        yield from state_effects(comparison.after, cache, options.rules.on_cluster)
+
+def _new_faults(comparison: Comparison, cache: ObjectCache, on_cluster: bool) -> list[Effect]:
+    """Return what the state rules find after the change, and do not find before it."""
+    from kubectl_safelabel.checks.state_rules import state_effects
+
+    _, new, deleted, before, after = comparison
+    later = cache.with_changes(after, deleted) if before or new else cache
+    faults = list(state_effects(after, later, on_cluster))
+    earlier = state_effects(before, cache, on_cluster) if faults and before else ()
+    known = {(effect.code, effect.entries[0]) for effect in earlier if not effect.is_annotated}
+    return [fault for fault in faults if (fault.code, fault.entries[0]) not in known]

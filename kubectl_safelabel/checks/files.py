@@ -24,13 +24,12 @@ class FileCheck:
     """
 
     def __init__(self, origin: Origin, conventions: Conventions) -> None:
-        self.objects = 0
         self._origin, self._conventions = origin, conventions
         self._names: set[str] = set()
         self._found: list[tuple[Finding, tuple[str, Rule] | None]] = []
 
-    def add(self, document: Document, objects: Sequence[Manifest]) -> None:
-        """Check one document and the objects in it, and keep the findings."""
+    def add(self, document: Document, objects: Sequence[Manifest]) -> int:
+        """Check one document, keep the findings, and return how many objects that was."""
         for manifest in objects:
             body, origin = manifest.body, self._origin_of(manifest)
             found = [
@@ -44,6 +43,7 @@ class FileCheck:
             self._note(whole, check_hosts(hosts, self._origin_of(whole)), [name for _, name in hosts], None)
         if document.odd_keys and (objects or hosts):
             self._found += ((finding, None) for finding in _check_odd_keys(document.odd_keys, objects))
+        return len(objects) or bool(hosts)
 
     def findings(self) -> Iterator[Finding]:
         """Yield the findings in file order, suggesting a valid replacement for each invalid name."""
@@ -65,8 +65,7 @@ class FileCheck:
     def _note(
         self, manifest: Manifest, found: Iterable[CheckFinding], names: list[Any], ref: Ref | None
     ) -> None:
-        """Count one object, remember its names, and keep its findings with their positions in the file."""
-        self.objects += 1
+        """Remember an object's names, and keep its findings with their positions in the file."""
         self._names.update(name for name in names if isinstance(name, str))
         for own in found:
             entry, place = ref and own.entry(ref), manifest.token(own.path, own.of_key).place

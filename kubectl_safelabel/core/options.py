@@ -54,6 +54,7 @@ class Options(NamedTuple):
     dry_run: str = "none"  # "none", "client" or "server". --local counts as "client".
     local: bool = False
     in_place: bool = False
+    is_diff: bool = False
     existing: bool = False
     partial: bool = False
     preflight: bool = True

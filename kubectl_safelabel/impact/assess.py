@@ -67,7 +67,7 @@ def assess(comparison: Comparison, cache: ObjectCache, options: Options) -> Iter
     )
     yield from network.cut_off_by_whole_policies(context)
     for pods in context.pods.values():
-        yield from services.recreations(pods)
+        yield from services.recreations(pods, context)
     yield from _selections(matches, context)
     for pods in context.pods.values():
         yield from controllers(pods)
@@ -75,7 +75,8 @@ def assess(comparison: Comparison, cache: ObjectCache, options: Options) -> Iter
     yield from scheduling.load_balancers(context)
     yield from pools.membership(context.nodes, cache)
     yield from pod_security(of_type(label_diffs, "Namespace"), cache)
-    yield from grouped(unpropagated_labels(diffs, cache))
+    if not options.is_diff:  # Whoever writes a manifest can see its template.
+        yield from grouped(unpropagated_labels(diffs, cache))
     yield from machine_effects(label_diffs, cache)
     yield from grouped(
         effect for label_diff in label_diffs for effect in special_label_effects(label_diff, cache)

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterator, Mapping
 
 from kubectl_safelabel.core.kinds.propagation import propagation_at
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, Labels, Ref, replaced, type_in
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Labels, Ref, dig, list_at, replaced, type_in
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.selection.candidates import Candidates
 from kubectl_safelabel.core.selection.deployed_labels import DeployedLabels, EditedLabels
@@ -16,7 +16,7 @@ from kubectl_safelabel.core.selection.object_cache import (
     ObjectCache,
 )
 from kubectl_safelabel.core.selection.object_diffs import Comparison
-from kubectl_safelabel.core.selection.pods import source_uid, with_template_pods
+from kubectl_safelabel.core.selection.pods import pod_template, source_uid, with_template_pods
 from kubectl_safelabel.core.selection.selections import Selection, selector_fields_of
 from kubectl_safelabel.core.selection.selector_fields import ANY_KIND, UNKNOWN_KIND, own_namespace
 from kubectl_safelabel.core.selection.selectors import NOTHING
@@ -71,6 +71,15 @@ class ImpactContext:
         """Return the new pods, and pods that represent those of new workloads."""
         bodies = with_template_pods(self.comparison.new, DeployedLabels())
         return LabelIndex(LabelDiff.unchanged(body) for body in bodies if type_in(body) == "Pod")
+
+    @functools.cached_property
+    def upgraded(self) -> set[Ref]:
+        """Return the workloads that also get another image."""
+
+        def images(body: Json) -> set[str]:
+            return {str(dig(own, "image")) for own in list_at(pod_template(body), "spec.containers")}
+
+        return {diff.ref for diff in self.comparison.changed if images(diff.before) != images(diff.after)}
 
     def is_deleted(self, body: Json) -> bool:
         """Return True if the change deletes this object or, for a pod, the workload that it represents."""

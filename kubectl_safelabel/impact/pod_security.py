@@ -34,7 +34,11 @@ def _new_level(label_diff: LabelDiff, cache: ObjectCache) -> Iterator[Effect]:
     if label_diff.warnings is None and label_diff.after.get(_LEVEL, "privileged") != "privileged":
         text = "only a server-side dry run shows whether running pods violate the new Pod Security level"
         yield Effect(
-            Severity.NOTE, "not-checked", [label_diff.entry(_KEYS)], text, suggestion="try --dry-run=server"
+            Severity.NOTE,
+            "not-checked",
+            [label_diff.entry(_KEYS)],
+            text,
+            suggestion="make the same edit to the namespace with --dry-run=server",
         )
     for warning in filter(None, map(_SERVER_WARNING.match, label_diff.warnings or ())):
         if not _only_ended_pods_violate(label_diff, cache):

@@ -67,12 +67,17 @@ def of_deleted_pods(judged: Container[str | None], context: ImpactContext) -> It
             yield Match(selection, MatchDiff())
 
 
-def recreations(pods: NamespacePods) -> Iterator[Effect]:
+def recreations(pods: NamespacePods, context: ImpactContext) -> Iterator[Effect]:
     """Yield an effect for each Service that a Recreate rollout leaves without a ready pod for a while.
 
-    Such a rollout ends all the old pods before it starts a new pod.
+    Such a rollout ends all the old pods before it starts a new pod. If a new image starts that rollout
+    anyway, the labels are not to blame.
     """
-    recreated = {t.ref: t for t in pods.rolling if dig(t.body, "spec.strategy.type") == "Recreate"}
+    recreated = {
+        template.ref
+        for template in pods.rolling
+        if dig(template.body, "spec.strategy.type") == "Recreate" and template.ref not in context.upgraded
+    }
     for service, selector in _services(pods.cache, pods.namespace) if recreated else ():
         serving = [pod for pod in _ready_pods(service, selector, pods) if selector.matches(pod.before)]
         if serving and all(pod.ref in recreated and selector.matches(pod.after) for pod in serving):

@@ -100,6 +100,7 @@ class ObjectCache:
         view = copy.copy(self)
         view._overlay, view._overlaid, view._indexes = ObjectCache(), {}, {}
         view._overlay.fill_with(applied)
+        view.deployed_labels = DeployedLabels()
         view._hidden = {dig(body, "metadata.uid") for body in (*applied, *deleted)}
         return view
 
