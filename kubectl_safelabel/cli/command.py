@@ -21,7 +21,7 @@ from kubectl_safelabel.history import is_id
 from kubectl_safelabel.output.formats import TEMPLATES, ObjectFormat
 from kubectl_safelabel.output.table import TableView
 
-FORMATS = ("report", "diff", "json", "yaml", "name", *TEMPLATES)
+FORMATS = ("report", "diff", "github", "sarif", "json", "yaml", "name", *TEMPLATES)
 
 
 class Mode(Enum):
@@ -30,6 +30,7 @@ class Mode(Enum):
     LABEL = "label"
     LIST = "list"
     CHECK = "check"
+    DIFF = "diff"
     USES = "uses"
     BATCH = "batch"
     UNDO = "undo"
@@ -41,6 +42,11 @@ class Mode(Enum):
         """Return True if this mode changes labels, unless it is a dry run."""
         return self in (Mode.LABEL, Mode.BATCH, Mode.UNDO, Mode.APPLY)
 
+    @property
+    def checks(self) -> bool:
+        """Return True if the findings are this mode's main result."""
+        return self in (Mode.CHECK, Mode.DIFF)
+
 
 class Format(Enum):
     """What a run prints on standard output."""
@@ -48,6 +54,8 @@ class Format(Enum):
     TABLE = ""
     REPORT = "report"
     DIFF = "diff"
+    GITHUB = "github"
+    SARIF = "sarif"
     OBJECTS = "objects"  # The objects, in one of kubectl's own formats.
 
 
@@ -64,7 +72,7 @@ class Command(NamedTuple):
 
     mode: Mode
     request: LabelRequest
-    file: str | None  # The batch file, the plan file, or the run to undo or show.
+    file: str | None  # The batch file, the plan file, the base, or the run to undo or show.
     options: Options
     view: View
     query: Query | None  # The key that --uses looks for.
@@ -81,7 +89,9 @@ def to_command(flags: Namespace) -> Command:
     mode = next((mode for mode in Mode if mode.value in given), Mode.LABEL)
     view, (file, words) = _view(flags), _file(mode, flags)
     if view.objects and not mode.edits:
-        raise UsageError(f"--{mode.value} supports only -o report")
+        raise UsageError(f"--{mode.value} supports only -o report{', github or sarif' * mode.checks}")
+    if view.format in (Format.GITHUB, Format.SARIF) and not mode.checks:
+        raise UsageError(f"-o {view.format.value} needs --check or --diff")
     flags.words = words
     request = _request(mode, flags)
     options = _options(flags, view, stdin_is_taken="-" in (file, *request.targets.files))
@@ -93,8 +103,14 @@ def to_command(flags: Namespace) -> Command:
 
 def _notes(flags: Namespace, given: set[str]) -> tuple[Finding, ...]:
     ignored = flags_without_effect(given - {"dry-run"} if flags.dry_run == "none" else given)
+    wants_diff = flags.check and to_targets(flags).in_files
     return tuple(
-        Finding(Severity.NOTE, "ignored-flag", f"--{flag} does nothing here, because of --{mode}")
+        Finding(
+            Severity.NOTE,
+            "ignored-flag",
+            f"--{flag} does nothing here, because of --{mode}",
+            "to compare the files with the cluster, use --diff" if wants_diff and flag == "dry-run" else None,
+        )
         for flag, mode in ignored.items()
     )
 
@@ -103,7 +119,7 @@ def _request(mode: Mode, flags: Namespace) -> LabelRequest:
     targets = to_targets(flags)
     if mode in (Mode.BATCH, Mode.APPLY, Mode.USES) and flags.words:
         raise UsageError(f"--{mode.value} takes no targets or edits, such as {quoted(flags.words[0])}")
-    if mode not in (Mode.LABEL, Mode.LIST, Mode.CHECK) and not (flags.words or targets.by_query):
+    if mode not in (Mode.LABEL, Mode.LIST, Mode.CHECK, Mode.DIFF) and not (flags.words or targets.by_query):
         return LabelRequest(targets, (), vars(flags)["for"] or ())
     is_bare_type = len(flags.words) == 1 and "/" not in flags.words[0]
     if mode is Mode.CHECK and is_bare_type and not (targets.by_query or targets.in_files):
@@ -124,7 +140,7 @@ def to_request(flags: Namespace, targets: Targets, wants_edits: bool = True) -> 
         for texts, removes in ((flags.copy, False), (flags.rename, True))
         for text in texts or ()
     ]
-    takes_types = flags.in_place or flags.check
+    takes_types = flags.in_place or flags.check or flags.diff
     request = parse_request(flags.words, targets, wants_edits, moves, vars(flags)["for"] or (), takes_types)
     return request._replace(intents=tuple(_explained(intent, flags.detached) for intent in request.intents))
 
@@ -139,7 +155,7 @@ def _explained(intent: Intent, detached: dict[str, str]) -> Intent:
 def _file(mode: Mode, flags: Namespace) -> tuple[str | None, list[str]]:
     """Return the file or run ID that the mode takes, if any, and the remaining positional arguments."""
     if mode not in (Mode.BATCH, Mode.APPLY, Mode.UNDO, Mode.HISTORY):
-        return None, flags.words
+        return flags.base, flags.words
     named = vars(flags)[mode.value]
     words: list[str] = flags.words if named == BARE else [named, *flags.words]
     if "" in words[:1]:
@@ -193,7 +209,12 @@ def _view(flags: Namespace) -> View:
     return View(
         format_,
         objects if format_ is Format.OBJECTS else None,
-        TableView(not flags.no_headers, flags.quiet, flags.all_namespaces, len(vars(flags)["for"] or ()) > 1),
+        TableView(
+            not flags.no_headers,
+            flags.quiet,
+            flags.all_namespaces,
+            flags.diff or len(vars(flags)["for"] or ()) > 1,
+        ),
     )
 
 
@@ -203,12 +224,13 @@ def _options(flags: Namespace, view: View, stdin_is_taken: bool) -> Options:
         rules=EditRules(
             flags.overwrite,
             flags.resource_version,
-            not (flags.local or flags.in_place or (flags.check and to_targets(flags).in_files)),
+            not (flags.local or flags.in_place or flags.diff or (flags.check and to_targets(flags).in_files)),
             " ".join(["kubectl safelabel", *map(shell_word, _connection(flags).as_flags())]),
         ),
-        dry_run="client" if flags.local else flags.dry_run or "none",
+        dry_run="client" if flags.local or flags.diff else flags.dry_run or "none",
         local=flags.local,
         in_place=flags.in_place,
+        is_diff=flags.diff,
         existing=flags.existing,
         partial=flags.partial,
         preflight=not flags.no_preflight,

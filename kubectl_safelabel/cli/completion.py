@@ -79,7 +79,7 @@ def _spelled(word: str) -> Flag | None:
 
 def _values(flag: Flag, prefix: str, done: list[str]) -> list[str]:
     """Return the candidates for a flag's value, followed by a directive for the shell."""
-    if flag.value in ("FILE", "DIR", "PLAN", "GLOB"):
+    if flag.value in ("FILE", "DIR", "PLAN", "GLOB", "PATH|REVISION"):
         return [_FILES]
     if flag.bare == BARE:
         return _runs(prefix)

@@ -16,6 +16,6 @@ def exit_code(report: Report, signal: int | None) -> int:
         return SIGNAL_BASE + signal
     if report.as_asked:
         return AS_ASKED
-    if report.changed:
+    if report.changed and not report.diff:
         return PARTLY_DONE
     return UNREACHABLE if report.unreachable else REFUSED

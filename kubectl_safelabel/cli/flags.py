@@ -106,11 +106,24 @@ GROUPS = {
         switch(
             "check", "", "Report faulty labels, selectors and names. With -f or -k, no cluster is needed."
         ),
+        switch(
+            "diff",
+            "",
+            "Say what applying the manifests from -f or -k would do to labels and selectors, and what"
+            " that would break. Nothing is written.",
+        ),
+        Flag(
+            "base",
+            "",
+            "PATH|REVISION",
+            "With --diff, compare with these manifests, or with this Git revision, instead of the cluster.",
+        ),
         Flag(
             "require",
             "",
             "KEY[=A,B]",
-            "With --check, fail if an object lacks this label, or has a value that is not listed. Add"
+            "With --check or --diff, fail if an object lacks this label, or has a value that is not"
+            " listed. Add"
             " TYPE[,TYPE] to ask this only of those types.",
             True,
         ),
@@ -118,7 +131,7 @@ GROUPS = {
             "forbid",
             "",
             "KEY[=A,B]",
-            "With --check, fail if an object has this label or, with --for selectors, if a selector"
+            "With --check or --diff, fail if an object has this label or, with --for selectors, if a selector"
             " reads it.",
             True,
         ),
@@ -138,14 +151,15 @@ GROUPS = {
             "fail-on",
             "",
             "CODE[,CODE]",
-            "Write nothing, or fail a --check, if there is a finding with one of these codes.",
+            "Write nothing, or fail a --check or a --diff, if there is a finding with one of these codes.",
             True,
         ),
         Flag(
             "allow",
             "",
             "CODE[,CODE]",
-            "Let findings with these codes pass without a question, and without failing a --check.",
+            "Let findings with these codes pass without a question, and without failing a --check or a"
+            " --diff.",
             True,
         ),
         switch("warnings-as-errors", "", "Stop before writing if there is a warning."),
@@ -162,8 +176,8 @@ GROUPS = {
             "output",
             "o",
             "FORMAT",
-            "Print a JSON report (report), a patch (diff), or the objects (json, yaml, name,"
-            " jsonpath=, go-template=).",
+            "Print a JSON report (report), a patch (diff), findings for a pull request (github,"
+            " sarif), or the objects (json, yaml, name, jsonpath=, go-template=).",
         ),
         Flag("template", "", "TEMPLATE", "Use this template, or template file, for a template format of -o."),
         switch("allow-missing-template-keys", "", "Let a template name a missing field (default true)."),

@@ -25,6 +25,9 @@ Examples:
 
   # Label a folder of manifests, with no cluster
   kubectl safelabel --in-place -Rf manifests team=pay
+
+  # See what a Helm upgrade would do to labels and selectors
+  helm template web ./chart | kubectl safelabel --diff -f -
 """
 
 _CLOSING = """\

@@ -7,8 +7,14 @@ from typing import TYPE_CHECKING
 from kubectl_safelabel.cli.command import Command, Format, Mode
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest, Targets
-from kubectl_safelabel.core.report.outcomes import CheckedObjects, EditedObjects, KeyUses, Outcome
-from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.core.report.outcomes import (
+    CheckedObjects,
+    ComparedObjects,
+    EditedObjects,
+    KeyUses,
+    Outcome,
+)
+from kubectl_safelabel.core.report.report import DiffCounts, Report
 from kubectl_safelabel.stores.files.local import LocalStore
 from kubectl_safelabel.stores.store import ClusterStore, Store
 from kubectl_safelabel.stores.workers import Workers
@@ -57,7 +63,9 @@ class Modes:
             case Mode.USES:
                 return self._uses(request.targets)
             case Mode.CHECK:
-                return self._check(request)
+                return self._gated(functools.partial(self._check, request), CheckedObjects())
+            case Mode.DIFF:
+                return self._gated(functools.partial(self._diff, request.targets), ComparedObjects())
 
     def _label(self, requests: list[LabelRequest]) -> EditedObjects:
         if not (requests and arguments_pass(requests, self._options, self._report)):
@@ -92,20 +100,34 @@ class Modes:
         self._options.gates.enforce(self._report)
         return uses
 
-    def _check(self, request: LabelRequest) -> CheckedObjects:
-        checked, conventions = CheckedObjects(), self._command.conventions
+    def _gated(self, workflow: Callable[[], Outcome], outcome: Outcome) -> Outcome:
+        """Run a workflow that only finds faults, and let the gates decide which of them fail the run."""
         with self._report.catching():
-            if request.targets.in_files:
-                from kubectl_safelabel.workflows.check_files import check_files
-
-                checked = check_files(request.targets, conventions, self._options, self._report)
-            else:
-                from kubectl_safelabel.workflows.check_live import check_live
-
-                checked = check_live(request, conventions, self._live, self._options, self._report)
+            outcome = workflow()
         self._report.allow(self._options.gates.allow)
         self._options.gates.enforce(self._report)
-        return checked
+        return outcome
+
+    def _check(self, request: LabelRequest) -> CheckedObjects:
+        conventions, options, report = self._command.conventions, self._options, self._report
+        if request.targets.in_files:
+            from kubectl_safelabel.workflows.check_files import check_files
+
+            return check_files(request.targets, conventions, options, report)
+        from kubectl_safelabel.workflows.check_live import check_live
+
+        return check_live(request, conventions, self._live, options, report)
+
+    def _diff(self, targets: Targets) -> ComparedObjects:
+        conventions, options, report = self._command.conventions, self._options, self._report
+        report.diff = DiffCounts()
+        if base := self._command.file:
+            from kubectl_safelabel.workflows.diff_base import diff_with_base
+
+            return diff_with_base(targets, base, conventions, options, report)
+        from kubectl_safelabel.workflows.diff_cluster import diff_with_cluster
+
+        return diff_with_cluster(targets, conventions, self._live, options, report)
 
     @functools.cached_property
     def _store(self) -> Store:

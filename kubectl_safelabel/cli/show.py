@@ -1,14 +1,14 @@
 """Printing a run: its results on standard output, and its findings and summary on standard error."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from kubectl_safelabel.cli.command import Command, Format, Mode
+from kubectl_safelabel.cli.command import Command, Format
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Finding, Place, Severity
 from kubectl_safelabel.core.report.outcomes import (
     CheckedObjects,
+    ComparedObjects,
     EditedObjects,
     KeyUses,
     ListedLabels,
@@ -19,10 +19,18 @@ from kubectl_safelabel.core.report.outcomes import (
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import Row
 from kubectl_safelabel.core.report.saved import to_json
+from kubectl_safelabel.core.text import as_json
 from kubectl_safelabel.output.console import Stream
 from kubectl_safelabel.output.formats import render
 from kubectl_safelabel.output.listing import print_listing, print_runs, print_uses
-from kubectl_safelabel.output.messages import about_run, check_summary, print_findings, summary, undo_hint
+from kubectl_safelabel.output.messages import (
+    about_run,
+    check_summary,
+    diff_summary,
+    print_findings,
+    summary,
+    undo_hint,
+)
 from kubectl_safelabel.output.table import print_table
 
 
@@ -48,7 +56,9 @@ def show(run: FinishedRun, out: Stream, err: Stream, already_shown: set[Finding]
     unseen = (
         finding for finding in report.findings if not (finding in already_shown or finding.is_annotated)
     )
-    if command.mode is Mode.CHECK:
+    if command.view.format is Format.GITHUB and not out.error:
+        pass  # The job's log already shows each workflow command as a finding.
+    elif command.mode.checks:
         print_findings(unseen, err, fold=False)
     else:
         print_findings(for_the_screen(unseen, command, report.rows), err, fold=True)
@@ -92,13 +102,25 @@ def _print_tables(run: FinishedRun, out: Stream, err: Stream) -> None:
 
 def _print_report(run: FinishedRun, out: Stream, err: Stream) -> None:
     data = run.outcome.data if isinstance(run.outcome, PastRun) else to_json(run.report, run.outcome)
-    out.line(json.dumps(data, indent=2))
+    out.line(as_json(data))
 
 
 def _print_diff(run: FinishedRun, out: Stream, err: Stream) -> None:
     print_table(run.report, err, run.command.view.table)
     if isinstance(run.outcome, EditedObjects):
         out.write_exactly(run.outcome.diff)
+
+
+def _print_for_pull_request(run: FinishedRun, out: Stream, err: Stream) -> None:
+    from kubectl_safelabel.manifests.git import in_repository
+    from kubectl_safelabel.output import pull_requests
+
+    print_table(run.report, err, run.command.view.table)
+    findings = [finding for finding in run.report.findings if not finding.is_annotated]
+    if run.command.view.format is Format.SARIF:
+        out.line(as_json(pull_requests.sarif(findings, in_repository)))
+    else:
+        out.write("".join(f"{pull_requests.workflow_command(own, in_repository)}\n" for own in findings))
 
 
 def _print_objects(run: FinishedRun, out: Stream, err: Stream) -> None:
@@ -113,6 +135,8 @@ _FORMATS: dict[Format, Callable[[FinishedRun, Stream, Stream], None]] = {
     Format.TABLE: _print_tables,
     Format.REPORT: _print_report,
     Format.DIFF: _print_diff,
+    Format.GITHUB: _print_for_pull_request,
+    Format.SARIF: _print_for_pull_request,
     Format.OBJECTS: _print_objects,
 }
 
@@ -123,6 +147,8 @@ def _closing_lines(run: FinishedRun) -> list[str | None]:
     match outcome:
         case CheckedObjects(number):
             return [check_summary(report, number)]
+        case ComparedObjects(unchanged_overlays):
+            return [diff_summary(report, unchanged_overlays)]
         case KeyUses([]) if report.as_asked:
             could_look = all(finding.code != "not-checked" for finding in report.findings)
             return ["Nothing reads this key" if could_look else "No use was found in what could be checked"]

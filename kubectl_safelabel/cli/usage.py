@@ -8,12 +8,12 @@ from kubectl_safelabel.core.report.errors import UsageError
 
 _TARGETS = ("all", "all-namespaces", "selector", "field-selector", "filename", "recursive", "kustomize")
 _EDITS = ("copy", "rename")
-_MODES = ("list", "check", "uses", "batch", "undo", "apply", "history")
+_MODES = ("list", "check", "diff", "uses", "batch", "undo", "apply", "history")
 
 # Each flag on the left makes no sense beside those on the right.
 _CLASHES = {
     **{mode: _MODES[number + 1 :] for number, mode in enumerate(_MODES)},
-    "local": ("check", "existing", "batch", "undo", "apply", "history"),
+    "local": ("check", "diff", "existing", "batch", "undo", "apply", "history"),
     "in-place": (*_MODES, "local", "existing", "kustomize", "resource-version"),
     "existing": ("list", "undo", "apply"),
     "for": ("uses", "undo", "apply", "history"),
@@ -27,8 +27,7 @@ _NEEDS = {
     "in-place": "filename",
     "exclude": "filename",
     "files": "check",
-    "require": "check",
-    "forbid": "check",
+    "base": "diff",
 }
 
 _WRITING = (
@@ -42,6 +41,17 @@ _NAMESPACES = ("namespace", "all-namespaces")
 _WITHOUT_EFFECT = {
     ("list",): (*_WRITING, *_GATES, "no-headers"),
     ("check",): (*_WRITING, "no-headers"),
+    ("diff",): (
+        *_WRITING,
+        "all",
+        "all-namespaces",
+        "selector",
+        "field-selector",
+        "existing",
+        "ignore-not-found",
+        "show-managed-fields",
+    ),
+    ("base",): (*_CLUSTER, "namespace"),
     ("uses",): _WRITING,
     ("history",): (*_WRITING, *_GATES),
     ("check", "filename"): (*_CLUSTER, *_NAMESPACES),
@@ -49,6 +59,8 @@ _WITHOUT_EFFECT = {
     ("local",): (*_CLUSTER, *_NAMESPACES, "yes", "field-manager", "no-history", "no-impact", "no-preflight"),
     ("in-place",): (*_CLUSTER, *_NAMESPACES, "field-manager", "no-history", "no-preflight"),
 }
+# Scripts have relied on the other modes to ignore such a flag, so only these refuse it.
+_STRICT = ("diff", "base")
 
 
 def flags_without_effect(given: set[str]) -> dict[str, str]:
@@ -66,6 +78,10 @@ def check_together(flags: Namespace, given: set[str]) -> None:
     for flag, other in _NEEDS.items():
         if flag in given and other not in given:
             raise UsageError(f"--{flag} needs --{other}")
+    for flag, mode in flags_without_effect(given).items():
+        if mode in _STRICT:
+            raise UsageError(f"--{flag} does nothing with --{mode}: leave it out")
+    checks, has_rules = flags.check or flags.diff, flags.require or flags.forbid
     in_files, for_parts = flags.filename or flags.kustomize, vars(flags)["for"] or ()
     is_stream = any(
         re.match("-$|https?://", name) for names in flags.filename or () for name in names.split(",")
@@ -79,10 +95,14 @@ def check_together(flags: Namespace, given: set[str]) -> None:
             flags.in_place and is_stream,
             "--in-place edits files, and not standard input or a URL: use --local",
         ),
+        (has_rules and not checks, "--require and --forbid need --check or --diff"),
         (
-            flags.check and for_parts and not (flags.require or flags.forbid),
-            "--check takes --for only with --require or --forbid",
+            checks and for_parts and not has_rules,
+            "--check and --diff take --for only with --require or --forbid",
         ),
+        (flags.diff and not in_files, "--diff compares manifests: add -f FILE, -f - or -k DIR"),
+        (flags.base == "", "--base is given an empty name"),
+        (flags.base == "-" and "-" in (flags.filename or ()), "standard input can be read only once"),
         (
             for_parts == ("selectors",) and flags.require,
             "--for selectors works with --forbid, and not with --require",

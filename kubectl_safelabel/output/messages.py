@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from kubectl_safelabel.core.objects import Json, labels_at
 from kubectl_safelabel.core.options import Connection
 from kubectl_safelabel.core.report.findings import Finding, Severity
-from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.core.report.report import DiffCounts, Report
 from kubectl_safelabel.core.text import counted, escaped, shell_word
 from kubectl_safelabel.output.console import Colour, Stream
 
@@ -81,12 +81,25 @@ def _passed_over(report: Report) -> str:
 
 def check_summary(report: Report, checked: int) -> str:
     """Return the closing line of `--check`, which counts the objects, errors and warnings."""
-    counts = [
-        counted(report.count(s), s.value) for s in (Severity.ERROR, Severity.WARNING) if report.count(s)
-    ]
-    objects = counted(checked, "object")
-    verdict = ", ".join(counts) or ("no faults" if checked else "")
-    return f"Checked {objects}{_passed_over(report)}: {verdict}".removesuffix(": ")
+    verdict = _faults(report) or ("no faults" if checked else "")
+    return f"Checked {counted(checked, 'object')}{_passed_over(report)}: {verdict}".removesuffix(": ")
+
+
+def diff_summary(report: Report, unchanged_overlays: int) -> str:
+    """Return the closing line of `--diff`, which counts the objects, the rows and the findings."""
+    compared, new, deleted = report.diff or DiffCounts()
+    if not (compared or new or deleted or unchanged_overlays):
+        return f"Nothing was compared: {_faults(report)}".removesuffix(": ")
+    others = [f"{new} new" if new else "", f"{deleted} deleted" if deleted else ""]
+    others += [counted(unchanged_overlays, "unchanged overlay")] if unchanged_overlays else []
+    objects = ", ".join(filter(None, [counted(compared, "object"), *others]))
+    rows = tally(report.summary) or "no label differs"
+    return f"Compared {objects}{_passed_over(report)}: {rows}; {_faults(report) or 'no new faults'}"
+
+
+def _faults(report: Report) -> str:
+    nouns = {Severity.ERROR: "error", Severity.DISRUPTIVE: "disruptive change", Severity.WARNING: "warning"}
+    return ", ".join(counted(count, noun) for own, noun in nouns.items() if (count := report.count(own)))
 
 
 def undo_hint(report: Report, connection: Connection) -> str | None:

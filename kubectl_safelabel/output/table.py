@@ -66,7 +66,7 @@ def _columns(
     if any(row.object for row in rows):
         columns["BEFORE"] = lambda row: cell(row.before)
         columns["AFTER"] = lambda row: "<unknown>" if row.state is State.SENT else cell(row.after)
-    if any(_detail(row, report.dry_run) for row in rows):
+    if not report.diff and any(_detail(row, report.dry_run) for row in rows):
         columns["DETAIL"] = lambda row: _detail(row, report.dry_run)
     return columns
 

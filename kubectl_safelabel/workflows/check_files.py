@@ -10,29 +10,16 @@ from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.object_diffs import Comparison
 from kubectl_safelabel.judge import judge
-from kubectl_safelabel.manifests.kustomize.build import Kustomize
-from kubectl_safelabel.manifests.manifest_file import manifest_files
-from kubectl_safelabel.manifests.parts import overlay_of
-from kubectl_safelabel.manifests.sources import no_files
-from kubectl_safelabel.workflows.manifest_checks import check_build, check_folder
+from kubectl_safelabel.workflows.manifest_checks import check_targets
 
 
 def check_files(
     targets: Targets, conventions: Conventions, options: Options, report: Report
 ) -> CheckedObjects:
     """Check each object by itself, and then how all the objects fit together."""
-    overlay = overlay_of(targets)
-    if overlay:
-        with Kustomize() as kustomize:
-            checked = check_build(kustomize.start(*overlay).result(), conventions)
-    else:
-        checked = check_folder(manifest_files(targets, report.skip), conventions, slim_manifest)
+    checked = check_targets(targets, conventions, report, slim_manifest)
     manifests = checked.manifests
-    report.add(checked.findings)
-    report.passed_over += (file.name for file in checked.skipped)
-    if not (checked.number or report.passed_over or report.findings):
-        report.add([no_files(targets)])
-    report.add(unknown_types(targets, map(type_in, manifests.objects)))
+    report.add([*checked.findings, *unknown_types(targets, map(type_in, manifests.objects))])
     for effect in judge(
         Comparison(after=manifests.objects), ObjectCache(), manifests.fill, options, report.stop
     ):

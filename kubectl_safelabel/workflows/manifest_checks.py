@@ -9,13 +9,16 @@ from kubectl_safelabel.checks.overlays import narrowed_peers
 from kubectl_safelabel.core.kinds.recognition import is_object
 from kubectl_safelabel.core.labels.query import Conventions
 from kubectl_safelabel.core.objects import Json
+from kubectl_safelabel.core.plan.targets import Targets
 from kubectl_safelabel.core.report.errors import ReportedError, TemplateSyntaxError, out_of_memory
 from kubectl_safelabel.core.report.findings import NOWHERE, Finding, Place, Severity
+from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.manifests.folder import ManifestFolder
-from kubectl_safelabel.manifests.kustomize.build import Build
-from kubectl_safelabel.manifests.manifest_file import ManifestFile
+from kubectl_safelabel.manifests.kustomize.build import Build, Kustomize
+from kubectl_safelabel.manifests.manifest_file import ManifestFile, manifest_files
 from kubectl_safelabel.manifests.parsing import manifests_in
-from kubectl_safelabel.manifests.sources import BUILT, STDIN
+from kubectl_safelabel.manifests.parts import overlay_of
+from kubectl_safelabel.manifests.sources import BUILT, STDIN, no_files
 
 _TEMPLATE = "the file is a template from this line on, so the rest was not checked"
 
@@ -31,6 +34,20 @@ class CheckedManifests(NamedTuple):
     templates: Sequence[ManifestFile] = ()
 
 
+def check_targets(
+    targets: Targets, conventions: Conventions, report: Report, kept: Callable[[Json], Json] = dict
+) -> CheckedManifests:
+    """Read and check what `-f` or `-k` names, and count the files that hold no manifest in the report."""
+    if overlay := overlay_of(targets):
+        with Kustomize() as kustomize:
+            return check_build(kustomize.start(*overlay).result(), conventions)
+    checked = check_folder(manifest_files(targets, report.skip), conventions, kept)
+    report.passed_over += (file.name for file in checked.skipped)
+    if not (checked.number or checked.findings or report.passed_over):
+        report.add([no_files(targets)])
+    return checked
+
+
 def check_folder(
     files: Iterable[ManifestFile], conventions: Conventions | None, kept: Callable[[Json], Json] = dict
 ) -> CheckedManifests:
@@ -40,17 +57,16 @@ def check_folder(
     for file in folder.files():
         is_patch = folder.kustomizations.is_patch(file.path)
         origin = Origin(is_patch=is_patch, namespace_is_set=folder.kustomizations.sets_namespace(file.path))
-        check, ending = FileCheck(origin, conventions or Conventions()), []
+        check, ending, earlier = FileCheck(origin, conventions or Conventions()), [], count
         try:
             for document in file.documents(_text_of(file)):
                 objects = [manifest for manifest in manifests_in(document) if is_object(manifest.body)]
-                if conventions:
-                    check.add(document, objects)
+                count += check.add(document, objects) if conventions else len(objects)
                 for manifest in [] if is_patch else objects:
                     folder.add_object(file, manifest._replace(body=kept(manifest.body)))
         except TemplateSyntaxError as error:
             templates.append(file)
-            if check.objects:
+            if count > earlier:
                 ending = [Finding(Severity.NOTE, "not-checked", _TEMPLATE, place=error.finding.place)]
         except (ReportedError, MemoryError) as error:
             unread[file] = (error if isinstance(error, ReportedError) else out_of_memory()).finding.at(
@@ -58,9 +74,8 @@ def check_folder(
             )
             ending = [unread[file]]
         own = [*check.findings(), *ending]
-        skipped += [] if check.objects or own else [file]
+        skipped += [] if count > earlier or own else [file]
         findings += map(_with_its_object, own) if file.name.endswith(BUILT) else own
-        count += check.objects
     return CheckedManifests(folder, findings, count, unread, skipped, templates)
 
 

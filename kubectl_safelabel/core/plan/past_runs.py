@@ -18,6 +18,9 @@ def read_past_run(text: str, file: str) -> PastRun:
     except (ValueError, RecursionError):
         raise damaged(file, "it is not JSON, or is cut short") from None
     check_kind_and_version(data, file)
+    if "diff" in data:
+        message = "this report is from --diff, which only predicts what another tool will do"
+        raise ReportedError("bad-report", message, "apply or revert the manifests themselves", Place(file))
     try:
         return PastRun(file, data, saved.from_json(data))
     except saved.Malformed as error:

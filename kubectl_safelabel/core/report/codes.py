@@ -20,6 +20,7 @@ _ROWS = (
     # Any run
     ("also-changed", "w", "Admission changes a label that was not asked for"),
     ("ambiguous-type", "e", "A type name has several meanings on this cluster"),
+    ("bad-base", "ew", "The base of a --diff cannot be found, or is empty"),
     ("bad-line", "e", "A line of a batch is not a valid command"),
     ("bad-manifest", "e", "A document is not a Kubernetes object"),
     ("bad-report", "ew", "A report or a record cannot be used"),
@@ -96,6 +97,7 @@ _ROWS = (
     ("bad-selector", "ew", "A selector is malformed"),
     ("bad-well-known-value", "ew", "A well-known label has a value that its controller does not accept"),
     ("blocked-labels", "e", "An invalid label keeps a Machine's labels from its Node"),
+    ("duplicate-object", "e", "One object is given twice, so a --diff cannot tell which version is applied"),
     ("duplicate-key", "ew", "A key is given twice"),
     ("empty-config", "e", "A KubeletConfig or ContainerRuntimeConfig has no settings"),
     ("empty-pool-selector", "e", "A machineConfigPoolSelector is empty"),

@@ -36,6 +36,12 @@ class CheckedObjects(NamedTuple):
     number: int = 0
 
 
+class ComparedObjects(NamedTuple):
+    """The outcome of `--diff`."""
+
+    unchanged_overlays: int = 0  # These are not built, because none of their files differs from the base.
+
+
 class Use(NamedTuple):
     """A field of an object that reads the key which `--uses` asks about."""
 
@@ -67,4 +73,4 @@ class PastRun(NamedTuple):
     report: Report
 
 
-Outcome = EditedObjects | ListedLabels | CheckedObjects | KeyUses | RunList | PastRun
+Outcome = EditedObjects | ListedLabels | CheckedObjects | ComparedObjects | KeyUses | RunList | PastRun

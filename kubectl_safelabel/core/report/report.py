@@ -25,6 +25,17 @@ class RunInfo(NamedTuple):
     reason: str | None = None
 
 
+class DiffCounts(NamedTuple):
+    """How many objects a `--diff` found on both sides, only in the manifests, and only in the base."""
+
+    compared: int = 0
+    new: int = 0
+    deleted: int = 0
+
+    def plus(self, *counts: int) -> "DiffCounts":
+        return DiffCounts(*(own + more for own, more in zip(self, counts, strict=True)))
+
+
 @dataclass(eq=False)
 class Report:
     """The rows and findings of one run, and the flags by which its threads and signals agree to stop."""
@@ -36,6 +47,7 @@ class Report:
     run: RunInfo | None = None
     record: str | None = None  # The run's file in the history.
     finishes: str | None = None  # The record of the unfinished undo that this run continues.
+    diff: DiffCounts | None = None  # It is set only by --diff.
     # The fields below steer the run, the output and the exit code, and are not saved.
     stop: threading.Event = field(default_factory=threading.Event)  # Once it is set, no new work starts.
     is_writing: bool = False  # Once it is set, a signal must let the requests in flight finish.
@@ -97,8 +109,12 @@ class Report:
 
     @property
     def has_errors(self) -> bool:
-        """Return True if the cluster was unreachable, or there is an error that is not allowed."""
-        return self.unreachable or any(f.severity is Severity.ERROR and not f.allowed for f in self._findings)
+        """Return True if the cluster was unreachable, or there is an error that is not allowed.
+
+        A diff has nobody to ask, so there a disruptive finding counts as an error.
+        """
+        failing = (Severity.ERROR, Severity.DISRUPTIVE) if self.diff else (Severity.ERROR,)
+        return self.unreachable or any(f.severity in failing and not f.allowed for f in self._findings)
 
     @property
     def is_undo(self) -> bool:
@@ -111,7 +127,8 @@ class Report:
     @property
     def changed(self) -> bool:
         """Return True if any label was changed, or may have been."""
-        return bool(self.also_changed) or any(row.changed for row in self.rows)
+        comes_or_goes = self.diff and (self.diff.new or self.diff.deleted)
+        return bool(self.also_changed or comes_or_goes) or any(row.changed for row in self.rows)
 
     @property
     def refused(self) -> bool:

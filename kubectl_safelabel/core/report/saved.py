@@ -46,7 +46,11 @@ def to_json(report: Report, outcome: Outcome | None = None) -> Json:
         "server": report.server,
         "dryRun": report.dry_run,
         "changed": report.changed,
-        **_given(run=report.run and report.run._asdict(), finishes=report.finishes),
+        **_given(
+            run=report.run and report.run._asdict(),
+            finishes=report.finishes,
+            diff=report.diff and report.diff._asdict(),
+        ),
         "results": [_row(row) for row in report.rows],
         "alsoChanged": [other._asdict() | {"object": _ref(other.object)} for other in report.also_changed],
         **_outcome(outcome),
