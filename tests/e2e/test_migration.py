@@ -1,15 +1,14 @@
 """One whole migration, with the real controllers running."""
 
-import contextlib
 import json
-import threading
 
 import pytest
 
 from scripts import controlplane
 from tests.support.extensions import custom_resource, with_selectors
 from tests.support.kube import eventually
-from tests.support.workloads import affinity, deployment, match, network_policy, pod, service, set_state
+from tests.support.kubelet import kubelet
+from tests.support.workloads import affinity, deployment, match, network_policy, pod, service
 
 OLD = {"team": "pay"}
 SELECTING = "svc,netpol,pdb,sweepers,deploy --all"
@@ -19,44 +18,6 @@ SELECTING = "svc,netpol,pdb,sweepers,deploy --all"
 def plane():
     with controlplane.running() as plane, plane.controllers("endpointslice,replicaset,deployment"):
         yield plane
-
-
-@contextlib.contextmanager
-def kubelet(kube):
-    """Starts each new pod, and meanwhile watches the EndpointSlices.
-
-    Yields each Service's counts of ready pods.
-    """
-    counts, over, pods = {}, threading.Event(), f"/api/v1/namespaces/{kube.namespace}/pods"
-    slices = f"{kube.plane.url}/apis/discovery.k8s.io/v1/namespaces/{kube.namespace}/endpointslices?watch=1"
-
-    def start_pods():
-        while not over.wait(0.05):
-            for name in (
-                p["metadata"]["name"] for p in kube.get(pods)["items"] if "podIP" not in p["status"]
-            ):
-                with contextlib.suppress(RuntimeError):  # It has gone again.
-                    kube.plane.call(
-                        "POST",
-                        f"{pods}/{name}/binding",
-                        {"metadata": {"name": name}, "target": {"name": "x"}},
-                    )
-                    set_state(kube, f"{pods}/{name}", "Ready")
-
-    def watch():
-        headers = {"Authorization": f"Bearer {kube.plane.tokens['admin']}"}
-        with contextlib.suppress(Exception):  # The server's end is the watch's.
-            for line in kube.plane.http.request("GET", slices, headers=headers, preload_content=False):
-                item = json.loads(line)["object"]
-                ready = sum(endpoint["conditions"]["ready"] for endpoint in item["endpoints"] or ())
-                counts.setdefault(item["metadata"]["labels"]["kubernetes.io/service-name"], []).append(ready)
-
-    for target in (start_pods, watch):
-        threading.Thread(target=target, daemon=True).start()
-    try:
-        yield counts
-    finally:
-        over.set()
 
 
 def test_the_safe_order_unselects_nothing_and_can_be_undone(kube):

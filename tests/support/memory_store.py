@@ -5,13 +5,15 @@ It is no model of the API server. What depends on how the server behaves is test
 
 from kubectl_safelabel.core.kinds.known_kinds import kind_called
 from kubectl_safelabel.core.kinds.propagation import label_fields
-from kubectl_safelabel.core.objects import OWN_LABELS, Ref, labels_at
+from kubectl_safelabel.core.objects import OWN_LABELS, Ref, labels_at, replaced
 from kubectl_safelabel.core.plan.authorship import differences
 from kubectl_safelabel.core.plan.changes import write_stages
 from kubectl_safelabel.core.plan.target_objects import TargetObject, gone, merge_duplicates
+from kubectl_safelabel.core.report.errors import Forbidden
 from kubectl_safelabel.core.report.findings import NOWHERE
 from kubectl_safelabel.core.report.rows import NotWritten, Result, State
 from kubectl_safelabel.core.selection.selectors import EVERYTHING, parse_selector
+from kubectl_safelabel.stores.store import Counterpart
 
 
 class MemoryStore:
@@ -70,6 +72,15 @@ class MemoryStore:
             )
             for ref, own in edits.items()
         ]
+
+    def counterparts(self, manifests, namespace):
+        found = []
+        for manifest in manifests:
+            name = name_of(Ref.of(manifest))
+            placed = replaced(manifest, "metadata.namespace", Ref.of(manifest).namespace or self.namespace)
+            error = Forbidden(403, "forbidden") if name in self.denied else None
+            found.append(Counterpart(placed, None if error else self.objects.get(name), error))
+        return found
 
     def rehearse(self, changes):
         for change in changes:
