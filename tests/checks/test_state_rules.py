@@ -78,6 +78,17 @@ def check(tmp_path, bodies, conventions=None):
             "selects-nothing",
             '"production"',
         ),
+        (
+            [
+                selecting(
+                    "Thing.example.com", "kubernetes.io/metadata.name: shop", "t", field="namespaceSelector"
+                ),
+                thing("Namespace", name="shop", labels={"app": "shop"}),
+                service("", "t"),
+            ],
+            None,
+            "",
+        ),
         ([service("app: db, env: prod", "s"), workload("app: web, env: prod")], None, ""),
         ([service("app: db, primary: it", "s"), workload("app: db")], None, ""),
         (
