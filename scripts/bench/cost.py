@@ -17,7 +17,7 @@ if __name__ == "__main__":
         done = subprocess.run(
             ["kubectl", *shlex.split(call)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
         )
-        if done.returncode:
+        if done.returncode > call.startswith("diff "):  # kubectl diff exits with 1 if anything differs.
             sys.exit(f"This failed: kubectl {call}\n{done.stderr.decode()[-2000:]}")
         requests += len(re.findall(rb"(?m)^.*\b(?:GET|PATCH)\b", done.stderr))  # As -v 6 logs them.
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)

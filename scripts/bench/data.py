@@ -158,6 +158,24 @@ def manifest_folder(folder: Path, count: int) -> str:
 
 
 @functools.cache
+def upgraded(folder: Path, count: int) -> str:
+    """The same Deployments as `manifests` has, each with another label on itself and on its pods."""
+    path = folder / f"upgraded-{count}.yaml"
+    text = Path(manifests(folder, count)).read_text().replace("tier: front", "tier: back")
+    path.write_text(text.replace("\n    spec:", "\n        release: two\n    spec:"))
+    return str(path)
+
+
+@functools.cache
+def applied(plane: ControlPlane, count: int) -> str:
+    """The namespace to which `manifests` have been applied."""
+    namespace = _fill(plane, f"applied-{count}", "pods", [])
+    command = ["kubectl", "apply", "-n", namespace, "-f", manifests(plane.folder, count)]
+    subprocess.run(command, env=plane.environment(plane.folder), stdout=subprocess.DEVNULL, check=True)
+    return namespace
+
+
+@functools.cache
 def kustomizations(folder: Path, count: int) -> str:
     """A repository of bases, each with two overlays that select its Deployment by the label "tier"."""
     (root := folder / f"kustomizations-{count}").mkdir()

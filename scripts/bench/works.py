@@ -203,4 +203,40 @@ def overlays(plane: ControlPlane) -> Iterator[Work]:
     )
 
 
-CLUSTERS = (starting, labeling, services, namespaces, nodes, files, overlays)
+def diffs(plane: ControlPlane) -> Iterator[Work]:
+    def on_cluster(count: int) -> str:
+        return f"-n {data.applied(plane, count)} -f {data.upgraded(plane.folder, count)}"
+
+    def with_base(count: int, _: str) -> str:
+        return (
+            f"safelabel --diff -f {data.upgraded(plane.folder, count)} --base"
+            f" {data.manifests(plane.folder, count)}"
+        )
+
+    yield Work(
+        "--diff, 200 objects on a cluster",
+        3,
+        lambda _: f"diff {on_cluster(200)}",
+        lambda _: f"safelabel --diff {on_cluster(200)}",
+        1,
+    )
+    yield Work(
+        "--diff on a cluster, 2,000",
+        3,
+        lambda _: f"safelabel --diff {on_cluster(200)}",
+        lambda _: f"safelabel --diff {on_cluster(2000)}",
+        12,
+        against="200",
+    )
+    yield Work(
+        "--diff --base, 10,000 manifests",
+        3,
+        lambda _: f"safelabel --check -f {data.upgraded(plane.folder, 10_000)}",
+        lambda v: with_base(10_000, v),
+        2.5,
+        against="--check",
+    )
+    yield tenfold("--diff --base", 3, with_base)
+
+
+CLUSTERS = (starting, labeling, services, namespaces, nodes, files, overlays, diffs)
