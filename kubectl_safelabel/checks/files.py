@@ -36,7 +36,7 @@ class FileCheck:
                 *check_object(body, origin),
                 *check_conventions(self._conventions, body, not origin.is_patch),
             ]
-            self._note(manifest, found, [dig(body, "metadata.name")], plain_ref(body))
+            self._note(manifest, found, [dig(body, "metadata.name")], plain_ref(body) if found else None)
         hosts = [] if objects else host_names(document.data)
         if hosts:
             whole = Manifest(document.data, (), document.layout, 0)

@@ -10,7 +10,7 @@ from kubectl_safelabel.core.kinds.known_kinds import KINDS, is_built_in
 from kubectl_safelabel.core.kinds.path_tree import PathTree, expand_braces
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
 from kubectl_safelabel.core.labels.advice import closest
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, Path, Ref, at, field_of, path_of
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Path, at, field_of, path_of, type_in
 from kubectl_safelabel.core.text import listed, quoted
 
 _CODE = "misplaced-labels"
@@ -28,16 +28,16 @@ _POD_SPEC = re.compile(
 
 def check_indentation(body: Json) -> Iterator[CheckFinding]:
     """Yield a finding for each label, label map or node selector that is at the wrong level."""
-    ref = Ref.of(body)
-    template = path_of(TEMPLATE_FIELDS.get(ref.type, ""))[:-2]
+    type_ = type_in(body)
+    template = path_of(TEMPLATE_FIELDS.get(type_, ""))[:-2]
     for root in dict.fromkeys([(), template]):
         yield from _keys_indented_like(body, (*root, "metadata"), "labels", _METADATA.__contains__)
         yield from _misspelt_labels(body, (*root, "metadata"))
-    if template or ref.type == "Pod":
+    if template or type_ == "Pod":
         yield from _keys_indented_like(body, (*template, "spec"), "nodeSelector", _POD_SPEC.fullmatch)
-    is_known = ref.type in KINDS and is_built_in(ref.group)
-    for right, wrong, holder in _wrong_places(ref.type).find(body) if is_known else ():
-        if isinstance(value := holder.get(str(wrong[-1])), dict) and value:
+    is_known = type_ in KINDS and is_built_in(KINDS[type_].group)
+    for right, wrong, holder in _wrong_places(type_).find(body, or_missing=False) if is_known else ():
+        if (value := holder.get(str(wrong[-1]))) and isinstance(value, dict):
             yield CheckFinding(
                 wrong,
                 _CODE,
@@ -50,7 +50,7 @@ def check_indentation(body: Json) -> Iterator[CheckFinding]:
 def _misspelt_labels(body: Json, where: Path) -> Iterator[CheckFinding]:
     metadata = at(body, where)
     for name, value in metadata.items() if isinstance(metadata, dict) else ():
-        if isinstance(value, dict) and name not in ("labels", "annotations") and closest(name, ["labels"]):
+        if name not in ("labels", "annotations") and isinstance(value, dict) and closest(name, ["labels"]):
             message = f"{quoted(name)} is not a field, and nothing reads it"
             yield CheckFinding((*where, name), _CODE, message, "write labels", of_key=True)
 
@@ -60,7 +60,7 @@ def _keys_indented_like(
 ) -> Iterator[CheckFinding]:
     """Yield a finding if keys that belong inside the map `name` follow it at the same indentation."""
     holder = at(body, where)
-    if isinstance(holder, dict) and name in holder:
+    if isinstance(holder, dict) and name in holder and next(reversed(holder)) != name:
         keys = list(holder)
         following = keys[keys.index(name) + 1 :]
         if strays := list(

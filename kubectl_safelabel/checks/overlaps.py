@@ -1,8 +1,10 @@
 """Rules for selectors that select more than they should."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from kubectl_safelabel.checks.neighbours import Neighbours, pods_name
+from kubectl_safelabel.core.kinds.known_kinds import TEMPLATE_LABELS
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
 from kubectl_safelabel.core.objects import Ref, controller_of, labels_at
 from kubectl_safelabel.core.report.findings import Entry, Severity
@@ -27,9 +29,17 @@ ENDPOINT_TYPES = ("Endpoints", "EndpointSlice.discovery.k8s.io")
 
 def overlapping_workloads(neighbours: Neighbours) -> Iterator[Effect]:
     """Yield a warning for each workload whose selector also matches the pods of another workload."""
-    for body in neighbours.sharing_a_namespace(_WORKLOADS, neighbours.checked_of(_WORKLOADS)):
-        name = body["metadata"]["name"]
-        pods = [] if controller_of(body) else neighbours.pods_of(body)
+    workloads = neighbours.sharing_a_namespace(_WORKLOADS, neighbours.checked_of(_WORKLOADS))
+    uses = Counter(label for body in workloads for label in labels_at(body, TEMPLATE_LABELS).items())
+    for body in workloads:
+        # Most selectors ask for a label that only one template has, and then need no closer look.
+        is_unique = any(
+            uses[key, str(value)] == 1 for key, value in labels_at(body, "spec.selector.matchLabels").items()
+        )
+        name, pods = (
+            body["metadata"]["name"],
+            [] if is_unique or controller_of(body) else neighbours.pods_of(body),
+        )
         # Objects of one name are variants of one workload, of which only one is deployed.
         for other in (pod for pod in pods if pod.ref.name != name and pod.ref.type in _WORKLOADS):
             ref, fix = Ref.of(body), "give each workload a label of its own, and select by that"

@@ -17,7 +17,6 @@ from kubectl_safelabel.core.kinds.known_kinds import (
     NAMESPACE,
     TEMPLATE_LABELS,
     Kind,
-    kind_of,
 )
 from kubectl_safelabel.core.kinds.names import name_problem
 from kubectl_safelabel.core.kinds.path_tree import PathTree, expand_braces
@@ -25,7 +24,7 @@ from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
 from kubectl_safelabel.core.labels.advice import near_miss
 from kubectl_safelabel.core.labels.special_labels import special_labels_on
 from kubectl_safelabel.core.labels.syntax import DNS_SUBDOMAIN
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, Path, Ref, at, dig, labels_at, path_of, type_in
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Path, at, dig, labels_at, path_of, type_in
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.selections import main_selector, main_selector_field, selector_fields_of
 from kubectl_safelabel.core.selection.selector_fields import SelectorForm
@@ -38,9 +37,8 @@ _OWN_LABELS = path_of(OWN_LABELS)
 
 def labels_and_selectors(body: Json) -> Iterator[tuple[SelectorForm, Path, Any]]:
     """Yield the form, path and value of each field that is known for certain to hold labels or a selector."""
-    for form, where, holder in _path_tree(type_in(body)).find(body):
-        if isinstance(where[-1], int) or where[-1] in holder:
-            yield form, where, at(body, where)
+    for form, where, holder in _path_tree(type_in(body)).find(body, or_missing=False):
+        yield form, where, at(body, where) if isinstance(where[-1], int) else holder[where[-1]]
 
 
 @functools.cache
@@ -78,7 +76,7 @@ def check_object(body: Json, origin: Origin) -> list[CheckFinding]:
         *_check_well_known(body, origin, {finding.path for finding in findings}),
     ]
     volatile = check_volatile_labels(body, (value for _, where, value in fields if where != _OWN_LABELS))
-    kind = kind_of(Ref.of(body))
+    kind = KINDS.get(type_in(body))
     if not kind:
         return [*findings, *_check_lookalikes(body, origin), *volatile]
     if origin.is_patch:
@@ -150,11 +148,11 @@ def _check_own_selector(kind: Kind, body: Json, origin: Origin) -> Iterator[Chec
     selector_field = main_selector_field(kind.type)
     if not (selector_field and kind.propagation and isinstance(dig(body, "spec.template"), dict)):
         return
-    selector, labels = main_selector(body), dig(body, TEMPLATE_LABELS)
+    written, labels = dig(body, selector_field.path), dig(body, TEMPLATE_LABELS)
     # A string in place of a map is a placeholder, which cannot be compared.
-    if isinstance(labels, str) or isinstance(dig(body, selector_field.path), str):
+    if isinstance(labels, str) or isinstance(written, str) or written == {"matchLabels": labels}:
         return
-    labels = labels_at(body, TEMPLATE_LABELS)
+    selector, labels = main_selector(body), labels_at(body, TEMPLATE_LABELS)
     for requirement in (r for term in selector.terms for r in term if not r.matches(labels)):
         texts = (requirement.key, *requirement.values, labels.get(requirement.key, ""), *labels)
         is_filled_in = requirement.key in _DEFAULTED and requirement.key not in labels

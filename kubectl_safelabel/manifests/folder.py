@@ -75,13 +75,19 @@ class ManifestFolder:
         return manifest.token(path_of_key(manifest.body, entry.field or "", entry.key), of_key=True).place
 
     def fill(self, cache: ObjectCache) -> None:
-        """Fill the cache with the files' objects, and with pods that represent their pod templates.
+        """Fill the cache with the files' objects, and the labels that kustomize and controllers will add."""
+        self._describe(cache)
+        cache.fill_with(self.objects)
 
-        The cache also gets the labels that kustomize and controllers will add to the objects and pods.
-        """
-        cache.folders = {uid: os.path.dirname(file.path) for uid, (file, _) in self._origins.items()}
-        cache.deployed_labels = self._deployed_labels()
+    def fill_with_pods(self, cache: ObjectCache) -> None:
+        """Fill the cache like `fill`, and also with pods that represent the pod templates, for impact."""
+        self._describe(cache)
         cache.fill_with(with_template_pods(self.objects, cache.deployed_labels))
+
+    def _describe(self, cache: ObjectCache) -> None:
+        folder_of = functools.cache(os.path.dirname)
+        cache.folders = {uid: folder_of(file.path) for uid, (file, _) in self._origins.items()}
+        cache.deployed_labels = self._deployed_labels()
 
     def _deployed_labels(self) -> DeployedLabels:
         """Return the labels that kustomize and controllers will add to `objects`."""

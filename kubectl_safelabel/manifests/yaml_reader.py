@@ -125,17 +125,18 @@ class _Reader:
         members: dict[str, Any] = {}
         inherited: Collection[str] = ()
         while type(key_event := self._next()) is not MappingEndEvent:
+            # Most keys and values are plain words, for which a call of `_value` would take too long.
             is_word = type(key_event) is ScalarEvent and key_event.implicit[0] and not key_event.anchor
-            key = (
-                resolve(key_event.value) if is_word else self._value(key_event, path)
-            )  # The first is faster.
+            key = resolve(key_event.value) if is_word else self._value(key_event, path)
             if type(key) is not str:
                 key = self._retyped_key(key, key_event, path)
             event = self._next()
             if key == "<<" and getattr(key_event, "implicit", [False])[0]:
                 inherited = {*inherited, *self._merge(members, self._value(event, path), event, shape)}
             else:
-                value = self._value(event, (*path, key))
+                is_word = type(event) is ScalarEvent and event.implicit[0] and not event.anchor
+                self._last = event
+                value = resolve(event.value) if is_word else self._value(event, (*path, key))
                 if key in members and key not in inherited:
                     self._odd_keys.append(
                         OddKey((*path, key), self._token(key_event), True, members[key] == value)

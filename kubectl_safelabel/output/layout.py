@@ -32,11 +32,12 @@ def aligned_lines(rows: Sequence[Sequence[str]]) -> list[str]:
 def with_shared_tails(rows: list[list[str]], own: int) -> list[str]:
     """Return the lines of `aligned_lines`, faster, for rows that mostly agree after their first `own` cells.
 
-    tabulate is slow for each cell, so each distinct remainder of a row is laid out only once.
+    tabulate is slow for each cell, so each distinct beginning and remainder of a row is laid out only once.
     """
+    heads = list(dict.fromkeys((*row[:own], "|") for row in rows))  # The bar keeps the padding before it.
     tails = list(dict.fromkeys(tuple(row[own:]) for row in rows))
-    texts = dict(zip(tails, aligned_lines(tails), strict=True))
-    return aligned_lines([[*row[:own], texts[tuple(row[own:])]] for row in rows])
+    starts, ends = (dict(zip(parts, aligned_lines(parts), strict=True)) for parts in (heads, tails))
+    return [starts[(*row[:own], "|")][:-1] + ends[tuple(row[own:])] for row in rows]
 
 
 def fitted(rows: list[list[str]], width: int, has_header: bool) -> list[str]:

@@ -1,7 +1,7 @@
 """A tree of field paths, for finding many fields in an object in one walk."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, Generic, TypeVar
 
 from kubectl_safelabel.core.objects import Json, Path
@@ -33,27 +33,37 @@ class PathTree(Generic[Value]):
                 branch = branch.setdefault(step, {})
             branch.setdefault(None, []).append(value)
 
-    def find(self, body: Json) -> Iterator[tuple[Value, Path, Json]]:
-        """Yield each match in the object as the path's value, the concrete path, and the enclosing map.
+    def find(self, body: Json, or_missing: bool = True) -> list[tuple[Value, Path, Json]]:
+        """Return each match in the object as the path's value, the concrete path, and the enclosing map.
 
-        A path matches even if its last key is missing from the enclosing map.
+        With `or_missing`, a path matches even if its last key is missing from the enclosing map.
         """
-        return _walk(self._tree, body, (), body)
+        found: list[tuple[Value, Path, Json]] = []
+        _walk(self._tree, body, (), body, found, or_missing)
+        return found
 
     def pruned(self, body: Json) -> Json:
         """Return a copy of the object that holds only the fields at the tree's paths."""
         return _prune(self._tree, body) or {}
 
 
-def _walk(tree: Tree, value: Any, path: Path, holder: Json) -> Iterator[tuple[Any, Path, Json]]:
+def _walk(
+    tree: Tree, value: Any, path: Path, holder: Json, found: list[tuple[Any, Path, Json]], or_missing: bool
+) -> None:
+    # This runs for every object of a large run, where nested generators would take three times as long.
+    is_map = isinstance(value, dict)
     for step, branch in tree.items():
         if step is None:
-            yield from ((filed, path, holder) for filed in branch)
+            for filed in branch:
+                found.append((filed, path, holder))
+        elif is_map and step in value and step != "*":
+            _walk(branch, value[step], (*path, step), value, found, or_missing)
         elif step == "*":
             for index, item in enumerate(value if isinstance(value, list) else ()):
-                yield from _walk(branch, item, (*path, index), holder)
-        elif isinstance(value, dict) and (step in value or None in branch):
-            yield from _walk(branch, value.get(step), (*path, step), value)
+                _walk(branch, item, (*path, index), holder, found, or_missing)
+        elif or_missing and is_map and None in branch:
+            for filed in branch[None]:
+                found.append((filed, (*path, step), value))
 
 
 def _prune(tree: Tree, value: Any) -> Any:

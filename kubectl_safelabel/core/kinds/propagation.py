@@ -66,7 +66,7 @@ def propagation_at(ref: Ref, field: str) -> Propagation | None:
 
 def rolls_out(body: Json) -> bool:
     """Return True if an edit to the object's pod template replaces its existing pods."""
-    kind = kind_of(Ref.of(body))
+    kind = KINDS.get(type_in(body))
     triggers = dig(body, "spec.triggers")  # Only a DeploymentConfig has triggers.
     held = (
         dig(body, "spec.paused")

@@ -39,9 +39,10 @@ def plain_ref(body: Json) -> Ref:
 
     A file can hold any value where a name belongs.
     """
-    ref = Ref.of(body)
-    namespace, name = (text if isinstance(text, str) else None for text in (ref.namespace, ref.name))
-    return Ref(ref.api_version, ref.kind, namespace, name or "")
+    api_version, kind, namespace, name, _ = Ref.of(body)
+    return Ref(
+        api_version, kind, namespace if type(namespace) is str else None, name if type(name) is str else ""
+    )
 
 
 def passed_on_labels(value: Any, path: Path = ()) -> Iterator[tuple[Path, Json]]:

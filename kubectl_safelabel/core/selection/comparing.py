@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, TypeVar
 
-from kubectl_safelabel.core.kinds.propagation import label_maps
-from kubectl_safelabel.core.objects import Json, Labels, Ref, at, dig, labels_at, type_in
+from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS, label_maps
+from kubectl_safelabel.core.objects import Json, Labels, Ref, at, dig, labels_at, replaced, type_in
 from kubectl_safelabel.core.report.rows import Row, State
 from kubectl_safelabel.core.selection.object_diffs import Comparison, ObjectDiff
 from kubectl_safelabel.core.selection.selections import Selection, selections
@@ -57,7 +57,11 @@ def diff_of(before: Json, after: Json) -> ObjectDiff:
         (field, labels_at(before, field), labels_at(after, field))
         for field in dict.fromkeys([*label_maps(after), *label_maps(before)])
     ]
-    for old, new in paired_selections(before, after):
+    relabeled = before | {"metadata": after["metadata"]}
+    if (template := TEMPLATE_FIELDS.get(ref.type)) and labels_at(before, template):
+        relabeled = replaced(relabeled, template, dig(after, template))
+    # Finding the selectors is slow, and needless if only labels differ.
+    for old, new in paired_selections(before, after) if relabeled != after else ():
         then, now, field = _entries(old), _entries(new), next(side.field for side in (new, old) if side)
         maps += ((field + part, then.get(part, {}), now.get(part, {})) for part in then | now)
     rows = {

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 
-from kubectl_safelabel.core.kinds.known_kinds import kind_of
 from kubectl_safelabel.core.kinds.path_tree import PathTree, expand_braces
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
 from kubectl_safelabel.core.objects import (
@@ -14,6 +13,7 @@ from kubectl_safelabel.core.objects import (
     labels_at,
     list_at,
     replaced,
+    type_in,
 )
 from kubectl_safelabel.core.selection.deployed_labels import DeployedLabels
 
@@ -70,10 +70,8 @@ def has_target_port(pod: Json, service: Json) -> bool:
 
 def pod_template(body: Json) -> Json | None:
     """Return the object's pod template, or None if it has none or its kind is unknown."""
-    kind = kind_of(Ref.of(body))
-    if not (kind and kind.propagation and kind.propagation.to == "pods"):
-        return None
-    template = dig(body, kind.propagation.field.removesuffix(".metadata.labels"))
+    field = TEMPLATE_FIELDS.get(type_in(body))
+    template = dig(body, field.removesuffix(".metadata.labels")) if field else None
     return template if isinstance(template, dict) else None
 
 

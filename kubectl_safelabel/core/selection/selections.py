@@ -126,7 +126,7 @@ def selections(body: Json) -> list[Selection]:
     the shape of a selector.
     """
     ref = Ref.of(body)
-    found = list(selector_paths(ref.type).find(body))
+    found = selector_paths(ref.type).find(body)
     if not is_built_in(ref.group):
         known = {path[:length] for _, path, _ in found for length in range(1, len(path) + 1)}
         found += (

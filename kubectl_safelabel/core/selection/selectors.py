@@ -107,9 +107,9 @@ def label_selector(value: Any) -> Selector:
     if not isinstance(value, dict):
         return NOTHING
     term = [Requirement(key, "In", (str(label),)) for key, label in labels_at(value, "matchLabels").items()]
-    return Selector(
-        ((*term, *map(_expression, [*list_at(value, "matchExpressions"), *list_at(value, "matchFields")])),)
-    )
+    for name in ("matchExpressions", "matchFields"):
+        term += map(_expression, list_at(value, name)) if name in value else ()
+    return Selector((tuple(term),))
 
 
 def is_pattern(text: str) -> bool:

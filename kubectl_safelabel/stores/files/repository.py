@@ -105,7 +105,7 @@ class Repository:
         return (use for config in self._configs.values() for use in config.uses(query))
 
     def fill(self, cache: ObjectCache) -> None:
-        self._folder.fill(cache)
+        self._folder.fill_with_pods(cache)
         rows: dict[tuple[str | None, str], list[Row]] = {}
         for row in self._report.rows:
             if config := row.object and self._configs.get(row.object):
