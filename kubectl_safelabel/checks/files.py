@@ -60,7 +60,7 @@ class FileCheck:
             yield finding
 
     def _origin_of(self, manifest: Manifest) -> Origin:
-        return self._origin._replace(written=lambda path: manifest.token(path).text)
+        return Origin(lambda path: manifest.token(path).text, *self._origin[1:])
 
     def _note(
         self, manifest: Manifest, found: Iterable[CheckFinding], names: list[Any], ref: Ref | None

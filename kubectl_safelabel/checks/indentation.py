@@ -19,6 +19,7 @@ _METADATA = {
     *("name", "generateName", "namespace", "uid", "resourceVersion", "generation", "selfLink", "clusterName"),
     *("creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds"),
 }
+_USUAL = _METADATA | {"labels", "annotations"}
 _POD_SPEC = re.compile(
     "(activeDeadline|terminationGracePeriod)Seconds|(dns|preemption|restart)Policy|host(IPC|Network|PID|Users|name(Override)?)"
     "|(node|priorityClass|runtimeClass|scheduler|serviceAccount)Name|automountServiceAccountToken|enableServiceLinks"
@@ -30,9 +31,10 @@ def check_indentation(body: Json) -> Iterator[CheckFinding]:
     """Yield a finding for each label, label map or node selector that is at the wrong level."""
     type_ = type_in(body)
     template = path_of(TEMPLATE_FIELDS.get(type_, ""))[:-2]
-    for root in dict.fromkeys([(), template]):
-        yield from _keys_indented_like(body, (*root, "metadata"), "labels", _METADATA.__contains__)
-        yield from _misspelt_labels(body, (*root, "metadata"))
+    for where in dict.fromkeys([("metadata",), (*template, "metadata")]):
+        if isinstance(metadata := at(body, where), dict) and not metadata.keys() <= _USUAL:
+            yield from _keys_indented_like(body, where, "labels", _METADATA.__contains__)
+            yield from _misspelt_labels(metadata, where)
     if template or type_ == "Pod":
         yield from _keys_indented_like(body, (*template, "spec"), "nodeSelector", _POD_SPEC.fullmatch)
     is_known = type_ in KINDS and is_built_in(KINDS[type_].group)
@@ -47,10 +49,9 @@ def check_indentation(body: Json) -> Iterator[CheckFinding]:
             )
 
 
-def _misspelt_labels(body: Json, where: Path) -> Iterator[CheckFinding]:
-    metadata = at(body, where)
-    for name, value in metadata.items() if isinstance(metadata, dict) else ():
-        if name not in ("labels", "annotations") and isinstance(value, dict) and closest(name, ["labels"]):
+def _misspelt_labels(metadata: Json, where: Path) -> Iterator[CheckFinding]:
+    for name, value in metadata.items():
+        if name not in _USUAL and isinstance(value, dict) and closest(name, ["labels"]):
             message = f"{quoted(name)} is not a field, and nothing reads it"
             yield CheckFinding((*where, name), _CODE, message, "write labels", of_key=True)
 

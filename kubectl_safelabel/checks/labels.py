@@ -23,10 +23,6 @@ _FIELDS = {
     SelectorForm.NODE_TERM: ("matchExpressions", "matchFields"),
 }
 
-# The results are cached because most manifests repeat the same few keys and values.
-_key_problem = functools.lru_cache(maxsize=2**12)(syntax.key_problem)
-_value_problem = functools.lru_cache(maxsize=2**12)(syntax.value_problem)
-
 
 def check_labels_or_selector(
     form: SelectorForm, value: Any, path: Path, origin: Origin
@@ -40,6 +36,8 @@ def check_labels_or_selector(
         yield from _check_selector(form, value, path, origin)
     else:
         for key, label in value.items():
+            if type(label) is str and _is_valid(key, label):
+                continue
             if finding := _key_finding(key, (*path, key), origin):
                 yield finding._replace(of_key=True, key=key)
             if finding := _value_finding(key, label, (*path, key), origin):
@@ -63,8 +61,13 @@ def not_a_string(what: str, value: Any, path: Path, origin: Origin) -> CheckFind
     return CheckFinding(path, "not-a-string", message, f"quote it: {quoted(written)}")
 
 
+@functools.lru_cache(maxsize=2**12)  # Most labels are valid, and an object repeats them in several fields.
+def _is_valid(key: str, value: str) -> bool:
+    return not (syntax.key_problem(key) or syntax.value_problem(value))
+
+
 def _key_finding(key: str, path: Path, origin: Origin) -> CheckFinding | None:
-    problem = _key_problem(key)
+    problem = syntax.key_problem(key)
     if not problem or origin.is_placeholder(key):
         return None
     better = syntax.nearest_valid_key(key)
@@ -81,7 +84,7 @@ def _value_finding(key: str, value: Any, path: Path, origin: Origin) -> CheckFin
             if key == "matchLabels"
             else finding
         )
-    problem = _value_problem(value)
+    problem = syntax.value_problem(value)
     if not problem or origin.is_placeholder(value):
         return None
     better = syntax.nearest_valid_value(value)

@@ -6,9 +6,10 @@ from kubectl_safelabel.checks import machine_labels, overlaps, unmatched
 from kubectl_safelabel.checks.check_findings import is_allowed_by
 from kubectl_safelabel.checks.neighbours import Neighbours
 from kubectl_safelabel.checks.unmatched import selects_others
+from kubectl_safelabel.core.kinds.known_kinds import TEMPLATE_LABELS
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
 from kubectl_safelabel.core.labels.special_labels import EXCLUDE_FROM_BALANCERS
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig, labels_at, replaced, type_in
+from kubectl_safelabel.core.objects import Json, Ref, dig, labels_at, type_in
 from kubectl_safelabel.core.report.findings import Entry, Severity
 from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
@@ -64,14 +65,16 @@ def state_effects(objects: Sequence[Json], cache: ObjectCache, on_cluster: bool)
 
 def slim_manifest(body: Json) -> Json:
     """Return only what these rules read of an object, so that many objects fit in memory."""
-    type_ = type_in(body)
-    if selects_others(body) or type_ in overlaps.ENDPOINT_TYPES or type_ in overlaps.JOBS:
+    type_, template = type_in(body), pod_template(body)
+    is_read_whole = type_ in (*overlaps.ENDPOINT_TYPES, *overlaps.JOBS) or (
+        not template and selects_others(body)
+    )
+    if is_read_whole or dig(template or body, "spec.topologySpreadConstraints"):
         return body
-    kept: Json = {name: body[name] for name in ("apiVersion", "kind", "metadata") if name in body}
-    template = body if type_ == "Pod" else pod_template(body)
-    if template is None:
-        return kept
-    if dig(template, "spec.topologySpreadConstraints"):
-        return body
-    kept["spec"] = {"selector": dig(body, "spec.selector")}
-    return replaced(kept, TEMPLATE_FIELDS.get(type_, OWN_LABELS), labels_at(template))
+    kept = {"apiVersion": body["apiVersion"], "kind": body["kind"], "metadata": body.get("metadata")}
+    if template and TEMPLATE_FIELDS[type_] == TEMPLATE_LABELS:
+        kept["spec"] = {
+            "selector": body["spec"].get("selector"),
+            "template": {"metadata": template.get("metadata")},
+        }
+    return kept

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from kubectl_safelabel.checks.check_findings import Origin
 from kubectl_safelabel.checks.files import FileCheck
 from kubectl_safelabel.checks.overlays import narrowed_peers
+from kubectl_safelabel.core.document import Manifest
 from kubectl_safelabel.core.kinds.recognition import is_object
 from kubectl_safelabel.core.labels.query import Conventions
 from kubectl_safelabel.core.objects import Json
@@ -63,7 +64,7 @@ def check_folder(
                 objects = [manifest for manifest in manifests_in(document) if is_object(manifest.body)]
                 count += check.add(document, objects) if conventions else len(objects)
                 for manifest in [] if is_patch else objects:
-                    folder.add_object(file, manifest._replace(body=kept(manifest.body)))
+                    folder.add_object(file, Manifest(kept(manifest.body), *manifest[1:]))
         except TemplateSyntaxError as error:
             templates.append(file)
             if count > earlier:
