@@ -14,6 +14,7 @@ Labels = dict[str, str]
 Path = tuple[str | int, ...]
 
 OWN_LABELS = "metadata.labels"
+VALUES = ".values"  # This ends the field that holds the values of a selector's expression.
 # This starts the made-up uid that tells apart objects of one name in files. The uid is never shown.
 FILE_UID_PREFIX = "in-file-"
 
@@ -150,11 +151,14 @@ def labels_at(body: Json, field: str = OWN_LABELS) -> Labels:
 def keys_at(body: Json, field: str) -> Labels:
     """Return the keys and values in a field that a run edits.
 
-    A field that names a single key, such as `topologyKey`, gives that key with an empty value.
+    A field that names a single key, such as `topologyKey`, gives that key with an empty value. The `values`
+    of an expression give its key, with those values joined by commas.
     """
     value = dig(body, field)
     if isinstance(value, str) and not field.endswith(".labels"):
         return {key_named(value): ""}
+    if isinstance(value, list) and field.endswith(VALUES):
+        return {str(dig(body, field.removesuffix(VALUES) + ".key")): ",".join(map(str, value))}
     return value if isinstance(value, dict) else {}
 
 

@@ -60,6 +60,7 @@ class Options(NamedTuple):
     preflight: bool = True
     impact: bool = True
     yes: bool = False
+    how_to_confirm: str = "add --yes to go ahead"
     history: bool = True
     ignore_not_found: bool = False
     gates: Gates = Gates()

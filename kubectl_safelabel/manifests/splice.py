@@ -61,7 +61,11 @@ class Splicer:
     def _value(self, path: Path, parent: Shape, old: Any, new: Any) -> Iterator[Splice]:
         """Yield the splices that change the value of an existing member."""
         key_start, key_end, start, end = parent.members[path[-1]]
-        if isinstance(old, dict | list):
+        if isinstance(old, list) and len(old) != len(new):  # Several values of an expression become one.
+            items = f"[{', '.join(self._scalar(item, '') for item in new)}]"
+            is_flow, colon = self._layout.shape(path).is_flow, self._after(_COLON, key_end)
+            yield Splice(start, end, items) if is_flow else Splice(colon, end, f" {items}")
+        elif isinstance(old, dict | list):
             yield from self.changes(path, old, new) if self._text[start] != "*" else ()
         elif isinstance(new, dict) and not parent.is_flow:  # The old value was null.
             colon = self._after(_COLON, key_end)

@@ -112,13 +112,13 @@ def test_selectors(type_, fields):
             "Deployment.apps",
             "selector: {matchLabels: {k: v}}, template: {metadata: {labels: {k: v}}}",
             [SELECTORS],
-            "--copy k=new",
+            "--migrate k=new",
         ),
         (
             "Deployment.apps",
             "selector: {matchLabels: {k: v}}, template: {metadata: {labels: {k: v}}}",
             [TEMPLATE_LABELS],
-            "--copy k=new",
+            "--migrate k=new",
         ),
     ],
 )

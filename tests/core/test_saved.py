@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from kubectl_safelabel.core.report.rows import MovedKey
 from kubectl_safelabel.core.report.saved import from_json, to_json
 from tests.support.saved import SAVED
 
@@ -49,4 +50,4 @@ def test_an_old_undo_expected_what_it_found_unless_it_says_otherwise(reason, exp
     ("intent", "moved"), [("rename a=b", ("a", "b", True)), ("copy a=b", ("a", "b", False))]
 )
 def test_a_copy_or_rename_is_read_back(intent, moved):
-    assert opened(result="unchanged", requested="1", intent=intent).moved == moved
+    assert opened(result="unchanged", requested="1", intent=intent).moved == MovedKey(*moved)

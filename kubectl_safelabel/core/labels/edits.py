@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from kubectl_safelabel.core.labels import syntax
-from kubectl_safelabel.core.objects import OWN_LABELS
+from kubectl_safelabel.core.objects import OWN_LABELS, Labels
 from kubectl_safelabel.core.report.rows import Expected, MovedKey
 from kubectl_safelabel.core.text import quoted, shell_word
 
@@ -39,6 +39,15 @@ class Edit(NamedTuple):
 
     def removes_key(self, key: str) -> bool:
         return self.value is None and key == self.key
+
+    def value_given(self, labels: Labels) -> str | None:
+        """Return the value to write where the labels are these, which for a move depends on its source."""
+        if self.expected or not (self.source and self.moved):
+            return self.value
+        # If the source label is gone, or has a value that does not move, there is nothing to do.
+        if not self.moved.is_left_in({self.moved.old: labels[self.source]} if self.source in labels else {}):
+            return labels.get(self.key)
+        return None if self.value is None else self.moved.value_for(labels[self.source])
 
     def __str__(self) -> str:
         return f"{self.key}-" if self.value is None else f"{self.key}={self.value}"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from kubectl_safelabel.core.labels import syntax
 from kubectl_safelabel.core.labels.edits import Edit, Problem, merged, parse_edit
 from kubectl_safelabel.core.objects import OWN_LABELS, Labels
+from kubectl_safelabel.core.report.rows import MovedKey, key_and_value, with_value
 from kubectl_safelabel.core.text import quoted
 
 _WILDCARD = "/*"
@@ -20,6 +21,17 @@ class KeyMove(NamedTuple):
     problem: Problem | None = None
     line: int | None = None  # The number of the batch line that the move comes from.
     field: str = OWN_LABELS
+    old_value: str | None = None  # The only value that moves, or None for any.
+    new_value: str | None = None  # The value that the new key gets, or None for the old key's.
+
+    @property
+    def has_values(self) -> bool:
+        return self.old_value is not None or self.new_value is not None
+
+    @property
+    def pair(self) -> str:
+        """Return the move as it is typed, such as `OLD=NEW`."""
+        return f"{with_value(self.old, self.old_value)}={with_value(str(self.new), self.new_value)}"
 
     @property
     def is_rename(self) -> bool:
@@ -31,45 +43,62 @@ class KeyMove(NamedTuple):
 
     def among(self, labels: Labels) -> list[str]:
         """Return the keys of these labels that the move applies to, sorted."""
-        return sorted(filter(self.covers, labels))
+        return sorted(key for key in filter(self.covers, labels) if self.old_value in (None, labels[key]))
 
     def removes_key(self, key: str) -> bool:
-        return self.removes and self.covers(key)
+        return self.removes and self.covers(key) and self.old_value is None
 
     def new_key(self, key: str) -> str | None:
         """Return the key that this key is copied or renamed to, or None if it is only removed."""
         is_prefix = self.new and self.new.endswith(_WILDCARD)
         return str(self.new)[:-1] + key[len(self.old) - 1 :] if is_prefix else self.new
 
+    def of_key(self, key: str) -> MovedKey:
+        """Return the copy or rename of one of the keys that the move applies to."""
+        return MovedKey(key, str(self.new_key(key)), self.removes, self.old_value, self.new_value)
+
     def __str__(self) -> str:
         if self.new is None:
             return f"{self.old}-"
-        return f"--{'rename' if self.removes else 'copy'} {self.old}={self.new}"
+        return f"--{'rename' if self.removes else 'copy'} {self.pair}"
 
 
 Intent = Edit | KeyMove  # What an argument asks for. An Edit gives one row, and a KeyMove may give several.
 
 
 def parse_key_move(text: str, removes: bool) -> KeyMove:
-    """Return the KeyMove for `OLD=NEW`. An invalid argument gives a KeyMove with a `problem`."""
-    old, equals, new = text.partition("=")
-    move = KeyMove(old, new, removes)
+    """Return the KeyMove for `OLD=NEW`, where each side is `KEY[:VALUE]`. An invalid one has a `problem`."""
+    source, equals, destination = text.partition("=")
+    (old, old_value), (new, new_value) = key_and_value(source), key_and_value(destination)
+    move = KeyMove(old, new, removes, old_value=old_value, new_value=new_value)
     if not equals:
         return move._replace(problem=Problem(f'{quoted(text)} has no "=": write OLD=NEW'))
     reasons = [
-        f"{side}: {reason}" for side, key in (("OLD", old), ("NEW", new)) if (reason := _key_problem(key))
+        f"{side}: {reason}"
+        for side, key, value in (("OLD", old, old_value), ("NEW", new, new_value))
+        if (reason := _key_problem(key) or syntax.value_problem(value or ""))
     ]
-    if old.endswith(_WILDCARD) != new.endswith(_WILDCARD):
-        reasons.append("a wildcard goes on both sides or on neither, as in 'a.io/*=b.io/*'")
-    elif old == new:
-        reasons.append("OLD and NEW are the same key: name another")
+    reasons += filter(None, [_mismatch(move)])
     if not reasons:
         return move
     only_new_is_wrong = len(reasons) == 1 and _key_problem(new) and "*" not in new
     better = syntax.nearest_valid_key(new) if only_new_is_wrong else None
-    return move._replace(
-        problem=Problem("; ".join(reasons), f"{old}={better}" if better and better != old else None)
-    )
+    suggestion = move._replace(new=better).pair if better and better != old else None
+    return move._replace(problem=Problem("; ".join(reasons), suggestion))
+
+
+def _mismatch(move: KeyMove) -> str | None:
+    """Return why the two sides of a move do not go together, or None."""
+    is_prefix = move.old.endswith(_WILDCARD)
+    if is_prefix != str(move.new).endswith(_WILDCARD):
+        return "a wildcard goes on both sides or on neither, as in 'a.io/*=b.io/*'"
+    if is_prefix and move.has_values:
+        return "a value needs a whole key, not a wildcard"
+    if move.old != move.new:
+        return None
+    if move.new_value in (None, move.old_value):
+        return "OLD and NEW are the same key: name another, or change a value with KEY:OLD=KEY:NEW"
+    return None if move.removes else "an object holds one value for a key, so use --rename within one key"
 
 
 def parse_intent(word: str) -> Intent:
@@ -106,6 +135,8 @@ def reconciled(intents: Sequence[Intent]) -> tuple[Intent, ...]:
 
 def _clash(move: KeyMove, other: Intent) -> str | None:
     """Return why a key's copy, rename or removal cannot share a run with the other edit, or None."""
+    if isinstance(other, KeyMove) and _move_other_values(move, other):
+        return None
     (reads, writes), (other_reads, other_writes) = _touches(move), _touches(other)
     both = f"{quoted(str(move))} and {quoted(str(other))}"
     if any(_overlap(a, b) for a in reads for b in other_writes) or any(
@@ -116,6 +147,12 @@ def _clash(move: KeyMove, other: Intent) -> str | None:
     if not only_remove and any(_overlap(a, b) for a in writes for b in other_writes):
         return f"{both} write to one key: keep only one of them"
     return None
+
+
+def _move_other_values(a: KeyMove, b: KeyMove) -> bool:
+    """Return True if two moves take different values of one key, and neither takes what the other gives."""
+    are_apart = a.old == b.old and None not in (a.old_value, b.old_value) and a.old_value != b.old_value
+    return are_apart and not any((x.new, x.new_value) == (y.old, y.old_value) for x, y in ((a, b), (b, a)))
 
 
 def _touches(intent: Intent) -> tuple[list[str], list[str]]:
@@ -139,3 +176,11 @@ def _key_problem(key: str) -> str | None:
     return (
         f"{reason}; the only wildcard is a whole prefix, as in 'a.io/*'" if reason and "*" in key else reason
     )
+
+
+def migrations_for(moved: MovedKey) -> list[str]:
+    """Return the arguments of the migrations that make a rename. Within one key, it takes a temporary key."""
+    if moved.old != moved.new:
+        return [str(moved)]
+    temporary = f"{moved.old.rpartition('/')[2][:50].rstrip('._-')}-migrating"
+    return [str(moved._replace(new=temporary)), str(moved._replace(old=temporary, old_value=moved.new_value))]

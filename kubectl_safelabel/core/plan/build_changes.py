@@ -51,6 +51,8 @@ class AskedEdits:
                     yield from self._differences(old.get(key), new.get(key), (*path, key), key_fields)
                 elif old.get(key) != new.get(key) and not self._explains(key, old, new):
                     yield (*path, key)
+        elif path[-1:] == ("values",) and self._explains_values(old, new):
+            return
         elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
             for index, pair in enumerate(zip(old, new, strict=True)):
                 yield from self._differences(*pair, (*path, index), key_fields)
@@ -66,3 +68,16 @@ class AskedEdits:
         return (key, new.get(key)) in self._values or any(
             move.leads_from(old, new) for move in self._moves.get(key, ())
         )
+
+    def _explains_values(self, old: Any, new: Any) -> bool:
+        """Return True if the renames turn the old values of an expression into the new ones."""
+        if not (isinstance(old, list) and isinstance(new, list)):
+            return False
+        moves = [move for move in self.renames if move.new_value is not None]
+        becomes = {
+            value: to
+            for value in map(str, old)
+            for move in moves
+            if (to := move.value_for(value)) is not None
+        }
+        return {becomes.get(value, value) for value in map(str, old)} == set(map(str, new))

@@ -92,7 +92,7 @@ class ObjectChange:
         return {
             edit.source: edit.key
             for edit in self._edits.values()
-            if edit.source and edit.moved and edit.moved.is_rename
+            if edit.source and edit.source != edit.key and edit.moved and edit.moved.is_rename
         }
 
     @property
@@ -264,8 +264,7 @@ class ObjectChange:
         """Plan these rows against the current object, and refuse those that may not be written."""
         for row in rows:
             edit, held = self._edits[row], keys_at(self.body, row.field)
-            if edit.source and not edit.expected:  # If the source label is gone, there is nothing to copy.
-                row.requested = held.get(edit.source, held.get(row.key))
+            row.requested = edit.value_given(held)
             row.plan(None if edit.is_placeholder else held.get(row.key))
         validator = EditValidator(self.ref, self.body, self.rules, self.preview)
         # Every refusal is found before any is applied, because refusing one row can refuse others.

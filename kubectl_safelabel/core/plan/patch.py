@@ -7,7 +7,7 @@ would never succeed on an object that is updated many times a second.
 from collections.abc import Mapping
 from typing import Any
 
-from kubectl_safelabel.core.objects import Json, Labels, dig, key_named, keys_at, path_of, replaced
+from kubectl_safelabel.core.objects import VALUES, Json, Labels, dig, keys_at, path_of, replaced
 
 Wanted = Mapping[tuple[str, str], str | None]  # The new value by field and key. None removes the label.
 
@@ -23,7 +23,7 @@ def patched(body: Json, wanted: Wanted) -> Json:
     for field, labels in _by_field(wanted).items():
         before = keys_at(body, field)
         if (after := edited(before, labels)) != before:
-            body = replaced(body, field, _renamed(body, field, after) or after)
+            body = replaced(body, *_rewritten(body, field, after) or (field, after))
     return body
 
 
@@ -38,9 +38,9 @@ def build_patch(body: Json, wanted: Wanted, version: str | None = None) -> list[
     for field, asked in _by_field(wanted).items():
         labels = keys_at(body, field)
         changes = {key: value for key, value in asked.items() if labels.get(key) != value}
-        if name := _renamed(body, field, edited(labels, asked)):
-            guard.append(_test(_pointer(field), dig(body, field)))
-            writes += [{"op": "replace", "path": _pointer(field), "value": name}] if changes else []
+        if whole := _rewritten(body, field, edited(labels, asked)):
+            guard.append(_test(_pointer(whole[0]), dig(body, whole[0])))
+            writes += [{"op": "replace", "path": _pointer(whole[0]), "value": whole[1]}] if changes else []
         elif dig(body, field) is not None:
             # Testing against null goes beyond RFC 6902: the API server passes it only if the key is absent.
             guard += [_test(_pointer(field, key), labels.get(key)) for key in asked]
@@ -57,12 +57,21 @@ def passes(patch: list[Json], body: Json) -> bool:
     return all(_follow(body, step["path"]) == step["value"] for step in patch if step["op"] == "test")
 
 
-def _renamed(body: Json, field: str, keys: Labels) -> str | None:
-    """Return the new text for a field that names a single key, or None for any other field."""
-    if field.endswith(".labels") or not isinstance(text := dig(body, field), str):
+def _rewritten(body: Json, field: str, keys: Labels) -> tuple[str, Any] | None:
+    """Return the field to replace and its new content, if the keys are held in anything but a map."""
+    held = dig(body, field)
+    if field.endswith(".labels") or not isinstance(held, list if field.endswith(VALUES) else str):
         return None
-    head, old, tail = text.rpartition(key_named(text))
-    return head + next((key for key in keys if key != old), old) + tail
+    old = next(iter(keys_at(body, field)), "")
+    new = next((key for key in keys if key != old), old)
+    if isinstance(held, str):
+        head, _, tail = held.rpartition(old)
+        return field, head + new + tail
+    expression = field.removesuffix(VALUES)
+    return expression, dig(body, expression) | {
+        "key": new,
+        "values": keys[new].split(",") if new in keys else held,
+    }
 
 
 def _by_field(wanted: Wanted) -> dict[str, dict[str, str | None]]:
@@ -95,7 +104,7 @@ def _follow(value: Any, pointer: str) -> Any:
     return value
 
 
-def _test(pointer: str, value: str | None) -> Json:
+def _test(pointer: str, value: object) -> Json:
     return {"op": "test", "path": pointer, "value": value}
 
 

@@ -69,7 +69,9 @@ def leftovers(past: PastRun) -> Edits:
 
 def _reversed(moved: MovedKey | None) -> MovedKey | None:
     """Return the rename that undoes this one. Undoing a copy only removes the new key."""
-    return MovedKey(moved.new, moved.old, is_rename=True) if moved and moved.is_rename else None
+    if not (moved and moved.is_rename):
+        return None
+    return MovedKey(moved.new, moved.old, True, moved.new_value, moved.old_value)
 
 
 def _add(edits: Edits, ref: Ref | None, edit: Edit, past: PastRun, where: str) -> None:

@@ -3,15 +3,15 @@
 import functools
 from collections.abc import Callable
 
-from kubectl_safelabel.core.kinds.known_kinds import TEMPLATE_LABELS, kind_of
+from kubectl_safelabel.core.kinds.known_kinds import TEMPLATE_LABELS
 from kubectl_safelabel.core.kinds.propagation import is_selector_field, propagation_at
 from kubectl_safelabel.core.labels.edits import Edit, Problem
 from kubectl_safelabel.core.objects import Json, Ref, dig, keys_at, labels_at
 from kubectl_safelabel.core.plan.edit_rules import EditRules
 from kubectl_safelabel.core.selection.immutable import is_immutable
-from kubectl_safelabel.core.selection.key_fields import selections_by_field
+from kubectl_safelabel.core.selection.key_fields import main_selector_map, selections_by_field
 from kubectl_safelabel.core.selection.selections import Selection, main_selector, main_selector_field
-from kubectl_safelabel.core.text import quoted, shell_word
+from kubectl_safelabel.core.text import shell_word
 
 
 class SelectorValidator:
@@ -27,17 +27,17 @@ class SelectorValidator:
 
     def _selector_problem(self, edit: Edit) -> Problem | None:
         """Return a problem if the selector is gone, names another key, or is immutable."""
-        if edit.field not in self._selections:
+        if edit.field not in self._selections and edit.field != main_selector_map(self._body):
             return Problem(f"{edit.field} is no longer a selector of this object")
         named = dig(self._body, edit.field)
         if (
-            isinstance(named, str)
+            isinstance(named, str | list)
             and edit.value is not None
             and not any(self._is_replaced(key, edit) for key in keys_at(self._body, edit.field))
         ):
             return Problem(f"has been changed since: {edit.field} now names another key")
         if self._rules.on_cluster and is_immutable(self._body, edit.field):
-            return Problem(f"the server does not let this selector change; {self._copy_instead(edit)}")
+            return Problem(f"the server does not let this selector change{self._migrate_instead(edit)}")
         return None
 
     @staticmethod
@@ -58,20 +58,14 @@ class SelectorValidator:
             f"the {self._ref.kind}'s own selector ({selector_field.path}) would no longer match its template"
         )
         if edit.moved and edit.moved.is_rename:
-            reason += (
-                f"; {self._copy_instead(edit)}"
-                if self._rules.on_cluster
-                else "; rename both, with --for pods,selectors"
-            )
+            in_files = "; rename both, with --for pods,selectors"
+            reason += self._migrate_instead(edit) if self._rules.on_cluster else in_files
         return Problem(reason)
 
-    def _copy_instead(self, edit: Edit) -> str:
-        """Return the advice, with a command, to copy a key that cannot be renamed."""
-        old, new = (edit.moved.old, edit.moved.new) if edit.moved else (edit.key, edit.key)
-        kind = kind_of(self._ref)
-        for_parts = f" --for self,{kind.propagation.to}" if kind and kind.propagation else ""
-        copy = f"{self._rules.command} {as_target(self._ref)}{for_parts} --copy {shell_word(f'{old}={new}')}"
-        return f"keep {quoted(old)} until the object is recreated, and add the new key beside it: {copy}"
+    @staticmethod
+    def _migrate_instead(edit: Edit) -> str:
+        moved = edit.moved
+        return f"; use --migrate {shell_word(str(moved))}" if moved and moved.old != moved.new else ""
 
     @functools.cached_property
     def _selections(self) -> dict[str, list[Selection]]:
@@ -80,8 +74,3 @@ class SelectorValidator:
     @functools.cached_property
     def _after(self) -> Json:
         return self._preview()
-
-
-def as_target(ref: Ref) -> str:
-    """Return the shell arguments that name this object, such as `pod/web -n shop`."""
-    return shell_word(str(ref)) + (f" -n {shell_word(ref.namespace)}" if ref.namespace else "")

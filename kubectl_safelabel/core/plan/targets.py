@@ -99,10 +99,8 @@ def parse_request(
         raise UsageError(
             "no label given: add KEY=VALUE to set one, KEY- to remove one, or --list to see them"
         )
-    if "selectors" in for_parts and not all(isinstance(e, KeyMove) and e.is_rename for e in edits):
-        raise UsageError(
-            "--for selectors works only with --rename; to list the selectors of a key, use --uses"
-        )
+    if "selectors" in for_parts and any(isinstance(e, KeyMove) and not e.is_rename for e in edits):
+        raise UsageError("--for selectors takes KEY=VALUE, KEY- and --rename, but no --copy or 'PREFIX/*-'")
     return LabelRequest(targets, edits, for_parts)
 
 

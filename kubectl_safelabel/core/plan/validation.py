@@ -34,7 +34,7 @@ class EditValidator:
         if self._rules.overwrite:
             return None
         if not edit.expected:
-            is_taken = row.before is not None and row.requested is not None
+            is_taken = row.before is not None and row.requested is not None and edit.source != edit.key
             return (
                 Problem(
                     f"already has the value {quoted_or_absent(row.before)}; add --overwrite to replace it"

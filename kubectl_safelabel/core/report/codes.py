@@ -79,6 +79,7 @@ _ROWS = (
     ("pod-security", "dw", "Pods violate the new Pod Security level"),
     ("pool-config", "dw", "A MachineConfigPool gains or loses configuration"),
     ("role-aggregation", "w", "A ClusterRole's rules join or leave an aggregated ClusterRole"),
+    ("rollback-gap", "w", "A Service's new selector misses an earlier revision of its workload"),
     ("rollout-gap", "dw", "A selector changes at once, and its pods only as they are replaced"),
     ("scheduling", "wn", "An affinity or a spread constraint starts or stops matching"),
     ("selection-changed", "d", "A rename changes what is selected"),

@@ -53,6 +53,7 @@ class Finding(NamedTuple):
     allowed: bool = False
     is_annotated: bool = False  # The object's own annotation allows it, so only the JSON report shows it.
     brief: str | None = None  # A short message for the screen, where the whole one is seldom worth reading.
+    is_temporary: bool = False  # The change becomes safe by waiting, which the suggestion says.
     asks_first: bool = False  # It is only a warning, but a person at a terminal is asked before the write.
 
     @property

@@ -59,18 +59,46 @@ class MovedKey(NamedTuple):
     old: str
     new: str
     is_rename: bool  # False for a copy, which keeps the old key.
+    old_value: str | None = None  # The only value that moves, or None for any.
+    new_value: str | None = None  # The value that the new key gets, or None for the old key's.
+
+    def value_for(self, value: str | None) -> str | None:
+        """Return the new key's value where the old key has this one, or None if that value does not move."""
+        if value is None or self.old_value not in (None, value):
+            return None
+        return value if self.new_value is None else self.new_value
 
     def is_left_in(self, labels: Labels) -> bool:
-        """Return True if the labels still have the old key."""
-        return self.old in labels
+        """Return True if the labels still have the old key, with a value that moves."""
+        return self.old in labels and self.old_value in (None, labels[self.old])
+
+    def applied_to(self, labels: Labels) -> Labels:
+        """Return the labels as this move leaves them."""
+        if not self.is_left_in(labels):
+            return labels
+        kept = {key: value for key, value in labels.items() if key != self.old or not self.is_rename}
+        return kept | {self.new: labels[self.old] if self.new_value is None else self.new_value}
 
     def leads_from(self, before: Labels, after: Labels) -> bool:
         """Return True if two versions of some labels differ in both keys just as this move makes them."""
-        value = before.get(self.old)
-        return value is not None and (after.get(self.old), after.get(self.new)) == (
-            None if self.is_rename else value,
-            value,
+        expected = self.applied_to(before)
+        return self.is_left_in(before) and all(
+            after.get(key) == expected.get(key) for key in (self.old, self.new)
         )
+
+    def __str__(self) -> str:
+        return f"{with_value(self.old, self.old_value)}={with_value(self.new, self.new_value)}"
+
+
+def with_value(key: str, value: str | None) -> str:
+    """Return one side of a move, as `KEY` or `KEY:VALUE`."""
+    return key if value is None else f"{key}:{value}"
+
+
+def key_and_value(side: str) -> tuple[str, str | None]:
+    """Split one side of a move. This is the reverse of `with_value`."""
+    key, colon, value = side.partition(":")
+    return key, value if colon else None
 
 
 class AlsoChanged(NamedTuple):
@@ -101,6 +129,7 @@ class Row:
     line: int | None = None  # The number of the batch line that the row comes from.
     moved: MovedKey | None = None  # The copy or rename that the row is part of.
     file: str | None = None  # The file that holds the object, if it is edited in place.
+    step: int | None = None  # The step of a migration that the row belongs to.
 
     @property
     def result(self) -> Result:

@@ -20,6 +20,7 @@ from kubectl_safelabel.core.report.rows import (
     Result,
     Row,
     State,
+    key_and_value,
 )
 
 API_VERSION = "safelabel/v1"
@@ -106,7 +107,7 @@ def _row(row: Row) -> Json:
 
 
 def _intent(moved: MovedKey) -> str:
-    return f"{'rename' if moved.is_rename else 'copy'} {moved.old}={moved.new}"
+    return f"{'rename' if moved.is_rename else 'copy'} {moved}"
 
 
 def _use(use: Use) -> Json:
@@ -177,8 +178,8 @@ def _read_row(data: Json) -> Row:
 
 def _read_intent(text: str) -> MovedKey:
     verb, _, keys = text.partition(" ")
-    old, _, new = keys.partition("=")
-    return MovedKey(old, new, is_rename=verb == "rename")
+    (old, old_value), (new, new_value) = map(key_and_value, keys.partition("=")[::2])
+    return MovedKey(old, new, verb == "rename", old_value, new_value)
 
 
 def _read_also_changed(data: Json) -> AlsoChanged:

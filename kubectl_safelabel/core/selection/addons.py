@@ -90,7 +90,10 @@ def _monitor(selects: str, keys: str) -> list[SelectorField]:
 
 
 def _machines(selects: str) -> SelectorField:
-    return SelectorField("spec.selector", selects, OWNS, is_main=True)
+    # OpenShift's webhook refuses a change to a MachineSet's selector, and Cluster API's does not.
+    return SelectorField(
+        "spec.selector", selects, OWNS, is_main=True, immutable=selects.endswith(MACHINE_API)
+    )
 
 
 ADD_ONS: SelectorTable = [

@@ -1,7 +1,8 @@
 """The labels that an object in a file has once it is deployed, with what kustomize and controllers add."""
 
+import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
 from kubectl_safelabel.core.labels.controller_labels import CONTROLLER_LABELS, added_to
@@ -75,20 +76,25 @@ class DeployedLabels:
         """Yield the field's labels as each overlay or controller deploys them, before and after the edits."""
         ref, part = Ref.of(body), "self" if field == OWN_LABELS else "pods"
         for stack in self._stacks_of(ref, field):
-            before, after, causes = [dict(layer.labels) for layer in stack], [], list[Cause]()
+            before, after, causes = (
+                [dict[str, Any](layer.labels) for layer in stack],
+                list[Json](),
+                list[Cause](),
+            )
             for layer, labels in zip(stack, before, strict=True):
                 if diff := edited.get((layer.uid, field)):
-                    after.append(dict[str, str | None](diff.after))
+                    after.append(diff.after)
                     causes += diff.causes
                 else:
                     rows = self.config_rows.get((layer.file, part), ())
                     moves = {
                         row: row.moved
                         for row in rows
-                        if row.pending and row.moved and row.moved.old in labels
+                        if row.pending and row.moved and row.moved.is_left_in(labels)
                     }
-                    renamed = {move.old: move.new for move in moves.values()}
-                    after.append({renamed.get(key, key): value for key, value in labels.items()})
+                    after.append(
+                        functools.reduce(lambda own, move: move.applied_to(own), moves.values(), labels)
+                    )
                     causes += (Cause(row, row.key) for row in moves)
             yield LabelDiff(ref, body, field, _merged(before), _merged(after), tuple(causes))
 

@@ -21,6 +21,7 @@ class Effect(NamedTuple):
     go_last: frozenset[Ref] = frozenset()
     asks_first: bool = False  # It is a warning, but a person at a terminal should confirm it. It has causes.
     caused_at: Entry | None = None  # The changed label that leads to the effect, if `causes` does not say.
+    is_temporary: bool = False  # Whether the change becomes safe by waiting.
     is_annotated: bool = False  # Whether an annotation on its object allows it.
 
     def likely_causes(self) -> list[Entry]:
@@ -34,7 +35,7 @@ class Effect(NamedTuple):
     def finding(self, home: str | None) -> Finding:
         """Return the effect as a finding, whose message leaves out the namespace `home`."""
         finding = about(self.entries, home, self.severity, self.code, self.text, self.suggestion)
-        return finding.annotated(self.is_annotated)
+        return finding._replace(is_temporary=self.is_temporary).annotated(self.is_annotated)
 
 
 def grouped(effects: Iterable[Effect]) -> Iterator[Effect]:

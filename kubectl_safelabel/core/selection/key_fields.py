@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from kubectl_safelabel.core.objects import Json, Path, at, dig, field_of, list_at, path_of
-from kubectl_safelabel.core.selection.selections import Selection, selections
+from kubectl_safelabel.core.objects import Json, Path, at, dig, field_of, list_at, path_of, type_in
+from kubectl_safelabel.core.selection.selections import Selection, main_selector_field, selections
 from kubectl_safelabel.core.selection.selector_fields import SelectorForm
 
 
 def key_fields(selection: Selection) -> Iterator[str]:
-    """Yield each field of the selection that holds either a map of label keys or the name of one key."""
+    """Yield each field of the selection that holds a map of labels, one key, or an expression's values."""
     path, value, form = selection.path, at(selection.body, selection.path), selection.selector_field.form
     if not selection.is_parsed or value is None:
         return
@@ -21,6 +21,8 @@ def key_fields(selection: Selection) -> Iterator[str]:
     items = at(selection.body, expressions)
     for index in range(len(items) if isinstance(items, list) else 0):
         yield field_of((*expressions, index, "key"))
+        if at(selection.body, (*expressions, index, "values")):
+            yield field_of((*expressions, index, "values"))
 
 
 def selections_by_field(body: Json) -> dict[str, list[Selection]]:
@@ -33,6 +35,20 @@ def selections_by_field(body: Json) -> dict[str, list[Selection]]:
         for field in key_fields(selection):
             found.setdefault(field, []).append(selection)
     return found
+
+
+def main_selector_map(body: Json) -> str | None:
+    """Return the field that holds the equality entries of the object's main selector, if it has one."""
+    known = main_selector_field(type_in(body))
+    others = (
+        own.selector_field._replace(path=own.field)
+        for own in selections(body)
+        if own.field == "spec.selector"
+    )
+    selector_field = known or next(others, None)
+    if not selector_field or selector_field.form not in (SelectorForm.MAP, SelectorForm.SELECTOR):
+        return None
+    return selector_field.path + (".matchLabels" if selector_field.form is SelectorForm.SELECTOR else "")
 
 
 def path_of_key(body: Json, field: str, key: str | None) -> Path:

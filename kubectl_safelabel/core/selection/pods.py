@@ -42,10 +42,16 @@ def is_live(pod: Json) -> bool:
 
 
 def is_current(body: Json) -> bool:
-    """Return False for an ended pod, a completed Job, an owned object scaled to 0, or one being deleted."""
+    """Return False for an ended pod, a finished Job, an owned object scaled to 0, or one being deleted."""
     return is_live(body) and not (
-        dig(body, "status.completionTime") or (controller_of(body) and dig(body, "spec.replicas") == 0)
+        _is_finished_job(body) or (controller_of(body) and dig(body, "spec.replicas") == 0)
     )
+
+
+def _is_finished_job(body: Json) -> bool:
+    conditions = list_at(body, "status.conditions") if body.get("kind") == "Job" else []
+    has_failed = any((dig(own, "type"), dig(own, "status")) == ("Failed", "True") for own in conditions)
+    return has_failed or bool(dig(body, "status.completionTime"))
 
 
 def is_ready(pod: Json) -> bool:
