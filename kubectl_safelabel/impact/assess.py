@@ -10,6 +10,7 @@ from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.object_diffs import Comparison
 from kubectl_safelabel.core.selection.pods import is_current
 from kubectl_safelabel.core.selection.selector_fields import MatchRule
+from kubectl_safelabel.core.selection.workloads import owner_uid
 from kubectl_safelabel.core.text import listed, quoted
 from kubectl_safelabel.impact import admission, network, pools, renames, scheduling, services
 from kubectl_safelabel.impact.context import ImpactContext
@@ -29,7 +30,6 @@ from kubectl_safelabel.impact.selector_edits import (
 )
 from kubectl_safelabel.impact.special_label_effects import special_label_effects
 from kubectl_safelabel.impact.unpropagated import unpropagated_labels
-from kubectl_safelabel.impact.workloads import owner_uid
 
 Rule = Callable[[Match, ImpactContext], Iterable[Effect]]
 
@@ -93,7 +93,9 @@ def _edited_selectors(
     if not context.options.rules.on_cluster:  # A cluster refuses such an edit before it is judged.
         yield from immutable_fields(context.comparison.changed)
     yield from unchecked_edits(edits)
-    yield from renames.rename_effects(matches, [edit for edit in edits if edit.is_rename], context)
+    renamed = [edit for edit in edits if edit.is_rename]
+    yield from renames.rename_effects(matches, renamed, context)
+    yield from renames.rollback_gaps(renamed, context) if context.options.rules.on_cluster else ()
 
 
 def _selections(matches: list[Match], context: ImpactContext) -> Iterator[Effect]:

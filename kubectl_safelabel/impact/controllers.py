@@ -15,11 +15,11 @@ from kubectl_safelabel.core.selection.label_diffs import (
 )
 from kubectl_safelabel.core.selection.selections import SELECTOR_FIELDS, main_selector, main_selector_entry
 from kubectl_safelabel.core.selection.selector_fields import MatchRule
+from kubectl_safelabel.core.selection.workloads import ordinal, outdated, owns, surplus
 from kubectl_safelabel.core.text import counted, it_or_them, quoted
 from kubectl_safelabel.impact.context import ImpactContext
 from kubectl_safelabel.impact.matches import Match, starts_and_stops
 from kubectl_safelabel.impact.namespace_pods import NamespacePods
-from kubectl_safelabel.impact.workloads import ordinal, outdated, owns, surplus
 
 _CONTROLLERS = [
     type_

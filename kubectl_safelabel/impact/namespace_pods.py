@@ -10,7 +10,7 @@ from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.pods import is_live, is_template_pod
 from kubectl_safelabel.core.selection.selections import main_selector
 from kubectl_safelabel.core.selection.selectors import Selector
-from kubectl_safelabel.impact.workloads import is_run_by, is_updated_by, successor_labels
+from kubectl_safelabel.core.selection.workloads import is_run_by, is_updated_by, successor_labels
 
 
 class NamespacePods:

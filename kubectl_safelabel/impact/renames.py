@@ -4,22 +4,27 @@ import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from kubectl_safelabel.core.kinds.known_kinds import TEMPLATE_LABELS
+from kubectl_safelabel.core.kinds.propagation import rolls_out
+from kubectl_safelabel.core.labels.key_moves import migrations_for
+from kubectl_safelabel.core.objects import labels_at
 from kubectl_safelabel.core.report.findings import Severity
-from kubectl_safelabel.core.selection.candidates import Candidates
+from kubectl_safelabel.core.report.rows import MovedKey
 from kubectl_safelabel.core.selection.effects import Effect
-from kubectl_safelabel.core.selection.label_diffs import Cause, LabelDiff, MatchDiff
-from kubectl_safelabel.core.selection.object_cache import ObjectCache
+from kubectl_safelabel.core.selection.label_diffs import Cause, MatchDiff
 from kubectl_safelabel.core.selection.pods import is_current
 from kubectl_safelabel.core.selection.selections import Selection, selected_type
-from kubectl_safelabel.core.selection.selector_fields import ANY_KIND, UNKNOWN_KIND
+from kubectl_safelabel.core.selection.selector_fields import ANY_KIND, UNKNOWN_KIND, MatchRule
 from kubectl_safelabel.core.selection.selectors import Selector
+from kubectl_safelabel.core.selection.workloads import is_replaced_by, owner_uid
+from kubectl_safelabel.core.text import listed, quoted, shell_word
 from kubectl_safelabel.impact.context import ImpactContext
 from kubectl_safelabel.impact.matches import Match
-from kubectl_safelabel.impact.safe_order import safe_order
 from kubectl_safelabel.impact.selector_edits import SelectorEdit, match_diff
-from kubectl_safelabel.impact.workloads import owner_uid
 
 _CODE = "selection-changed"
+# The types that hold a workload's earlier pod templates, with the field of those templates' labels.
+_REVISIONS = {"ReplicaSet.apps": TEMPLATE_LABELS, "ControllerRevision.apps": f"data.{TEMPLATE_LABELS}"}
 
 
 class Breakage(NamedTuple):
@@ -42,33 +47,74 @@ def rename_effects(
             by_labels = breakages.get(edit.first.alternatives)  # Set if the labels are renamed too.
             causes = edit.causes | by_labels.causes if by_labels else edit.causes
             breakages[edit.first.alternatives] = Breakage(edit.first, diff, causes)
-    by_keys: dict[tuple[str, str], list[Breakage]] = {}
+    advised: set[MovedKey] = set()
     for breakage in breakages.values():
-        by_keys.setdefault(_keys(breakage.causes), []).append(breakage)
-    for (old, new), own in by_keys.items():
-        fix = "rename in both at once, with --for self,pods,selectors"
-        if rules.on_cluster:
-            broken = [breakage.selection for breakage in own]
-            fix = safe_order(
-                old, new, broken, _holders(own, old, context.candidates, context.cache), rules.command
+        moved, rolling = _move_of(breakage.causes), _still_rolling(breakage, context)
+        fix = f"wait for the rollout of {rolling}" if rolling else _advice(moved, rules.on_cluster)
+        # The same suggestion fixes all the selectors of one key, so only the first effect carries it.
+        yield _effect(breakage, None if moved in advised and not rolling else fix)._replace(
+            is_temporary=bool(rolling)
+        )
+        advised.add(moved)
+
+
+def _advice(moved: MovedKey, on_cluster: bool) -> str:
+    if not on_cluster:
+        return "rename in both at once, with --for self,pods,selectors"
+    return "move it in safe steps, with " + " and then ".join(
+        f"--migrate {shell_word(pair)}" for pair in migrations_for(moved)
+    )
+
+
+def _still_rolling(breakage: Breakage, context: ImpactContext) -> str:
+    """Name the workloads whose rollouts will give the new key to all the pods that a selector would lose."""
+    moved, lost = _move_of(breakage.causes), breakage.diff.lost
+    if breakage.diff.gained or not all(pod.ref.type == "Pod" and not pod.causes for pod in lost):
+        return ""
+    ready = [
+        own
+        for own in context.candidates.near(breakage.selection)
+        if own.is_template and moved.new in own.before
+    ]
+    workloads = [
+        next((str(own.ref) for own in ready if is_replaced_by(own.body, pod.body)), "") for pod in lost
+    ]
+    return listed(sorted(set(workloads))) if all(workloads) else ""
+
+
+def rollback_gaps(renamed: list[SelectorEdit], context: ImpactContext) -> Iterator[Effect]:
+    """Yield a warning for each Service whose new selector misses an earlier revision of its workload."""
+    for edit in (edit for edit in renamed if edit.first.selector_field.rule is MatchRule.ENDPOINTS):
+        old, new, namespace = edit.old[0].selector, edit.new[0].selector, edit.first.ref.namespace
+        workloads = {
+            own.ref.uid: own.ref
+            for own in context.candidates.near(edit.new[0])
+            if own.is_template and rolls_out(own.body) and new.matches(own.before)
+        }
+        with context.cache.optionally():
+            revisions = [
+                (owner_uid(body), labels_at(body, field))
+                for type_, field in (_REVISIONS.items() if workloads else ())
+                for body in context.cache.all(type_, namespace)
+            ]
+        missed = {
+            str(workloads[uid])
+            for uid, labels in revisions
+            if uid in workloads and old.matches(labels) and not new.matches(labels)
+        }
+        if missed:
+            key = _move_of(edit.causes).new
+            text = (
+                f"would lose its pods if {listed(sorted(missed))} were rolled back to a revision without"
+                f" {quoted(key)}"
             )
-        # The same suggestion fixes all these selectors, so only the first effect carries it.
-        yield from (_effect(breakage, None if number else fix) for number, breakage in enumerate(own))
-
-
-def _holders(
-    breakages: list[Breakage], key: str, candidates: Candidates, cache: ObjectCache
-) -> list[LabelDiff]:
-    """Return every object, edited or not, that has the key and that these selections match.
-
-    Each object needs the new key before the selectors can switch to it.
-    """
-    found = [label_diff for diff in {b.diff for b in breakages} for label_diff in (*diff.lost, *diff.gained)]
-    for selection in {(s.selector, selected_type(s), s.scope): s for s, _, _ in breakages}.values():
-        near = candidates.near(selection) if selected_type(selection) != ANY_KIND else []
-        found += (other for other in near if cache.selects(selection, other, other.before))
-    # A Job's template cannot change once it runs.
-    return [r for r in found if key in r.before and not (r.is_template and r.ref.kind == "Job")]
+            yield Effect(
+                Severity.WARNING,
+                "rollback-gap",
+                [edit.new[0].entry(key)],
+                text,
+                suggestion="migrate back before such a rollback",
+            )
 
 
 def _by_labels(matches: list[Match]) -> Iterator[Breakage]:
@@ -98,9 +144,9 @@ def _renames_in(diff: MatchDiff, selector: Selector) -> frozenset[Cause]:
 
 
 @functools.lru_cache(maxsize=8)  # Equal selectors share their causes.
-def _keys(causes: frozenset[Cause]) -> tuple[str, str]:
-    """Return the old and the new key of the rename that these edits make. Of several, take the lowest."""
-    return min((moved.old, moved.new) for cause in causes if (moved := cause.row.moved) and moved.is_rename)
+def _move_of(causes: frozenset[Cause]) -> MovedKey:
+    """Return the rename that these edits make. Of several, take the lowest."""
+    return min((moved for cause in causes if (moved := cause.row.moved) and moved.is_rename), key=str)
 
 
 def _effect(breakage: Breakage, fix: str | None) -> Effect:
@@ -108,4 +154,4 @@ def _effect(breakage: Breakage, fix: str | None) -> Effect:
     sides = zip(("stops", "starts"), diff.names, strict=True)
     verbs = " and ".join(f"{verb} selecting {names}" for verb, names in sides if names)
     text = f"with this rename, {selection.field} {verbs}"
-    return Effect(Severity.DISRUPTIVE, _CODE, [selection.entry(_keys(causes)[0])], text, causes, fix)
+    return Effect(Severity.DISRUPTIVE, _CODE, [selection.entry(_move_of(causes).old)], text, causes, fix)

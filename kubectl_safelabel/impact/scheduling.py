@@ -19,10 +19,10 @@ from kubectl_safelabel.core.selection.pods import is_current, is_live
 from kubectl_safelabel.core.selection.selections import node_selector, selections
 from kubectl_safelabel.core.selection.selector_fields import MatchMessage, MatchRule
 from kubectl_safelabel.core.selection.selectors import Selector
+from kubectl_safelabel.core.selection.workloads import is_run_by, node_of
 from kubectl_safelabel.core.text import counted
 from kubectl_safelabel.impact.context import ImpactContext
 from kubectl_safelabel.impact.matches import Match, starts_and_stops
-from kubectl_safelabel.impact.workloads import is_run_by, node_of
 
 _DAEMON = MatchMessage("daemonset-pod", "selecting", gained=Severity.NOTE)
 

@@ -134,7 +134,8 @@ class EditRun:
                 finding = caused[row]
                 why = "not confirmed" if finding.asks_first else "disruptive"
                 is_error = finding.severity is Severity.ERROR
-                reason = finding.message if is_error else f"{why} ({finding.message}); add --yes to go ahead"
+                fix = finding.suggestion if finding.is_temporary else self._options.how_to_confirm
+                reason = finding.message if is_error else f"{why} ({finding.message}); {fix}"
                 change.refuse(NotWritten(Result.REJECTED, reason, is_unconfirmed=True), [row])
                 reduced[change] = None
         assert reduced, "a disruptive finding has no row that causes it"

@@ -1,7 +1,5 @@
 """Copies and renames on a cluster."""
 
-import re
-
 import pytest
 
 from tests.support.workloads import deployment, pod, service
@@ -17,33 +15,13 @@ OLD = {"team": "pay"}
         "pod/a svc/web --for self,selectors --rename team=x.io/team",
     ],
 )
-def test_a_shortcut_is_stopped_and_the_commands_that_it_gives_work(kube, relay, words):
+def test_a_shortcut_is_stopped_and_the_migration_that_it_suggests_works(kube, relay, words):
     paths = [service(kube, "web", OLD), pod(kube, "a", OLD)]
     done = kube.report(f"{words} --partial")
     assert (done.code, relay.seen("write")) == (1, [])
     fix = next(f["suggestion"] for f in done.report["findings"] if f["code"] == "selection-changed")
-    for command in re.findall(r"kubectl safelabel ([^&;]*)", fix):
-        assert kube.run(command).code == 0
+    assert kube.run(f"{fix[fix.index('--migrate') :]} --yes").code == 0
     assert (kube.get(paths[0])["spec"]["selector"], kube.labels(paths[1])) == ({"x.io/team": "pay"},) * 2
-
-
-@pytest.mark.parametrize("selects_by", [{"app": "web"}, OLD])
-def test_one_safe_order_takes_in_every_holder_and_spares_the_rest(kube, selects_by):
-    readers = [service(kube, name, OLD) for name in ("one", "two")]
-    workload = deployment(kube, "web", selects_by, OLD | {"app": "web"}, paused=True)
-    pods = [pod(kube, "a", OLD), pod(kube, "b", OLD), pod(kube, "other", {"team": "ops"})]
-    found = kube.report("pod/a --rename team=new").report["findings"]
-    fix, again = (
-        f["suggestion"]
-        for f in found
-        if f["code"] == "selection-changed" and f["object"]["kind"] == "Service"
-    )
-    for command in re.findall(r"kubectl safelabel ([^&;]*)", fix):
-        assert kube.run(command).code == 0, command
-    left = {"new": "pay"} | (OLD if selects_by == OLD else {})
-    assert (again, [kube.get(path)["spec"]["selector"] for path in readers]) == (None, [{"new": "pay"}] * 2)
-    assert [kube.labels(path) for path in pods] == [left, left, {"team": "ops"}]
-    assert kube.get(workload)["spec"]["template"]["metadata"]["labels"] == left | {"app": "web"}
 
 
 def test_selectors_that_stand_in_for_each_other_are_one_finding(kube):
@@ -97,4 +75,35 @@ def test_a_renames_rows_fall_together_under_partial(kube):
 def test_every_fault_is_named_with_no_cluster(shell):
     done = shell.report("node/x --rename a=a --copy b=B_.io/c --rename 'c.io/*=d' ok=1")
     assert (done.code, done.results) == (1, ["skipped", "rejected", "rejected", "rejected"])
-    assert shell.run("svc/x --for selectors a=1").code == 2
+    assert shell.run("svc/x --for selectors --copy a=b").code == 2
+
+
+@pytest.mark.parametrize("move", ["team:pay=team:paid", "team:pay=new:paid"])
+def test_a_value_that_changes_meanwhile_does_not_move(kube, relay, move):
+    path = kube.configmap("c", OLD)
+    relay.before_first("write", lambda: kube.relabel(path, {"team": "ops"}))
+    assert (kube.run(f"cm c --rename {move} --overwrite").code, kube.labels(path)) == (0, {"team": "ops"})
+
+
+@pytest.mark.parametrize(
+    ("words", "selector"),
+    [
+        (
+            "--rename env:Prod=env:prod",
+            {"matchExpressions": [{"key": "env", "operator": "In", "values": ["prod"]}]},
+        ),
+        (
+            "--rename env:Prod=tier:a",
+            {"matchExpressions": [{"key": "tier", "operator": "In", "values": ["a"]}]},
+        ),
+        ("color=green", {"matchLabels": {"color": "green"}}),
+    ],
+)
+def test_values_in_a_selector_are_stored_and_undone(kube, words, selector):
+    first = {"matchExpressions": [{"key": "env", "operator": "In", "values": ["Prod"]}]}
+    path = kube.create("policy/v1", "PodDisruptionBudget", "b", spec={"selector": first, "minAvailable": 1})
+    assert (kube.run(f"pdb/b --for selectors {words}").code, kube.get(path)["spec"]["selector"]) == (
+        0,
+        first | selector,
+    )
+    assert (kube.run("--undo").code, kube.get(path)["spec"]["selector"]) == (0, first)

@@ -62,3 +62,28 @@ def test_uses_lists_each_selector_with_what_it_matches(store, query, expected):
     store.add(workload("api", {"team": "api"}), owned)
     uses = run(f"--uses {query}").report["uses"]
     assert [(use["object"]["name"], use["matches"]) for use in uses] == expected
+
+
+def test_the_advice_is_to_migrate_or_to_wait_for_a_rollout(store):
+    assert "--migrate team=owner" in run(f"pod/a {RENAME}").report["findings"][0]["suggestion"]
+    within_one_key = run("pod/a --rename team:pay=team:ops").report["findings"][0]["suggestion"]
+    assert (
+        "--migrate team:pay=team-migrating:ops and then --migrate team-migrating:ops=team:ops"
+        in within_one_key
+    )
+    store.objects.pop("pod/a")
+    store.add(workload("web", {"app": "web"}, {"app": "web", "team": "pay", "owner": "pay"}))
+    store.add(ready_pod("web-1-a", {"app": "web", "team": "pay"}, "ReplicaSet/web-1"))
+    reason = run(f"svc/web --for selectors {RENAME}").report["results"][0]["reason"]
+    assert reason.endswith("wait for the rollout of deployment.apps/web")
+
+
+@pytest.mark.parametrize(("revision", "codes"), [({}, ["rollback-gap"]), ({"owner": "pay"}, [])])
+def test_an_earlier_revision_without_the_new_key(store, revision, codes):
+    store.objects.pop("pod/a")
+    template = {"metadata": {"labels": {"team": "pay"} | revision}}
+    store.add(workload("web", {"team": "pay"}, {"team": "pay", "owner": "pay"}))
+    store.add(
+        body("ReplicaSet.apps", "web-1", owner="Deployment/web", spec={"replicas": 0, "template": template})
+    )
+    assert run(f"svc/web --for selectors {RENAME}").codes == codes
