@@ -88,11 +88,6 @@ class Neighbours:
         return list(pods.values())
 
 
-def pods_name(target: LabelDiff) -> str:
-    """Return an object's name for a message or, for a pod template, a phrase for its pods."""
-    return f"the pods of {target.ref}" if target.is_template else str(target.ref)
-
-
 def has_placeholders(labels: Labels) -> bool:
     """Return True if a key or a value is yet to be filled in."""
     return any(map(has_placeholder, (*labels, *labels.values())))

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from kubectl_safelabel.checks.neighbours import Neighbours, pods_name
+from kubectl_safelabel.checks.neighbours import Neighbours
 from kubectl_safelabel.core.kinds.known_kinds import TEMPLATE_LABELS
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
 from kubectl_safelabel.core.objects import Ref, controller_of, labels_at
 from kubectl_safelabel.core.report.findings import Entry, Severity
 from kubectl_safelabel.core.selection.effects import Effect
-from kubectl_safelabel.core.selection.label_diffs import LabelDiff
+from kubectl_safelabel.core.selection.label_diffs import LabelDiff, pods_name
 from kubectl_safelabel.core.selection.pods import has_target_port, pod_template
 from kubectl_safelabel.core.selection.selections import (
     main_selector,

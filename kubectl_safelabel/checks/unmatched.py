@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Hashable, Iterable, Iterator
 
-from kubectl_safelabel.checks.neighbours import Neighbours, has_placeholders, pods_name
+from kubectl_safelabel.checks.neighbours import Neighbours, has_placeholders
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
 from kubectl_safelabel.core.labels.advice import closest
 from kubectl_safelabel.core.objects import (
@@ -19,7 +19,7 @@ from kubectl_safelabel.core.objects import (
 )
 from kubectl_safelabel.core.report.findings import Entry, Severity
 from kubectl_safelabel.core.selection.effects import Effect
-from kubectl_safelabel.core.selection.label_diffs import LabelDiff
+from kubectl_safelabel.core.selection.label_diffs import LabelDiff, pods_name
 from kubectl_safelabel.core.selection.pods import pod_template
 from kubectl_safelabel.core.selection.selections import (
     Selection,

@@ -154,3 +154,8 @@ def causes_to_blame(label_diffs: Iterable[LabelDiff], keys: Iterable[str]) -> fr
     return frozenset(
         cause for r in label_diffs for cause in [c for c in r.causes if c.key in keys] or r.causes
     )
+
+
+def pods_name(target: LabelDiff) -> str:
+    """Return an object's name for a message or, for a pod template, a phrase for its pods."""
+    return f"the pods of {target.ref}" if target.is_template else str(target.ref)

@@ -6,12 +6,11 @@ for is never read.
 """
 
 import contextlib
-import copy
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from kubectl_safelabel.core.kinds.known_kinds import is_built_in
+from kubectl_safelabel.core.kinds.known_kinds import KINDS, is_built_in
 from kubectl_safelabel.core.objects import Json, Labels, dig, labels_at, type_in
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.selection.deployed_labels import DeployedLabels
@@ -60,6 +59,8 @@ class AvailableTypes(NamedTuple):
     # The types that each custom type can select, or None if its schema does not say.
     custom: Mapping[str, Sequence[str] | None]
     gaps: Sequence[tuple[str, str]] = ()  # Each thing that could not be discovered, with the reason.
+    cluster_scoped: frozenset[str] = frozenset()
+    read_only: frozenset[str] = frozenset()  # The types whose objects cannot be patched.
 
 
 class ObjectCache:
@@ -75,11 +76,6 @@ class ObjectCache:
         self._indexes: dict[ListRequest, SelectionIndex] = {}
         self._asked: dict[ListRequest, bool] = {}  # Whether it matters if the list cannot be read.
         self._is_required = True
-        self._overlay: ObjectCache | None = (
-            None  # Objects that stand in for those with the uids in `_hidden`.
-        )
-        self._hidden: Container[str | None] = ()
-        self._overlaid: dict[ListRequest, list[Json]] = {}
         self._parts: dict[tuple[ListRequest, str], dict[str | None, list[Json]]] = {}
 
     def all(self, type_: str, namespace: str | None = None, whole: bool = True) -> list[Json]:
@@ -88,23 +84,6 @@ class ObjectCache:
 
     def get(self, request: ListRequest) -> list[Json]:
         """Return the requested objects. If they have not been read, note the request and return []."""
-        if not self._overlay:
-            return self._listed(request)
-        if request not in self._overlaid:
-            kept = (body for body in self._listed(request) if dig(body, "metadata.uid") not in self._hidden)
-            self._overlaid[request] = [*kept, *self._overlay.get(request)]
-        return self._overlaid[request]
-
-    def with_changes(self, applied: Sequence[Json], deleted: Sequence[Json]) -> "ObjectCache":
-        """Return a view of this cache with some objects updated or created, and others deleted."""
-        view = copy.copy(self)
-        view._overlay, view._overlaid, view._indexes = ObjectCache(), {}, {}
-        view._overlay.fill_with(applied)
-        view.deployed_labels = DeployedLabels()
-        view._hidden = {dig(body, "metadata.uid") for body in (*applied, *deleted)}
-        return view
-
-    def _listed(self, request: ListRequest) -> list[Json]:
         if not (self.available and request.type in self.available.types):
             return []
         for read in (request,) if request.whole else (request, request._replace(whole=True)):
@@ -114,6 +93,10 @@ class ObjectCache:
                 return self._part(read)
         self._asked[request] = self._is_required or self._asked.get(request, False)
         return []
+
+    def with_changes(self, applied: Sequence[Json], deleted: Sequence[Json] = ()) -> "ObjectCache":
+        """Return a view of this cache with some objects updated or created, and others deleted."""
+        return _ChangedCache(self, applied, deleted)
 
     @contextlib.contextmanager
     def optionally(self) -> Iterator[None]:
@@ -130,7 +113,7 @@ class ObjectCache:
 
     def index(self, request: ListRequest) -> SelectionIndex:
         """Return an index of the selectors in the requested objects."""
-        if request not in self._indexes and (bodies := self.get(request)):
+        if (bodies := self.get(request)) and request not in self._indexes:
             self._indexes[request] = SelectionIndex(bodies)
         return self._indexes.get(request, _EMPTY)
 
@@ -203,7 +186,9 @@ class ObjectCache:
             types.setdefault(type_in(body), []).append(body)
         self.lists = {ListRequest(type_): own for type_, own in types.items()}
         self.available = AvailableTypes(
-            frozenset(types), {t: [UNKNOWN_KIND] for t in types if not is_built_in(t.partition(".")[2])}
+            frozenset(types),
+            {t: [UNKNOWN_KIND] for t in types if not is_built_in(t.partition(".")[2])},
+            cluster_scoped=frozenset(t for t in types if t in KINDS and not KINDS[t].namespaced),
         )
 
     def _part(self, request: ListRequest) -> list[Json]:
@@ -218,3 +203,29 @@ class ObjectCache:
         return parts.get(request.value, []) + (
             parts.get(None, []) if request.field == NAMESPACE_FIELD else []
         )
+
+
+class _ChangedCache(ObjectCache):
+    """A view of a cache with some objects changed. Filling the view fills that cache."""
+
+    def __init__(self, base: ObjectCache, applied: Sequence[Json], deleted: Sequence[Json]) -> None:
+        super().__init__(base.needs_schemas)
+        self.available, self.lists, self.unread, self.folders = (
+            base.available,
+            base.lists,
+            base.unread,
+            base.folders,
+        )
+        self._base, self._asked, self._applied = base, base._asked, ObjectCache()
+        self._applied.fill_with(applied)
+        self._hidden = {dig(body, "metadata.uid") for body in (*applied, *deleted)}
+        self._merged: dict[tuple[ListRequest, int], list[Json]] = {}
+
+    def get(self, request: ListRequest) -> list[Json]:
+        with contextlib.nullcontext() if self._is_required else self._base.optionally():
+            stored = self._base.get(request)
+        if (request, len(stored)) not in self._merged:  # The list is empty until it has been read.
+            kept = (body for body in stored if dig(body, "metadata.uid") not in self._hidden)
+            self._merged[request, len(stored)] = [*kept, *self._applied.get(request)]
+            self._indexes.pop(request, None)
+        return self._merged[request, len(stored)]

@@ -2,7 +2,6 @@
 
 import fnmatch
 
-from kubectl_safelabel.core.kinds.known_kinds import KINDS
 from kubectl_safelabel.core.labels.query import Query
 from kubectl_safelabel.core.objects import Json, at, controller_of
 from kubectl_safelabel.core.report.outcomes import Use
@@ -24,14 +23,10 @@ def find_uses(
     query: Query, cache: ObjectCache, namespace: str | None, fallback: str | None
 ) -> list[tuple[Selection, Use]]:
     """Return each selector that reads the label, with its line for `--uses`, by namespace and object."""
-    available = cache.available or AvailableTypes(frozenset(), {})
-    types = sorted(
-        t for t in available.types if selector_fields_of(t) or available.custom.get(t, ()) not in ((), [])
-    )
     found = [
         (selection, requirements)
-        for type_ in types
-        for body in cache.all(type_, namespace) or _in_fallback(type_, cache, fallback)
+        for type_ in selecting_types(cache)
+        for body in (cache.all(type_, namespace) if namespace else all_or_in(type_, cache, fallback))
         if is_current(body)
         for selection in selections(body)
         if (requirements := tuple(r for r in selection.selector.requirements if concerns(query, r)))
@@ -47,14 +42,18 @@ def find_uses(
     return sorted(uses, key=lambda found: (found[0].ref.namespace or "", str(found[0].ref)))
 
 
-def _in_fallback(type_: str, cache: ObjectCache, namespace: str | None) -> list[Json]:
-    """Return the objects of one namespace, if the list across all namespaces could not be read."""
-    is_namespaced = type_ not in KINDS or KINDS[type_].namespaced
-    return (
-        cache.all(type_, namespace)
-        if namespace and is_namespaced and ListRequest(type_) in cache.unread
-        else []
+def selecting_types(cache: ObjectCache) -> list[str]:
+    """Return the available types that have a selector, according to the tables or to their schemas."""
+    available = cache.available or AvailableTypes(frozenset(), {})
+    return sorted(
+        t for t in available.types if selector_fields_of(t) or available.custom.get(t, ()) not in ((), [])
     )
+
+
+def all_or_in(type_: str, cache: ObjectCache, namespace: str | None) -> list[Json]:
+    """Return a type's objects in all namespaces or, if that list could not be read, in this one."""
+    is_namespaced = not (cache.available and type_ in cache.available.cluster_scoped)
+    return cache.all(type_, namespace if is_namespaced and ListRequest(type_) in cache.unread else None)
 
 
 def _use(selection: Selection, requirements: tuple[Requirement, ...], counter: "MatchCounter") -> Use:
