@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, dig, replaced
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, dig, labels_at, replaced
 
 _BY_HAND = r"(kubectl|oc)(-.*)?"
 # An object's creator is recorded as a manager too, so a manager that does not use server-side apply counts
@@ -16,6 +16,12 @@ _RECONCILERS = r"(?i)controller|operator|^manager$|helm|argocd|flux|kubelet|nfd|
 _SETS_ONCE = r"(kube|cloud|openshift)-controller-manager|(machineset|nodelink)-controller"
 # Of the labels that a kubelet registers its node with, the kubelet restores only these.
 _KUBELETS_OWN = frozenset(f"kubernetes.io/{name}" for name in ("arch", "hostname", "os"))
+# What each tool leaves in the keys of an object's labels and annotations, or among its field managers.
+_DEPLOYERS = {
+    "Argo CD": r"argocd\.argoproj\.io/(tracking-id|instance)|\bargocd-(application-)?controller\b",
+    "Flux": r"(kustomize|helm)\.toolkit\.fluxcd\.io/name\b",
+    "Helm": r"meta\.helm\.sh/release-name",
+}
 
 
 class Claim(NamedTuple):
@@ -45,6 +51,13 @@ def owners(body: Json, field: str, key: str) -> set[str] | None:
     return {
         entry.get("manager", "") for entry in _entries(body) if f"f:{key}" in (dig(entry, _path(field)) or ())
     }
+
+
+def deployer_of(body: Json) -> str | None:
+    """Return the name of the tool that deploys the object from Git or from a chart, if one does."""
+    marks = (*labels_at(body), *labels_at(body, "metadata.annotations"))
+    text = " ".join([*marks, *(str(entry.get("manager")) for entry in _entries(body))])
+    return next((tool for tool, pattern in _DEPLOYERS.items() if re.search(pattern, text)), None)
 
 
 def other_entries(body: Json, manager: str) -> dict[object, object]:

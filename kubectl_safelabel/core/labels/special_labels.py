@@ -66,6 +66,7 @@ _LEVELS, _VERSIONS = "privileged|baseline|restricted", r"latest|v1\.(0|[1-9][0-9
 _TTL = r"([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|[0-9]{4}-[0-9]{2}-[0-9]{2}(T[0-9]{6}Z)?"
 EXCLUDE_FROM_BALANCERS = "node.kubernetes.io/exclude-from-external-load-balancers"
 HELM_RELEASE = "meta.helm.sh/release-name"
+ARGO_TRACKING = "argocd.argoproj.io/tracking-id"
 
 _ROWS = (
     SpecialLabel(

@@ -1,6 +1,7 @@
 """The function that fetches the lists of objects that the rules ask for."""
 
 from kubectl_safelabel.cluster.client import Cluster
+from kubectl_safelabel.core.labels.field_managers import label_entries
 from kubectl_safelabel.core.objects import Json
 from kubectl_safelabel.core.report.errors import Refusal, ReportedError
 from kubectl_safelabel.core.selection.object_cache import NAMESPACE_FIELD, ListRequest, ObjectCache
@@ -34,5 +35,5 @@ def read_list(cluster: Cluster, cache: ObjectCache, request: ListRequest) -> Non
 def _slim(body: Json) -> Json:
     if body["kind"] == "Pod":
         return slim_pod(body)
-    body.get("metadata", {}).pop("managedFields", None)
+    body["metadata"]["managedFields"] = label_entries(body)
     return body
