@@ -14,7 +14,7 @@ from kubectl_safelabel.cluster.kubeconfig import Config
 from kubectl_safelabel.cluster.session import Expired, Reply, Session, TransientFailure, Warn
 from kubectl_safelabel.cluster.transport import Request, Transport
 from kubectl_safelabel.core.labels.field_managers import label_entries
-from kubectl_safelabel.core.labels.special_labels import HELM_RELEASE
+from kubectl_safelabel.core.labels.special_labels import ARGO_TRACKING, HELM_RELEASE
 from kubectl_safelabel.core.objects import Json, Ref, dig, labels_at
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.report.errors import Forbidden, Refusal
@@ -25,7 +25,7 @@ PAGE_SIZE = 500
 _WHOLE = "application/json"
 _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,application/json"
 _MAX_EXPIRIES = 10
-_ANNOTATIONS = (MACHINE_ANNOTATION, HELM_RELEASE)  # The only annotations that the rules read.
+_ANNOTATIONS = (MACHINE_ANNOTATION, HELM_RELEASE, ARGO_TRACKING)  # The only annotations that the rules read.
 
 
 class Cluster:
@@ -42,7 +42,7 @@ class Cluster:
         self.session = Session(transport, login, options.connection.timeout, warn)
         self.types = Discovery(self.session)
         self.server, self.context, self.namespace = transport.server, config.context, config.namespace
-        self._options = options
+        self._options, self.name_run = options, transport.name_run
         # The resources and namespaces for which the user may list but not get.
         self._listed_only: set[tuple[Resource, str | None]] = set()
 

@@ -61,12 +61,15 @@ class Transport:
         is_forwarded = self._proxy and self.server.startswith("http://")
         self._root = self.server if is_forwarded else urllib3.util.parse_url(self.server).path or ""
         self._headers = urllib3.HTTPHeaderDict(impersonation_headers(config.user))
-        # The run ID in the user agent identifies the run in the server's audit log.
-        self._headers["User-Agent"] = f"kubectl-safelabel/{__version__} (run {run_id})"
+        self.name_run(run_id)
         if not config.cluster.get("disable-compression"):
             self._headers["Accept-Encoding"] = "gzip"
         self._lock = threading.Lock()
         self._pool_for = functools.cache(self._new_pool)
+
+    def name_run(self, run_id: str) -> None:
+        """Put the run's ID in the user agent, which identifies the run in the server's audit log."""
+        self._headers["User-Agent"] = f"kubectl-safelabel/{__version__} (run {run_id})"
 
     def send(self, request: Request, credential: Credential, timeout: float) -> Response:
         """Send the request once and return the response, whatever its status, or raise `Unreachable`."""

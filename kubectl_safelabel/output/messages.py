@@ -7,7 +7,7 @@ from kubectl_safelabel.core.objects import Json, labels_at
 from kubectl_safelabel.core.options import Connection
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.report import DiffCounts, Report
-from kubectl_safelabel.core.text import counted, escaped, shell_word
+from kubectl_safelabel.core.text import counted, escaped, listed, shell_word
 from kubectl_safelabel.output.console import Colour, Stream
 
 _COLOURS = {
@@ -67,7 +67,7 @@ def summary(report: Report) -> str:
     if report.changed and report.dry_run != "none":
         return f"Dry run, nothing was changed: {counts}"
     if report.as_asked:
-        return counts or "No objects to label"
+        return counts or ("No objects to label" if report.steps is None else "Nothing is left to migrate")
     errors = {finding.code for finding in report.findings if finding.severity is Severity.ERROR}
     if report.changed and errors == {"interrupted"} and all(row.as_asked for row in report.rows):
         return f"All was done before the run stopped: {counts}"
@@ -113,3 +113,9 @@ def undo_hint(report: Report, connection: Connection) -> str | None:
     return "To undo: kubectl safelabel --undo " + " ".join(
         map(shell_word, [report.record, *connection.as_flags()])
     )
+
+
+def steps_hint(report: Report) -> str | None:
+    """Return the line that gives the IDs under which a migration's steps are in the history."""
+    steps = [f"step {own.step} as {own.id}" for own in report.steps or () if own.id]
+    return f"The history has {listed(steps, len(steps))}" if steps else None

@@ -19,7 +19,7 @@ _COLOURS = {
     Result.SKIPPED: Colour.YELLOW,
 }
 _DRY_RUN = {"client": "dry run", "server": "server dry run"}
-_PLACE = ("FILE", "NAMESPACE", "OBJECT")
+_PLACE = ("STEP", "FILE", "NAMESPACE", "OBJECT")
 _MAX_ALIKE = 10  # On a terminal, more rows than this that say the same are folded.
 _SHOWN_OF_FOLD = 3
 
@@ -54,6 +54,8 @@ def _columns(
     """Return the columns that these rows need, each with the function that renders its cell."""
     namespaces = {row.object.namespace for row in report.rows if row.object} - {None}
     columns: dict[str, Callable[[Row], str]] = {}
+    if any(row.step for row in rows):
+        columns["STEP"] = lambda row: str(row.step)
     if any(row.file for row in rows):
         columns["FILE"] = lambda row: cell(row.file)
     if view.namespaces or len(namespaces) > 1:
@@ -100,7 +102,7 @@ def _folded(rows: list[Row], lines: list[Cells]) -> list[tuple[Row, Cells]]:
         if row.is_held_back or (row.not_written and row.not_written.is_unconfirmed):
             return (("RESULT", line["RESULT"]),)  # These share one cause, whichever label they are.
         # Other skipped rows are folded together whatever their values, which do not matter.
-        ignored = (*_PLACE, "BEFORE", "AFTER") if row.result is Result.SKIPPED else _PLACE
+        ignored = (*_PLACE[1:], "BEFORE", "AFTER") if row.result is Result.SKIPPED else _PLACE[1:]
         return tuple((name, text) for name, text in line.items() if name not in ignored)
 
     pairs = sorted(zip(rows, lines, strict=True), key=lambda pair: pair[0].result in REFUSED)

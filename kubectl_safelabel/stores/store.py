@@ -11,6 +11,7 @@ from kubectl_safelabel.core.plan.targets import LabelRequest
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Entry, Finding, Place
 from kubectl_safelabel.core.report.outcomes import Use
+from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import Row
 
 if TYPE_CHECKING:  # --local does without these modules.
@@ -83,3 +84,6 @@ class ClusterStore(Store, Protocol):
 
     def counterparts(self, manifests: Sequence[Json], namespace: str | None) -> list[Counterpart]:
         """Return what the cluster has for each manifest. `namespace` is for the manifests that name none."""
+
+    def report_to(self, report: Report) -> None:
+        """Make what follows part of another run, as each step of a migration is."""

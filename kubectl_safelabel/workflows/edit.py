@@ -25,6 +25,7 @@ from kubectl_safelabel.core.report.saved import to_json
 from kubectl_safelabel.stores.store import Store
 
 if TYPE_CHECKING:  # --local does without these modules.
+    from kubectl_safelabel.core.selection.object_cache import ObjectCache
     from kubectl_safelabel.workflows.edit_impact import EditImpact
 
 # Shows the findings and the changes, and asks whether to go ahead in the place that the text names.
@@ -36,18 +37,33 @@ Impact = dict[Finding, set[Row]]
 class EditRun:
     """One run of the edit workflow. The result for each label is left in the report's rows."""
 
-    def __init__(self, targets: list[TargetObject], store: Store, options: Options, report: Report) -> None:
+    def __init__(
+        self,
+        targets: list[TargetObject],
+        store: Store,
+        options: Options,
+        report: Report,
+        cache: "ObjectCache | None" = None,
+    ) -> None:
+        """`cache` holds the other objects for the judge, if they have been read or are only predicted."""
         if options.rules.resource_version and len(targets) > 1:
             raise UsageError(f"--resource-version is for one object, and these targets are {len(targets)}")
-        self._store, self._options, self._report = store, options, report
-        self._changes = [ObjectChange(target, options.rules) for target in with_stored_keys(targets)]
-        report.rows = [row for change in self._changes for row in change.rows]
+        self._store, self._options, self._report, self._cache = store, options, report, cache
+        self.changes = [ObjectChange(target, options.rules) for target in with_stored_keys(targets)]
+        report.rows = [row for change in self.changes for row in change.rows]
 
     def run(self, confirm: Confirm) -> list[Json]:
         """Make the edits, all or nothing. Return the objects whose edits went through, as stored."""
-        self._report.add(map(self._placed, likely_typos(self._changes, self._report.home)))
-        self._rehearse(self._changes)
-        impact = self._judge()
+        return self.finish(self.foresee(), confirm)
+
+    def foresee(self) -> Impact:
+        """Rehearse the edits and return their impact, without asking or writing."""
+        self._report.add(map(self._placed, likely_typos(self.changes, self._report.home)))
+        self._rehearse(self.changes)
+        return self._judge()
+
+    def finish(self, impact: Impact, confirm: Confirm) -> list[Json]:
+        """Ask about any harm in the foreseen impact, and then write. Return what `run` does."""
         if self._disruptions(impact) and not (self._options.yes or self._ask(confirm, impact)):
             impact = self._without_disruptions(impact)
         self._report.add(impact)
@@ -56,11 +72,11 @@ class EditRun:
         if not self._passes_gates():
             return []
         if self._options.dry_run != "none":
-            for change in self._changes:
+            for change in self.changes:
                 change.settle(change.rehearsed or change.preview())
-        elif any(change.pending for change in self._changes):
+        elif any(change.pending for change in self.changes):
             self._write()
-        return [change.body for change in self._changes if change.went_through]
+        return [change.body for change in self.changes if change.went_through]
 
     @property
     def _may_go_on(self) -> bool:
@@ -73,7 +89,7 @@ class EditRun:
     def _rehearse(self, changes: list[ObjectChange]) -> None:
         if self._options.rehearses and self._may_go_on:
             self._store.rehearse(changes)
-            pending = (change for change in self._changes if change.pending)
+            pending = (change for change in self.changes if change.pending)
             self._report.also_changed = [other for change in pending for other in change.also]
 
     def _judge(self) -> Impact:
@@ -95,10 +111,10 @@ class EditRun:
     def _impact(self) -> "EditImpact":
         from kubectl_safelabel.workflows.edit_impact import EditImpact
 
-        return EditImpact(self._changes, self._store, self._options, self._report)
+        return EditImpact(self.changes, self._store, self._options, self._report, self._cache)
 
     def _consequences(self) -> list[Finding]:
-        return list(map(self._placed, consequences(self._changes, self._report.home)))
+        return list(map(self._placed, consequences(self.changes, self._report.home)))
 
     def _placed(self, finding: Finding) -> Finding:
         """Return the finding with its position in a file, if the store knows one."""
@@ -112,7 +128,7 @@ class EditRun:
         findings = [*self._report.findings, *impact, *self._consequences()]
         if self._options.dry_run != "none" or self._options.gates.violation(findings):
             return False
-        return confirm(findings, self._changes, self._store.where)
+        return confirm(findings, self.changes, self._store.where)
 
     def _without_disruptions(self, impact: Impact) -> Impact:
         """Reject the rows that cause a disruption, and return the impact of the rows that are left.
@@ -129,7 +145,7 @@ class EditRun:
         """Reject the rows that cause these findings, and return the changes that lost a row."""
         caused = {row: finding for finding, rows in reversed(disruptions.items()) for row in rows}
         reduced: dict[ObjectChange, None] = {}
-        for change in self._changes:
+        for change in self.changes:
             for row in filter(caused.__contains__, change.pending):
                 finding = caused[row]
                 why = "not confirmed" if finding.asks_first else "disruptive"
@@ -147,11 +163,11 @@ class EditRun:
         with _recorded(report) if self._options.history else contextlib.nullcontext():
             gates.enforce(report)  # Saving the plan may have failed, which is a warning.
             try:
-                self._store.write(self._changes)
+                self._store.write(self.changes)
             finally:
-                for change in self._changes:
+                for change in self.changes:
                     change.refuse(NotWritten(Result.SKIPPED, "not written: the run stopped"))
-                report.also_changed = also_changed(self._changes)
+                report.also_changed = also_changed(self.changes)
             gates.enforce(report)  # Warnings may have come with the writes.
 
 

@@ -18,9 +18,16 @@ from kubectl_safelabel.stores.store import Store
 class EditImpact:
     """The impact of one run's changes. Each list is read once, however often the changes are judged."""
 
-    def __init__(self, changes: list[ObjectChange], store: Store, options: Options, report: Report) -> None:
+    def __init__(
+        self,
+        changes: list[ObjectChange],
+        store: Store,
+        options: Options,
+        report: Report,
+        cache: ObjectCache | None,
+    ) -> None:
         self._changes, self._store, self._options, self._report = changes, store, options, report
-        self._cache = ObjectCache()
+        self._cache = cache or ObjectCache()
 
     def findings(self) -> dict[Finding, set[Row]]:
         """Return each finding with the rows that cause it, and mark the changes that must be written last."""

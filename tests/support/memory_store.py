@@ -33,6 +33,9 @@ class MemoryStore:
         report.server = self.server
         return self
 
+    def report_to(self, report):
+        self.report = report
+
     def add(self, *bodies):
         self.objects |= {name_of(Ref.of(body)): body for body in bodies}
 

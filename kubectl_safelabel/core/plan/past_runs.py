@@ -21,6 +21,10 @@ def read_past_run(text: str, file: str) -> PastRun:
     if "diff" in data:
         message = "this report is from --diff, which only predicts what another tool will do"
         raise ReportedError("bad-report", message, "apply or revert the manifests themselves", Place(file))
+    if "steps" in data:
+        message = "this report is from --migrate, whose steps must not be made all at once"
+        fix = "run --migrate, with NEW=OLD to go back, or undo one step by its ID"
+        raise ReportedError("bad-report", message, fix, Place(file))
     try:
         return PastRun(file, data, saved.from_json(data))
     except saved.Malformed as error:

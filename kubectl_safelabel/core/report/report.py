@@ -36,6 +36,14 @@ class DiffCounts(NamedTuple):
         return DiffCounts(*(own + more for own, more in zip(self, counts, strict=True)))
 
 
+class StepRun(NamedTuple):
+    """One step of a migration. Only a step that wrote to a cluster has an ID and a record in the history."""
+
+    step: int
+    id: str | None = None
+    record: str | None = None
+
+
 @dataclass(eq=False)
 class Report:
     """The rows and findings of one run, and the flags by which its threads and signals agree to stop."""
@@ -48,6 +56,7 @@ class Report:
     record: str | None = None  # The run's file in the history.
     finishes: str | None = None  # The record of the unfinished undo that this run continues.
     diff: DiffCounts | None = None  # It is set only by --diff.
+    steps: list[StepRun] | None = None  # It is set only by --migrate.
     # The fields below steer the run, the output and the exit code, and are not saved.
     stop: threading.Event = field(default_factory=threading.Event)  # Once it is set, no new work starts.
     is_writing: bool = False  # Once it is set, a signal must let the requests in flight finish.
@@ -59,6 +68,15 @@ class Report:
     def add(self, findings: Iterable[Finding]) -> None:
         """Add the findings, except those that the report already has."""
         self._findings.update(dict.fromkeys(findings))
+
+    def include(self, other: "Report", step: int) -> None:
+        """Add all that the report of one step holds to this report of the whole migration."""
+        self.rows += other.rows
+        self.also_changed += other.also_changed
+        self.add(finding for finding in other.findings if finding.code != "also-changed")
+        self.unreachable |= other.unreachable
+        run_id = other.run.id if other.run and other.record else None
+        self.steps = [*(self.steps or ()), StepRun(step, run_id, other.record)]
 
     def allow(self, codes: Container[str]) -> None:
         """Mark the findings so far that have one of these codes as allowed."""

@@ -52,6 +52,7 @@ def to_json(report: Report, outcome: Outcome | None = None) -> Json:
             finishes=report.finishes,
             diff=report.diff and report.diff._asdict(),
         ),
+        **_given(steps=None if report.steps is None else [step._asdict() for step in report.steps]),
         "results": [_row(row) for row in report.rows],
         "alsoChanged": [other._asdict() | {"object": _ref(other.object)} for other in report.also_changed],
         **_outcome(outcome),
@@ -100,7 +101,7 @@ def _row(row: Row) -> Json:
         "result": result.value,
         "reason": row.reason,
         "suggestion": row.suggestion,
-        **_given(intent=row.moved and _intent(row.moved), file=row.file),
+        **_given(intent=row.moved and _intent(row.moved), file=row.file, step=row.step),
         **({"expected": row.expected.value} if row.expected else {}),
         **({"excused": row.as_asked} if result is Result.SKIPPED else {}),
     }

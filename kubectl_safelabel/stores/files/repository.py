@@ -65,7 +65,8 @@ class Repository:
         self._loaded: set[ManifestFile] = set()  # The files that hold objects, or configure kustomize.
         self._encrypted: set[ManifestFile] = set()
         self._rehearsed: dict[ObjectChange, None] = {}
-        self._load(_spans_for(request.for_parts) if options.in_place else no_spans)
+        spans = all_spans if options.is_migration else _spans_for(request.for_parts)
+        self._load(spans if options.in_place else no_spans)
 
     def read(self, requests: Sequence[LabelRequest]) -> list[TargetObject]:
         self._report.add(unknown_types(self._targets, map(type_in, self._folder.objects)))
@@ -96,7 +97,10 @@ class Repository:
             str(file.source.real_path): EditedFile(self._editable[file].new_bytes, rows[file])
             for file in rows
         }
-        whole = () if self._targets.picks_some else self._loaded - self._encrypted
+        # Only a rename of everything at once should leave no trace of the old key in a build.
+        whole = (
+            () if self._targets.picks_some or self._options.is_migration else self._loaded - self._encrypted
+        )
         loaded = {str(file.source.real_path) for file in whole}
         proof = BuildProof(self._folder.kustomizations, edited, loaded, self._for_parts)
         yield from proof.results(file.path for file in rows)

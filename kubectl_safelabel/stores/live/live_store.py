@@ -42,13 +42,18 @@ class LiveStore:
         The client is created on first use, so that bad arguments are reported even without a cluster.
         """
         config, report = load_config(self._options.connection), self._report
+        run_id = report.run.id if report.run else ""
         cluster = Cluster(
-            config, self._options, report.run.id if report.run else "", self._log, report.server_warns
+            config, self._options, run_id, self._log, lambda *said: self._report.server_warns(*said)
         )
         report.server = cluster.server
         user = config.user.get("as") or config.user_name
         report.run = report.run and report.run._replace(user=user or None, context=config.context or None)
         return cluster
+
+    def report_to(self, report: Report) -> None:
+        self._report = report
+        self.cluster.name_run(report.run.id if report.run else "")
 
     @property
     def server(self) -> str:
@@ -93,7 +98,11 @@ class LiveStore:
         if not cache.available:
             session, types = self.cluster.session, self.cluster.types
             plain = AvailableTypes(frozenset(types.listable()), {})
-            cache.available = available_types(session, types) if cache.needs_schemas else plain
+            resources = types.listable().values()
+            cache.available = (available_types(session, types) if cache.needs_schemas else plain)._replace(
+                cluster_scoped=frozenset(own.type for own in resources if not own.namespaced),
+                read_only=frozenset(own.type for own in resources if "patch" not in own.verbs),
+            )
         self._workers.each(
             "Reading what could select these objects",
             cache.wanted,
