@@ -8,6 +8,7 @@ from kubectl_safelabel.core.text import without_login
 
 DEFAULT_FIELD_MANAGER = "kubectl-safelabel"
 DEFAULT_CONCURRENCY = 16
+DEFAULT_ROLLOUT_TIMEOUT = 600.0
 
 
 class Connection(NamedTuple):
@@ -55,6 +56,7 @@ class Options(NamedTuple):
     local: bool = False
     in_place: bool = False
     is_diff: bool = False
+    is_migration: bool = False
     existing: bool = False
     partial: bool = False
     preflight: bool = True
@@ -68,6 +70,9 @@ class Options(NamedTuple):
     whole_objects: bool = False
     field_manager: str = DEFAULT_FIELD_MANAGER
     concurrency: int = DEFAULT_CONCURRENCY
+    timeout: float = (
+        DEFAULT_ROLLOUT_TIMEOUT  # The seconds that a migration waits for its rollouts, each time.
+    )
     verbosity: int = 0
     # Whether standard input holds manifests or a batch, and so cannot answer a prompt.
     is_interactive: bool = False  # A person is watching a real run, and can be asked about a warning too.

@@ -7,7 +7,7 @@ from kubectl_safelabel.core.labels import syntax
 from kubectl_safelabel.core.labels.edits import Edit, Problem, merged, parse_edit
 from kubectl_safelabel.core.objects import OWN_LABELS, Labels
 from kubectl_safelabel.core.report.rows import MovedKey, key_and_value, with_value
-from kubectl_safelabel.core.text import quoted
+from kubectl_safelabel.core.text import quoted, shell_word
 
 _WILDCARD = "/*"
 
@@ -57,6 +57,17 @@ class KeyMove(NamedTuple):
         """Return the copy or rename of one of the keys that the move applies to."""
         return MovedKey(key, str(self.new_key(key)), self.removes, self.old_value, self.new_value)
 
+    def reversed(self) -> "KeyMove":
+        """Return the move from the new key back to the old one."""
+        return self._replace(
+            old=str(self.new), new=self.old, old_value=self.new_value, new_value=self.old_value
+        )
+
+    def is_copied_in(self, labels: Labels) -> bool:
+        """Return True if each label that the move applies to is also there under its new key."""
+        copies = (self.of_key(key) for key in self.among(labels))
+        return all(labels.get(moved.new) == moved.value_for(labels[moved.old]) for moved in copies)
+
     def __str__(self) -> str:
         if self.new is None:
             return f"{self.old}-"
@@ -85,6 +96,19 @@ def parse_key_move(text: str, removes: bool) -> KeyMove:
     better = syntax.nearest_valid_key(new) if only_new_is_wrong else None
     suggestion = move._replace(new=better).pair if better and better != old else None
     return move._replace(problem=Problem("; ".join(reasons), suggestion))
+
+
+def parse_migration(text: str) -> KeyMove:
+    """Return the rename that `--migrate` makes in steps. An invalid one has a `problem`."""
+    move = parse_key_move(text, removes=True)
+    if move.problem or move.old != move.new:
+        return move
+    first, second = map(shell_word, migrations_for(move.of_key(move.old)))
+    reason = (
+        f"an object holds one value for a key, so go through another: --migrate {first}, and then --migrate"
+        f" {second}"
+    )
+    return move._replace(problem=Problem(reason))
 
 
 def _mismatch(move: KeyMove) -> str | None:
