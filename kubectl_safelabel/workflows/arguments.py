@@ -26,7 +26,7 @@ def arguments_pass(requests: Sequence[LabelRequest], options: Options, report: R
         report.add(f.at(targets.place) for f in (*target_errors(targets), *advice(request.intents)))
         report.rows += (
             _unread_row(placeholder_edit(intent), target)
-            for target in targets.as_typed()
+            for target in targets.as_typed() or ["<all>"]
             for intent in request.intents
         )
     # Under --for, only the objects can tell whether an invalid key is there to be removed.

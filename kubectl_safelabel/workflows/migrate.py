@@ -1,0 +1,246 @@
+"""`--migrate` on a cluster: a loop that finds the next step, runs it as an ordinary edit, and waits."""
+
+import dataclasses
+from collections.abc import Callable, Hashable
+from typing import NamedTuple
+
+from kubectl_safelabel import history
+from kubectl_safelabel.core.labels.edits import Edit
+from kubectl_safelabel.core.labels.key_moves import KeyMove
+from kubectl_safelabel.core.objects import Ref, controller_of
+from kubectl_safelabel.core.options import Options
+from kubectl_safelabel.core.plan.migration.holders import MigrationScope
+from kubectl_safelabel.core.plan.migration.leftovers import (
+    deployed_from_git,
+    leftover_findings,
+    leftover_rows,
+)
+from kubectl_safelabel.core.plan.migration.rollouts import is_rolled_out, starts_a_rollout
+from kubectl_safelabel.core.plan.migration.steps import COPY, Migration, Step
+from kubectl_safelabel.core.plan.targets import LabelRequest
+from kubectl_safelabel.core.report.errors import ReportedError
+from kubectl_safelabel.core.report.findings import Entry, Finding, Severity, about
+from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.core.report.rows import NotWritten, Result, State
+from kubectl_safelabel.core.text import counted, quoted
+from kubectl_safelabel.stores.store import ClusterStore
+from kubectl_safelabel.workflows.edit import EditRun, Impact
+from kubectl_safelabel.workflows.migration_state import MigrationReader
+from kubectl_safelabel.workflows.rollout_wait import ShowProgress, wait_for_rollouts
+
+# Shows the plan's rows and findings and the lines that sum it up, and asks whether to go ahead in a place.
+Approve = Callable[[Report, list[str], str], bool]
+
+
+class PlannedStep(NamedTuple):
+    """A step that has been rehearsed and judged, as far as that can be done before the earlier steps."""
+
+    step: Step
+    run: EditRun
+    report: Report
+    impact: Impact
+
+
+class MigrationRun:
+    """One run of `--migrate`. The rows of all its steps are left in the report."""
+
+    def __init__(
+        self, request: LabelRequest, move: KeyMove, store: ClusterStore, options: Options, report: Report
+    ) -> None:
+        self._store, self._options, self._report = store, options, report
+        self._reader = MigrationReader(move, _scope_of(request, store, report), store, options, report)
+        # The answer to the plan covers the harms that the plan showed, and no others.
+        again = "the plan did not show this; run --migrate again to see it"
+        real = options._replace(yes=False, is_interactive=False, how_to_confirm=again)
+        self._step_options = real if options.dry_run == "none" else options
+        self._shown: set[Hashable] = set()
+        self._written: set[tuple[Ref | None, str, str]] = set()
+        report.rows, report.steps = [], []
+
+    def run(self, approve: Approve, progress: ShowProgress) -> None:
+        """Plan all the steps, ask once, and then make them."""
+        report = self._report
+        if report.refused:
+            return
+        migration = self._reader.read()
+        report.add([*deployed_from_git(migration), *migration.cache.gaps()])
+        plan, outcome = self._plan(migration)
+        if self._options.dry_run != "none":
+            self._finish_dry_run(plan, outcome)
+        elif not plan or self._is_approved(plan, outcome, approve):
+            report.is_writing = True
+            # Later steps are planned again, from the objects as the earlier steps really leave them.
+            is_first_ready = bool(plan) and plan[0].step.number == COPY
+            if not is_first_ready or self._finish(plan[0]):
+                self._go_on(self._reader.read() if plan else migration, progress)
+
+    def _plan(self, migration: Migration) -> tuple[list[PlannedStep], Migration]:
+        """Return every step that is left, and the migration as those steps are expected to leave it."""
+        plan, rehearsed = list[PlannedStep](), set[Ref]()
+        step = migration.next_step()
+        if not step or step.number != COPY:
+            step = (migration := self._reader.after(migration)).next_step()
+        while step and (not plan or step.number > plan[-1].step.number):
+            if step.number == COPY or self._options.dry_run == "client":
+                planned = self._foresee(step, migration, self._step_options)
+            else:
+                # A later patch may rest on an earlier one, so only each object's first can be rehearsed now.
+                # That is enough to learn whether the user may patch it.
+                planned = self._foresee(step, migration, self._step_options._replace(dry_run="client"))
+                self._store.rehearse(
+                    [
+                        own
+                        for own in planned.run.changes
+                        if own.ref not in rehearsed and self._options.rehearses
+                    ]
+                )
+            plan.append(planned)
+            if planned.report.refused:
+                break
+            rehearsed.update(change.ref for change in planned.run.changes)
+            migration = self._reader.after(migration, [change.preview() for change in planned.run.changes])
+            step = migration.next_step()
+        self._store.report_to(self._report)
+        return plan, migration
+
+    def _foresee(self, step: Step, migration: Migration, options: Options) -> PlannedStep:
+        main, fresh = self._report, history.new_run("", None)
+        run_info = main.run and main.run._replace(id=fresh.id, time=fresh.time)
+        report = Report(main.dry_run, main.server, run=run_info, stop=main.stop)
+        self._store.report_to(report)
+        run = EditRun(step.targets, self._store, options, report, migration.cache)
+        for row in report.rows:
+            row.step = step.number
+        return PlannedStep(step, run, report, run.foresee())
+
+    def _is_approved(self, plan: list[PlannedStep], outcome: Migration, approve: Approve) -> bool:
+        """Show the plan and return True if it may go ahead. If not, report it as not written."""
+        shown = Report("client")
+        shown.add(self._report.findings)
+        for planned in plan:
+            shown.rows += (
+                dataclasses.replace(row, state=State.SETTLED, stored=row.requested)
+                for row in planned.report.rows
+            )
+            shown.add([*planned.report.findings, *planned.impact])
+        shown.rows += leftover_rows(outcome, excused=False)
+        shown.add(leftover_findings(outcome, self._options.rules, is_settled=False))
+        violation = self._options.gates.violation(shown.findings)
+        is_refused = violation or any(planned.report.refused for planned in plan)
+        if not is_refused and approve(shown, list(map(_summary, plan)), self._store.where):
+            self._shown = set(map(_harm, shown.findings))
+            return True
+        self._report_unwritten(plan)
+        self._report.add([violation.finding] if violation else [])
+        for row in () if is_refused else self._report.rows:
+            row.refuse(
+                NotWritten(Result.REJECTED, "not confirmed; add --yes to go ahead", is_unconfirmed=True)
+            )
+        return False
+
+    def _finish_dry_run(self, plan: list[PlannedStep], outcome: Migration) -> None:
+        if any(planned.report.refused for planned in plan):
+            self._report_unwritten(plan)
+            return
+        for planned in plan:
+            self._finish(planned)
+        self._report_leftovers(outcome, is_settled=not (plan or _unfinished(outcome)))
+
+    def _report_unwritten(self, plan: list[PlannedStep]) -> None:
+        for planned in plan:
+            self._report.rows += planned.report.rows
+            self._report.add([*planned.report.findings, *planned.impact])
+
+    def _go_on(self, migration: Migration, progress: ShowProgress) -> None:
+        """Make each step that is left, waiting for the rollouts before each and after the last."""
+        while not self._report.stop.is_set():
+            step = migration.next_step()
+            if (rolling := _unfinished(migration)) and not (step and step.number == COPY):
+                wait_for_rollouts(rolling, self._store, self._options.timeout, self._report.stop, progress)
+            elif not step:
+                self._report_leftovers(migration, is_settled=True)
+                return
+            elif not self._finish(self._foresee(self._unless_repeated(step), migration, self._step_options)):
+                return
+            migration = self._reader.read()
+
+    def _unless_repeated(self, step: Step) -> Step:
+        """Return the step, or raise if it would make an edit for the second time."""
+        for target in step.targets:
+            if edit := next(
+                (
+                    own
+                    for own in target.intents
+                    if isinstance(own, Edit) and (target.ref, own.field, own.key) in self._written
+                ),
+                None,
+            ):
+                message = (
+                    f"{target.ref}: something has undone this run's change to {quoted(edit.key)} in"
+                    f" {edit.field}"
+                )
+                raise ReportedError(
+                    "stuck", message, "change whatever manages that object, and run --migrate again"
+                )
+        return step
+
+    def _finish(self, planned: PlannedStep) -> bool:
+        """Write one step, add it to the migration's report, and return True if all of it went through."""
+        report, gates = planned.report, self._options.gates
+        self._store.report_to(report)
+        try:
+            planned.run.finish(
+                planned.impact,
+                lambda findings, *_: all(
+                    _harm(own) in self._shown for own in findings if gates.needs_confirming(own)
+                ),
+            )
+        finally:
+            self._store.report_to(self._report)
+            self._report.include(report, planned.step.number)
+        self._written.update((row.object, row.field, row.key) for row in report.rows if row.changed)
+        return report.as_asked
+
+    def _report_leftovers(self, migration: Migration, is_settled: bool) -> None:
+        self._report.rows += leftover_rows(migration, excused=False)
+        self._report.add(leftover_findings(migration, self._options.rules, is_settled))
+
+
+def _scope_of(request: LabelRequest, store: ClusterStore, report: Report) -> MigrationScope:
+    targets = request.targets
+    namespace = None if targets.all_namespaces else targets.namespace or store.namespace
+    if not targets.as_typed():
+        return MigrationScope(namespace)
+    found = store.read([request._replace(intents=())])
+    for target in found:
+        if target.unread and not target.unread.excused:
+            report.fail(ReportedError("no-such-object", f"{target.ref}: {target.unread.reason}"))
+    if owned := [Entry(own.ref) for own in found if controller_of(own.body)]:
+        report.add(
+            [
+                about(
+                    owned,
+                    namespace,
+                    Severity.NOTE,
+                    "migrating",
+                    "left to its controller; to move its labels, migrate that",
+                )
+            ]
+        )
+    return MigrationScope(namespace, frozenset(target.ref for target in found))
+
+
+def _unfinished(migration: Migration) -> list[Ref]:
+    return [Ref.of(body) for body in migration.holders.rolling if not is_rolled_out(body)]
+
+
+def _harm(finding: Finding) -> Hashable:
+    return finding.severity, finding.code, finding.object
+
+
+def _summary(planned: PlannedStep) -> str:
+    step, labels = planned.step, counted(len(planned.report.rows), "label")
+    rollouts = counted(sum(map(starts_a_rollout, step.targets)), "rollout")
+    return (
+        f"Step {step.number}, to {step}: {labels} on {counted(len(step.targets), 'object')}, and {rollouts}."
+    )
