@@ -8,9 +8,15 @@ from typing import NamedTuple
 from kubectl_safelabel.cli.flags import BARE
 from kubectl_safelabel.cli.usage import check_together, flags_without_effect
 from kubectl_safelabel.core.labels.edits import Edit, Problem
-from kubectl_safelabel.core.labels.key_moves import Intent, parse_key_move
+from kubectl_safelabel.core.labels.key_moves import Intent, parse_key_move, parse_migration
 from kubectl_safelabel.core.labels.query import Conventions, Query, parse_query
-from kubectl_safelabel.core.options import DEFAULT_CONCURRENCY, DEFAULT_FIELD_MANAGER, Connection, Options
+from kubectl_safelabel.core.options import (
+    DEFAULT_CONCURRENCY,
+    DEFAULT_FIELD_MANAGER,
+    DEFAULT_ROLLOUT_TIMEOUT,
+    Connection,
+    Options,
+)
 from kubectl_safelabel.core.plan.edit_rules import EditRules
 from kubectl_safelabel.core.plan.targets import LabelRequest, Targets, parse_request
 from kubectl_safelabel.core.report.errors import UsageError
@@ -36,11 +42,12 @@ class Mode(Enum):
     UNDO = "undo"
     APPLY = "apply"
     HISTORY = "history"
+    MIGRATE = "migrate"
 
     @property
     def edits(self) -> bool:
         """Return True if this mode changes labels, unless it is a dry run."""
-        return self in (Mode.LABEL, Mode.BATCH, Mode.UNDO, Mode.APPLY)
+        return self in (Mode.LABEL, Mode.BATCH, Mode.UNDO, Mode.APPLY, Mode.MIGRATE)
 
     @property
     def checks(self) -> bool:
@@ -88,7 +95,7 @@ def to_command(flags: Namespace) -> Command:
     check_together(flags, given)
     mode = next((mode for mode in Mode if mode.value in given), Mode.LABEL)
     view, (file, words) = _view(flags), _file(mode, flags)
-    if view.objects and not mode.edits:
+    if view.objects and (not mode.edits or mode is Mode.MIGRATE):
         raise UsageError(f"--{mode.value} supports only -o report{', github or sarif' * mode.checks}")
     if view.format in (Format.GITHUB, Format.SARIF) and not mode.checks:
         raise UsageError(f"-o {view.format.value} needs --check or --diff")
@@ -117,6 +124,8 @@ def _notes(flags: Namespace, given: set[str]) -> tuple[Finding, ...]:
 
 def _request(mode: Mode, flags: Namespace) -> LabelRequest:
     targets = to_targets(flags)
+    if mode is Mode.MIGRATE:
+        return _migration_request(flags, targets)
     if mode in (Mode.BATCH, Mode.APPLY, Mode.USES) and flags.words:
         raise UsageError(f"--{mode.value} takes no targets or edits, such as {quoted(flags.words[0])}")
     if mode not in (Mode.LABEL, Mode.LIST, Mode.CHECK, Mode.DIFF) and not (flags.words or targets.by_query):
@@ -131,6 +140,16 @@ def _request(mode: Mode, flags: Namespace) -> LabelRequest:
             f"--{mode.value} takes no edits, and {quoted(str(request.intents[0]))} looks like an edit"
         )
     return request
+
+
+def _migration_request(flags: Namespace, targets: Targets) -> LabelRequest:
+    """Return the targets, if there are any, with the move as the only edit."""
+    if flags.words or targets.by_query or targets.in_files:
+        request = to_request(flags, targets, wants_edits=False)
+        if request.intents:
+            raise UsageError(f"--migrate takes no other edits, such as {quoted(str(request.intents[0]))}")
+        targets = request.targets
+    return LabelRequest(targets, (parse_migration(flags.migrate),))
 
 
 def to_request(flags: Namespace, targets: Targets, wants_edits: bool = True) -> LabelRequest:
@@ -231,6 +250,8 @@ def _options(flags: Namespace, view: View, stdin_is_taken: bool) -> Options:
         local=flags.local,
         in_place=flags.in_place,
         is_diff=flags.diff,
+        is_migration=flags.migrate is not None,
+        timeout=flags.timeout or DEFAULT_ROLLOUT_TIMEOUT,
         existing=flags.existing,
         partial=flags.partial,
         preflight=not flags.no_preflight,

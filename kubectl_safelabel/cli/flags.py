@@ -74,6 +74,19 @@ GROUPS = {
             " files instead of the cluster.",
         ),
         Flag(
+            "migrate",
+            "",
+            "OLD=NEW",
+            "Move a key in labels, templates and selectors, in three steps that never leave anything"
+            " unselected. Without targets, move it on every object in the namespace.",
+        ),
+        Flag(
+            "timeout",
+            "",
+            "DURATION",
+            "With --migrate, how long to wait for each step's rollouts (default 10m).",
+        ),
+        Flag(
             "copy",
             "",
             "OLD=NEW",
@@ -81,7 +94,14 @@ GROUPS = {
             " with a prefix.",
             True,
         ),
-        Flag("rename", "", "OLD=NEW", "Copy the key OLD to NEW, as --copy does, and remove OLD.", True),
+        Flag(
+            "rename",
+            "",
+            "OLD=NEW",
+            "Copy the key OLD to NEW, as --copy does, and remove OLD. In all three flags, each side"
+            " may be KEY:VALUE.",
+            True,
+        ),
     ),
     "Review and history": (
         Flag("apply", "", "PLAN", "Make exactly the edits in a report that a dry run saved with -o report."),

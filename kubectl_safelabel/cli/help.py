@@ -23,6 +23,9 @@ Examples:
   # List everything that reads a key
   kubectl safelabel --uses team
 
+  # Move a key in a whole namespace, without ever unselecting a pod
+  kubectl safelabel --migrate app=app.kubernetes.io/name -n shop
+
   # Label a folder of manifests, with no cluster
   kubectl safelabel --in-place -Rf manifests team=pay
 

@@ -79,7 +79,7 @@ def _execute(command: Command, argv: Sequence[str], reason: str | None, out: Str
     report.add(command.notes)
     workers = Workers(command.options.concurrency, report.stop, progress.show)
     signals = Signals(report)
-    modes = Modes(command, report, workers, err.line if verbose else lambda _: None, prompt.confirm)
+    modes = Modes(command, report, workers, err.line if verbose else lambda _: None, prompt)
     outcome = None
     try:
         with signals:

@@ -5,6 +5,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from kubectl_safelabel.cli.command import Command, Format, Mode
+from kubectl_safelabel.cli.prompt import Prompt
+from kubectl_safelabel.core.labels.key_moves import KeyMove
+from kubectl_safelabel.core.objects import Json
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest, Targets
 from kubectl_safelabel.core.report.outcomes import (
@@ -19,7 +22,7 @@ from kubectl_safelabel.stores.files.local import LocalStore
 from kubectl_safelabel.stores.store import ClusterStore, Store
 from kubectl_safelabel.stores.workers import Workers
 from kubectl_safelabel.workflows.arguments import arguments_pass, requested_objects
-from kubectl_safelabel.workflows.edit import Confirm, EditRun
+from kubectl_safelabel.workflows.edit import EditRun
 
 # Stores and checks that load many modules are imported where they are used, so other modes start faster.
 if TYPE_CHECKING:
@@ -30,10 +33,10 @@ class Modes:
     """The dispatcher that runs a command's workflow, and creates each store when it is first needed."""
 
     def __init__(
-        self, command: Command, report: Report, workers: Workers, log: Callable[[str], None], confirm: Confirm
+        self, command: Command, report: Report, workers: Workers, log: Callable[[str], None], prompt: Prompt
     ) -> None:
         self._command, self._options, self._report = command, command.options, report
-        self._workers, self._log, self._confirm = workers, log, confirm
+        self._workers, self._log, self._prompt = workers, log, prompt
 
     def run(self) -> Outcome:
         """Run the command's mode and return its outcome. The rows and findings go into the report."""
@@ -45,6 +48,8 @@ class Modes:
                 from kubectl_safelabel.cli.batch import read_batch
 
                 return self._label(read_batch(str(self._command.file), request, options, report))
+            case Mode.MIGRATE:
+                return self._migrate(request)
             case Mode.UNDO:
                 return self._undo(request.targets)
             case Mode.APPLY:
@@ -84,9 +89,30 @@ class Modes:
         return self._edit(self._live.read_recorded(edits, may_vanish=True))
 
     def _edit(self, targets: list[TargetObject]) -> EditedObjects:
-        objects = EditRun(targets, self._store, self._options, self._report).run(self._confirm)
+        return self._edited(
+            EditRun(targets, self._store, self._options, self._report).run(self._prompt.confirm)
+        )
+
+    def _edited(self, objects: list[Json]) -> EditedObjects:
         wants_diff = self._command.view.format is Format.DIFF
         return EditedObjects(objects, self._repository.diff() if wants_diff else "")
+
+    def _migrate(self, request: LabelRequest) -> EditedObjects:
+        (move,), options, report = request.intents, self._options, self._report
+        if not (isinstance(move, KeyMove) and arguments_pass([request], options, report)):
+            return EditedObjects()
+        if options.in_place:
+            from kubectl_safelabel.workflows.migrate_files import migrate_files
+
+            return self._edited(
+                migrate_files(request, move, self._repository, options, report, self._prompt.confirm)
+            )
+        from kubectl_safelabel.workflows.migrate import MigrationRun
+
+        MigrationRun(request, move, self._live, options, report).run(
+            self._prompt.approve, self._prompt.progress.show
+        )
+        return EditedObjects()
 
     def _uses(self, targets: Targets) -> KeyUses:
         from kubectl_safelabel.workflows.list_uses import list_uses

@@ -197,6 +197,7 @@ _CONVERTERS: dict[str, Callable[[str], object]] = {
     "dry-run": _dry_run,
     "for": lambda text: tuple(dict.fromkeys(map(_one_of(*FOR_PARTS), text.split(",")))),
     "request-timeout": _duration,
+    "timeout": _duration,
     "resource-version": _resource_version,
     "v": _number(0, 1000),
 }

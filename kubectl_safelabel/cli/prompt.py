@@ -7,10 +7,12 @@ from kubectl_safelabel.cli.show import for_the_screen
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.report.findings import Finding
+from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.text import counted
 from kubectl_safelabel.output.console import Stream
 from kubectl_safelabel.output.messages import print_findings
 from kubectl_safelabel.output.progress import Progress
+from kubectl_safelabel.output.table import print_table
 
 
 def is_interactive(command: Command, out: Stream, err: Stream) -> bool:
@@ -28,13 +30,13 @@ class Prompt:
 
     def __init__(self, command: Command, err: Stream, progress: Progress) -> None:
         self.shown: set[Finding] = set()
-        self._command, self._options, self._err, self._progress = command, command.options, err, progress
+        self._command, self._options, self._err, self.progress = command, command.options, err, progress
 
     def confirm(self, findings: list[Finding], changes: list[ObjectChange], where: str) -> bool:
         """Show the findings and return True if the user agrees. Without a terminal, return False."""
         if not _can_ask(self._options, self._err):
             return False
-        self._progress.clear()
+        self.progress.clear()
         self.shown.update(findings)
         rows = [row for change in changes for row in change.rows]
         print_findings(for_the_screen(findings, self._command, rows), self._err, fold=True)
@@ -42,6 +44,21 @@ class Prompt:
             self._err.line("With --partial, the labels that are not disruptive are written either way.")
         counts = [len(change.pending) for change in changes if change.pending]
         self._err.line(f"{counted(sum(counts), 'label')} on {counted(len(counts), 'object')} will change.")
+        return self._agrees(where)
+
+    def approve(self, plan: Report, steps: list[str], where: str) -> bool:
+        """Show a migration's plan, and return True if the user agrees or has passed --yes."""
+        if not (self._options.yes or _can_ask(self._options, self._err)):
+            return False
+        self.progress.clear()
+        if not self._options.yes:  # Otherwise the same table follows in a moment, with the results.
+            print_table(plan, self._err, self._command.view.table)
+        self.shown.update(plan.findings)
+        print_findings(for_the_screen(plan.findings, self._command, plan.rows), self._err, fold=True)
+        self._err.write("" if self._command.view.table.quiet else "".join(f"{step}\n" for step in steps))
+        return self._options.yes or self._agrees(where)
+
+    def _agrees(self, where: str) -> bool:
         self._err.write(f"Go ahead {where}? [y/N] ")
         return self._answer() in (b"y", b"yes")
 

@@ -28,6 +28,7 @@ from kubectl_safelabel.output.messages import (
     check_summary,
     diff_summary,
     print_findings,
+    steps_hint,
     summary,
     undo_hint,
 )
@@ -156,4 +157,8 @@ def _closing_lines(run: FinishedRun) -> list[str | None]:
             return [about_run(saved)]
         case RunList([]):
             return ["The history has no matching run on this cluster"]
-    return [undo_hint(report, command.options.connection), summary(report)] if command.mode.edits else []
+    return (
+        [steps_hint(report) or undo_hint(report, command.options.connection), summary(report)]
+        if command.mode.edits
+        else []
+    )

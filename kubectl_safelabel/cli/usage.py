@@ -8,13 +8,13 @@ from kubectl_safelabel.core.report.errors import UsageError
 
 _TARGETS = ("all", "all-namespaces", "selector", "field-selector", "filename", "recursive", "kustomize")
 _EDITS = ("copy", "rename")
-_MODES = ("list", "check", "diff", "uses", "batch", "undo", "apply", "history")
+_MODES = ("list", "check", "diff", "uses", "batch", "undo", "apply", "history", "migrate")
 
 # Each flag on the left makes no sense beside those on the right.
 _CLASHES = {
     **{mode: _MODES[number + 1 :] for number, mode in enumerate(_MODES)},
-    "local": ("check", "diff", "existing", "batch", "undo", "apply", "history"),
-    "in-place": (*_MODES, "local", "existing", "kustomize", "resource-version"),
+    "local": ("check", "diff", "migrate", "existing", "batch", "undo", "apply", "history"),
+    "in-place": (*_MODES[:-1], "local", "existing", "kustomize", "resource-version"),
     "existing": ("list", "undo", "apply"),
     "for": ("uses", "undo", "apply", "history"),
     **dict.fromkeys(_EDITS, _MODES),
@@ -28,6 +28,7 @@ _NEEDS = {
     "exclude": "filename",
     "files": "check",
     "base": "diff",
+    "timeout": "migrate",
 }
 
 _WRITING = (
@@ -51,6 +52,15 @@ _WITHOUT_EFFECT = {
         "ignore-not-found",
         "show-managed-fields",
     ),
+    ("migrate",): ("for", "existing", "partial", "resource-version"),
+    ("migrate", "in-place"): (
+        *_CLUSTER,
+        *_NAMESPACES,
+        "field-manager",
+        "no-history",
+        "no-preflight",
+        "timeout",
+    ),
     ("base",): (*_CLUSTER, "namespace"),
     ("uses",): _WRITING,
     ("history",): (*_WRITING, *_GATES),
@@ -60,7 +70,7 @@ _WITHOUT_EFFECT = {
     ("in-place",): (*_CLUSTER, *_NAMESPACES, "field-manager", "no-history", "no-preflight"),
 }
 # Scripts have relied on the other modes to ignore such a flag, so only these refuse it.
-_STRICT = ("diff", "base")
+_STRICT = {"diff", "base", "migrate"}
 
 
 def flags_without_effect(given: set[str]) -> dict[str, str]:
@@ -79,7 +89,7 @@ def check_together(flags: Namespace, given: set[str]) -> None:
         if flag in given and other not in given:
             raise UsageError(f"--{flag} needs --{other}")
     for flag, mode in flags_without_effect(given).items():
-        if mode in _STRICT:
+        if given & _STRICT:
             raise UsageError(f"--{flag} does nothing with --{mode}: leave it out")
     checks, has_rules = flags.check or flags.diff, flags.require or flags.forbid
     in_files, for_parts = flags.filename or flags.kustomize, vars(flags)["for"] or ()
