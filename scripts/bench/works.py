@@ -78,6 +78,14 @@ def labeling(plane: ControlPlane) -> Iterator[Work]:
         1.2,
         against="Setting one",
     )
+    yield Work(
+        "--migrate on 1,000 objects",
+        3,
+        lambda v: after_labeling(1000, v, f"cm --all -n {data.configmaps(plane, 1000)} --rename a={v}"),
+        lambda v: after_labeling(1000, v, f"-n {data.configmaps(plane, 1000)} --migrate a={v} --yes"),
+        3,
+        against="--rename",
+    )
     yield same("10,000 objects", 1, lambda v: on_all(10_000, v), most=110, measures="peak memory")
     yield tenfold("Labeling", 1, lambda count, v: f"safelabel {on_all(count, v)}")
     yield tenfold("--undo", 1, lambda count, v: after_labeling(count, v, "--undo"))
