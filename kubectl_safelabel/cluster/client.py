@@ -79,31 +79,22 @@ class Cluster:
         return self._typed(items[0], ref, whole) if items else None
 
     def each(
-        self,
-        resource: Resource,
-        namespace: str | None,
-        whole: bool = False,
-        retry: bool = True,
-        **selectors: str | None,
+        self, resource: Resource, namespace: str | None, whole: bool = False, **selectors: str | None
     ) -> Iterator[Json]:
-        """Yield the objects of one type, fetching a page at a time.
+        """Yield the objects of one type, fetching a page at a time."""
+        request = Request("GET", resource.path(namespace), self._accept(whole, "List"))
+        return (self._typed(item, resource, whole) for item in _items(request, selectors, self.session.read))
+
+    def each_as_context(
+        self, resource: Resource, namespace: str | None, whole: bool, retry: bool, **selectors: str | None
+    ) -> Iterator[Json]:
+        """Yield objects that the user did not ask for, as they are stored, and drop the server's warnings.
 
         If `retry` is false, requests have a short timeout and are retried at most once.
         """
-        read = self.session.read if retry else self.session.try_read
-        token, expiries = None, 0
-        while True:
-            path = resource.path(namespace) + _query(limit=str(PAGE_SIZE), **selectors, **{"continue": token})
-            try:
-                page = read(Request("GET", path, self._accept(whole, "List"))).body
-            except Expired as expired:
-                token, expiries = expired.token, expiries + 1
-                if not token or expiries > _MAX_EXPIRIES:
-                    raise
-                continue
-            yield from (self._typed(item, resource, whole) for item in page.get("items") or ())
-            if not (token := dig(page, "metadata.continue")):
-                return
+        request = Request("GET", resource.path(namespace), self._accept(whole, "List"), is_quiet=True)
+        items = _items(request, selectors, self.session.read if retry else self.session.try_read)
+        return (item | {"apiVersion": resource.api_version, "kind": resource.kind} for item in items)
 
     def all_of(self, type_: str, namespace: str | None = None, whole: bool = False) -> Iterator[Json]:
         """Yield all the objects of a type, or nothing if the cluster does not have the type."""
@@ -140,7 +131,7 @@ class Cluster:
         """
         body["apiVersion"], body["kind"] = like.api_version, like.kind
         if not self._options.whole_objects:
-            _slim(body, whole)
+            slim(body, whole)
         return body
 
 
@@ -149,7 +140,26 @@ def name_selector(name: str) -> str:
     return "metadata.name=" + re.sub(r"[\\,=]", r"\\\g<0>", name)
 
 
-def _slim(body: Json, whole: bool) -> None:
+def _items(
+    request: Request, selectors: dict[str, str | None], read: Callable[[Request], Reply]
+) -> Iterator[Json]:
+    """Yield the items of a list, a page at a time."""
+    token, expiries = None, 0
+    while True:
+        query = _query(limit=str(PAGE_SIZE), **selectors, **{"continue": token})
+        try:
+            page = read(request._replace(path=request.path + query)).body
+        except Expired as expired:
+            token, expiries = expired.token, expiries + 1
+            if not token or expiries > _MAX_EXPIRIES:
+                raise
+            continue
+        yield from page.get("items") or ()
+        if not (token := dig(page, "metadata.continue")):
+            return
+
+
+def slim(body: Json, whole: bool) -> None:
     """Drop large metadata that no rule reads. The last-applied annotation may even hold a Secret's data."""
     # Each reply has its own copies of the field names, which add up over thousands of objects.
     metadata = body["metadata"] = {

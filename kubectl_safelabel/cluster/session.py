@@ -124,7 +124,7 @@ class Session:
         if not rereading:
             self.backoff.succeeded()
         warnings = replies.warnings_of(response)
-        for warning in warnings:
+        for warning in () if request.is_quiet else warnings:
             self._warn(warning, request.about)
         if response.status == 410:
             raise Expired(dig(body, "metadata.continue"))

@@ -32,6 +32,7 @@ class Request(NamedTuple):
     accept: str
     patch: Any = None  # The JSON patch to send as the body.
     about: Ref | None = None  # The object that warnings in the reply are about.
+    is_quiet: bool = False  # Whether warnings in the reply are of no interest to the user.
 
 
 class Response(NamedTuple):

@@ -102,7 +102,7 @@ class ObjectFetcher(NamedTuple):
             return Found([self._get(lookup)])
         selectors = {"labelSelector": lookup.selector, "fieldSelector": lookup.field_selector}
         try:
-            bodies = self.cluster.each(lookup.resource, lookup.namespace, lookup.whole, True, **selectors)
+            bodies = self.cluster.each(lookup.resource, lookup.namespace, lookup.whole, **selectors)
             return Found([TargetObject(Ref.of(body), body, may_vanish=True) for body in bodies])
         except Refusal as refusal:
             return Found([], refusal)
@@ -148,8 +148,13 @@ class ObjectFetcher(NamedTuple):
         for lookup in (lookup for lookup in lookups if lookup.namespace):
             fields = name_selector(lookup.name) if lookup.name else lookup.field_selector
             with contextlib.suppress(ReportedError):  # A hint is not worth an error, or a long wait.
-                bodies = self.cluster.each(
-                    lookup.resource, None, retry=False, labelSelector=lookup.selector, fieldSelector=fields
+                bodies = self.cluster.each_as_context(
+                    lookup.resource,
+                    None,
+                    whole=False,
+                    retry=False,
+                    labelSelector=lookup.selector,
+                    fieldSelector=fields,
                 )
                 namespaces.update(str(Ref.of(body).namespace) for body in itertools.islice(bodies, PAGE_SIZE))
         if len(namespaces) == 1:
