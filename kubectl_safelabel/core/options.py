@@ -70,9 +70,7 @@ class Options(NamedTuple):
     whole_objects: bool = False
     field_manager: str = DEFAULT_FIELD_MANAGER
     concurrency: int = DEFAULT_CONCURRENCY
-    timeout: float = (
-        DEFAULT_ROLLOUT_TIMEOUT  # The seconds that a migration waits for its rollouts, each time.
-    )
+    timeout: float = DEFAULT_ROLLOUT_TIMEOUT  # The seconds that each wait for rollouts may take.
     verbosity: int = 0
     # Whether standard input holds manifests or a batch, and so cannot answer a prompt.
     is_interactive: bool = False  # A person is watching a real run, and can be asked about a warning too.

@@ -28,7 +28,8 @@ def print_findings(findings: Iterable[Finding], stream: Stream, fold: bool) -> N
     folded = (Severity.WARNING, Severity.NOTE, *[Severity.DISRUPTIVE] * stream.is_terminal)
     seen: Counter[tuple[Severity, str]] = Counter()
     for finding in findings:
-        if fold and (finding.object or finding.place.line) and finding.severity in folded:
+        is_recipe = finding.code == "immutable-selector" and finding.suggestion  # Each must be run.
+        if fold and (finding.object or finding.place.line) and finding.severity in folded and not is_recipe:
             seen[finding.severity, finding.code] += 1
             if seen[finding.severity, finding.code] > _MAX_OF_A_KIND:
                 continue

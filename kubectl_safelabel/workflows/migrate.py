@@ -124,8 +124,9 @@ class MigrationRun:
             )
             shown.add([*planned.report.findings, *planned.impact])
         shown.rows += leftover_rows(outcome, excused=False)
-        shown.add(leftover_findings(outcome, self._options.rules, is_settled=False))
-        violation = self._options.gates.violation(shown.findings)
+        leftovers = list(leftover_findings(outcome, self._options.rules, is_settled=False))
+        violation = self._options.gates.violation([*shown.findings, *leftovers])
+        shown.add([] if self._options.yes else leftovers)  # They are reported again at the end.
         is_refused = violation or any(planned.report.refused for planned in plan)
         if not is_refused and approve(shown, list(map(_summary, plan)), self._store.where):
             self._shown = set(map(_harm, shown.findings))

@@ -73,7 +73,8 @@ class Report:
         """Add all that the report of one step holds to this report of the whole migration."""
         self.rows += other.rows
         self.also_changed += other.also_changed
-        self.add(finding for finding in other.findings if finding.code != "also-changed")
+        said = {finding.message for finding in self._findings}
+        self.add(own for own in other.findings if own.code != "also-changed" and own.message not in said)
         self.unreachable |= other.unreachable
         run_id = other.run.id if other.run and other.record else None
         self.steps = [*(self.steps or ()), StepRun(step, run_id, other.record)]

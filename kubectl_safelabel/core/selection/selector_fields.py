@@ -126,9 +126,7 @@ class SelectorField(NamedTuple):
     # example, puts a prefix before keys.
     dialect: Callable[[str], str | None] | None = None
     wildcards: bool = False  # Whether keys and values may hold wildcards, as in Kyverno.
-    is_main: bool = (
-        False  # Whether this is the object's main selector, of what it runs, serves or configures.
-    )
+    is_main: bool = False  # Whether it selects what the object runs, serves or configures.
     immutable: bool = False  # Whether the server refuses to change the field.
 
     @property

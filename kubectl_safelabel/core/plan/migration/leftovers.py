@@ -86,7 +86,7 @@ def deployed_from_git(migration: Migration) -> Iterator[Finding]:
         if not controller_of(body) and (tool := deployer_of(body)):
             by_tool.setdefault(tool, []).append(Entry(Ref.of(body)))
     for tool, entries in by_tool.items():
-        text = f"{tool} deploys this and will undo the change, so this migration belongs in Git"
+        text = f"the next deployment by {tool} will undo the change, so this migration belongs in Git"
         fix = "run --migrate --in-place on the manifests, or edit the chart"
         yield about(entries, migration.scope.namespace, Severity.WARNING, "owned-label", text, fix)
 

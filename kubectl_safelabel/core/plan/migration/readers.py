@@ -37,12 +37,8 @@ class Reader(NamedTuple):
     """A selector that reads the old key."""
 
     selection: Selection
-    needs: list[
-        LabelDiff
-    ]  # The label maps in the migration that it would treat differently without that key.
-    edits: list[
-        Edit
-    ]  # The edits that move it to the new key. There are none if it is not this run's to move.
+    needs: list[LabelDiff]  # The migration's label maps that it would treat differently without that key.
+    edits: list[Edit]  # The edits that move it to the new key, or none if it is not this run's to move.
     # Why it would select other objects under the new key, if it would.
     difference: str | None = None
 

@@ -18,6 +18,7 @@ from kubectl_safelabel.core.selection.pods import is_current
 from kubectl_safelabel.core.text import listed
 
 COPY, MOVE_SELECTORS, REMOVE = STEPS = (1, 2, 3)
+_PURPOSES = {COPY: "copy the key", MOVE_SELECTORS: "move the selectors", REMOVE: "remove the old key"}
 
 
 class Step(NamedTuple):
@@ -27,9 +28,7 @@ class Step(NamedTuple):
     targets: list[TargetObject]
 
     def __str__(self) -> str:
-        return {COPY: "copy the key", MOVE_SELECTORS: "move the selectors", REMOVE: "remove the old key"}[
-            self.number
-        ]
+        return _PURPOSES[self.number]
 
 
 class Kept(NamedTuple):
