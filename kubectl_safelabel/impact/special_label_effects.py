@@ -3,13 +3,16 @@
 import re
 from collections.abc import Iterator
 
+from kubectl_safelabel.core.kinds.known_kinds import ADMISSION
 from kubectl_safelabel.core.kinds.propagation import propagation_at
 from kubectl_safelabel.core.labels.special_labels import SpecialLabel, special_labels_on
-from kubectl_safelabel.core.objects import OWN_LABELS, Ref, controller_of, replaced
+from kubectl_safelabel.core.objects import OWN_LABELS, Labels, Ref, controller_of, dig, list_at, replaced
 from kubectl_safelabel.core.report.findings import Severity
+from kubectl_safelabel.core.selection.dialects import NAME_LABEL
 from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, causes_to_blame
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
+from kubectl_safelabel.core.selection.selectors import label_selector
 
 _ARGO_KEY = "app.kubernetes.io/instance"
 _CODE = "active-label"
@@ -24,9 +27,37 @@ def special_label_effects(label_diff: LabelDiff, cache: ObjectCache) -> Iterator
             if not special_label.when or special_label.when(
                 replaced(label_diff.body, label_diff.field, label_diff.after)
             ):
-                yield from _effect(special_label, label_diff, label_diff.before.get(key), value)
+                as_installed = _as_installed(special_label, label_diff, cache)
+                yield from _effect(as_installed, label_diff, label_diff.before.get(key), value)
     if _ARGO_KEY in label_diff.edits and not label_diff.is_template:
         yield from _argo_tracking(label_diff, cache)
+
+
+def _as_installed(special_label: SpecialLabel, namespace: LabelDiff, cache: ObjectCache) -> SpecialLabel:
+    """Return the label's description, corrected if the injectors that exist do not match the namespace."""
+    if not (special_label.injector and namespace.ref.type == "Namespace"):
+        return special_label
+    webhooks = [
+        webhook
+        for body in cache.all(f"MutatingWebhookConfiguration.{ADMISSION}")
+        for webhook in list_at(body, "webhooks")
+        if str(dig(webhook, "name")).endswith(special_label.injector)
+    ]
+
+    def is_injected(labels: Labels) -> bool:
+        return not webhooks or any(
+            label_selector(webhook.get("namespaceSelector") or {}).matches(
+                {NAME_LABEL: namespace.ref.name} | labels
+            )
+            and label_selector(webhook.get("objectSelector") or {}).matches({})
+            for webhook in webhooks
+        )
+
+    nothing = "no injector matches this namespace, so new pods get no sidecar"
+    return special_label._replace(
+        gained=special_label.gained if is_injected(namespace.after) else nothing,
+        lost=special_label.lost if is_injected(namespace.before) else "",
+    )
 
 
 def _effect(

@@ -35,6 +35,8 @@ class SpecialLabel(NamedTuple):
     severity: Severity = _WARNING  # The severity of `gained`. That of `lost` is always a warning.
     # A test of the object, with its labels as edited. The row's messages apply only if the test passes.
     when: Callable[[Json], object] | None = None
+    # The end of the name of the webhooks that give the label its effect, if the effect depends on them.
+    injector: str = ""
     in_words: str = ""  # The valid values in words, needed if `values` is not a plain list such as "a|b".
 
     def value_problem(self, value: str) -> tuple[str, str] | None:
@@ -52,6 +54,11 @@ def _has(key: str, *values: str) -> Callable[[Json], bool]:
     return lambda body: key in labels_at(body) and (not values or labels_at(body)[key] in values)
 
 
+def _is_named(prefix: str) -> Callable[[Json], bool]:
+    """Return a test of whether an object's name starts with this prefix."""
+    return lambda body: Ref.of(body).name.startswith(prefix)
+
+
 def _is_unclaimed(node: Json) -> bool:
     """Return True if the node's `managedFields` has no kubelet entry.
 
@@ -61,9 +68,13 @@ def _is_unclaimed(node: Json) -> bool:
 
 
 _NAMESPACE, _NODE, _MESHED = ("Namespace",), ("Node",), ("Namespace", "Pod")
+_CONFIGURATION = ("ConfigMap", "Secret")
+_ISTIO_INJECTOR = "sidecar-injector.istio.io"
 _SECURITY = "pod-security.kubernetes.io"
 _LEVELS, _VERSIONS = "privileged|baseline|restricted", r"latest|v1\.(0|[1-9][0-9]*)"
-_TTL = r"([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w))+|[0-9]{4}-[0-9]{2}-[0-9]{2}(T[0-9]{6}Z)?"
+_UNITS = r"ns|us|ms|s|m|h|hr|d|w|wk|(nano|micro|milli|sec|min|hour|day|week)[a-z]*"
+# Kyverno takes any value that holds a number with a unit, wherever that stands.
+_TTL = rf"0|(?i:.*[0-9]({_UNITS})([^a-z].*)?)|[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}(T[0-9]{{6}}Z)?"
 EXCLUDE_FROM_BALANCERS = "node.kubernetes.io/exclude-from-external-load-balancers"
 HELM_RELEASE = "meta.helm.sh/release-name"
 ARGO_TRACKING = "argocd.argoproj.io/tracking-id"
@@ -99,6 +110,7 @@ _ROWS = (
         gained="with Istio, new pods get a sidecar",
         lost="new pods get no Istio sidecar",
         acts="enabled",
+        injector=_ISTIO_INJECTOR,
         when=lambda body: not _has("istio.io/rev")(body),
     ),
     SpecialLabel(
@@ -106,6 +118,7 @@ _ROWS = (
         _MESHED,
         gained="with Istio, new pods get that revision's sidecar, or none if there is no such revision",
         lost="new pods no longer get that revision's sidecar",
+        injector=_ISTIO_INJECTOR,
         when=lambda body: not _has("istio-injection")(body),
     ),
     SpecialLabel(
@@ -121,6 +134,27 @@ _ROWS = (
         "ambient|none",
         "with Istio, running pods join or leave the mesh",
         "with Istio, running pods may join or leave the mesh",
+    ),
+    SpecialLabel(
+        "istio.io/use-waypoint",
+        (*_MESHED, "Service", "ServiceEntry.networking.istio.io"),
+        gained="with Istio, it decides which waypoint handles the traffic",
+        lost="traffic may bypass that Istio waypoint and its policies",
+    ),
+    SpecialLabel(
+        "k8s.ovn.org/egress-assignable",
+        _NODE,
+        lost="OVN-Kubernetes moves its egress IPs away, or drops them if no other node may have them",
+    ),
+    SpecialLabel(
+        "openshift.io/cluster-monitoring",
+        _NAMESPACE,
+        lost="OpenShift's platform monitoring no longer loads its monitors and rules",
+        acts="true",
+    ),
+    *(
+        SpecialLabel(f"grafana_{what}", _CONFIGURATION, lost=f"Grafana's sidecar may drop its {what}")
+        for what in ("dashboard", "datasource")
     ),
     # The effect depends on how many nodes remain, so `impact/scheduling.py` reports it.
     SpecialLabel(EXCLUDE_FROM_BALANCERS, _NODE),
@@ -168,6 +202,20 @@ _ROWS = (
         )
         for name in ("name", "namespace")
     ),
+    *(
+        SpecialLabel(f"kustomize.toolkit.fluxcd.io/{name}", (), lost=lost, acts="(?i)disabled")
+        for name, lost in (
+            ("prune", "Flux may delete it once it is no longer in Git"),
+            ("reconcile", "Flux may overwrite it with what is in Git, or delete it"),
+        )
+    ),
+    SpecialLabel(
+        "app.kubernetes.io/part-of",
+        _CONFIGURATION,
+        lost="Argo CD no longer reads these settings",
+        acts="argocd",
+        when=_is_named("argocd-"),
+    ),
     SpecialLabel(
         "app.kubernetes.io/managed-by",
         (),
@@ -175,12 +223,13 @@ _ROWS = (
         acts="Helm",
         when=lambda body: HELM_RELEASE in labels_at(body, "metadata.annotations"),
     ),
-    SpecialLabel(
-        "owner",
-        ("Secret",),
-        lost="Helm no longer sees this revision",
-        acts="helm",
-        when=lambda body: Ref.of(body).name.startswith("sh.helm.release."),
+    *(
+        SpecialLabel(key, _CONFIGURATION, lost=lost, acts=acts, when=_is_named("sh.helm.release."))
+        for key, acts, lost in (
+            ("owner", "helm", "Helm no longer sees this revision"),
+            ("name", ".*", "Helm no longer finds this revision of the release"),
+            ("status", "deployed", "Helm may find no deployed revision of the release"),
+        )
     ),
     *(
         SpecialLabel(
