@@ -129,12 +129,10 @@ class ImpactContext:
         ]
         if len(diffs) == len(group) == 1:
             return diffs[0]
-        scopes = [(selection, selection.scope) for selection in group]
 
         def others_match(label_diff: LabelDiff, labels: Labels) -> bool:
             return len(group) > 1 and any(
-                s.selector.matches(labels) and self.cache.is_in(scope, label_diff.ref.namespace)
-                for s, scope in scopes
+                self.cache.selects(selection, label_diff, labels) for selection in group
             )
 
         lost = {id(r): r for diff in diffs for r in diff.lost if not others_match(r, r.after)}

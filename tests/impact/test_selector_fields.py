@@ -185,6 +185,17 @@ CASES = [
     ),
     ("AuthorizationPolicy.security.istio.io", "spec: {selector: {matchLabels: {k: v}}}", {"Pod": "warning"}),
     ("PeerAuthentication.security.istio.io", "spec: {selector: {matchLabels: {k: v}}}", {"Pod": "warning"}),
+    (
+        "RequestAuthentication.security.istio.io",
+        "spec: {selector: {matchLabels: {k: v}}}",
+        {"Pod": "warning"},
+    ),
+    (
+        "WasmPlugin.extensions.istio.io",
+        "spec: {selector: {matchLabels: {k: v}}}",
+        {"Pod": "warning", "Secret": None},
+    ),
+    ("GlobalNetworkPolicy.projectcalico.org", "spec: {selector: k == 'v'}", {"Pod": "note", "Node": "note"}),
     ("Sidecar.networking.istio.io", "spec: {workloadSelector: {labels: {k: v}}}", {"Pod": "warning"}),
     ("Gateway.networking.istio.io", "spec: {selector: {k: v}}", {"Pod": "warning"}),
     (

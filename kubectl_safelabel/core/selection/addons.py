@@ -3,9 +3,10 @@
 from kubectl_safelabel.core.kinds.known_kinds import CLUSTER_API, MACHINE_API, MACHINE_CONFIG, NETWORKING
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection import dialects
-from kubectl_safelabel.core.selection.builtin import OWNS, PEER, PODS_BY_MAP, REPLICA_SETS, pod_spec
+from kubectl_safelabel.core.selection.builtin import OWNS, PODS_BY_MAP, REPLICA_SETS, pod_spec
 from kubectl_safelabel.core.selection.selector_fields import (
     ANY_KIND,
+    Condition,
     MatchMessage,
     MatchRule,
     SelectorField,
@@ -14,7 +15,9 @@ from kubectl_safelabel.core.selection.selector_fields import (
     SelectsAll,
     everywhere,
     from_sibling_selector,
+    not_of_labels,
 )
+from kubectl_safelabel.core.selection.selectors import parse_selector
 
 _DISRUPTIVE = Severity.DISRUPTIVE
 
@@ -49,9 +52,11 @@ _CLUSTERS = SelectorField(
     f"{_GENERATORS}clusters.selector",
     "Secret",
     _applies("selecting"),
-    target_condition=dialects.is_argo_cluster,
+    selects_all=SelectsAll.IF_EMPTY_OR_MISSING,
+    implied=parse_selector("argocd.argoproj.io/secret-type=cluster"),
 )
-_KYVERNO = "spec.rules.*.{match,exclude}.{,{any,all}.*.}resources"
+_ADMITS = _applies("matching", "admission-scope")
+_DELETES_GENERATED = "and deletes what it generated for it"
 _CILIUM_PEERS = "{spec,specs.*}.{ingress{,Deny}.*.fromEndpoints,egress{,Deny}.*.toEndpoints}.*"
 _CALICO = "spec.{,{ingress,egress}.*.{source,destination}.}"
 _ADMIN_PEERS = "spec.{subject,ingress.*.from.*,egress.*.to.*}"
@@ -87,6 +92,31 @@ def _monitor(selects: str, keys: str) -> list[SelectorField]:
             target_condition=dialects.is_monitored,
         ),
     ]
+
+
+def _kyverno(side: str, message: MatchMessage, when: Condition) -> list[SelectorField]:
+    """Return the selectors in the `match` or the `exclude` of a Kyverno rule."""
+    fields = []
+    for entries in ("{,all.*.}", "any.*."):
+        path, is_ored = f"spec.rules.*.{side}.{entries}resources", entries == "any.*."
+        fields += [
+            SelectorField(
+                f"{path}.selector",
+                ANY_KIND,
+                message,
+                selects_all=SelectsAll.IF_EMPTY_OR_MISSING if is_ored else SelectsAll.IF_EMPTY,
+                scope=from_sibling_selector(),
+                target_condition=dialects.is_in_kyverno_rule,
+                alternative_depth=3 * is_ored,
+            ),
+            SelectorField(
+                f"{path}.namespaceSelector",
+                "Namespace",
+                message,
+                target_condition=dialects.is_in_listed_namespaces,
+            ),
+        ]
+    return [field._replace(when=when, wildcards=True) for field in fields]
 
 
 def _machines(selects: str) -> SelectorField:
@@ -165,6 +195,10 @@ ADD_ONS: SelectorTable = [
         ],
     ),
     (
+        "{RequestAuthentication.security,Telemetry.telemetry,*.extensions,ProxyConfig.networking}.istio.io",
+        [SelectorField("spec.selector", "Pod", _MESH, scope=dialects.mesh_from_root)],
+    ),
+    (
         "Sidecar.networking.istio.io",
         [SelectorField("spec.workloadSelector.labels", "Pod", _MESH, SelectorForm.MAP)],
     ),
@@ -193,7 +227,14 @@ ADD_ONS: SelectorTable = [
         "Cilium{,Clusterwide}NetworkPolicy.cilium.io",
         [
             *(
-                SelectorField(path, selects, _NETWORK, scope=dialects.cilium_scope, dialect=dialect)
+                SelectorField(
+                    path,
+                    selects,
+                    _NETWORK,
+                    scope=dialects.cilium_scope,
+                    names_namespaces=True,
+                    dialect=dialect,
+                )
                 for path in ("{spec,specs.*}.endpointSelector", _CILIUM_PEERS)
                 for selects, dialect in (
                     ("Pod", dialects.cilium_key),
@@ -224,14 +265,29 @@ ADD_ONS: SelectorTable = [
             ),
         ],
     ),
+    # A global policy also selects host endpoints, which have the labels of their Nodes.
+    (
+        "GlobalNetworkPolicy.{,crd.}projectcalico.org",
+        [SelectorField(f"{_CALICO}{{selector,notSelector}}", "Node", _NETWORK, SelectorForm.TEXT)],
+    ),
     (
         "{L2,BGP}Advertisement.metallb.io",
         [
             SelectorField(
                 "spec.ipAddressPoolSelectors.*",
                 "IPAddressPool.metallb.io",
-                _breaks("announcing", "whose addresses then become unreachable"),
-            )
+                _breaks(
+                    "announcing", "whose addresses are then unreachable unless another advertisement has it"
+                ),
+                target_condition=dialects.is_not_named_in("ipAddressPools"),
+            ),
+            SelectorField(
+                "spec.serviceSelectors.*",
+                "Service",
+                _applies("announcing", lost="whose address may then be unreachable"),
+                scope=everywhere,
+            ),
+            SelectorField("spec.preferredNodeSelectors.*.preference", "Node", _applies("preferring")),
         ],
     ),
     (
@@ -258,24 +314,15 @@ ADD_ONS: SelectorTable = [
     (
         "{Cluster,}Policy.kyverno.io",
         [
-            selector_field._replace(message=message, when=when, wildcards=True)
-            for selector_field in (
-                SelectorField(
-                    f"{_KYVERNO}.selector",
-                    ANY_KIND,
-                    PEER,
-                    scope=from_sibling_selector(),
-                    target_condition=dialects.has_kind,
+            *_kyverno("{match,exclude}", _ADMITS, lambda *rule: not dialects.synchronizes(*rule)),
+            *_kyverno("match", _breaks("matching", _DELETES_GENERATED), dialects.synchronizes),
+            *_kyverno(
+                "exclude",
+                MatchMessage(
+                    "selector-match", "excluding", gained=_DISRUPTIVE, then_gained=_DELETES_GENERATED
                 ),
-                SelectorField(f"{_KYVERNO}.namespaceSelector", "Namespace", PEER),
-            )
-            for message, when in (
-                (
-                    _applies("matching", "admission-scope"),
-                    lambda policy, part: not dialects.synchronizes(policy, part),
-                ),
-                (_breaks("matching", "and deletes what it generated for it"), dialects.synchronizes),
-            )
+                dialects.synchronizes,
+            ),
         ],
     ),
     (
@@ -284,12 +331,15 @@ ADD_ONS: SelectorTable = [
             SelectorField(
                 "spec.match.labelSelector",
                 ANY_KIND,
-                _applies("matching", "admission-scope"),
-                scope=dialects.gatekeeper_scope,
-                target_condition=dialects.has_kind,
+                _ADMITS,
+                scope=from_sibling_selector(),
+                target_condition=dialects.is_matched,
             ),
             SelectorField(
-                "spec.match.namespaceSelector", "Namespace", _applies("matching", "admission-scope")
+                "spec.match.namespaceSelector",
+                "Namespace",
+                _ADMITS,
+                target_condition=dialects.is_in_listed_namespaces,
             ),
         ],
     ),
@@ -302,9 +352,15 @@ ADD_ONS: SelectorTable = [
                 when=dialects.deletes_applications,
             ),
             _CLUSTERS._replace(when=lambda body, part: not dialects.deletes_applications(body, part)),
+            not_of_labels(f"{_GENERATORS}selector"),  # It filters the generator's parameters.
+            SelectorField(
+                "spec.strategy.rollingSync.steps.*",
+                "Application.argoproj.io",
+                _applies("syncing in this step"),
+            ),
         ],
     ),
-    ("Rollout.argoproj.io", [REPLICA_SETS._replace(immutable=False), *pod_spec()]),
+    ("Rollout.argoproj.io", [REPLICA_SETS, *pod_spec()]),
     (
         "ClusterExternalSecret.external-secrets.io",
         [
@@ -312,7 +368,7 @@ ADD_ONS: SelectorTable = [
                 "spec.{namespaceSelectors.*,namespaceSelector}",
                 "Namespace",
                 _breaks("selecting", "and deletes its ExternalSecret there"),
-                target_condition=dialects.is_not_named,
+                target_condition=dialects.is_not_named_in("namespaces"),
             )
         ],
     ),
@@ -377,6 +433,7 @@ ADD_ONS: SelectorTable = [
                 f"Cluster.{CLUSTER_API}",
                 _applies(lost="which keeps the resources that it already has"),
                 selects_all=SelectsAll.NEVER,
+                immutable=True,
             )
         ],
     ),

@@ -5,21 +5,25 @@ the map that holds the selector and, for `target_condition`, the object that mig
 """
 
 import fnmatch
+import re
+from collections.abc import Callable
 
-from kubectl_safelabel.core.kinds.known_kinds import CLUSTER_API
+from kubectl_safelabel.core.kinds.known_kinds import CLUSTER_API, is_called
 from kubectl_safelabel.core.objects import Json, Ref, dig, labels_at, list_at, texts_at
 from kubectl_safelabel.core.selection.selector_fields import (
     EVERYWHERE,
     Scope,
-    from_sibling_selector,
     own_namespace,
 )
-from kubectl_safelabel.core.selection.selectors import Selector, any_of, label_selector
+from kubectl_safelabel.core.selection.selectors import label_selector
 from kubectl_safelabel.core.text import plural
 
 _ISTIO_ROOT = "istio-system"
 _CILIUM_NAMESPACE = "io.kubernetes.pod.namespace"
 _CILIUM_NAMESPACE_LABEL = "io.cilium.k8s.namespace.labels."
+_KYVERNO_KIND = re.compile(
+    r"(?:(?:(?P<group>[^/]*)/)?(?:v\d\w*|\*)/)?(?P<kind>[A-Z*][\w*?]*)(?:[./][a-z*].*)?"
+)
 NAME_LABEL = "kubernetes.io/metadata.name"
 
 
@@ -71,64 +75,79 @@ def cilium_namespace_key(written: str) -> str | None:
     return key.removeprefix(_CILIUM_NAMESPACE_LABEL) if key.startswith(_CILIUM_NAMESPACE_LABEL) else None
 
 
-def cilium_namespaces(selector: Selector) -> Selector:
-    """Return the part of a Cilium endpoint selector that selects namespaces, by name or by label."""
-    return selector.rekeyed(
+def cilium_scope(policy: Json, selector: Json) -> Scope:
+    """Return the namespaces that a Cilium selector picks by name or by label, or else the policy's own."""
+    namespaces = label_selector(selector).rekeyed(
         lambda key: NAME_LABEL if _without_source(key) == _CILIUM_NAMESPACE else cilium_namespace_key(key)
     )
+    return Scope(selector=namespaces) if namespaces.keys else own_namespace(policy, selector)
 
 
-def cilium_scope(body: Json, holder: Json) -> Scope:
-    """Return the namespaces in which a Cilium rule selects pods.
+def _fits(text: str, patterns: list[str]) -> bool:
+    """Return True if the text matches one of these shell patterns, or if there are none."""
+    return not patterns or any(fnmatch.fnmatchcase(text, pattern) for pattern in patterns)
 
-    A namespace key in any of the rule's selectors extends the scope beyond the policy's own namespace.
-    """
-    selectors = [
-        holder.get("endpointSelector"),
-        *list_at(holder, "fromEndpoints"),
-        *list_at(holder, "toEndpoints"),
-    ]
-    parts = [cilium_namespaces(label_selector(value)) for value in selectors if isinstance(value, dict)]
-    own = own_namespace(body, holder)
-    wider = any_of(part for part in parts if part.keys)
+
+def _namespace_of(target: Json) -> str | None:
+    """Return the target's namespace or, for a Namespace, its name."""
+    ref = Ref.of(target)
+    return ref.name if ref.type == "Namespace" else ref.namespace
+
+
+def is_in_listed_namespaces(policy: Json, match: Json, target: Json) -> bool:
+    """Return True unless a Kyverno or Gatekeeper match leaves out the target's namespace by its name."""
+    if (namespace := _namespace_of(target)) is None:
+        return True
+    excluded = texts_at(match, "excludedNamespaces")
+    home = Ref.of(policy).namespace if policy["kind"] == "Policy" else None
+    is_excluded = (excluded and _fits(namespace, excluded)) or home not in (None, namespace)
+    return _fits(namespace, texts_at(match, "namespaces")) and not is_excluded
+
+
+def is_matched(policy: Json, match: Json, target: Json) -> bool:
+    """Return True if a Kyverno or Gatekeeper match covers the target's namespace, name and kind."""
+    ref, kinds = Ref.of(target), list_at(match, "kinds")
+    names = [*texts_at(match, "names"), *filter(None, [str(match.get("name") or "")])]
     return (
-        own._replace(selector=any_of([own.selector, wider]))
-        if not all(p.keys for p in parts)
-        else Scope(selector=wider)
+        is_in_listed_namespaces(policy, match, target)
+        and _fits(ref.name, names)
+        and (not kinds or any(_has_kind(item, ref) for item in kinds))
     )
 
 
-def has_kind(_: Json, match: Json, target: Json) -> bool:
-    """Return True if a policy's match lists the target's kind, or lists no kinds.
+def _has_kind(item: object, ref: Ref) -> bool:
+    """Return True if an item of a match's `kinds` covers the object.
 
-    Kyverno lists strings such as `apps/v1/Deployment`, and Gatekeeper lists maps that hold `kinds`.
+    Gatekeeper has maps of groups and kinds, and Kyverno strings such as `apps/v1/Deployment` or `Pod/exec`.
     """
-    kinds = [kind for item in list_at(match, "kinds") for kind in (texts_at(item, "kinds") or [str(item)])]
-    return not kinds or any(fnmatch.fnmatchcase(target["kind"], kind.rpartition("/")[2]) for kind in kinds)
+    if isinstance(item, dict):
+        return _fits(ref.group, texts_at(item, "apiGroups")) and _fits(ref.kind, texts_at(item, "kinds"))
+    found = _KYVERNO_KIND.fullmatch(str(item))
+    return bool(found and _fits(ref.group, [found["group"] or "*"]) and _fits(ref.kind, [found["kind"]]))
+
+
+def _rule_with(policy: Json, resources: Json) -> tuple[Json, str]:
+    """Return the Kyverno rule that holds this `resources` map, and its side: "match" or "exclude"."""
+    sides = ((rule, side) for rule in list_at(policy, "spec.rules") for side in ("match", "exclude"))
+    return next(found for found in sides if any(own is resources for own in _resources_of(*found)))
+
+
+def _resources_of(rule: Json, side: str) -> list[Json]:
+    parts = [dig(rule, side), *list_at(rule, f"{side}.any"), *list_at(rule, f"{side}.all")]
+    return [resources for part in parts if isinstance(resources := dig(part, "resources"), dict)]
 
 
 def synchronizes(policy: Json, resources: Json) -> bool:
-    """Return True if `resources` is in the match of a Kyverno rule that sets `generate.synchronize`."""
-    for rule in list_at(policy, "spec.rules"):
-        parts = [dig(rule, "match"), *list_at(rule, "match.any"), *list_at(rule, "match.all")]
-        if any(dig(part, "resources") is resources for part in parts):
-            return bool(dig(rule, "generate.synchronize"))
-    return False
+    """Return True if `resources` is in a Kyverno rule that sets `generate.synchronize`."""
+    return bool(dig(_rule_with(policy, resources)[0], "generate.synchronize"))
 
 
-def gatekeeper_scope(body: Json, match: Json) -> Scope:
-    """Return the namespaces that a Gatekeeper match lists without wildcards, or else those it selects."""
-    names = texts_at(match, "namespaces")
-    return (
-        Scope(frozenset(names))
-        if names and "*" not in "".join(names)
-        else from_sibling_selector()(body, match)
+def is_in_kyverno_rule(policy: Json, resources: Json, target: Json) -> bool:
+    """Return True if `resources` covers the target, and so does a part of its rule's `match`."""
+    matching = _resources_of(_rule_with(policy, resources)[0], "match")
+    return is_matched(policy, resources, target) and (
+        not matching or any(is_matched(policy, own, target) for own in matching)
     )
-
-
-def is_argo_cluster(_: Json, __: Json, secret: Json) -> bool:
-    """Return True if the Secret registers a cluster with Argo CD."""
-    return labels_at(secret).get("argocd.argoproj.io/secret-type") == "cluster"
 
 
 def deletes_applications(application_set: Json, _: Json) -> bool:
@@ -136,29 +155,25 @@ def deletes_applications(application_set: Json, _: Json) -> bool:
     return dig(application_set, "spec.syncPolicy.applicationsSync") not in ("create-only", "create-update")
 
 
-def is_not_named(_: Json, spec: Json, namespace: Json) -> bool:
-    """Return True if the namespace is not also listed by name in the spec's `namespaces`."""
-    return Ref.of(namespace).name not in texts_at(spec, "namespaces")
+def is_not_named_in(field: str) -> Callable[[Json, Json, Json], bool]:
+    """Return a test that the target is not also listed by its name, in this field beside the selector."""
+    return lambda _, spec, target: Ref.of(target).name not in texts_at(spec, field)
 
 
 def is_backed_up(_: Json, template: Json, target: Json) -> bool:
     """Return True if a Velero backup's namespace and resource filters include the target."""
-    ref = Ref.of(target)
+    ref, namespace = Ref.of(target), _namespace_of(target)
 
-    def is_in(names: list[str], what: str) -> bool:
-        included, excluded = (
-            any(fnmatch.fnmatchcase(name, pattern) for name in names for pattern in patterns)
-            for patterns in (
-                texts_at(template, f"included{what}") or ["*"],
-                texts_at(template, f"excluded{what}"),
-            )
-        )
-        return included and not excluded
+    def passes(what: str, is_meant: Callable[[str], bool]) -> bool:
+        included, excluded = texts_at(template, f"included{what}"), texts_at(template, f"excluded{what}")
+        return any(map(is_meant, included or ["*"])) and not any(map(is_meant, excluded))
 
-    resource = plural(ref.kind)
-    return is_in([ref.namespace or ref.name], "Namespaces") and is_in(
-        [resource, f"{resource}.{ref.group}", ref.kind.lower()], "Resources"
-    )
+    def is_its_type(word: str) -> bool:
+        return is_called(word, ref.type) or _fits(f"{plural(ref.kind)}.{ref.group}".rstrip("."), [word])
+
+    by_scope = "NamespaceScopedResources" if ref.namespace else "ClusterScopedResources"
+    is_in_namespace = not namespace or passes("Namespaces", lambda pattern: _fits(namespace, [pattern]))
+    return is_in_namespace and passes("Resources", is_its_type) and passes(by_scope, is_its_type)
 
 
 def is_of_node_pool(pool: Json, _: Json, claim: Json) -> bool:

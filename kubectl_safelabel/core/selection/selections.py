@@ -62,7 +62,8 @@ class Selection(NamedTuple):
     @property
     def scope(self) -> Scope:
         """Return the namespaces in which the selector looks."""
-        return self.selector_field.scope(self.body, self.holder)
+        holder = at(self.body, self.path) if self.selector_field.names_namespaces else self.holder
+        return self.selector_field.scope(self.body, holder)
 
     @property
     def is_parsed(self) -> bool:
@@ -80,7 +81,8 @@ class Selection(NamedTuple):
             isinstance(self.path[-1], int) and selector_field.form is not SelectorForm.KEY
         )
         # Peers that select namespaces are alternatives only if they select the same pods in them.
-        pods = str(self.holder.get("podSelector") or "") if selector_field.selects == "Namespace" else ""
+        peer = at(self.body, self.path) if selector_field.dialect else self.holder.get("podSelector")
+        pods = str(peer or "") if selector_field.selects == "Namespace" else ""
         return self.ref, self.path[: len(self.path) - steps], selector_field.selects, pods
 
     def entry(self, key: str | None = None) -> Entry:
@@ -206,7 +208,8 @@ def _of_template(selector_field: SelectorField, path: Path, body: Json) -> Selec
 def _selector(selector_field: SelectorField, value: Any) -> Selector:
     """Parse a field's value as a selector, by that field's syntax and its rule for an empty value."""
     if value is None:
-        return EVERYTHING if selector_field.selects_all is SelectsAll.IF_EMPTY_OR_MISSING else NOTHING
+        is_all = selector_field.selects_all is SelectsAll.IF_EMPTY_OR_MISSING
+        return selector_field.implied if is_all else NOTHING
     if isinstance(value, str):
         return _from_text(selector_field.form, value)
     match selector_field.form:
@@ -218,6 +221,8 @@ def _selector(selector_field: SelectorField, value: Any) -> Selector:
             selector = label_selector(value)
     if selector == EVERYTHING and selector_field.selects_all is SelectsAll.NEVER:
         return NOTHING
+    if implied := selector_field.implied.requirements:
+        selector = Selector(tuple((*term, *implied) for term in selector.terms))
     selector = selector.with_wildcards() if selector_field.wildcards else selector
     return selector.rekeyed(selector_field.dialect) if selector_field.dialect else selector
 

@@ -114,6 +114,8 @@ class SelectorField(NamedTuple):
     form: SelectorForm = SelectorForm.SELECTOR  # The syntax of the field's value.
     selects_all: SelectsAll = SelectsAll.IF_EMPTY  # Whether an empty or missing selector selects everything.
     scope: ScopeRule = own_namespace  # Returns the namespaces in which the selector looks.
+    names_namespaces: bool = False  # Whether `scope` gets the selector itself, and not the map that holds it.
+    implied: Selector = EVERYTHING  # Requirements that the controller adds to those in the field.
     # A test of the object and the map that holds the field. If it fails, the field is ignored.
     when: Condition | None = None
     # A test that takes the arguments of `when` and then a candidate object. If it fails, that candidate is
@@ -136,6 +138,11 @@ class SelectorField(NamedTuple):
     def under(self, prefix: str) -> "SelectorField":
         """Return a copy whose path starts with this prefix."""
         return self._replace(path=f"{prefix}.{self.path}")
+
+
+def not_of_labels(path: str) -> SelectorField:
+    """Return the entry for a field that has the shape of a selector, and selects no object by its labels."""
+    return SelectorField(path, "nothing", MatchMessage("selector-match", ""), when=lambda *_: False)
 
 
 # Each row holds a type, such as "{ReplicaSet,DaemonSet}.apps" with alternatives in braces, and its selector

@@ -4,6 +4,7 @@ import fnmatch
 import functools
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
+from operator import ge, gt, le, lt
 from typing import Any, NamedTuple
 
 from kubectl_safelabel.core.labels.syntax import key_problem, value_problem
@@ -11,12 +12,15 @@ from kubectl_safelabel.core.objects import dig, labels_at, list_at, texts_at
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.text import quoted
 
+# Gte and Lte are Karpenter's.
+_COMPARISONS: dict[str, Callable[[int, int], bool]] = {"Gt": gt, "Lt": lt, "Gte": ge, "Lte": le}
+
 
 class Requirement(NamedTuple):
     """One condition of a selector, on one label key."""
 
     key: str
-    operator: str  # In, NotIn, Exists, DoesNotExist, Gt or Lt as in a manifest, or Like for wildcards.
+    operator: str  # As in a manifest, such as In, Exists or Gt, or else Like for wildcards.
     values: tuple[str, ...] = ()
 
     def matches(self, labels: Mapping[str, str]) -> bool:
@@ -33,16 +37,17 @@ class Requirement(NamedTuple):
             case "Like":
                 values = (labels[key] for key in fnmatch.filter(labels, self.key))
                 return any(fnmatch.fnmatchcase(str(value), like) for value in values for like in self.values)
-            case "Gt" | "Lt" if len(self.values) == 1:
+            case name if name in _COMPARISONS and len(self.values) == 1:
                 number, bound = _integer(value), _integer(self.values[0])
-                if number is not None and bound is not None:
-                    return number > bound if self.operator == "Gt" else number < bound
+                return number is not None and bound is not None and _COMPARISONS[name](number, bound)
         return False
 
     def __str__(self) -> str:
         """Return the requirement in the syntax of `-l`."""
         key, values = self.key, ",".join(self.values)
-        one = {"In": "=", "Like": "=", "NotIn": "!=", "Gt": ">", "Lt": "<"}.get(self.operator)
+        one = {"In": "=", "Like": "=", "NotIn": "!=", "Gt": ">", "Lt": "<", "Gte": ">=", "Lte": "<="}.get(
+            self.operator
+        )
         if one and len(self.values) == 1:
             return f"{key}{one}{values}"
         return {"Exists": key, "DoesNotExist": f"!{key}"}.get(

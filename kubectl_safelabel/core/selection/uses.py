@@ -39,7 +39,8 @@ def find_uses(
         # An object repeats the selectors of its controller, so it is listed only where the two differ.
         if not ((owner := controller_of(selection.body)) and (owner.get("uid"), requirements) in said)
     ]
-    return sorted(uses, key=lambda found: (found[0].ref.namespace or "", str(found[0].ref)))
+    distinct = {use: (selection, use) for selection, use in uses}  # One expression may select two kinds.
+    return sorted(distinct.values(), key=lambda found: (found[0].ref.namespace or "", str(found[0].ref)))
 
 
 def selecting_types(cache: ObjectCache) -> list[str]:
