@@ -13,15 +13,14 @@ from kubectl_safelabel import __version__
 from kubectl_safelabel.cluster.discovery import Discovery, Resource
 from kubectl_safelabel.cluster.session import Session
 from kubectl_safelabel.cluster.transport import Request
+from kubectl_safelabel.core.kinds.known_kinds import is_record
 from kubectl_safelabel.core.objects import Json, dig
 from kubectl_safelabel.core.report.errors import ReportedError
+from kubectl_safelabel.core.selection.kind_schemas import ANY_SELECTOR, RULES_VERSION, KindSchema, in_document
 from kubectl_safelabel.core.selection.object_cache import AvailableTypes
 from kubectl_safelabel.core.selection.selections import selector_fields_of
-from kubectl_safelabel.core.selection.selector_fields import UNKNOWN_KIND
-from kubectl_safelabel.core.selection.shapes import RULES_VERSION, in_schemas
 
-# For each custom type, the types that it can select, or None if its schema does not say.
-Learned = dict[str, list[str] | None]
+Learned = dict[str, KindSchema]
 
 _NO_SELECTORS = ("metrics.k8s.io",)  # These groups are often down, and are known to select nothing.
 
@@ -29,7 +28,9 @@ _NO_SELECTORS = ("metrics.k8s.io",)  # These groups are often down, and are know
 def available_types(session: Session, types: Discovery) -> AvailableTypes:
     """Return the cluster's listable types, what its custom types can select, and what is not known."""
     resources = types.listable()
-    custom = [resource for resource in resources.values() if not resource.built_in]
+    custom = [
+        resource for resource in resources.values() if not (resource.built_in or is_record(resource.type))
+    ]
     gaps = [
         (group, "that API is down")
         for group in types.down
@@ -49,10 +50,10 @@ def available_types(session: Session, types: Discovery) -> AvailableTypes:
         except ReportedError:
             own = [resource for resource in custom if resource.api_version == api_version]
             gaps += _unknown(own, "their schema could not be read")
-            learned |= {resource.type: [] for resource in own}
+            learned |= {resource.type: KindSchema() for resource in own}
     # A kind that was installed a moment ago has no schema yet, so assume that it can select anything.
     return AvailableTypes(
-        frozenset(resources), {r.type: learned.get(r.type, [UNKNOWN_KIND]) for r in custom}, gaps
+        frozenset(resources), {r.type: learned.get(r.type, ANY_SELECTOR) for r in custom}, gaps
     )
 
 
@@ -71,8 +72,8 @@ def _learn(session: Session, address: str) -> Learned:
     with contextlib.suppress(OSError, ValueError):
         checksum, _, text = cache.read_bytes().partition(b"\n")
         if checksum == _checksum(text):
-            return dict(json.loads(text))
-    learned = in_schemas(_get(session, address))
+            return {type_: KindSchema(*parts) for type_, parts in json.loads(text).items()}
+    learned = in_document(_get(session, address))
     if "hash=" in address:
         with contextlib.suppress(OSError):
             text = json.dumps(learned).encode()

@@ -54,7 +54,7 @@ def assess(comparison: Comparison, cache: ObjectCache, options: Options) -> Iter
     label_diffs = [label_diff for diff in diffs for label_diff in diff.label_diffs()]
     yield from grouped(restored_names(label_diffs))
     context = ImpactContext(list(map(with_name_restored, label_diffs)), comparison, cache, options)
-    edits = selector_edits(diffs)
+    edits = selector_edits(diffs, cache.types)
     matches = without_edited(context.matches(), edits, options.rules)
     yield from _edited_selectors(edits, matches, context)
     matches += edited_matches([edit for edit in edits if not edit.is_rename], context)
@@ -90,8 +90,7 @@ def _edited_selectors(
     edits: list[SelectorEdit], matches: list[Match], context: ImpactContext
 ) -> Iterator[Effect]:
     """Yield the effects of renames, and of edits that the server refuses or that cannot be judged."""
-    if not context.options.rules.on_cluster:  # A cluster refuses such an edit before it is judged.
-        yield from immutable_fields(context.comparison.changed)
+    yield from immutable_fields(context)
     yield from unchecked_edits(edits)
     renamed = [edit for edit in edits if edit.is_rename]
     yield from renames.rename_effects(matches, renamed, context)

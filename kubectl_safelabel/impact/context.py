@@ -11,7 +11,6 @@ from kubectl_safelabel.core.selection.deployed_labels import DeployedLabels, Edi
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex, MatchDiff
 from kubectl_safelabel.core.selection.object_cache import (
     NAMESPACE_FIELD,
-    AvailableTypes,
     ListRequest,
     ObjectCache,
 )
@@ -97,19 +96,26 @@ class ImpactContext:
     def matches(self) -> Iterator[Match]:
         """Yield each selector whose matches the run changes, with the objects that it loses and gains."""
         for type_, parts in self.parts.items():
-            keys = {key for part in parts.values() for key in part.changed_keys}
-            for request in self._list_requests(type_, parts) if keys else ():
-                for group in self.cache.index(request).reading(keys):
-                    if self.is_deleted(group[0].body):
-                        continue
-                    if group[0].selector_field.selects in (type_, ANY_KIND, UNKNOWN_KIND) and (
-                        diff := self._diff(group, parts, keys)
-                    ):
-                        yield Match(next((s for s in group if s.selector.reads(keys)), group[0]), diff)
+            keys = self._changed_keys(type_)
+            for group in self.readers_of(type_):
+                if diff := self._diff(group, parts, keys):
+                    yield Match(next((s for s in group if s.selector.reads(keys)), group[0]), diff)
+
+    def readers_of(self, type_: str) -> Iterator[list[Selection]]:
+        """Yield each group of ORed selectors that reads a key which changes on objects of this type."""
+        keys = self._changed_keys(type_)
+        for request in self._list_requests(type_, self.parts[type_]) if keys else ():
+            for group in self.cache.index(request).reading(keys):
+                is_about_type = group[0].selector_field.selects in (type_, ANY_KIND, UNKNOWN_KIND)
+                if is_about_type and not self.is_deleted(group[0].body):
+                    yield [selection.for_type(type_) for selection in group]
+
+    def _changed_keys(self, type_: str) -> set[str]:
+        return {key for part in self.parts.get(type_, {}).values() for key in part.changed_keys}
 
     def _list_requests(self, picked: str, parts: Mapping[str | None, Part]) -> Iterator[ListRequest]:
         """Yield the list requests that find every object which could select objects of the type `picked`."""
-        for type_, looks_far in _selecting(picked, self.cache.available):
+        for type_, looks_far in _selecting(picked, self.cache):
             near = [ListRequest(type_, NAMESPACE_FIELD, namespace) for namespace in parts if namespace]
             if (type_, picked) == ("Pod", "Node"):
                 yield from (ListRequest(type_, "spec.nodeName", node.ref.name) for node in self.nodes)
@@ -170,21 +176,14 @@ def _all_that_may_differ(selection: Selection, part: Part) -> MatchDiff:
     return MatchDiff(label_diff for label_diff in part if selection.selector.reads(label_diff.edits))
 
 
-def _selecting(picked: str, available: AvailableTypes | None) -> Iterator[tuple[str, bool]]:
+def _selecting(picked: str, cache: ObjectCache) -> Iterator[tuple[str, bool]]:
     """Yield each type that can select the type `picked`, and whether it can do so from another namespace."""
-    for type_ in sorted(available.types) if available else ():
-        selector_fields = [
-            selector_field
-            for selector_field in selector_fields_of(type_)
-            if selector_field.selects in (picked, ANY_KIND)
-        ]
-        by_schema = available and {picked, UNKNOWN_KIND} & set(available.custom.get(type_) or ())
+    for type_ in sorted(cache.types):
+        selector_fields = [own for own in selector_fields_of(type_) if own.selects in (picked, ANY_KIND)]
+        by_schema, is_far = cache.schema_of(type_).reach(type_.partition(".")[2], picked, cache.types)
         if selector_fields or by_schema:
             # Affinities into other namespaces are ignored, since finding them means listing all workloads.
-            yield (
-                type_,
-                bool(by_schema)
-                or not all(
-                    r.scope is own_namespace or r.message.code == "scheduling" for r in selector_fields
-                ),
+            is_near = all(
+                own.scope is own_namespace or own.message.code == "scheduling" for own in selector_fields
             )
+            yield type_, is_far or not is_near

@@ -42,8 +42,9 @@ def rename_effects(
     rules = context.options.rules
     breakages = {found.selection.alternatives: found for found in _by_labels(matches)}
     for edit in renamed:
-        is_known = selected_type(edit.first) not in (ANY_KIND, UNKNOWN_KIND)
-        if is_known and (diff := match_diff(edit, context, at_once=not rules.on_cluster)):
+        if selected_type(edit.first) != ANY_KIND and (
+            diff := match_diff(edit, context, at_once=not rules.on_cluster)
+        ):
             by_labels = breakages.get(edit.first.alternatives)  # Set if the labels are renamed too.
             causes = edit.causes | by_labels.causes if by_labels else edit.causes
             breakages[edit.first.alternatives] = Breakage(edit.first, diff, causes)
@@ -122,11 +123,7 @@ def _by_labels(matches: list[Match]) -> Iterator[Breakage]:
     concerned = {match.selection.ref.uid for match in matches} - {None}
     renames_in = functools.cache(_renames_in)  # Equal selectors share one diff.
     for selection, diff, *_ in matches:
-        is_certain = (
-            selection.is_parsed
-            and selection.selector_field.selects != UNKNOWN_KIND
-            and is_current(selection.body)
-        )
+        is_certain = selection.is_parsed and is_current(selection.body)
         # An object repeats its controller's affinities, so only the controller is reported.
         is_repeat = not selection.selector_field.is_main and owner_uid(selection.body) in concerned
         if is_certain and not is_repeat and (causes := renames_in(diff, selection.selector)):
@@ -154,4 +151,7 @@ def _effect(breakage: Breakage, fix: str | None) -> Effect:
     sides = zip(("stops", "starts"), diff.names, strict=True)
     verbs = " and ".join(f"{verb} selecting {names}" for verb, names in sides if names)
     text = f"with this rename, {selection.field} {verbs}"
-    return Effect(Severity.DISRUPTIVE, _CODE, [selection.entry(_move_of(causes).old)], text, causes, fix)
+    severity = Severity.DISRUPTIVE
+    if selection.selector_field.selects == UNKNOWN_KIND:
+        severity, text = Severity.WARNING, f"{text}, if that is the kind of object which it is for"
+    return Effect(severity, _CODE, [selection.entry(_move_of(causes).old)], text, causes, fix)

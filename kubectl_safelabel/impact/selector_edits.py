@@ -11,7 +11,7 @@ from kubectl_safelabel.core.report.findings import Entry, Severity
 from kubectl_safelabel.core.report.rows import Row
 from kubectl_safelabel.core.selection.comparing import SelectionPair, paired_selections
 from kubectl_safelabel.core.selection.effects import Effect
-from kubectl_safelabel.core.selection.immutable import is_immutable, is_recreated
+from kubectl_safelabel.core.selection.immutable import is_held_by, is_immutable, is_recreated
 from kubectl_safelabel.core.selection.label_diffs import Cause, LabelDiff, MatchDiff
 from kubectl_safelabel.core.selection.object_diffs import ObjectDiff
 from kubectl_safelabel.core.selection.pods import is_template_pod
@@ -42,18 +42,18 @@ class SelectorEdit(NamedTuple):
         return Match(self.first._replace(selector=before), diff, after, self.causes)
 
 
-def selector_edits(diffs: Iterable[ObjectDiff]) -> list[SelectorEdit]:
+def selector_edits(diffs: Iterable[ObjectDiff], types: frozenset[str]) -> list[SelectorEdit]:
     """Return the selector edits in these diffs, one for each group of alternative selections."""
     return [
         edit
         for diff in diffs
         if any(is_selector_field(row.field) for row in diff.rows)
-        for edit in _edits(diff)
+        for edit in _edits(diff, types)
     ]
 
 
-def _edits(diff: ObjectDiff) -> Iterator[SelectorEdit]:
-    pairs = paired_selections(diff.before, diff.after)
+def _edits(diff: ObjectDiff, types: frozenset[str]) -> Iterator[SelectorEdit]:
+    pairs = paired_selections(diff.before, diff.after, types)
     group_before = {new.alternatives: old.alternatives for old, new in pairs if old and new}
     groups: dict[Hashable, list[SelectionPair]] = {}
     for old, new in pairs:
@@ -148,16 +148,17 @@ def unchecked_edits(edits: list[SelectorEdit]) -> Iterator[Effect]:
             yield Effect(Severity.NOTE, "not-checked", [edit.as_match(MatchDiff()).entry], text)
 
 
-def immutable_fields(diffs: Iterable[ObjectDiff]) -> Iterator[Effect]:
+def immutable_fields(context: ImpactContext) -> Iterator[Effect]:
     """Yield an effect for each changed selector or template that the server treats as immutable."""
-    for diff in diffs:
+    for diff in context.comparison.changed:
+        schema = context.cache.schema_of(diff.ref.type)
         by_field: dict[str, list[Row]] = {}
         for row in diff.rows:
-            if (
-                row.field != OWN_LABELS
-                and is_immutable(diff.before, row.field)
-                and not is_recreated(diff.after)
-            ):
+            if row.field == OWN_LABELS or is_recreated(diff.after):
+                continue
+            # On a cluster, an edit that the tables know to be immutable is refused before it is judged.
+            is_known = not context.options.rules.on_cluster and is_immutable(diff.before, row.field)
+            if is_known or is_held_by(schema, row.field):
                 by_field.setdefault(re.sub(r"\.match(Labels|Expressions).*", "", row.field), []).append(row)
         for field, rows in by_field.items():
             key = min(rows, key=lambda row: row.before is None).key

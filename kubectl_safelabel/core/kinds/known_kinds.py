@@ -4,6 +4,7 @@ To support another kind, add a row to `_ROWS`.
 """
 
 import functools
+import re
 from typing import NamedTuple
 
 from kubectl_safelabel.core.kinds.path_tree import expand_braces
@@ -207,6 +208,10 @@ _ROWS = (
 KINDS = {kind.type: kind for kind in _ROWS}
 NAMESPACE = KINDS["Namespace"]
 
+_RECORDS = re.compile(
+    r"Event(\.events\.k8s\.io)?|ControllerRevision\.apps|\w+(Report|Result|Status)(\..+)?"
+    r"|UpdateRequest\.kyverno\.io|(Backup|Restore)\.velero\.io"
+)
 _BUILT_IN = {
     f"{name}.k8s.io"
     for name in (
@@ -235,6 +240,11 @@ _BUILT_IN = {
 def is_built_in(group: str) -> bool:
     """Return True if this API group belongs to Kubernetes itself."""
     return "." not in group or group in _BUILT_IN
+
+
+def is_record(type_: str) -> bool:
+    """Return True for a type that only records what has happened. A cluster may hold very many of them."""
+    return bool(_RECORDS.fullmatch(type_))
 
 
 def kind_of(ref: Ref) -> Kind | None:

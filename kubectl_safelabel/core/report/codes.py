@@ -84,7 +84,7 @@ _ROWS = (
     ("rollback-gap", "w", "A Service's new selector misses an earlier revision of its workload"),
     ("rollout-gap", "dw", "A selector changes at once, and its pods only as they are replaced"),
     ("scheduling", "wn", "An affinity or a spread constraint starts or stops matching"),
-    ("selection-changed", "d", "A rename changes what is selected"),
+    ("selection-changed", "dw", "A rename changes what is selected"),
     ("selector-match", "dwn", "Another selector starts or stops matching"),
     ("service-endpoints", "dwn", "A Service gains or loses pods"),
     ("set-by-machine", "w", "A Node's Machine will put the label back"),

@@ -11,6 +11,8 @@ from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.pods import is_current, is_live, is_template_pod
 from kubectl_safelabel.core.selection.selections import Selection, namespaces_to_list, selected_type
+from kubectl_safelabel.core.selection.selector_fields import UNKNOWN_KIND
+from kubectl_safelabel.core.selection.shapes import is_related
 
 
 class Candidates:
@@ -21,9 +23,17 @@ class Candidates:
         self.index = functools.cache(lambda type_, namespace: LabelIndex(self._all(type_, namespace)))
 
     def near(self, selection: Selection) -> list[LabelDiff]:
-        """Return the objects that the selector may match. The caller must still test each object."""
-        type_ = selected_type(selection)
-        indexes = (self.index(type_, namespace) for namespace in namespaces_to_list(selection, type_))
+        """Return the objects that the selector may match. The caller must still test each object.
+
+        For a selector of no known kind, these are pods, Services and the other kinds of its own add-on.
+        """
+        types = [selected_type(selection)]
+        if types == [UNKNOWN_KIND]:
+            related = (own for own in self._cache.types if is_related(selection.ref.group, own))
+            types = ["Pod", "Service", *sorted(set(related) - {selection.ref.type})]
+        indexes = (
+            self.index(own, namespace) for own in types for namespace in namespaces_to_list(selection, own)
+        )
         return [target for index in indexes for target in index.near(selection.selector)]
 
     def _all(self, type_: str, namespace: str | None) -> Iterator[LabelDiff]:

@@ -74,7 +74,7 @@ def diff_of(before: Json, after: Json) -> ObjectDiff:
     return ObjectDiff(ref, before, after, list(rows.values()))
 
 
-def paired_selections(before: Json, after: Json) -> list[SelectionPair]:
+def paired_selections(before: Json, after: Json, types: frozenset[str] = frozenset()) -> list[SelectionPair]:
     """Return each selector of an object with its later version. One that is new or gone is paired with None.
 
     A selector that only moves within a list, because an item is inserted above it, is paired with itself.
@@ -86,8 +86,8 @@ def paired_selections(before: Json, after: Json) -> list[SelectionPair]:
         ), selection.selector_field.selects
 
     pairs, gone, new = _paired(
-        selections(before),
-        selections(after),
+        selections(before, types),
+        selections(after, types),
         lambda selection: (role(selection), frozenset(selection.selector.requirements)),
         role,
     )

@@ -5,6 +5,7 @@ import re
 from kubectl_safelabel.core.kinds.known_kinds import KINDS
 from kubectl_safelabel.core.kinds.propagation import is_selector_field
 from kubectl_safelabel.core.objects import Json, dig, field_of, is_within, labels_at, type_in
+from kubectl_safelabel.core.selection.kind_schemas import KindSchema
 from kubectl_safelabel.core.selection.selections import selector_paths
 
 # Until a suspended Job first starts, a queue may still decide where it runs.
@@ -28,6 +29,12 @@ def is_immutable(body: Json, field: str) -> bool:
         selector_field.immutable and is_within(field, field_of(path))
         for selector_field, path, _ in selector_paths(type_in(body)).find(body)
     )
+
+
+def is_held_by(schema: KindSchema, field: str) -> bool:
+    """Return True if a custom kind's schema has a rule that keeps this field as it is."""
+    general = re.sub(r"\[\d+\]", ".*", field)
+    return any(not path or is_within(general, path) for path in schema.immutable)
 
 
 def is_recreated(manifest: Json) -> bool:

@@ -10,11 +10,11 @@ from kubectl_safelabel.core.selection.selectors import is_pattern
 class SelectionIndex:
     """The selectors in some objects, indexed by label key. Selectors that are ORed form one group."""
 
-    def __init__(self, bodies: Iterable[Json]) -> None:
+    def __init__(self, bodies: Iterable[Json], types: frozenset[str] = frozenset()) -> None:
         self._groups: dict[Hashable, list[Selection]] = {}
         self._by_key: dict[str, dict[Hashable, None]] = {}
         for body in bodies:
-            for selection in selections(body):
+            for selection in selections(body, types):
                 self._groups.setdefault(group := selection.alternatives, []).append(selection)
                 for key in selection.selector.keys:
                     self._by_key.setdefault("*" if is_pattern(key) else key, {})[group] = None

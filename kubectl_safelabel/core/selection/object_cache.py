@@ -10,22 +10,23 @@ from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from kubectl_safelabel.core.kinds.known_kinds import KINDS, is_built_in
+from kubectl_safelabel.core.kinds.known_kinds import KINDS
 from kubectl_safelabel.core.objects import Json, Labels, dig, labels_at, type_in
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.selection.deployed_labels import DeployedLabels
 from kubectl_safelabel.core.selection.dialects import NAME_LABEL
 from kubectl_safelabel.core.selection.index import SelectionIndex
+from kubectl_safelabel.core.selection.kind_schemas import KindSchema, in_files
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff
 from kubectl_safelabel.core.selection.selections import Selection
-from kubectl_safelabel.core.selection.selector_fields import UNKNOWN_KIND, Scope
+from kubectl_safelabel.core.selection.selector_fields import Scope
 from kubectl_safelabel.core.text import counted, listed
 
 NAMESPACE_FIELD = "metadata.namespace"
 # With more narrowed lists of one type than this, one list of the whole type is cheaper. The limit for any
 # other field is 1.
 _FEW = {NAMESPACE_FIELD: 3}
-_EMPTY = SelectionIndex(())
+_EMPTY, _NO_SCHEMA = SelectionIndex(()), KindSchema()
 
 
 class ListRequest(NamedTuple):
@@ -55,9 +56,8 @@ class ListRequest(NamedTuple):
 class AvailableTypes(NamedTuple):
     """The types that exist in the cluster or in the files."""
 
-    types: frozenset[str]
-    # The types that each custom type can select, or None if its schema does not say.
-    custom: Mapping[str, Sequence[str] | None]
+    types: frozenset[str] = frozenset()
+    custom: Mapping[str, KindSchema] = {}
     gaps: Sequence[tuple[str, str]] = ()  # Each thing that could not be discovered, with the reason.
     cluster_scoped: frozenset[str] = frozenset()
     read_only: frozenset[str] = frozenset()  # The types whose objects cannot be patched.
@@ -78,13 +78,22 @@ class ObjectCache:
         self._is_required = True
         self._parts: dict[tuple[ListRequest, str], dict[str | None, list[Json]]] = {}
 
+    @property
+    def types(self) -> frozenset[str]:
+        """Return the types that are known to exist."""
+        return self.available.types if self.available else frozenset()
+
+    def schema_of(self, type_: str) -> KindSchema:
+        """Return what the schema of a custom type says, which for any other type is nothing."""
+        return self.available.custom.get(type_, _NO_SCHEMA) if self.available else _NO_SCHEMA
+
     def all(self, type_: str, namespace: str | None = None, whole: bool = True) -> list[Json]:
         """Return the objects of a type in one namespace or, by default, in all. See `get`."""
         return self.get(ListRequest.of(type_, namespace, whole))
 
     def get(self, request: ListRequest) -> list[Json]:
         """Return the requested objects. If they have not been read, note the request and return []."""
-        if not (self.available and request.type in self.available.types):
+        if request.type not in self.types:
             return []
         for read in (request,) if request.whole else (request, request._replace(whole=True)):
             if read in self.lists:
@@ -114,7 +123,7 @@ class ObjectCache:
     def index(self, request: ListRequest) -> SelectionIndex:
         """Return an index of the selectors in the requested objects."""
         if (bodies := self.get(request)) and request not in self._indexes:
-            self._indexes[request] = SelectionIndex(bodies)
+            self._indexes[request] = SelectionIndex(bodies, self.types)
         return self._indexes.get(request, _EMPTY)
 
     def namespace_labels(self, name: str) -> Labels:
@@ -137,7 +146,7 @@ class ObjectCache:
         return (
             selection.selector.matches(labels)
             and selection.may_select(target.body)
-            and self.is_in(selection.scope, target.ref.namespace)
+            and self.is_in(selection.for_type(target.ref.type).scope, target.ref.namespace)
         )
 
     @property
@@ -187,7 +196,7 @@ class ObjectCache:
         self.lists = {ListRequest(type_): own for type_, own in types.items()}
         self.available = AvailableTypes(
             frozenset(types),
-            {t: [UNKNOWN_KIND] for t in types if not is_built_in(t.partition(".")[2])},
+            in_files(types),
             cluster_scoped=frozenset(t for t in types if t in KINDS and not KINDS[t].namespaced),
         )
 

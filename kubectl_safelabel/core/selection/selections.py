@@ -13,6 +13,7 @@ from kubectl_safelabel.core.selection import shapes
 from kubectl_safelabel.core.selection.addons import ADD_ONS
 from kubectl_safelabel.core.selection.builtin import BUILT_IN, REPLICA_SETS
 from kubectl_safelabel.core.selection.selector_fields import (
+    UNKNOWN_KIND,
     MatchRule,
     Scope,
     SelectorField,
@@ -89,6 +90,14 @@ class Selection(NamedTuple):
         """Return the position of this selector, or of one key in it, for a finding."""
         return Entry(self.ref, self.field, key)
 
+    def for_type(self, type_: str) -> "Selection":
+        """Return the selection as it applies to this type, which matters if what it selects is not known."""
+        if self.selector_field.selects != UNKNOWN_KIND:
+            return self
+        return self._replace(
+            selector_field=shapes.narrowed(self.selector_field, self.path, self.ref.type, type_)
+        )
+
     def may_select(self, target: Json) -> bool:
         """Return True if nothing but its labels and namespace could keep the target from being selected."""
         return not self.selector_field.target_condition or bool(
@@ -121,21 +130,17 @@ def selector_paths(type_: str) -> PathTree[SelectorField]:
     )
 
 
-def selections(body: Json) -> list[Selection]:
+def selections(body: Json, types: frozenset[str] = frozenset()) -> list[Selection]:
     """Return the object's selectors.
 
     These are the fields that the tables list for its type and, in a custom resource, any other field that has
-    the shape of a selector.
+    the shape of a selector. The name of such a field may refer to one of `types`.
     """
     ref = Ref.of(body)
     found = selector_paths(ref.type).find(body)
     if not is_built_in(ref.group):
         known = {path[:length] for _, path, _ in found for length in range(1, len(path) + 1)}
-        found += (
-            (_of_template(selector_field, path, body), path, holder)
-            for selector_field, path, holder in shapes.in_object(body)
-            if path not in known
-        )
+        found += (shaped for shaped in shapes.in_object(body, types) if shaped[1] not in known)
     return [
         Selection(ref, body, selector_field, path, holder, _selector(selector_field, value))
         for selector_field, path, holder in found
@@ -161,7 +166,7 @@ def selected_type(selection: Selection) -> str:
 
 def namespaces_to_list(selection: Selection, type_: str) -> Iterable[str | None]:
     """Return the namespaces to list to find the selector's matches of this type. None means all."""
-    scope, kind = selection.scope, KINDS.get(type_)
+    scope, kind = selection.for_type(type_).scope, KINDS.get(type_)
     return scope.names if scope.selector == NOTHING and (not kind or kind.namespaced) else [None]
 
 
@@ -197,12 +202,6 @@ def node_selector(placement: Iterable[Selection]) -> Selector:
         elif selection.selector_field.rule is MatchRule.PLACEMENT:
             terms.append(selection.selector)
     return Selector(tuple((*always, *term) for term in any_of(terms or [EVERYTHING]).terms))
-
-
-def _of_template(selector_field: SelectorField, path: Path, body: Json) -> SelectorField:
-    """Return the field's description, treating a `spec.selector` beside a pod template as selecting pods."""
-    runs_pods = path == ("spec", "selector") and dig(body, "spec.template.spec.containers")
-    return shapes.selector_field_at(("podSelector",), True) or selector_field if runs_pods else selector_field
 
 
 def _selector(selector_field: SelectorField, value: Any) -> Selector:

@@ -6,7 +6,7 @@ from kubectl_safelabel.core.labels.query import Query
 from kubectl_safelabel.core.objects import Json, at, controller_of
 from kubectl_safelabel.core.report.outcomes import Use
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex
-from kubectl_safelabel.core.selection.object_cache import AvailableTypes, ListRequest, ObjectCache
+from kubectl_safelabel.core.selection.object_cache import ListRequest, ObjectCache
 from kubectl_safelabel.core.selection.pods import is_current, is_live, source_uid
 from kubectl_safelabel.core.selection.selections import (
     Selection,
@@ -28,7 +28,7 @@ def find_uses(
         for type_ in selecting_types(cache)
         for body in (cache.all(type_, namespace) if namespace else all_or_in(type_, cache, fallback))
         if is_current(body)
-        for selection in selections(body)
+        for selection in selections(body, cache.types)
         if (requirements := tuple(r for r in selection.selector.requirements if concerns(query, r)))
     ]
     said = {(selection.ref.uid, requirements) for selection, requirements in found}
@@ -45,9 +45,8 @@ def find_uses(
 
 def selecting_types(cache: ObjectCache) -> list[str]:
     """Return the available types that have a selector, according to the tables or to their schemas."""
-    available = cache.available or AvailableTypes(frozenset(), {})
     return sorted(
-        t for t in available.types if selector_fields_of(t) or available.custom.get(t, ()) not in ((), [])
+        type_ for type_ in cache.types if selector_fields_of(type_) or cache.schema_of(type_).may_select
     )
 
 

@@ -97,7 +97,7 @@ class LiveStore:
     def fill(self, cache: ObjectCache) -> None:
         if not cache.available:
             session, types = self.cluster.session, self.cluster.types
-            plain = AvailableTypes(frozenset(types.listable()), {})
+            plain = AvailableTypes(frozenset(types.listable()))
             resources = types.listable().values()
             cache.available = (available_types(session, types) if cache.needs_schemas else plain)._replace(
                 cluster_scoped=frozenset(own.type for own in resources if not own.namespaced),

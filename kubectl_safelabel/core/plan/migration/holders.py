@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from kubectl_safelabel.core.kinds.known_kinds import KINDS
+from kubectl_safelabel.core.kinds.known_kinds import KINDS, is_record
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS, label_maps, propagation_at, rolls_out
 from kubectl_safelabel.core.labels.key_moves import KeyMove
 from kubectl_safelabel.core.objects import (
@@ -27,8 +27,6 @@ from kubectl_safelabel.core.selection.workloads import is_replaced_by, is_update
 
 # Some workloads run their pods through objects of these types.
 _GO_BETWEENS = ("ReplicaSet.apps", "ReplicationController", "Job.batch")
-# These only record what has happened, and nothing selects them.
-_RECORDS = ("Event", "Event.events.k8s.io", "ControllerRevision.apps")
 
 
 class MigrationScope(NamedTuple):
@@ -80,11 +78,11 @@ class Holders:
 
     def _in_scope(self) -> Iterator[Json]:
         namespace, targets = self._scope
-        available = self._cache.available or AvailableTypes(frozenset(), {})
+        available = self._cache.available or AvailableTypes()
         if targets is None:
             excluded = available.read_only | (available.cluster_scoped if namespace else frozenset())
             places = [
-                (type_, namespace) for type_ in sorted(available.types - excluded) if type_ not in _RECORDS
+                (type_, namespace) for type_ in sorted(available.types - excluded) if not is_record(type_)
             ]
         else:
             places = sorted({(ref.type, ref.namespace) for ref in targets}, key=str)

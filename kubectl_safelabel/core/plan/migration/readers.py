@@ -18,7 +18,8 @@ from kubectl_safelabel.core.plan.migration.holders import (
 )
 from kubectl_safelabel.core.plan.patch import patched
 from kubectl_safelabel.core.selection.candidates import Candidates
-from kubectl_safelabel.core.selection.immutable import is_immutable
+from kubectl_safelabel.core.selection.immutable import is_held_by, is_immutable
+from kubectl_safelabel.core.selection.key_fields import key_fields
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex, pods_name
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.pods import is_current, is_live, is_template_pod
@@ -39,12 +40,9 @@ class Reader(NamedTuple):
     selection: Selection
     needs: list[LabelDiff]  # The migration's label maps that it would treat differently without that key.
     edits: list[Edit]  # The edits that move it to the new key, or none if it is not this run's to move.
+    is_immutable: bool
     # Why it would select other objects under the new key, if it would.
     difference: str | None = None
-
-    @property
-    def is_immutable(self) -> bool:
-        return is_immutable(self.selection.body, self.selection.field)
 
     @property
     def can_move(self) -> bool:
@@ -68,7 +66,7 @@ class ReaderSearch:
         handed_on = {Ref.of(body).uid for body in self._holders.handed_on}
         for body in self._selecting_objects():
             is_owned = bool(controller_of(body))
-            for selection in selections(body):
+            for selection in selections(body, self._cache.types):
                 if not any(map(self._move.covers, selection.selector.keys)):
                     continue
                 needs = [
@@ -89,7 +87,13 @@ class ReaderSearch:
                 if needs or (may_edit and self._selects_only_in_scope(selection)):
                     edits = selector_renames(self._move, body) if may_edit else ()
                     own = [edit for edit in edits if is_within(edit.field, selection.field)]
-                    yield Reader(selection, needs, own, self._difference(selection, own) if own else None)
+                    yield Reader(
+                        selection,
+                        needs,
+                        own,
+                        self._is_fixed(selection),
+                        self._difference(selection, own) if own else None,
+                    )
 
     def _selecting_objects(self) -> Iterator[Json]:
         namespace = self._scope.namespace
@@ -124,6 +128,11 @@ class ReaderSearch:
             selection, labels, without
         )
 
+    def _is_fixed(self, selection: Selection) -> bool:
+        schema = self._cache.schema_of(selection.ref.type)
+        fields = (selection.field, *key_fields(selection))
+        return is_immutable(selection.body, selection.field) or any(is_held_by(schema, own) for own in fields)
+
     def _selects_only_in_scope(self, selection: Selection) -> bool:
         """Return True if all that the selector could ever match is in the migration's scope."""
         namespace, targets = self._scope
@@ -140,7 +149,7 @@ class ReaderSearch:
         body = patched(old.body, {(edit.field, edit.key): edit.value for edit in edits})
         new = next(
             own
-            for own in selections(body)
+            for own in selections(body, self._cache.types)
             if own.path == old.path and selected_type(own) == selected_type(old)
         )
         if selected_type(old) not in (ANY_KIND, UNKNOWN_KIND):
