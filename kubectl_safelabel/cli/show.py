@@ -91,8 +91,8 @@ def _print_tables(run: FinishedRun, out: Stream, err: Stream) -> None:
     match run.outcome:
         case ListedLabels(groups):
             print_listing(groups, out, by_query=bool(run.command.request.targets.types))
-        case KeyUses(uses):
-            print_uses(uses, out, view.headers)
+        case KeyUses() as found:
+            print_uses(found, out, view.headers)
         case RunList(runs):
             print_runs(runs, out, view.headers)
         case PastRun(report=past):
@@ -150,9 +150,11 @@ def _closing_lines(run: FinishedRun) -> list[str | None]:
             return [check_summary(report, number)]
         case ComparedObjects(unchanged_overlays):
             return [diff_summary(report, unchanged_overlays)]
-        case KeyUses([]) if report.as_asked:
-            could_look = all(finding.code != "not-checked" for finding in report.findings)
-            return ["Nothing reads this key" if could_look else "No use was found in what could be checked"]
+        case KeyUses([], []) if report.as_asked:
+            codes = {finding.code for finding in report.findings}
+            if codes & {"not-checked", "no-match"}:
+                return ["No use was found in what could be checked"]
+            return ["No selector reads this key" if "active-label" in codes else "Nothing reads this key"]
         case PastRun(data=saved):
             return [about_run(saved)]
         case RunList([]):

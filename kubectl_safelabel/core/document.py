@@ -99,3 +99,10 @@ class Manifest(NamedTuple):
     def token(self, path: Path, of_key: bool = False) -> Token:
         """Return the text and position of the value, or of the key, at this path of the manifest."""
         return self.layout.token((*self.path, *path), of_key)
+
+    def place_in_text(self, path: Path, lines_before: int) -> Place:
+        """Return the position of one line of the string at this path."""
+        token = self.token(path)
+        # Only in a literal block does each line of the text stand on a line of the file.
+        below = lines_before + 1 if token.text.startswith("|") else 0
+        return Place(token.place.file, (token.place.line or 1) + below)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from kubectl_safelabel.core.objects import Json
-from kubectl_safelabel.core.report.outcomes import LabelGroup, Use
+from kubectl_safelabel.core.report.outcomes import KeyUses, LabelGroup, Mention, Use
 from kubectl_safelabel.core.text import counted, escaped
 from kubectl_safelabel.output.console import Stream
 from kubectl_safelabel.output.layout import aligned_lines, cell, fitted
@@ -24,20 +24,23 @@ def print_listing(groups: Sequence[LabelGroup], stream: Stream, by_query: bool) 
     stream.write("".join(f"{escaped(line)}\n" for line in lines))
 
 
-def print_uses(uses: Sequence[Use], stream: Stream, headers: bool) -> None:
-    """Print the table of `--uses`, with a line for each use of the key."""
-    columns: dict[str, Callable[[Use], str]] = {
-        "NAMESPACE": lambda use: cell(use.object.namespace),
-        "OBJECT": lambda use: cell(f"{use.object.kind.lower()}/{use.object.name}"),
+def print_uses(found: KeyUses, stream: Stream, headers: bool) -> None:
+    """Print the table of `--uses`, with a line for each selector and then for each mention."""
+    columns: dict[str, Callable[[Use | Mention], str]] = {
+        "NAMESPACE": lambda use: cell(use.object and use.object.namespace),
+        "OBJECT": lambda use: cell(use.object and f"{use.object.kind.lower()}/{use.object.name}"),
         "FIELD": lambda use: cell(use.field),
-        "REQUIRES": lambda use: cell(use.requirement),
+        "REQUIRES": lambda use: cell(use.requirement) if isinstance(use, Use) else "<mention>",
         "MATCHES": lambda use: (
-            "<unknown>" if use.matches is None else counted(use.matches, str(use.selects).lower())
+            counted(use.matches, str(use.selects).lower())
+            if isinstance(use, Use) and use.matches is not None
+            else "<unknown>"
         ),
     }
-    if any(use.place.file for use in uses):
+    lines: list[Use | Mention] = [*found.uses, *found.mentions]
+    if any(use.place.file for use in lines):
         columns["FILE"] = lambda use: cell(str(use.place._replace(column=None)))
-    _print(uses, columns, stream, headers)
+    _print(lines, columns, stream, headers)
 
 
 def print_runs(runs: Sequence[Json], stream: Stream, headers: bool) -> None:

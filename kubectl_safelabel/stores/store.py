@@ -10,7 +10,7 @@ from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Entry, Finding, Place
-from kubectl_safelabel.core.report.outcomes import Use
+from kubectl_safelabel.core.report.outcomes import Mention, Use
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import Row
 
@@ -54,6 +54,14 @@ class Store(Protocol):
 
     def other_uses(self, query: Query) -> Iterable[Use]:
         """Return the uses of a key that are in no object, such as those in a kustomization."""
+
+    def mentions(
+        self, query: Query, cache: "ObjectCache", namespaces: Sequence[str | None]
+    ) -> Iterable[Mention]:
+        """Return the mentions of a key, and note in the filled cache what could not be searched.
+
+        Each type is searched in the first of `namespaces` in which it may be listed. None means all.
+        """
 
     def fill(self, cache: "ObjectCache") -> None:
         """Read the lists of objects that the cache has been asked for."""

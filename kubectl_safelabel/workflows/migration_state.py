@@ -9,6 +9,7 @@ from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.migration.holders import MigrationScope
 from kubectl_safelabel.core.plan.migration.rollouts import rolled_pods
 from kubectl_safelabel.core.plan.migration.steps import Migration
+from kubectl_safelabel.core.report.outcomes import Mention
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.stores.store import Store
@@ -22,6 +23,7 @@ class MigrationReader:
     ) -> None:
         self._move, self._scope, self._store = move, scope, store
         self._options, self._stop = options, report.stop
+        self._mentions: list[Mention] | None = None  # No step changes these, so they are searched for once.
 
     def read(self) -> Migration:
         """Return the migration as the objects are now."""
@@ -37,14 +39,19 @@ class MigrationReader:
         while True:
             if not cache.is_complete:
                 self._store.fill(cache)
-            migration = Migration(self._move, self._scope, cache, self._mentions())
+            migration = Migration(self._move, self._scope, cache, self._mentions_of_old_key(cache))
             if cache.is_complete or self._stop.is_set():
                 return migration
 
-    def _mentions(self) -> list[str]:
+    def _mentions_of_old_key(self, cache: ObjectCache) -> list[Mention]:
         if "left-behind" in self._options.gates.allow:
             return []
-        query = Query(self._move.old, () if self._move.old_value is None else (self._move.old_value,))
-        return list(
-            dict.fromkeys(str(use.place._replace(column=None)) for use in self._store.other_uses(query))
-        )
+        if self._mentions is None:
+            query = Query(self._move.old, () if self._move.old_value is None else (self._move.old_value,))
+            # A policy or a scrape configuration in any namespace may read the labels of this one.
+            namespaces = list(dict.fromkeys([None, self._scope.namespace]))
+            self._mentions = [
+                *(Mention(use.object, use.field, use.place) for use in self._store.other_uses(query)),
+                *self._store.mentions(query, cache, namespaces),
+            ]
+        return self._mentions

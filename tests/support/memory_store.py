@@ -12,6 +12,7 @@ from kubectl_safelabel.core.plan.target_objects import TargetObject, gone, merge
 from kubectl_safelabel.core.report.errors import Forbidden
 from kubectl_safelabel.core.report.findings import NOWHERE
 from kubectl_safelabel.core.report.rows import NotWritten, Result, State
+from kubectl_safelabel.core.selection.mentions import mentions_in
 from kubectl_safelabel.core.selection.selectors import EVERYTHING, parse_selector
 from kubectl_safelabel.stores.store import Counterpart
 
@@ -53,6 +54,9 @@ class MemoryStore:
 
     def other_uses(self, query):
         return ()
+
+    def mentions(self, query, cache, namespaces):
+        return [own for body in self.objects.values() for own in mentions_in(body, query, cache.types)]
 
     def fill(self, cache):
         cache.fill_with(self.objects.values())

@@ -17,6 +17,7 @@ TEMPLATE_FIELDS = {
     for type_, kind in KINDS.items()
     if kind.propagation and kind.propagation.to == "pods"
 }
+WORKLOAD_KINDS = {type_.partition(".")[0] for type_ in TEMPLATE_FIELDS}
 
 
 @functools.cache

@@ -9,18 +9,22 @@ from collections.abc import Collection, Iterator
 
 _START, _END = r"(?<![\w./-])", r"(?![\w/-]|\.\w)"
 _LABEL_FIELD = re.compile(r"(?i)\w*(labels?|selectors?|labelkeys?|matchExpressions|topologyKey)\b")
+# In Prometheus's configuration, these fields name the labels of metrics, and not those of objects.
+_METRIC_LABEL_FIELDS = {
+    *("sourceLabels", "source_labels", "targetLabel", "target_label", "externalLabels", "external_labels"),
+}
 _KEY_OF_LINE = re.compile(r"""[\s-]*["']?([\w./-]+)["']?\s*:(?:\s|$)""")
 _DEFINITION = re.compile(r'\{\{-?\s*define\s+"([^"]*)"')
 
 
 def offsets_in(text: str, key: str, values: Collection[str] = ()) -> Iterator[int]:
-    """Yield the offset of each line of the text that refers to the label with this key.
+    """Yield the offset of each line of the text that refers to the label with this key, or `PREFIX/*`.
 
     A line `KEY: VALUE` with one of these values also counts, wherever it stands.
     """
-    word, reference = _patterns(key)
-    if not (key in text or reference.search(text)):
+    if not may_name(text, key):
         return
+    word, reference = _patterns(key)
     lines, offset = text.split("\n"), 0
     for number, line in enumerate(lines):
         if not line.lstrip().startswith("#") and (
@@ -30,17 +34,34 @@ def offsets_in(text: str, key: str, values: Collection[str] = ()) -> Iterator[in
         offset += len(line) + 1
 
 
+def may_name(text: str, key: str) -> bool:
+    """Return False if the text cannot hold the key in any spelling. This is the quick test."""
+    return _longest_word(key) in text
+
+
+def is_about_labels(field: str) -> bool:
+    """Return True if a field's name says that it holds labels or their keys."""
+    return bool(_LABEL_FIELD.search(field)) and field not in _METRIC_LABEL_FIELDS
+
+
+@functools.cache
+def _longest_word(key: str) -> str:
+    return max(re.split(r"\W", key), key=len)
+
+
 @functools.cache
 def _patterns(key: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
     """Return a pattern for the key as a whole word, and one for an expression that reads the label."""
-    name = re.escape(key).replace(r"\.", r"\\*\.").replace("/", "(?:/|~1)")
-    sanitized = re.sub(r"\W", "_", key)  # Prometheus and kube-state-metrics spell a key this way.
+    name = re.escape(key).replace(r"\.", r"\\*\.").replace(r"/\*", r"/[\w.-]+").replace("/", "(?:/|~1)")
+    # Prometheus and kube-state-metrics spell a key with underscores.
+    sanitized = re.sub(r"[^\w*]", "_", key).replace("*", r"\w+")
     references = [
-        rf"""(?<!\$)(?<!Common)[lL]abels(?:\.\??|/|\s*\[\??\s*|\s+|\.get\()\\*["']{name}\\*["']""",
+        rf"""(?<!\$)(?<!Common)[lL]abels(?:\.\??|/|["']?\]?\s*\[\??\s*|\s+|\.get\()\\*["']{name}\\*["']""",
         rf"""(?<!\$)\b[lL]abels(?:\.\??|/|\[){name}{_END}""",
         rf"""["']{name}["']\s+in\s+\S*[lL]abels""",
-        rf"(?:\b|__meta_kubernetes_\w+_)label(?:present)?_{sanitized}\b",
-        rf"""(?:\s-l|[sS]electors?|[lL]abels?)["']?[\s=:\[]+["']?(?:\S+,)?!?{name}(?:\s*!?==?|\s+(?:not)?in\b)""",
+        rf"(?:\b|__meta_kubernetes_\w+_)label(?:present)?_(?:\((?:\w+\|)*)?{sanitized}\b",
+        rf"""(?:\s-l|(?i:selectors?|labels?))["']?[\s=:\[]+["']?(?:\S+,)?!?{name}(?:\s*!?==?|\s+(?:not)?in\b)""",
+        rf"""--[\w.-]*(?:label|selector)[\w.-]*[= ]["']?(?:\S*[,\[])?!?{name}{_END}""",
         *([rf"{_START}{name}{_END}"] if "/" in key else []),
     ]
     return re.compile(f"{_START}{name}{_END}"), re.compile("|".join(references))
@@ -53,10 +74,10 @@ def _is_in_label_field(lines: list[str], number: int, key: str, values: Collecti
     field, rest = (found[1], line[found.end() :].strip()) if found else ("", line.strip(" -\t\r"))
     if field == key:
         is_same_label = key != "name" and rest.strip("\"'") in values
-        return is_same_label or bool(rest and _LABEL_FIELD.search(_parent(lines, number)))
+        return is_same_label or bool(rest and is_about_labels(_parent(lines, number)))
     if rest.strip("\"'") == key:
-        return bool(_LABEL_FIELD.search(_parent(lines, number) if field in ("", "key") else field))
-    return bool(
+        return is_about_labels(_parent(lines, number) if field in ("", "key") else field)
+    return field not in _METRIC_LABEL_FIELDS and bool(
         re.search(
             rf"""{_LABEL_FIELD.pattern}["']?\s*:\s*[{{\[](?!\{{)(?:[^}}\]]*[\s,{{])?["']?{name}["']?\s*[:,\]}}]""",
             line,

@@ -53,10 +53,25 @@ class Use(NamedTuple):
     place: Place = NOWHERE
 
 
+class Mention(NamedTuple):
+    """A field or a line that reads the key, and is not a selector: a relabeling rule or a policy, say."""
+
+    object: Ref | None  # None for a line of a file that holds no object, such as a template.
+    field: str | None
+    place: Place = NOWHERE
+    value: str | None = None  # The one value of the label that it concerns, if that is known.
+
+    def __str__(self) -> str:
+        if self.place.file or not self.object:
+            return str(self.place._replace(column=None))
+        return f"{self.object} in {self.object.namespace}" if self.object.namespace else str(self.object)
+
+
 class KeyUses(NamedTuple):
     """The outcome of `--uses`."""
 
     uses: Sequence[Use]
+    mentions: Sequence[Mention] = ()
 
 
 class RunList(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from kubectl_safelabel.core.objects import FILE_UID_PREFIX, Json, Ref
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.migrations import migrated_row
-from kubectl_safelabel.core.report.outcomes import KeyUses, Outcome, RunList, Use
+from kubectl_safelabel.core.report.outcomes import KeyUses, Mention, Outcome, RunList, Use
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import (
     AS_ASKED,
@@ -83,7 +83,10 @@ def _given(**fields: Any) -> Json:
 
 def _outcome(outcome: Outcome | None) -> Json:
     if isinstance(outcome, KeyUses):
-        return {"uses": [_use(use) for use in outcome.uses]}
+        return {
+            "uses": [_use(use) for use in outcome.uses],
+            "mentions": [_mention(own) for own in outcome.mentions],
+        }
     return {"runs": outcome.runs} if isinstance(outcome, RunList) else {}
 
 
@@ -114,6 +117,11 @@ def _intent(moved: MovedKey) -> str:
 def _use(use: Use) -> Json:
     *fields, _ = use._asdict().items()
     return dict(fields) | {"object": _ref(use.object), "file": use.place.file, "line": use.place.line}
+
+
+def _mention(mention: Mention) -> Json:
+    place = mention.place
+    return {"object": _ref(mention.object), "field": mention.field, "file": place.file, "line": place.line}
 
 
 def _finding(finding: Finding) -> Json:

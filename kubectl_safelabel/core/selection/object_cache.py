@@ -103,6 +103,10 @@ class ObjectCache:
         self._asked[request] = self._is_required or self._asked.get(request, False)
         return []
 
+    def note_unread(self, request: ListRequest) -> None:
+        """Make `gaps` name a list that could not be read, though no rule asked this cache for it."""
+        self._asked[request] = True
+
     def with_changes(self, applied: Sequence[Json], deleted: Sequence[Json] = ()) -> "ObjectCache":
         """Return a view of this cache with some objects updated or created, and others deleted."""
         return _ChangedCache(self, applied, deleted)

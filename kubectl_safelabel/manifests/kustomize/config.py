@@ -77,8 +77,5 @@ class KustomizeConfig:
         if not key_field.inline:
             return self.item.token(path, of_key=True).place
         outer, number = key_field.inline
-        text = self.item.token(outer)
         inner = list(documents(at(self.item.body, outer), ""))[number].layout.token(path, of_key=True).place
-        # Only in a literal block does each line of the text stand on a line of the file.
-        below = (inner.line or 0) if text.text.startswith("|") else 0
-        return Place(self.file.name, (text.place.line or 1) + below)
+        return self.item.place_in_text(outer, (inner.line or 1) - 1)

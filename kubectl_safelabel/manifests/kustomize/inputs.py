@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from kubectl_safelabel.core.kinds.recognition import is_object
+from kubectl_safelabel.core.objects import dig
 from kubectl_safelabel.manifests.kustomize.kustomizations import (
     Kustomization,
     Kustomizations,
@@ -25,12 +26,19 @@ class Inputs(NamedTuple):
 
     resources: list[str]
     configs: list[str]  # Kustomizations, patches, transformers and replacements.
-    others: list[str]  # Files whose text a generator embeds, and schemas.
+    others: list[str]  # Files whose text a ConfigMap's generator embeds, and schemas.
+    secrets: list[str]  # Files whose text a Secret's generator embeds.
     obstacles: list[str]  # Each reason that the build would need the network or a plugin.
 
     @property
     def files(self) -> list[str]:
-        return [*self.configs, *self.resources, *self.others]
+        return [*self.configs, *self.resources, *self.others, *self.secrets]
+
+    def list_for(self, field: str, is_secret: bool) -> list[str]:
+        """Return the list in which a file belongs, given the field that names it."""
+        if is_secret:
+            return self.secrets
+        return self.resources if field in _RESOURCES else self.configs if field in _CONFIGS else self.others
 
     def extend(self, other: "Inputs") -> None:
         for own, more in zip(self, other, strict=True):
@@ -46,8 +54,10 @@ class InputFinder:
     def inputs(self, kustomization: Kustomization) -> Inputs:
         """Return the files that this kustomization and its bases read."""
         if kustomization.file not in self._found:
-            self._found[kustomization.file] = Inputs([], [], [], [])  # One that includes itself ends here.
-            found = Inputs([], [kustomization.file], [], [])
+            self._found[kustomization.file] = Inputs(
+                [], [], [], [], []
+            )  # One that includes itself ends here.
+            found = Inputs([], [kustomization.file], [], [], [])
             if kustomization.data.get("helmCharts") or kustomization.data.get("helmChartInflationGenerator"):
                 found.obstacles.append("it runs Helm")
             self._add_named(found, kustomization.data, kustomization.folder)
@@ -56,6 +66,8 @@ class InputFinder:
 
     def _add_named(self, found: Inputs, data: Any, folder: str) -> None:
         """Add the files that a kustomization or a plugin's configuration names."""
+        is_secret = dig(data, "kind") == "SecretGenerator"
+        in_secrets = set(_file_names(data if is_secret else dig(data, "secretGenerator")))
         for field, name in sorted(_file_names(data), key=lambda named: named[0] in _RESOURCES):
             path = os.path.normpath(os.path.join(folder, name))
             base = self._kustomizations.in_folder(path) if field in (*_RESOURCES, *_PLUGINS) else None
@@ -65,7 +77,7 @@ class InputFinder:
                 # The name is left out, because a URL may hold a token.
                 found.obstacles.append(f"an entry under {field} is remote or missing")
             elif field in _PLUGINS:
-                inputs = self.inputs(base) if base else Inputs([path], [], [], [])
+                inputs = self.inputs(base) if base else Inputs([path], [], [], [], [])
                 found.extend(inputs._replace(resources=[], configs=[*inputs.configs, *inputs.resources]))
                 self._add_plugins(
                     found, [data for file in inputs.resources for data in read_quietly(file)], folder
@@ -73,13 +85,7 @@ class InputFinder:
             elif base:
                 found.extend(self.inputs(base))
             elif os.path.isfile(path):
-                (
-                    found.resources
-                    if field in _RESOURCES
-                    else found.configs
-                    if field in _CONFIGS
-                    else found.others
-                ).append(path)
+                found.list_for(field, (field, name) in in_secrets).append(path)
 
     def _add_plugins(self, found: Inputs, configs: list[Any], folder: str) -> None:
         for config in filter(is_object, configs):

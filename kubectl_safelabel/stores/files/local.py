@@ -12,7 +12,7 @@ from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest, Targets, no_match
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Place
-from kubectl_safelabel.core.report.outcomes import Use
+from kubectl_safelabel.core.report.outcomes import Mention, Use
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.manifests.manifest_file import manifest_files
 from kubectl_safelabel.manifests.whole_objects import whole_objects
@@ -43,6 +43,11 @@ class LocalStore:
         return ()
 
     def other_uses(self, query: Query) -> Iterable[Use]:
+        return ()
+
+    def mentions(
+        self, query: Query, cache: "ObjectCache", namespaces: Sequence[str | None]
+    ) -> Iterable[Mention]:
         return ()
 
     def fill(self, cache: "ObjectCache") -> None:

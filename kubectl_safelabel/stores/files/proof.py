@@ -93,7 +93,7 @@ class BuildProof:
             return False
         pattern = key_pattern({row.key for row in rows})
         return not (
-            any(self._real(file) in self._edited for file in inputs.others)
+            any(self._real(file) in self._edited for file in (*inputs.others, *inputs.secrets))
             or any(_COPIES_ALL_LABELS.search(self._text(file)) for file in inputs.configs)
             or any(pattern.search(self._text(file)) for file in (*inputs.configs, *inputs.resources))
         )

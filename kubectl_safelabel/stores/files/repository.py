@@ -28,9 +28,10 @@ from kubectl_safelabel.core.plan.consequences import unedited_labels
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest, no_match, unknown_types
 from kubectl_safelabel.core.report.findings import Entry, Finding, Place, Severity, about
-from kubectl_safelabel.core.report.outcomes import Use
+from kubectl_safelabel.core.report.outcomes import Mention, Use
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import NotWritten, Result, Row
+from kubectl_safelabel.core.selection.mentions import found_in, found_in_object, outside
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.manifests.editable import EditableFile, ManifestEdit
 from kubectl_safelabel.manifests.folder import ManifestFolder
@@ -39,7 +40,8 @@ from kubectl_safelabel.manifests.kustomize.inputs import InputFinder
 from kubectl_safelabel.manifests.manifest_file import ManifestFile, manifest_files
 from kubectl_safelabel.manifests.sources import no_files
 from kubectl_safelabel.manifests.yaml_reader import Spans, all_spans, no_spans
-from kubectl_safelabel.stores.files.left_behind import left_behind
+from kubectl_safelabel.stores.files.left_behind import left_behind, uneditable_files
+from kubectl_safelabel.stores.files.mentions import mentions_in_text, placed
 from kubectl_safelabel.stores.files.proof import BuildProof, EditedFile
 from kubectl_safelabel.stores.files.replacing import Draft, remove_abandoned_drafts, replace_all
 from kubectl_safelabel.stores.store import Proved
@@ -107,6 +109,22 @@ class Repository:
 
     def other_uses(self, query: Query) -> Iterable[Use]:
         return (use for config in self._configs.values() for use in config.uses(query))
+
+    def mentions(
+        self, query: Query, cache: ObjectCache, namespaces: Sequence[str | None]
+    ) -> Iterable[Mention]:
+        for body in self._folder.objects:
+            if (ref := Ref.of(body)).namespace in (None, namespaces[0]) or not namespaces[0]:
+                yield from placed(ref, self._folder.origin(ref)[1], found_in_object(body, query, cache.types))
+        for config in self._configs.values():
+            known = (own.inline[0] if own.inline else own.path for own in config.key_fields.values())
+            yield from placed(config.ref, config.item, outside(found_in(config.item.body, query), known))
+        finder, loaded = InputFinder(self._folder.kustomizations), {file.path for file in self._loaded}
+        inputs = [finder.inputs(own) for own in self._folder.kustomizations.found]
+        secrets = {file for own in inputs for file in own.secrets}
+        embedded = [file for own in inputs for file in own.others]
+        for file in uneditable_files([*self._skipped(), *embedded], (), loaded | secrets):
+            yield from mentions_in_text(file, query.key)
 
     def fill(self, cache: ObjectCache) -> None:
         self._folder.fill_with_pods(cache)

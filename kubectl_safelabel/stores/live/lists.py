@@ -12,11 +12,12 @@ from kubectl_safelabel.core.selection.pods import slim_pod
 
 def read_list(cluster: Cluster, cache: ObjectCache, request: ListRequest) -> None:
     """Fetch one list of objects into the cache, or record in the cache why the list could not be read."""
-    with _noting_failure(cluster, cache, request):
-        cache.lists[request] = [_slim(body) for body in _each(cluster, request)]
+    with noting_failure(cluster, cache, request):
+        cache.lists[request] = [_slim(body) for body in each_listed(cluster, request)]
 
 
-def _each(cluster: Cluster, request: ListRequest) -> Iterator[Json]:
+def each_listed(cluster: Cluster, request: ListRequest) -> Iterator[Json]:
+    """Yield the requested objects as the server has them, a page at a time."""
     is_namespace = request.field == NAMESPACE_FIELD
     narrowed = f"{request.field}={request.value}" if request.field and not is_namespace else None
     resource = cluster.types.listable()[request.type]
@@ -27,7 +28,7 @@ def _each(cluster: Cluster, request: ListRequest) -> Iterator[Json]:
 
 
 @contextlib.contextmanager
-def _noting_failure(cluster: Cluster, cache: ObjectCache, request: ListRequest) -> Iterator[None]:
+def noting_failure(cluster: Cluster, cache: ObjectCache, request: ListRequest) -> Iterator[None]:
     """Record a forbidden list, or a failed list of a custom type. Any other failure fails the run."""
     try:
         yield

@@ -14,7 +14,7 @@ from kubectl_safelabel.core.plan.replay import Edits
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest
 from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Place
-from kubectl_safelabel.core.report.outcomes import Use
+from kubectl_safelabel.core.report.outcomes import Mention, Use
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.selection.object_cache import AvailableTypes, ObjectCache
 from kubectl_safelabel.core.text import escaped, quoted
@@ -22,6 +22,7 @@ from kubectl_safelabel.stores.live.counterparts import read_counterparts
 from kubectl_safelabel.stores.live.existing import with_existing
 from kubectl_safelabel.stores.live.fetching import ObjectFetcher
 from kubectl_safelabel.stores.live.lists import read_list
+from kubectl_safelabel.stores.live.mentions import MentionSearch
 from kubectl_safelabel.stores.live.patching import Patcher
 from kubectl_safelabel.stores.store import Counterpart, Proved
 from kubectl_safelabel.stores.workers import Workers
@@ -93,6 +94,13 @@ class LiveStore:
 
     def other_uses(self, query: Query) -> Iterable[Use]:
         return ()
+
+    def mentions(
+        self, query: Query, cache: ObjectCache, namespaces: Sequence[str | None]
+    ) -> Iterable[Mention]:
+        search = MentionSearch(self.cluster, cache, query, namespaces)
+        self._workers.each("Searching for mentions", search.types(), search.search)
+        return search.found()
 
     def fill(self, cache: ObjectCache) -> None:
         if not cache.available:

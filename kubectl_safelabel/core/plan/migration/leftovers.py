@@ -68,8 +68,8 @@ def leftover_findings(migration: Migration, rules: EditRules, is_settled: bool) 
             text += "; this command does that around its running pods, and then --migrate can finish"
             recipe = _recipe(reader, migration.move, rules.command.replace(" safelabel", "", 1))
             yield about(entries, home, Severity.DISRUPTIVE, "immutable-selector", text, recipe)
-    if migration.mentions and migration.kept:
-        message = f"{quoted(old)} is not removed, because it is mentioned in {listed(migration.mentions)}"
+    if migration.kept and (mentions := migration.mentions_of(own.labels for own in migration.kept)):
+        message = f"{quoted(old)} is not removed, because it is mentioned in {listed(mentions)}"
         yield Finding(
             Severity.WARNING, "left-behind", message, "edit those by hand, or add --allow left-behind"
         )

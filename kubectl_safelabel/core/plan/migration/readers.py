@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kubectl_safelabel.core.kinds.known_kinds import TEMPLATE_LABELS
-from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
+from kubectl_safelabel.core.kinds.propagation import WORKLOAD_KINDS
 from kubectl_safelabel.core.labels.edits import Edit
 from kubectl_safelabel.core.labels.key_moves import KeyMove
 from kubectl_safelabel.core.objects import Json, Ref, controller_of, dig, is_within, type_in
@@ -31,7 +31,6 @@ from kubectl_safelabel.core.text import listed
 
 # These are many, and in another namespace they can select nothing but nodes and namespaces.
 _MADE_BY_WORKLOADS = ("Pod", "ReplicaSet.apps")
-_WORKLOAD_KINDS = {type_.partition(".")[0] for type_ in TEMPLATE_FIELDS}
 
 
 class Reader(NamedTuple):
@@ -74,7 +73,7 @@ class ReaderSearch:
                     for labels in self._maps.near(selection.selector)
                     if self._depends(selection, labels)
                 ]
-                if dig(controller_of(body), "kind") in _WORKLOAD_KINDS:
+                if dig(controller_of(body), "kind") in WORKLOAD_KINDS:
                     # It repeats its workload's selectors, and counts only where its labels are edited
                     # directly.
                     needs = [

@@ -11,6 +11,7 @@ from kubectl_safelabel.core.objects import FILE_UID_PREFIX, OWN_LABELS, Json, Re
 from kubectl_safelabel.core.plan.migration.holders import Holders, MigrationScope
 from kubectl_safelabel.core.plan.migration.readers import ReaderSearch
 from kubectl_safelabel.core.plan.target_objects import TargetObject
+from kubectl_safelabel.core.report.outcomes import Mention
 from kubectl_safelabel.core.selection.immutable import is_immutable, is_recreated
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
@@ -41,11 +42,11 @@ class Kept(NamedTuple):
 class Migration:
     """What is left to do to move a key, given the objects as they are now. It keeps no other state.
 
-    `mentions` name the things other than selectors that read the old key.
+    `mentions` are the things other than selectors that read the old key.
     """
 
     def __init__(
-        self, move: KeyMove, scope: MigrationScope, cache: ObjectCache, mentions: Sequence[str] = ()
+        self, move: KeyMove, scope: MigrationScope, cache: ObjectCache, mentions: Sequence[Mention] = ()
     ) -> None:
         self.move, self.scope, self.cache, self.mentions = move, scope, cache, mentions
         self.holders = Holders(move, scope, cache)
@@ -99,7 +100,13 @@ class Migration:
             return f"{listed(readers)} still {'selects' if len(readers) == 1 else 'select'} by it"
         if _is_fixed(labels):
             return f"the server does not let {labels.field} change"
-        return f"it is mentioned in {listed(self.mentions)}" if self.mentions else None
+        mentions = self.mentions_of([labels])
+        return f"it is mentioned in {listed(mentions)}" if mentions else None
+
+    def mentions_of(self, maps: Iterable[LabelDiff]) -> list[str]:
+        """Return the name of each mention that may concern the old key in one of these label maps."""
+        values = {None, *(own.before[key] for own in maps for key in self.move.among(own.before))}
+        return list(dict.fromkeys(str(own) for own in self.mentions if own.value in values))
 
     def _copies(self) -> Iterable[tuple[Json, Edit]]:
         copy = self.move._replace(removes=False)
