@@ -33,7 +33,9 @@ def test_with_the_role_nothing_built_in_goes_unchecked(kube):
     kube.kubectl("create clusterrolebinding impact --clusterrole=safelabel-impact --user=alice")
     eventually(lambda: kube.kubectl("auth can-i list storageclasses --as alice").code == 0)
     edits = ["node/x a-", "pod/web a-", f"ns/{kube.namespace} a=1", "svc/web a=1", "deploy/web --for pods a-"]
-    assert [kube.run(f"{words} {gated}").code for words in (*edits, "--uses app")] == [0] * 6
+    assert [kube.run(f"{words} {gated}").code for words in edits] == [0] * 5
+    [note] = kube.report("--uses app --as alice").report["findings"]
+    assert note["message"] == "not looked at: ConfigMap, as you may not list them"
     assert kube.labels(node) == {}
     assert kube.kubectl("auth can-i list secrets --as alice").code == 1
 
