@@ -4,13 +4,15 @@ from collections.abc import Iterator
 
 from kubectl_safelabel.checks.neighbours import Neighbours
 from kubectl_safelabel.core.kinds.known_kinds import NODE_LABELS
-from kubectl_safelabel.core.objects import Json, Ref, labels_at, type_in
+from kubectl_safelabel.core.objects import Json, Ref, dig, labels_at, type_in
 from kubectl_safelabel.core.report.findings import Entry, Severity
 from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.machines import (
+    FIX_SPEC,
     MACHINE,
     MACHINE_SET,
     POOL,
+    blockers,
     invalid_keys,
     machines_of,
     with_nodes,
@@ -58,20 +60,22 @@ def selectors_without_pool(neighbours: Neighbours) -> Iterator[Effect]:
 
 
 def _missing_labels(machine: Json, node: Json) -> Iterator[Effect]:
-    """Yield an error if an invalid label blocks the Machine's labels, or a warning if the Node lacks any."""
+    """Yield an error if something invalid blocks the Machine's labels, or a warning if the Node lacks any."""
     wanted, present, ref = labels_at(machine, NODE_LABELS), labels_at(node), Ref.of(machine)
-    blockers = invalid_keys(wanted)
-    missing = [key for key, value in wanted.items() if present.get(key) != value and key not in blockers]
+    invalid = invalid_keys(wanted)
+    missing = [key for key, value in wanted.items() if present.get(key) != value and key not in invalid]
     text = f"{Ref.of(node)} lacks {listed(list(map(quoted, missing)), 10) or 'its labels'}"
-    if blockers:
-        text += ", blocked by the invalid " + listed([quoted(f"{key}={wanted[key]}") for key in blockers], 10)
-        words = [str(ref), "-n", str(ref.namespace), "--for", "nodes", "--", *(f"{key}-" for key in blockers)]
-        fix = f"overwrite it, or remove it: kubectl safelabel {' '.join(map(shell_word, words))}"
-        yield Effect(
-            Severity.ERROR, "blocked-labels", [Entry(ref, NODE_LABELS, blockers[0])], text, suggestion=fix
+    entry = Entry(ref, NODE_LABELS, next(iter(invalid or missing), None))
+    if (blocking := blockers(machine, wanted)) and (invalid or missing):
+        text += f", blocked by the invalid {listed(blocking, 10)}"
+        text += (
+            "; its taints are blocked too, and land once that is mended"
+            if dig(machine, "spec.taints")
+            else ""
         )
+        words = [str(ref), "-n", str(ref.namespace), "--for", "nodes", "--", *(f"{key}-" for key in invalid)]
+        fix = f"overwrite it, or remove it: kubectl safelabel {' '.join(map(shell_word, words))}"
+        yield Effect(Severity.ERROR, "blocked-labels", [entry], text, suggestion=fix if invalid else FIX_SPEC)
     elif missing:
         fix = "if this lasts, check the nodelink controller's log"
-        yield Effect(
-            Severity.WARNING, "not-on-node", [Entry(ref, NODE_LABELS, missing[0])], text, suggestion=fix
-        )
+        yield Effect(Severity.WARNING, "not-on-node", [entry], text, suggestion=fix)

@@ -13,6 +13,7 @@ from kubectl_safelabel.core.selection.selector_fields import MatchRule
 from kubectl_safelabel.core.selection.workloads import owner_uid
 from kubectl_safelabel.core.text import listed, quoted
 from kubectl_safelabel.impact import admission, network, pools, renames, scheduling, services
+from kubectl_safelabel.impact.blocked_machines import blocked_machines
 from kubectl_safelabel.impact.context import ImpactContext
 from kubectl_safelabel.impact.controllers import controllers, ownership, restored_names, with_name_restored
 from kubectl_safelabel.impact.managed_labels import owned_labels
@@ -29,7 +30,9 @@ from kubectl_safelabel.impact.selector_edits import (
     without_edited,
 )
 from kubectl_safelabel.impact.special_label_effects import special_label_effects
+from kubectl_safelabel.impact.topology import crowded_domains
 from kubectl_safelabel.impact.unpropagated import unpropagated_labels
+from kubectl_safelabel.impact.volume_zones import stranded_volumes
 
 Rule = Callable[[Match, ImpactContext], Iterable[Effect]]
 
@@ -72,12 +75,15 @@ def assess(comparison: Comparison, cache: ObjectCache, options: Options) -> Iter
     for pods in context.pods.values():
         yield from controllers(pods)
     yield from scheduling.placement(matches, context)
+    yield from grouped(crowded_domains(context))
+    yield from grouped(stranded_volumes(context))
     yield from scheduling.load_balancers(context)
     yield from pools.membership(context.nodes, cache)
     yield from pod_security(of_type(label_diffs, "Namespace"), cache)
     if not options.is_diff:  # Whoever writes a manifest can see its template.
         yield from grouped(unpropagated_labels(diffs, cache))
     yield from machine_effects(label_diffs, cache)
+    yield from grouped(blocked_machines(label_diffs, cache))
     yield from grouped(
         effect for label_diff in label_diffs for effect in special_label_effects(label_diff, cache)
     )

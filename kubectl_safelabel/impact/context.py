@@ -21,7 +21,7 @@ from kubectl_safelabel.core.selection.selector_fields import ANY_KIND, UNKNOWN_K
 from kubectl_safelabel.core.selection.selectors import NOTHING
 from kubectl_safelabel.impact.matches import Match
 from kubectl_safelabel.impact.namespace_pods import NamespacePods
-from kubectl_safelabel.impact.node_labels import node_label_diffs
+from kubectl_safelabel.impact.node_labels import node_label_diffs, with_name
 
 Part = LabelIndex | NamespacePods
 
@@ -70,6 +70,14 @@ class ImpactContext:
         """Return the new pods, and pods that represent those of new workloads."""
         bodies = with_template_pods(self.comparison.new, DeployedLabels())
         return LabelIndex(LabelDiff.unchanged(body) for body in bodies if type_in(body) == "Pod")
+
+    @functools.cached_property
+    def all_nodes(self) -> list[LabelDiff]:
+        """Return every node, with its taints, and with its labels before and after the run."""
+        nodes = {Ref.of(body).name: LabelDiff.unchanged(body) for body in self.cache.all("Node")}
+        for edited in self.nodes:
+            nodes[edited.ref.name] = edited._replace(body=nodes.get(edited.ref.name, edited).body)
+        return list(map(with_name, nodes.values()))
 
     @functools.cached_property
     def upgraded(self) -> set[Ref]:

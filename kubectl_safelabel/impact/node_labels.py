@@ -10,7 +10,7 @@ from kubectl_safelabel.core.plan.patch import edited
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.effects import Effect, grouped
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex, of_type
-from kubectl_safelabel.core.selection.machines import MACHINE, invalid_keys, with_nodes
+from kubectl_safelabel.core.selection.machines import MACHINE, blockers, with_nodes
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.selections import main_selector
 from kubectl_safelabel.core.text import counted, it_or_them, listed, quoted
@@ -33,6 +33,15 @@ def node_label_diffs(label_diffs: list[LabelDiff], cache: ObjectCache) -> LabelI
     return LabelIndex(nodes.values())
 
 
+def with_name(node: LabelDiff) -> LabelDiff:
+    """Return the node's labels before and after the run, with the node's name added as a label.
+
+    An affinity can also match the field metadata.name, which is simplest to treat as a label.
+    """
+    name = {"metadata.name": node.ref.name}
+    return node._replace(before=node.before | name, after=node.after | name)
+
+
 def _passed_to_nodes(
     label_diffs: list[LabelDiff], cache: ObjectCache
 ) -> Iterator[tuple[LabelDiff, Json, Mapping[str, str | None]]]:
@@ -42,7 +51,7 @@ def _passed_to_nodes(
     domains.
     """
     if machines := {
-        m.ref: m for m in of_type(label_diffs, MACHINE, NODE_LABELS) if not invalid_keys(m.after)
+        m.ref: m for m in of_type(label_diffs, MACHINE, NODE_LABELS) if not blockers(m.body, m.after)
     }:
         for body, node in with_nodes((m.body for m in machines.values()), cache.all("Node", whole=False)):
             yield machines[Ref.of(body)], node, machines[Ref.of(body)].after
@@ -85,7 +94,7 @@ def _set_by_machines(label_diffs: list[LabelDiff], cache: ObjectCache) -> Iterat
     for machine, body in with_nodes(cache.all(MACHINE), (node.body for node in nodes.values())):
         node, theirs = nodes[Ref.of(body)], edited.get(Ref.of(machine), labels_at(machine, NODE_LABELS))
         keys = [quoted(key) for key, value in node.edits.items() if theirs.get(key, value) != value]
-        if keys and not invalid_keys(theirs):
+        if keys and not blockers(machine, theirs):
             whose = str(Ref.of(machine)) if len(nodes) == 1 else "the Machine"
             text = f"{whose} sets {listed(keys)}, and will put {it_or_them(keys)} back"
             fix = "edit the Machine too, or its MachineSet with --for nodes --existing"

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from kubectl_safelabel.core.labels.special_labels import EXCLUDE_FROM_BALANCERS
-from kubectl_safelabel.core.objects import Labels, Ref, controller_of, dig
+from kubectl_safelabel.core.objects import Labels, Ref, at, controller_of, dig
 from kubectl_safelabel.core.report.findings import Entry, Severity
 from kubectl_safelabel.core.selection.builtin import PLACEMENT
 from kubectl_safelabel.core.selection.effects import Effect, grouped
@@ -16,13 +16,15 @@ from kubectl_safelabel.core.selection.label_diffs import (
 )
 from kubectl_safelabel.core.selection.object_cache import ListRequest, ObjectCache
 from kubectl_safelabel.core.selection.pods import is_current, is_live
-from kubectl_safelabel.core.selection.selections import node_selector, selections
+from kubectl_safelabel.core.selection.selections import nodes_of_pod_spec, pod_spec_path
 from kubectl_safelabel.core.selection.selector_fields import MatchMessage, MatchRule
 from kubectl_safelabel.core.selection.selectors import Selector
+from kubectl_safelabel.core.selection.taints import takes
 from kubectl_safelabel.core.selection.workloads import is_run_by, node_of
 from kubectl_safelabel.core.text import counted
 from kubectl_safelabel.impact.context import ImpactContext
 from kubectl_safelabel.impact.matches import Match, starts_and_stops
+from kubectl_safelabel.impact.node_labels import with_name
 
 _DAEMON = MatchMessage("daemonset-pod", "selecting", gained=Severity.NOTE)
 
@@ -33,28 +35,28 @@ def placement(matches: list[Match], context: ImpactContext) -> Iterator[Effect]:
     A node selector and a required node affinity are evaluated together.
     """
     concerned = {
-        m.selection.ref: m for m in matches if m.selection.selector_field.rule is MatchRule.PLACEMENT
+        (m.selection.ref, pod_spec_path(m.selection)): m
+        for m in matches
+        if m.selection.selector_field.rule is MatchRule.PLACEMENT
     }
-    nodes, alike = LabelIndex(map(_with_name, context.nodes if concerned else ())), list[Effect]()
+    nodes, alike = LabelIndex(map(with_name, context.nodes if concerned else ())), list[Effect]()
     edited = {diff.ref.uid: diff for diff in context.comparison.changed} if concerned else {}
-    for ref, (selection, _, _, causes) in concerned.items():
+    for (ref, path), (selection, _, _, causes) in concerned.items():
         own = edited[ref.uid] if causes else None
-        before = node_selector(selections(own.before if own else selection.body))
-        after = node_selector(selections(own.after)) if own else before
+        before = nodes_of_pod_spec(own.before if own else selection.body, path)
+        after = nodes_of_pod_spec(own.after, path) if own else before
         match = Match(
             selection._replace(
                 selector=before, selector_field=selection.selector_field._replace(is_main=True)
             ),
-            _diff_between(before, after, _all_nodes(nodes, context.cache)) if own else nodes.diff(before),
+            _diff_between(before, after, context.all_nodes) if own else nodes.diff(before),
             after,
             causes,
         )
         if ref.type == "DaemonSet.apps":
             yield from match.placed(_daemon_set(match, context.cache))
         elif match.diff.lost and is_current(selection.body):
-            alike += match.placed(
-                _stranded(match) if ref.type == "Pod" else _nowhere_left(match, nodes, context.cache)
-            )
+            alike += match.placed(_stranded(match) if ref.type == "Pod" else _nowhere_left(match, context))
     yield from grouped(alike)
 
 
@@ -72,7 +74,7 @@ def load_balancers(context: ImpactContext) -> Iterator[Effect]:
     if balanced := [
         Entry(Ref.of(body), "spec.type") for body in services if dig(body, "spec.type") == "LoadBalancer"
     ]:
-        left = sum(_balances(node.after) for node in _all_nodes(context.nodes, context.cache))
+        left = sum(_balances(node.after) for node in context.all_nodes)
         # From 1.34 the cloud controller ignores a false value, and MetalLB never does.
         is_certain = any(
             node.after[EXCLUDE_FROM_BALANCERS].lower() not in ("false", "f", "0") for node in leaving
@@ -92,23 +94,8 @@ def _balances(labels: Labels) -> bool:
     return EXCLUDE_FROM_BALANCERS not in labels
 
 
-def _with_name(node: LabelDiff) -> LabelDiff:
-    """Return the node's labels before and after the run, with the node's name added as a label.
-
-    An affinity can also match the field metadata.name, which is simplest to treat as a label.
-    """
-    name = {"metadata.name": node.ref.name}
-    return node._replace(before=node.before | name, after=node.after | name)
-
-
-def _all_nodes(edited: LabelIndex, cache: ObjectCache) -> Collection[LabelDiff]:
-    """Return the labels of every node, before and after the run."""
-    others = (_with_name(LabelDiff.unchanged(body)) for body in cache.all("Node", whole=False))
-    return {node.ref.name: node for node in (*others, *edited)}.values()
-
-
 def _knows_nodes(cache: ObjectCache) -> bool:
-    return bool(cache.all("Node", whole=False))
+    return bool(cache.all("Node"))
 
 
 def _daemon_set(match: Match, cache: ObjectCache) -> Iterator[Effect]:
@@ -144,22 +131,30 @@ def _stranded(match: Match) -> Iterator[Effect]:
         yield Effect(Severity.WARNING, PLACEMENT.code, [match.entry], text)
 
 
-def _nowhere_left(match: Match, nodes: LabelIndex, cache: ObjectCache) -> Iterator[Effect]:
+def _nowhere_left(match: Match, context: ImpactContext) -> Iterator[Effect]:
     """Yield a warning if no known node is left for a top-level workload's new pods."""
     selection = match.selection
-    if not controller_of(selection.body) and not any(
-        match.selector_after.matches(node.after) for node in _all_nodes(nodes, cache)
-    ):
+    if controller_of(selection.body):
+        return
+    pod_spec = at(selection.body, pod_spec_path(selection))
+    matching = [node for node in context.all_nodes if match.selector_after.matches(node.after)]
+    open_nodes = (node for node in context.all_nodes if takes(node.body, pod_spec))
+    if any(takes(node.body, pod_spec) for node in matching):
+        return
+    if not matching:
+        is_sure = _knows_nodes(context.cache)
         then = (
-            "no other node matches, so new pods cannot run"
-            if _knows_nodes(cache)
-            else "new pods may have nowhere to run"
+            "no other node matches, so new pods cannot run" if is_sure else "new pods may have nowhere to run"
         )
-        yield Effect(
-            Severity.WARNING,
-            PLACEMENT.code,
-            [match.entry],
-            f"stops selecting {match.diff.names[0]}, and {then}",
-            match.to_blame(match.diff.lost),
-            asks_first=_knows_nodes(cache),
-        )
+    elif any(selection.selector.matches(node.before) for node in open_nodes):
+        then = "every other node that matches is cordoned or tainted, so new pods cannot run"
+    else:
+        return  # No node took its new pods before either.
+    yield Effect(
+        Severity.WARNING,
+        PLACEMENT.code,
+        [match.entry],
+        f"stops selecting {match.diff.names[0]}, and {then}",
+        match.to_blame(match.diff.lost),
+        asks_first=_knows_nodes(context.cache),
+    )

@@ -122,7 +122,8 @@ def test_mending_a_machine_is_judged_by_the_labels_that_it_unblocks(kube):
         openshift.pool(kube, name)
     kube.node("x", {f"{ROLE}/worker": ""})
     openshift.machine(kube, "m", {"foo": "bar/baz", f"{ROLE}/infra": ""}, node="x")
-    assert kube.foresee("machine m team=pay --for nodes") == []
+    [said] = kube.foresee("machine m team=pay --for nodes")
+    assert said.endswith('its labels do not reach its Node, because of the invalid "foo=bar/baz"')
     [said] = kube.foresee("machine m foo=bar-baz --for nodes")
     assert said.startswith("disruptive: node/x: pool worker -> infra")
 

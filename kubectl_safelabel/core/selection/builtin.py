@@ -173,7 +173,10 @@ POD_SPEC = [
         SCHEDULING,
         scope=_affinity_scope,
     ),
-    SelectorField(f"{_TERMS}.namespaceSelector", "Namespace", SCHEDULING),
+    SelectorField(f"{_POD_AFFINITY}.{_REQUIRED}.*.namespaceSelector", "Namespace", _AFFINITY),
+    SelectorField(
+        f"{_POD_AFFINITY}.{_PREFERRED}.*.podAffinityTerm.namespaceSelector", "Namespace", SCHEDULING
+    ),
     SelectorField(f"{_SPREAD}.labelSelector", "Pod", SCHEDULING, selects_all=SelectsAll.NEVER),
     SelectorField(f"{{{_TERMS},{_SPREAD}}}.topologyKey", "Node", _TOPOLOGY, SelectorForm.KEY),
     SelectorField(

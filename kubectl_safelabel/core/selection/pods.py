@@ -16,6 +16,7 @@ from kubectl_safelabel.core.objects import (
     type_in,
 )
 from kubectl_safelabel.core.selection.deployed_labels import DeployedLabels
+from kubectl_safelabel.core.selection.taints import is_by_condition
 
 _USED = (
     "{apiVersion,kind}",
@@ -32,6 +33,8 @@ READY = [{"type": "Ready", "status": "True"}]
 def slim_pod(pod: Json) -> Json:
     """Return only the fields of a pod that the rules read, since a cluster's pods can take gigabytes."""
     slim = _SLIM.pruned(pod)
+    if tolerations := [own for own in list_at(pod, "spec.tolerations") if not is_by_condition(own)]:
+        slim = replaced(slim, "spec.tolerations", tolerations)
     return replaced(slim, "status.conditions", READY) if is_ready(pod) else slim
 
 

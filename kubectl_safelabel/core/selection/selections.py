@@ -32,6 +32,7 @@ from kubectl_safelabel.core.selection.selectors import (
 
 _KEY_IN_PATH = re.compile(r"metadata\.labels\[['\"](.*)['\"]\]")
 _WORD = re.compile(r"(?:[\w.?]*labels\.\??)?([\w./-]+)")
+_PLACEMENT_FIELDS = ("nodeSelector", "affinity", "nodeAffinity", "topologySpreadConstraints")
 
 
 def _by_type(rows: SelectorTable) -> dict[str, list[SelectorField]]:
@@ -202,6 +203,17 @@ def node_selector(placement: Iterable[Selection]) -> Selector:
         elif selection.selector_field.rule is MatchRule.PLACEMENT:
             terms.append(selection.selector)
     return Selector(tuple((*always, *term) for term in any_of(terms or [EVERYTHING]).terms))
+
+
+def pod_spec_path(selection: Selection) -> Path:
+    """Return the path to the pod spec that holds a selector of nodes. A custom resource may have several."""
+    path = selection.path
+    return next((path[:length] for length, step in enumerate(path) if step in _PLACEMENT_FIELDS), path[:-1])
+
+
+def nodes_of_pod_spec(body: Json, path: Path) -> Selector:
+    """Return a selector of the nodes that fit the pod spec at this path of the object."""
+    return node_selector(own for own in selections(body) if pod_spec_path(own) == path)
 
 
 def _selector(selector_field: SelectorField, value: Any) -> Selector:

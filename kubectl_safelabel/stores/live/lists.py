@@ -41,4 +41,6 @@ def noting_failure(cluster: Cluster, cache: ObjectCache, request: ListRequest) -
 
 def _slim(body: Json) -> Json:
     slim(body, whole=False)
+    if body["kind"] == "Node":
+        body.pop("status", None)  # It lists every image on the node.
     return slim_pod(body) if body["kind"] == "Pod" else body
