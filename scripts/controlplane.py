@@ -92,8 +92,14 @@ class ControlPlane:
             process.wait()
 
     def controllers(self, names: str) -> contextlib.AbstractContextManager[object]:
-        flags = (f"--kubeconfig={self.kubeconfig}", "--secure-port=0", "--leader-elect=false")
-        return self.program("kube-controller-manager", *flags, f"--controllers={names}")
+        return self._client("kube-controller-manager", f"--controllers={names}")
+
+    def scheduler(self) -> contextlib.AbstractContextManager[object]:
+        return self._client("kube-scheduler")
+
+    def _client(self, name: str, *flags: str) -> contextlib.AbstractContextManager[object]:
+        alone = (f"--kubeconfig={self.kubeconfig}", "--secure-port=0", "--leader-elect=false")
+        return self.program(name, *alone, *flags)
 
     def wait_until_ready(self, server: subprocess.Popen[bytes]) -> None:
         deadline = time.monotonic() + 120

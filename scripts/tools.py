@@ -44,7 +44,7 @@ def pip(*arguments: object) -> None:
 def kubernetes(program: str = "kubectl") -> Path:
     """The folder with this program. envtest's has kubectl, etcd and kube-apiserver, and no controllers."""
     own = os.environ.get("KUBEBUILDER_ASSETS")
-    if own and (program != "kube-controller-manager" or Path(own, program).exists()):
+    if own and (program not in ("kube-controller-manager", "kube-scheduler") or Path(own, program).exists()):
         return Path(own).resolve()
     return conda_forge("kubernetes", "kubernetes-server=1.34", "kubernetes-client=1.34", "etcd")
 
