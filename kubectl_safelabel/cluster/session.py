@@ -16,6 +16,7 @@ from kubectl_safelabel.core.report.errors import Cancelled, Refusal, Unreachable
 DEFAULT_TIMEOUT = 15.0
 # This is short so that, after a write times out, a dead server does not cost a second full timeout.
 _REREAD_TIMEOUT = 5.0
+_NEAR_SECONDS = 0.008
 
 
 Warn = Callable[[str, Ref | None], None]
@@ -55,6 +56,11 @@ class Session:
         self._transport, self._login, self._warn = transport, login, warn
         self._timeout = timeout or DEFAULT_TIMEOUT
         self._reread_timeout = timeout or _REREAD_TIMEOUT
+
+    @property
+    def is_near(self) -> bool:
+        """Return True if the server has answered in about the time that a TLS handshake takes to compute."""
+        return self._transport.quickest_reply < _NEAR_SECONDS
 
     def read(self, request: Request, rereading: bool = False) -> Reply:
         """Send a request that changes nothing, retrying transient failures until the backoff gives up.

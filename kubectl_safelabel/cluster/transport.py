@@ -3,6 +3,7 @@
 import functools
 import ipaddress
 import json
+import math
 import ssl
 import threading
 import time
@@ -65,6 +66,7 @@ class Transport:
         self.name_run(run_id)
         if not config.cluster.get("disable-compression"):
             self._headers["Accept-Encoding"] = "gzip"
+        self.quickest_reply = math.inf  # In seconds.
         self._lock = threading.Lock()
         self._pool_for = functools.cache(self._new_pool)
 
@@ -91,6 +93,7 @@ class Transport:
                 request.method, url, body, headers, redirect=False, assert_same_host=False, timeout=timeout
             )
             status = str(reply.status)
+            self.quickest_reply = min(self.quickest_reply, time.monotonic() - started)
             return Response(reply.status, reply.headers, reply.data)
         except (exceptions.HTTPError, OSError) as error:
             raise self._explain(error, timeout) from None

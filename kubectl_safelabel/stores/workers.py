@@ -21,8 +21,10 @@ class Workers:
         self._count, self._stop, self._progress = count, stop, progress
         threading.stack_size(_STACK_BYTES)
 
-    def each(self, step: str, items: Iterable[Item], work: Callable[[Item], None]) -> None:
-        """Call `work` on each item, until the items run out or the run stops.
+    def each(
+        self, step: str, items: Iterable[Item], work: Callable[[Item], None], most: int | None = None
+    ) -> None:
+        """Call `work` on each item, on at most `most` threads, until the items run out or the run stops.
 
         An exception in `work` stops the run, and is raised here after the other threads have finished.
         """
@@ -37,7 +39,7 @@ class Workers:
                     failures.append(failure)
                     self._stop.set()
 
-        threads = _start(drain, min(self._count, total))
+        threads = _start(drain, min(self._count, total, most or total))
         if not threads:
             drain()
         for thread in threads:

@@ -27,6 +27,9 @@ from kubectl_safelabel.stores.live.patching import Patcher
 from kubectl_safelabel.stores.store import Counterpart, Proved
 from kubectl_safelabel.stores.workers import Workers
 
+# Each list in flight needs a connection. Most lists are empty, so near the server it is quicker to wait.
+_LISTS_AT_ONCE_NEARBY = 3
+
 
 class LiveStore:
     """The store that reads, rehearses and writes objects through the API server."""
@@ -115,6 +118,7 @@ class LiveStore:
             "Reading what could select these objects",
             cache.wanted,
             functools.partial(read_list, self.cluster, cache),
+            most=_LISTS_AT_ONCE_NEARBY if self.cluster.session.is_near else None,
         )
 
     def place_of(self, entry: Entry) -> Place:
