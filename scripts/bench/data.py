@@ -28,6 +28,20 @@ _ADD_ONS = {
     "monitoring.coreos.com": "Alertmanager AlertmanagerConfig PodMonitor Probe Prometheus PrometheusAgent"
     " PrometheusRule ScrapeConfig ServiceMonitor ThanosRuler",
 }
+# Of 156 real CRDs, these are the ones with a selector that could reach a ConfigMap.
+_POLICIES = {
+    "argoproj.io": "ApplicationSet Rollout",
+    "kyverno.io": "CleanupPolicy ClusterCleanupPolicy ClusterPolicy Policy PolicyException",
+    "machine.openshift.io": "ControlPlaneMachineSet",
+    "mutations.gatekeeper.sh": "Assign AssignImage AssignMetadata ModifySet",
+    "policies.kyverno.io": " ".join(
+        f"{scope}{verb}Policy"
+        for scope in ("", "Namespaced")
+        for verb in ("Deleting", "Generating", "ImageValidating", "Mutating", "Validating")
+    ),
+    "velero.io": "Schedule",
+}
+_REPORTS = "wgpolicyk8s.io"
 _DEPLOYMENT = """\
 apiVersion: apps/v1
 kind: Deployment
@@ -66,17 +80,8 @@ def configmaps(plane: ControlPlane, count: int) -> str:
 
 @functools.cache
 def add_ons(plane: ControlPlane) -> str:
-    """The namespace of a Service that a ServiceMonitor selects.
-
-    The CRDs are stand-ins, unless $BENCH_CRDS names folders of real ones, with commas between them.
-    """
-    crds = (_crd(group, kind) for group, kinds in _ADD_ONS.items() for kind in kinds.split())
-    for words, text in (
-        (f"create -f {os.environ.get('BENCH_CRDS', '-')}", "".join(map(json.dumps, crds))),
-        ("wait crd --all --for=condition=established", ""),
-    ):
-        command, env = ["kubectl", *words.split()], plane.environment(plane.folder)
-        subprocess.run(command, env=env, input=text.encode(), stdout=subprocess.DEVNULL, check=True)
+    """The namespace of a Service that a ServiceMonitor selects, in a cluster with 14 CRDs."""
+    _install(plane, (_crd(group, kind) for group, kinds in _ADD_ONS.items() for kind in kinds.split()))
     service = {"metadata": {"name": "web", "labels": {"app": "web"}}, "spec": {"ports": [{"port": 80}]}}
     namespace = _fill(plane, "add-ons", "services", [service])
     monitor = {
@@ -91,6 +96,40 @@ def add_ons(plane: ControlPlane) -> str:
         monitor | {"spec": spec},
     )
     return namespace
+
+
+@functools.cache
+def many_add_ons(plane: ControlPlane) -> str:
+    """The namespace of one ConfigMap, in a cluster with 156 CRDs."""
+    crds = [_crd(group, kind) for group, kinds in _POLICIES.items() for kind in kinds.split()]
+    crds += [_crd("monitoring.coreos.com", "ServiceMonitor"), _crd(_REPORTS, "PolicyReport", "v1alpha2")]
+    fields = ("podSelector", "nodeSelector", None)
+    crds += [
+        _crd(f"g{n % 25}.example.com", f"Kind{n}", selector=fields[n % 3]) for n in range(156 - len(crds))
+    ]
+    _install(plane, crds)
+    return configmaps(plane, 1)
+
+
+@functools.cache
+def policy_reports(plane: ControlPlane, count: int) -> str:
+    """Their namespace, which has one ConfigMap too."""
+    many_add_ons(plane)
+    namespace = _fill(plane, "reports", "configmaps", [{"metadata": {"name": "c0"}}])
+    report = {"apiVersion": f"{_REPORTS}/v1alpha2", "kind": "PolicyReport"}
+    path = f"/apis/{report['apiVersion']}/namespaces/{namespace}/policyreports"
+    _send(plane, "POST", ((path, report | {"metadata": {"name": f"r{n}"}}) for n in range(count)))
+    return namespace
+
+
+@functools.cache
+def scripts_in_configmaps(plane: ControlPlane, count: int) -> str:
+    """Their namespace. Every tenth one mentions the label "app"."""
+    texts = (
+        "echo the app starts\n" * 100 + "kubectl get pods -l app=web\n" * (n % 10 == 0) for n in range(count)
+    )
+    bodies = ({"metadata": {"name": f"c{n}"}, "data": {"run.sh": text}} for n, text in enumerate(texts))
+    return _fill(plane, f"scripts-{count}", "configmaps", bodies)
 
 
 @functools.cache
@@ -211,13 +250,16 @@ def _pod(name: str, labels: dict[str, str], **spec: Any) -> dict[str, Any]:
     }
 
 
-def _crd(group: str, kind: str) -> dict[str, Any]:
-    """With a selector, and about as large a schema as the real ones have on average."""
+def _crd(
+    group: str, kind: str, version_name: str = "v1", selector: str | None = "selector"
+) -> dict[str, Any]:
+    """With a selector of this name, and about as large a schema as the real ones have on average."""
     labels = {"type": "object", "additionalProperties": {"type": "string"}}
     fields = {f"field{n}": {"type": "string", "description": "x" * 300} for n in range(500)}
-    fields["selector"] = {"type": "object", "properties": {"matchLabels": labels}}
+    if selector:
+        fields[selector] = {"type": "object", "properties": {"matchLabels": labels}}
     schema = {"type": "object", "properties": {"spec": {"type": "object", "properties": fields}}}
-    version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}
+    version = {"name": version_name, "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}
     names = {"kind": kind, "plural": f"{kind.lower()}s"}
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
@@ -225,6 +267,16 @@ def _crd(group: str, kind: str) -> dict[str, Any]:
         "metadata": {"name": f"{names['plural']}.{group}"},
         "spec": {"group": group, "scope": "Namespaced", "names": names, "versions": [version]},
     }
+
+
+def _install(plane: ControlPlane, stand_ins: Iterable[dict[str, Any]]) -> None:
+    """Install these CRDs or, if $BENCH_CRDS is set to FOLDER[,FOLDER], the real ones in those folders."""
+    for words, text in (
+        (f"create -f {os.environ.get('BENCH_CRDS', '-')}", "".join(map(json.dumps, stand_ins))),
+        ("wait crd --all --for=condition=established --timeout=5m", ""),
+    ):
+        command, env = ["kubectl", *words.split()], plane.environment(plane.folder)
+        subprocess.run(command, env=env, input=text.encode(), stdout=subprocess.DEVNULL, check=True)
 
 
 def _fill(plane: ControlPlane, namespace: str, resource: str, bodies: Iterable[Any]) -> str:

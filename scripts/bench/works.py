@@ -41,6 +41,23 @@ def starting(plane: ControlPlane) -> Iterator[Work]:
     )
 
 
+def add_ons(plane: ControlPlane) -> Iterator[Work]:
+    def edit(value: str) -> str:
+        return f"cm c0 -n {data.many_add_ons(plane)} a={value} --overwrite"
+
+    name = "One ConfigMap, with 156 CRDs"
+    yield same(name, 21, edit, 5)
+    yield same(name, 1, lambda v: f"{edit(v)} -v 6", most=45, measures="requests")
+    yield Work(
+        "One ConfigMap beside 10,000 PolicyReports",
+        21,
+        lambda v: f"safelabel {edit(v)}",
+        lambda v: f"safelabel cm c0 -n {data.policy_reports(plane, 10_000)} a={v} --overwrite",
+        1.1,
+        against="None beside it",
+    )
+
+
 def labeling(plane: ControlPlane) -> Iterator[Work]:
     def on_all(count: int, value: str) -> str:
         return f"cm --all -n {data.configmaps(plane, count)} a={value} --overwrite"
@@ -107,6 +124,11 @@ def services(plane: ControlPlane) -> Iterator[Work]:
         "Impact on pods", 3, lambda count, _: f"safelabel pods --all {pods(count)} track=live --dry-run"
     )
     yield tenfold("--uses over pods", 3, lambda count, _: f"safelabel --uses app {pods(count)}")
+    yield tenfold(
+        "--uses over scripts in ConfigMaps",
+        3,
+        lambda count, _: f"safelabel --uses app -n {data.scripts_in_configmaps(plane, count)}",
+    )
 
 
 def namespaces(plane: ControlPlane) -> Iterator[Work]:
@@ -247,4 +269,4 @@ def diffs(plane: ControlPlane) -> Iterator[Work]:
     yield tenfold("--diff --base", 3, with_base)
 
 
-CLUSTERS = (starting, labeling, services, namespaces, nodes, files, overlays, diffs)
+CLUSTERS = (starting, add_ons, labeling, services, namespaces, nodes, files, overlays, diffs)
