@@ -5,6 +5,7 @@ import random
 import pytest
 
 from kubectl_safelabel.core.objects import labels_at, replaced
+from kubectl_safelabel.core.report.errors import Unreachable
 from tests.support.bodies import body, configmap, machine, machine_set, node, ready_pod, service, workload
 from tests.support.in_process import run
 
@@ -143,3 +144,11 @@ def test_a_random_run_is_all_or_nothing_and_its_undo_restores_everything(store):
             assert run("--undo").code == 0
         assert [labels_at(own) for own in store.objects.values()] == before
     assert {(0, True), (1, False)} <= outcomes <= {(0, True), (0, False), (1, False)}
+
+
+def test_a_cluster_that_cannot_be_reached_fails_every_row(store, monkeypatch):
+    def read(_):
+        raise Unreachable("unreachable", "the connection was refused")
+
+    monkeypatch.setattr(store, "read", read)
+    assert run("cm a b tier=front").results == ["failed", "failed"]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from kubectl_safelabel.core.report.errors import Unreachable
 from tests.support.bodies import body, machine, node, ready_pod, service, workload
 from tests.support.in_process import run
 
@@ -35,3 +36,12 @@ def test_a_machine_puts_its_nodes_label_back(store):
 def test_a_stricter_pod_security_level_names_a_template_that_violates_it(store):
     store.add(body("Namespace", "shop"), workload("web", WEB, pod_spec={"hostNetwork": True}))
     assert "pod-security" in run("ns/shop pod-security.kubernetes.io/enforce=baseline").codes
+
+
+def test_nothing_is_written_if_the_impact_cannot_be_read(store, monkeypatch):
+    def fill(_):
+        raise Unreachable("unreachable", "the connection was reset")
+
+    store.add(ready_pod("a", WEB))
+    monkeypatch.setattr(store, "fill", fill)
+    assert (run("pod/a app-").results, store.written) == (["failed"], [])

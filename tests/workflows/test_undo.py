@@ -173,3 +173,48 @@ def test_the_history_lists_runs_newest_first(targets, reasons):
 def test_the_history_shows_a_run_as_it_was_reported():
     report = run(EDIT).report
     assert run(f"--history {report['run']['id']}").report == report
+
+
+def cut_short(record):
+    record.write_text(record.read_text()[:-50])
+
+
+def test_a_damaged_last_record_is_not_passed_over_for_the_run_before_it(store):
+    earlier = run("cm a tier=front").report["run"]["id"]
+    run(EDIT)
+    cut_short(history.newest_first()[0])
+    store.written.clear()
+    (finding,) = run("--undo").report["findings"]
+    assert (finding["code"], store.written) == ("bad-report", [])
+    assert f"--undo {earlier}" in finding["suggestion"]
+
+
+def test_a_damaged_record_of_another_cluster_does_not_stop_an_undo(store):
+    run(EDIT)
+    run("cm a tier=front")
+    record = history.newest_first()[0]
+    record.write_text(record.read_text().replace(store.server, "https://other"))
+    cut_short(record)
+    assert (run("--undo").code, labels(store)) == (0, [START[0] | {"tier": "front"}, START[1]])
+
+
+def test_the_history_warns_of_a_damaged_record_and_lists_the_others():
+    run("cm a tier=front --reason first")
+    run("cm b tier=front --reason second")
+    cut_short(history.newest_first()[0])
+    listed = run("--history")
+    assert ([past["reason"] for past in listed.report["runs"]], listed.codes) == (["first"], ["bad-report"])
+
+
+def test_the_history_leaves_out_the_runs_on_another_cluster(store):
+    run("cm a tier=front --reason elsewhere")
+    store.server = "memory://other"
+    run("cm b tier=front --reason here")
+    assert [past["reason"] for past in run("--history").report["runs"]] == ["here"]
+
+
+def test_a_plan_that_named_a_missing_object_still_fails_under_partial(store, tmp_path):
+    plan = save(tmp_path, run("cm a missing tier=front --partial --dry-run"))
+    applied = run(f"--apply {plan} --partial")
+    assert (applied.code, store.written) == (4, ["configmap/a"])
+    assert "no-such-object" in applied.codes
