@@ -18,7 +18,6 @@ from kubectl_safelabel.core.report.outcomes import (
     Outcome,
 )
 from kubectl_safelabel.core.report.report import DiffCounts, Report
-from kubectl_safelabel.stores.files.local import LocalStore
 from kubectl_safelabel.stores.store import ClusterStore, Store
 from kubectl_safelabel.stores.workers import Workers
 from kubectl_safelabel.workflows.arguments import arguments_pass, requested_objects
@@ -159,7 +158,11 @@ class Modes:
     def _store(self) -> Store:
         if self._options.in_place:
             return self._repository
-        return LocalStore(self._options, self._report) if self._options.local else self._live
+        if self._options.local:
+            from kubectl_safelabel.stores.files.local import LocalStore
+
+            return LocalStore(self._options, self._report)
+        return self._live
 
     @functools.cached_property
     def _repository(self) -> "Repository":

@@ -22,7 +22,6 @@ from kubectl_safelabel.stores.live.counterparts import read_counterparts
 from kubectl_safelabel.stores.live.existing import with_existing
 from kubectl_safelabel.stores.live.fetching import ObjectFetcher
 from kubectl_safelabel.stores.live.lists import read_list
-from kubectl_safelabel.stores.live.mentions import MentionSearch
 from kubectl_safelabel.stores.live.patching import Patcher
 from kubectl_safelabel.stores.store import Counterpart, Proved
 from kubectl_safelabel.stores.workers import Workers
@@ -101,6 +100,8 @@ class LiveStore:
     def mentions(
         self, query: Query, cache: ObjectCache, namespaces: Sequence[str | None]
     ) -> Iterable[Mention]:
+        from kubectl_safelabel.stores.live.mentions import MentionSearch  # An edit starts faster without it.
+
         search = MentionSearch(self.cluster, cache, query, namespaces)
         self._workers.each("Searching for mentions", search.types(), search.search)
         return search.found()
