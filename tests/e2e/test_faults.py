@@ -149,6 +149,7 @@ def test_a_signal_after_it_lets_the_writes_in_flight_finish(kube, relay, number)
 
 
 def test_a_closed_pipe_does_not_interrupt_the_writes(kube):
+    kube.stop_measuring()
     kube.configmaps(40)
     process = kube.start("cm --all a=1 -v 6")
     next(line for line in process.stderr if line.startswith("PATCH"))

@@ -167,6 +167,7 @@ def test_one_bad_file_stops_all_unless_partial(repo, fault):
 
 
 def test_a_full_disk_leaves_every_file_as_it_was(repo):
+    repo.stop_measuring()
     repo.write("in/z.yaml", SERVICE + "\n#" * 5000)
     before = contents(repo)
     process = repo.start(

@@ -76,6 +76,10 @@ class Shell:
         self.env, self.folder = env | measuring, folder
         self.command = ["kubectl-safelabel"]  # kubectl would only add its own start-up to each call.
 
+    def stop_measuring(self):
+        """Keep `make coverage` out of later commands, for a test that leaves it no way to finish."""
+        self.env = {name: value for name, value in self.env.items() if not name.startswith("COVERAGE_")}
+
     def kubectl(self, words, stdin="", env=None):
         return execute(["kubectl", *split(words)], self.env | (env or {}), stdin, self.folder)
 
