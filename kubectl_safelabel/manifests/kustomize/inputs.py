@@ -54,9 +54,8 @@ class InputFinder:
     def inputs(self, kustomization: Kustomization) -> Inputs:
         """Return the files that this kustomization and its bases read."""
         if kustomization.file not in self._found:
-            self._found[kustomization.file] = Inputs(
-                [], [], [], [], []
-            )  # One that includes itself ends here.
+            # An empty entry ends the recursion if a kustomization includes itself.
+            self._found[kustomization.file] = Inputs([], [], [], [], [])
             found = Inputs([], [kustomization.file], [], [], [])
             if kustomization.data.get("helmCharts") or kustomization.data.get("helmChartInflationGenerator"):
                 found.obstacles.append("it runs Helm")
