@@ -101,12 +101,12 @@ class Modes:
         if not (isinstance(move, KeyMove) and arguments_pass([request], options, report)):
             return EditedObjects()
         if options.in_place:
-            from kubectl_safelabel.workflows.migrate_files import migrate_files
+            from kubectl_safelabel.migrate.in_files import migrate_files
 
             return self._edited(
                 migrate_files(request, move, self._repository, options, report, self._prompt.confirm)
             )
-        from kubectl_safelabel.workflows.migrate import MigrationRun
+        from kubectl_safelabel.migrate.on_cluster import MigrationRun
 
         MigrationRun(request, move, self._live, options, report).run(
             self._prompt.approve, self._prompt.progress.show

@@ -8,8 +8,6 @@ from kubectl_safelabel.core.labels.edits import Edit
 from kubectl_safelabel.core.labels.key_moves import KeyMove
 from kubectl_safelabel.core.labels.move_edits import label_edits
 from kubectl_safelabel.core.objects import FILE_UID_PREFIX, OWN_LABELS, Json, Ref
-from kubectl_safelabel.core.plan.migration.holders import Holders, MigrationScope
-from kubectl_safelabel.core.plan.migration.readers import ReaderSearch
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.report.outcomes import Mention
 from kubectl_safelabel.core.selection.immutable import is_immutable, is_recreated
@@ -17,6 +15,8 @@ from kubectl_safelabel.core.selection.label_diffs import LabelDiff
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.pods import is_current
 from kubectl_safelabel.core.text import listed
+from kubectl_safelabel.migrate.plan.holders import Holders, MigrationScope
+from kubectl_safelabel.migrate.plan.readers import ReaderSearch
 
 COPY, MOVE_SELECTORS, REMOVE = STEPS = (1, 2, 3)
 _PURPOSES = {COPY: "copy the key", MOVE_SELECTORS: "move the selectors", REMOVE: "remove the old key"}

@@ -6,12 +6,12 @@ from kubectl_safelabel.core.labels.key_moves import KeyMove
 from kubectl_safelabel.core.labels.query import Query
 from kubectl_safelabel.core.objects import Json
 from kubectl_safelabel.core.options import Options
-from kubectl_safelabel.core.plan.migration.holders import MigrationScope
-from kubectl_safelabel.core.plan.migration.rollouts import rolled_pods
-from kubectl_safelabel.core.plan.migration.steps import Migration
 from kubectl_safelabel.core.report.outcomes import Mention
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
+from kubectl_safelabel.migrate.plan.holders import MigrationScope
+from kubectl_safelabel.migrate.plan.rollouts import rolled_pods
+from kubectl_safelabel.migrate.plan.steps import Migration
 from kubectl_safelabel.stores.store import Store
 
 

@@ -10,13 +10,13 @@ from kubectl_safelabel.core.labels.key_moves import KeyMove
 from kubectl_safelabel.core.labels.move_edits import label_edits
 from kubectl_safelabel.core.objects import Ref, controller_of, keys_at, labels_at
 from kubectl_safelabel.core.plan.edit_rules import EditRules
-from kubectl_safelabel.core.plan.migration.readers import Reader
-from kubectl_safelabel.core.plan.migration.steps import MOVE_SELECTORS, REMOVE, Migration
 from kubectl_safelabel.core.plan.patch import build_patch
 from kubectl_safelabel.core.report.findings import Entry, Finding, Severity, about
 from kubectl_safelabel.core.report.rows import NotWritten, Result, Row
 from kubectl_safelabel.core.selection.immutable import is_immutable
 from kubectl_safelabel.core.text import listed, quoted, shell_word
+from kubectl_safelabel.migrate.plan.readers import Reader
+from kubectl_safelabel.migrate.plan.steps import MOVE_SELECTORS, REMOVE, Migration
 
 # The controllers of these kinds adopt their running pods again, with no restart.
 _RECREATED_IN_PLACE = ("Deployment.apps", "StatefulSet.apps", "DaemonSet.apps")

@@ -7,10 +7,10 @@ from collections.abc import Callable
 
 from kubectl_safelabel.core.kinds.propagation import rolls_out
 from kubectl_safelabel.core.objects import Json, Ref
-from kubectl_safelabel.core.plan.migration.rollouts import is_rolled_out
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.selection.object_cache import ListRequest, ObjectCache
 from kubectl_safelabel.core.text import listed
+from kubectl_safelabel.migrate.plan.rollouts import is_rolled_out
 from kubectl_safelabel.stores.store import Store
 
 ShowProgress = Callable[[str, int, int], None]  # Takes what is being done, and how much of how much is.

@@ -3,15 +3,15 @@
 from kubectl_safelabel.core.labels.key_moves import KeyMove
 from kubectl_safelabel.core.objects import Json
 from kubectl_safelabel.core.options import Options
-from kubectl_safelabel.core.plan.migration.holders import MigrationScope
-from kubectl_safelabel.core.plan.migration.leftovers import leftover_findings, leftover_rows
-from kubectl_safelabel.core.plan.migration.steps import REMOVE
 from kubectl_safelabel.core.plan.targets import LabelRequest
 from kubectl_safelabel.core.report.findings import Entry, Finding, Severity
 from kubectl_safelabel.core.report.report import Report, StepRun
+from kubectl_safelabel.migrate.plan.holders import MigrationScope
+from kubectl_safelabel.migrate.plan.leftovers import leftover_findings, leftover_rows
+from kubectl_safelabel.migrate.plan.steps import REMOVE
+from kubectl_safelabel.migrate.state import MigrationReader
 from kubectl_safelabel.stores.store import Store
 from kubectl_safelabel.workflows.edit import Confirm, EditRun
-from kubectl_safelabel.workflows.migration_state import MigrationReader
 
 
 def migrate_files(

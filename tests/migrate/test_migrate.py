@@ -5,7 +5,7 @@ import yaml
 
 from kubectl_safelabel.core.kinds.known_kinds import NODE_LABELS, TEMPLATE_LABELS
 from kubectl_safelabel.core.objects import OWN_LABELS, replaced
-from kubectl_safelabel.workflows import rollout_wait
+from kubectl_safelabel.migrate import waiting
 from tests.support import manifests
 from tests.support.bodies import body, configmap, machine, machine_set, node, ready_pod, service, workload
 from tests.support.in_process import run
@@ -18,7 +18,7 @@ SELECTOR = "spec.selector"
 
 @pytest.fixture(autouse=True)
 def quick_polls(monkeypatch):
-    monkeypatch.setattr(rollout_wait, "POLL_SECONDS", 0.001)
+    monkeypatch.setattr(waiting, "POLL_SECONDS", 0.001)
 
 
 def rows(ran):

@@ -9,24 +9,24 @@ from kubectl_safelabel.core.labels.edits import Edit
 from kubectl_safelabel.core.labels.key_moves import KeyMove
 from kubectl_safelabel.core.objects import Ref, controller_of
 from kubectl_safelabel.core.options import Options
-from kubectl_safelabel.core.plan.migration.holders import MigrationScope
-from kubectl_safelabel.core.plan.migration.leftovers import (
-    deployed_from_git,
-    leftover_findings,
-    leftover_rows,
-)
-from kubectl_safelabel.core.plan.migration.rollouts import is_rolled_out, starts_a_rollout
-from kubectl_safelabel.core.plan.migration.steps import COPY, Migration, Step
 from kubectl_safelabel.core.plan.targets import LabelRequest
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Entry, Finding, Severity, about
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import NotWritten, Result, State
 from kubectl_safelabel.core.text import counted, quoted
+from kubectl_safelabel.migrate.plan.holders import MigrationScope
+from kubectl_safelabel.migrate.plan.leftovers import (
+    deployed_from_git,
+    leftover_findings,
+    leftover_rows,
+)
+from kubectl_safelabel.migrate.plan.rollouts import is_rolled_out, starts_a_rollout
+from kubectl_safelabel.migrate.plan.steps import COPY, Migration, Step
+from kubectl_safelabel.migrate.state import MigrationReader
+from kubectl_safelabel.migrate.waiting import ShowProgress, wait_for_rollouts
 from kubectl_safelabel.stores.store import ClusterStore
 from kubectl_safelabel.workflows.edit import EditRun, Impact
-from kubectl_safelabel.workflows.migration_state import MigrationReader
-from kubectl_safelabel.workflows.rollout_wait import ShowProgress, wait_for_rollouts
 
 # Shows the plan's rows and findings and the lines that sum it up, and asks whether to go ahead in a place.
 Approve = Callable[[Report, list[str], str], bool]

@@ -10,12 +10,6 @@ from kubectl_safelabel.core.labels.edits import Edit
 from kubectl_safelabel.core.labels.key_moves import KeyMove
 from kubectl_safelabel.core.objects import Json, Ref, controller_of, dig, is_within, type_in
 from kubectl_safelabel.core.plan.expand_selectors import selector_renames
-from kubectl_safelabel.core.plan.migration.holders import (
-    Holders,
-    MigrationScope,
-    is_old_revision,
-    selected_as,
-)
 from kubectl_safelabel.core.plan.patch import patched
 from kubectl_safelabel.core.selection.candidates import Candidates
 from kubectl_safelabel.core.selection.immutable import is_held_by, is_immutable
@@ -28,6 +22,12 @@ from kubectl_safelabel.core.selection.selector_fields import ANY_KIND, UNKNOWN_K
 from kubectl_safelabel.core.selection.uses import all_or_in, selecting_types
 from kubectl_safelabel.core.selection.workloads import owner_uid
 from kubectl_safelabel.core.text import listed
+from kubectl_safelabel.migrate.plan.holders import (
+    Holders,
+    MigrationScope,
+    is_old_revision,
+    selected_as,
+)
 
 # These are many, and in another namespace they can select nothing but nodes and namespaces.
 _MADE_BY_WORKLOADS = ("Pod", "ReplicaSet.apps")

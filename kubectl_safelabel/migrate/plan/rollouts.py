@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS, rolls_out
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, dig, labels_at, replaced
-from kubectl_safelabel.core.plan.migration.steps import Migration
 from kubectl_safelabel.core.plan.patch import edited
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.selection.pods import pod_template
+from kubectl_safelabel.migrate.plan.steps import Migration
 
 
 def is_rolled_out(workload: Json) -> bool:
