@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from kubectl_safelabel.core.objects import FILE_UID_PREFIX, Json, Ref
 from kubectl_safelabel.core.report.findings import Finding, Severity
-from kubectl_safelabel.core.report.migrations import migrated_row
+from kubectl_safelabel.core.report.old_formats import migrated_row
 from kubectl_safelabel.core.report.outcomes import KeyUses, Mention, Outcome, RunList, Use
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import (
