@@ -1,7 +1,8 @@
 """The protocols through which the workflows use a cluster or files."""
 
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 from kubectl_safelabel.core.labels.query import Query
 from kubectl_safelabel.core.objects import Json
@@ -18,6 +19,8 @@ if TYPE_CHECKING:  # --local does without these modules.
     from kubectl_safelabel.core.plan.replay import Edits
     from kubectl_safelabel.core.selection.object_cache import ObjectCache
     from kubectl_safelabel.manifests.compared import ComparedManifests
+
+Result = TypeVar("Result")
 
 
 class Proved(NamedTuple):
@@ -95,3 +98,15 @@ class ClusterStore(Store, Protocol):
 
     def report_to(self, report: Report) -> None:
         """Make what follows part of another run, as each step of a migration is."""
+
+
+def with_lists(
+    cache: "ObjectCache", store: Store, stop: threading.Event, work: Callable[[], Result]
+) -> Result:
+    """Return the result of `work`, which is run again until the cache has every list that it asks for."""
+    while True:
+        if not cache.is_complete:
+            store.fill(cache)
+        result = work()
+        if cache.is_complete or stop.is_set():
+            return result

@@ -30,9 +30,9 @@ class LabelDiff(NamedTuple):
     warnings: list[str] | None = None  # The server's warnings, if the change was rehearsed.
 
     @classmethod
-    def unchanged(cls, body: Json) -> "LabelDiff":
+    def unchanged(cls, body: Json, field: str = OWN_LABELS) -> "LabelDiff":
         """Return a diff with no change, for an object that the run does not edit."""
-        return cls(Ref.of(body), body, OWN_LABELS, labels_at(body), labels_at(body))
+        return cls(Ref.of(body), body, field, labels := labels_at(body, field), labels)
 
     @property
     def edits(self) -> dict[str, str | None]:
@@ -102,6 +102,11 @@ class LabelIndex:
             if label_diff.causes
             for key, _ in label_diff.before.items() ^ label_diff.after.items()
         }
+
+    @functools.cached_property
+    def differing_keys(self) -> set[str]:
+        """Return the keys that differ between before and after on any of the objects, whatever the cause."""
+        return {key for label_diff in self for key, _ in label_diff.before.items() ^ label_diff.after.items()}
 
     def diff(self, selector: Selector) -> MatchDiff:
         """Return the objects that this selector stops and starts matching."""

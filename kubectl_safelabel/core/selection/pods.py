@@ -38,23 +38,22 @@ def slim_pod(pod: Json) -> Json:
     return replaced(slim, "status.conditions", READY) if is_ready(pod) else slim
 
 
+def has_ended(body: Json) -> bool:
+    """Return True for a pod that has succeeded or failed, and for a finished Job."""
+    if body.get("kind") != "Job":
+        return body.get("kind") == "Pod" and dig(body, "status.phase") in ("Succeeded", "Failed")
+    conditions = {(dig(found, "type"), dig(found, "status")) for found in list_at(body, "status.conditions")}
+    return ("Failed", "True") in conditions or bool(dig(body, "status.completionTime"))
+
+
 def is_live(pod: Json) -> bool:
     """Return True if the pod has not ended and is not being deleted."""
-    has_ended = dig(pod, "status.phase") in ("Succeeded", "Failed")
-    return not (has_ended or dig(pod, "metadata.deletionTimestamp"))
+    return not (has_ended(pod) or dig(pod, "metadata.deletionTimestamp"))
 
 
 def is_current(body: Json) -> bool:
     """Return False for an ended pod, a finished Job, an owned object scaled to 0, or one being deleted."""
-    return is_live(body) and not (
-        _is_finished_job(body) or (controller_of(body) and dig(body, "spec.replicas") == 0)
-    )
-
-
-def _is_finished_job(body: Json) -> bool:
-    conditions = list_at(body, "status.conditions") if body.get("kind") == "Job" else []
-    has_failed = any((dig(own, "type"), dig(own, "status")) == ("Failed", "True") for own in conditions)
-    return has_failed or bool(dig(body, "status.completionTime"))
+    return is_live(body) and not (controller_of(body) and dig(body, "spec.replicas") == 0)
 
 
 def is_ready(pod: Json) -> bool:
