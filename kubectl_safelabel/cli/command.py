@@ -252,6 +252,7 @@ def _options(flags: Namespace, view: View, stdin_is_taken: bool) -> Options:
         is_diff=flags.diff,
         is_migration=flags.migrate is not None,
         timeout=flags.timeout or DEFAULT_ROLLOUT_TIMEOUT,
+        recreate=flags.recreate,
         existing=flags.existing,
         partial=flags.partial,
         preflight=not flags.no_preflight,

@@ -80,11 +80,17 @@ GROUPS = {
             "Move a key in labels, templates and selectors, in three steps that never leave anything"
             " unselected. Without targets, move it on every object in the namespace.",
         ),
+        switch(
+            "recreate",
+            "",
+            "Change a workload's immutable selector, by deleting the workload and creating it again around"
+            " its running pods. The new selector comes from --migrate, or from the manifests of -f or -k.",
+        ),
         Flag(
             "timeout",
             "",
             "DURATION",
-            "With --migrate, how long to wait for each step's rollouts (default 10m).",
+            "With --migrate or --recreate, how long each wait may take (default 10m).",
         ),
         Flag(
             "copy",

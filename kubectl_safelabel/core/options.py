@@ -57,6 +57,7 @@ class Options(NamedTuple):
     in_place: bool = False
     is_diff: bool = False
     is_migration: bool = False
+    recreate: bool = False
     existing: bool = False
     partial: bool = False
     preflight: bool = True

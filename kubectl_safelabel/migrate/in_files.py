@@ -6,8 +6,8 @@ from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.targets import LabelRequest
 from kubectl_safelabel.core.report.findings import Entry, Finding, Severity
 from kubectl_safelabel.core.report.report import Report, StepRun
-from kubectl_safelabel.migrate.plan.holders import MigrationScope
 from kubectl_safelabel.migrate.plan.leftovers import leftover_findings, leftover_rows
+from kubectl_safelabel.migrate.plan.scope import MigrationScope
 from kubectl_safelabel.migrate.plan.steps import REMOVE
 from kubectl_safelabel.migrate.state import MigrationReader
 from kubectl_safelabel.stores.store import Store
@@ -38,9 +38,9 @@ def migrate_files(
             [Finding(Severity.NOTE, "migrating", f"this is step {step.number} of 3, to {step}; {then}")]
         )
     if not step or step.number == REMOVE:
-        for row in leftover_rows(migration, excused=True):
+        for row in leftover_rows(migration):
             row.file = row.object and store.place_of(Entry(row.object)).file
             report.rows.append(row)
-        findings = leftover_findings(migration, options.rules, is_settled=False)
+        findings = leftover_findings(migration, options.rules)
         report.add(own.at(store.place_of(own.entry)) if own.entry else own for own in findings)
     return objects

@@ -1,31 +1,33 @@
 """`--migrate` on a cluster: a loop that finds the next step, runs it as an ordinary edit, and waits."""
 
 import dataclasses
+import time
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
 from kubectl_safelabel import history
-from kubectl_safelabel.core.labels.edits import Edit
 from kubectl_safelabel.core.labels.key_moves import KeyMove
-from kubectl_safelabel.core.objects import Ref, controller_of
+from kubectl_safelabel.core.objects import Ref
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.targets import LabelRequest
 from kubectl_safelabel.core.report.errors import ReportedError
-from kubectl_safelabel.core.report.findings import Entry, Finding, Severity, about
+from kubectl_safelabel.core.report.findings import Finding
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import NotWritten, Result, State
 from kubectl_safelabel.core.text import counted, quoted
-from kubectl_safelabel.migrate.plan.holders import MigrationScope
+from kubectl_safelabel.migrate.plan.beyond_scope import beyond_scope
 from kubectl_safelabel.migrate.plan.leftovers import (
     deployed_from_git,
     leftover_findings,
     leftover_rows,
+    repairs,
 )
-from kubectl_safelabel.migrate.plan.rollouts import is_rolled_out, starts_a_rollout
+from kubectl_safelabel.migrate.plan.rollouts import starts_a_rollout
 from kubectl_safelabel.migrate.plan.steps import COPY, Migration, Step
 from kubectl_safelabel.migrate.state import MigrationReader
-from kubectl_safelabel.migrate.waiting import ShowProgress, wait_for_rollouts
-from kubectl_safelabel.stores.store import ClusterStore
+from kubectl_safelabel.migrate.targets import scope_of
+from kubectl_safelabel.migrate.waiting import ShowProgress, wait_for
+from kubectl_safelabel.stores.store import ClusterStore, with_lists
 from kubectl_safelabel.workflows.edit import EditRun, Impact
 
 # Shows the plan's rows and findings and the lines that sum it up, and asks whether to go ahead in a place.
@@ -48,13 +50,15 @@ class MigrationRun:
         self, request: LabelRequest, move: KeyMove, store: ClusterStore, options: Options, report: Report
     ) -> None:
         self._store, self._options, self._report = store, options, report
-        self._reader = MigrationReader(move, _scope_of(request, store, report), store, options, report)
+        self._reader = MigrationReader(
+            move, scope_of(request.targets, move, store, report), store, options, report
+        )
         # The answer to the plan covers the harms that the plan showed, and no others.
         again = "the plan did not show this; run --migrate again to see it"
         real = options._replace(yes=False, is_interactive=False, how_to_confirm=again)
         self._step_options = real if options.dry_run == "none" else options
         self._shown: set[Hashable] = set()
-        self._written: set[tuple[Ref | None, str, str]] = set()
+        self._written: set[tuple[Ref, str, str]] = set()
         report.rows, report.steps = [], []
 
     def run(self, approve: Approve, progress: ShowProgress) -> None:
@@ -63,24 +67,34 @@ class MigrationRun:
         if report.refused:
             return
         migration = self._reader.read()
-        report.add([*deployed_from_git(migration), *migration.cache.gaps()])
+        rules, cache = self._options.rules, migration.cache
+        report.add(with_lists(cache, self._store, report.stop, lambda: list(beyond_scope(migration, rules))))
+        report.add([*deployed_from_git(migration), *repairs(migration), *cache.gaps()])
         plan, outcome = self._plan(migration)
         if self._options.dry_run != "none":
             self._finish_dry_run(plan, outcome)
-        elif not plan or self._is_approved(plan, outcome, approve):
+            return
+        deadline = time.monotonic() + self._options.timeout
+        while not (plan or report.stop.is_set()) and (awaited := migration.awaited()):
+            wait_for(awaited, self._store, deadline, report.stop, progress)
+            plan, outcome = self._plan(migration := self._reader.read())
+        if not plan:
+            self._report_leftovers(migration)
+        elif self._is_approved(plan, outcome, approve):
             report.is_writing = True
-            # Later steps are planned again, from the objects as the earlier steps really leave them.
-            is_first_ready = bool(plan) and plan[0].step.number == COPY
-            if not is_first_ready or self._finish(plan[0]):
-                self._go_on(self._reader.read() if plan else migration, progress)
+            # Only with --yes, and only for the first step, are the objects of the plan still freshly read.
+            if plan[0].step.number != COPY or not self._options.yes:
+                self._go_on(self._reader.read(), progress)
+            elif self._finish(plan[0]):
+                self._go_on(self._read_after(plan[0].step, progress), progress)
 
     def _plan(self, migration: Migration) -> tuple[list[PlannedStep], Migration]:
         """Return every step that is left, and the migration as those steps are expected to leave it."""
         plan, rehearsed = list[PlannedStep](), set[Ref]()
         step = migration.next_step()
-        if not step or step.number != COPY:
+        if not (step and step.number == COPY) and migration.awaited():
             step = (migration := self._reader.after(migration)).next_step()
-        while step and (not plan or step.number > plan[-1].step.number):
+        while step and (not plan or step.order > plan[-1].step.order):
             if step.number == COPY or self._options.dry_run == "client":
                 planned = self._foresee(step, migration, self._step_options)
             else:
@@ -95,6 +109,7 @@ class MigrationRun:
                     ]
                 )
             plan.append(planned)
+            self._report.add(repairs(migration))
             if planned.report.refused:
                 break
             rehearsed.update(change.ref for change in planned.run.changes)
@@ -123,8 +138,8 @@ class MigrationRun:
                 for row in planned.report.rows
             )
             shown.add([*planned.report.findings, *planned.impact])
-        shown.rows += leftover_rows(outcome, excused=False)
-        leftovers = list(leftover_findings(outcome, self._options.rules, is_settled=False))
+        shown.rows += leftover_rows(outcome)
+        leftovers = list(leftover_findings(outcome, self._options.rules))
         violation = self._options.gates.violation([*shown.findings, *leftovers])
         shown.add([] if self._options.yes else leftovers)  # They are reported again at the end.
         is_refused = violation or any(planned.report.refused for planned in plan)
@@ -145,7 +160,7 @@ class MigrationRun:
             return
         for planned in plan:
             self._finish(planned)
-        self._report_leftovers(outcome, is_settled=not (plan or _unfinished(outcome)))
+        self._report_leftovers(outcome)
 
     def _report_unwritten(self, plan: list[PlannedStep]) -> None:
         for planned in plan:
@@ -153,37 +168,44 @@ class MigrationRun:
             self._report.add([*planned.report.findings, *planned.impact])
 
     def _go_on(self, migration: Migration, progress: ShowProgress) -> None:
-        """Make each step that is left, waiting for the rollouts before each and after the last."""
+        """Make each step that is left, on freshly read objects, and wait wherever waiting will help."""
+        deadline = time.monotonic() + self._options.timeout
         while not self._report.stop.is_set():
-            step = migration.next_step()
-            if (rolling := _unfinished(migration)) and not (step and step.number == COPY):
-                wait_for_rollouts(rolling, self._store, self._options.timeout, self._report.stop, progress)
-            elif not step:
-                self._report_leftovers(migration, is_settled=True)
+            self._check_nothing_is_undone(migration)
+            step, awaited = migration.next_step(), migration.awaited()
+            # Neither a copy nor a repair gains anything from a finished rollout.
+            if step and (step.number == COPY or migration.repaired or not awaited):
+                if not self._finish(self._foresee(step, migration, self._step_options)):
+                    return
+                migration = self._read_after(step, progress)
+                deadline = time.monotonic() + self._options.timeout
+            elif awaited:
+                wait_for(awaited, self._store, deadline, self._report.stop, progress)
+                migration = self._reader.read()
+            else:
+                self._report_leftovers(migration)
                 return
-            elif not self._finish(self._foresee(self._unless_repeated(step), migration, self._step_options)):
-                return
-            migration = self._reader.read()
 
-    def _unless_repeated(self, step: Step) -> Step:
-        """Return the step, or raise if it would make an edit for the second time."""
-        for target in step.targets:
-            if edit := next(
-                (
-                    own
-                    for own in target.intents
-                    if isinstance(own, Edit) and (target.ref, own.field, own.key) in self._written
-                ),
-                None,
-            ):
-                message = (
-                    f"{target.ref}: something has undone this run's change to {quoted(edit.key)} in"
-                    f" {edit.field}"
-                )
-                raise ReportedError(
-                    "stuck", message, "change whatever manages that object, and run --migrate again"
-                )
-        return step
+    def _read_after(self, step: Step, progress: ShowProgress) -> Migration:
+        """Wait for the rollouts that a step has started, and return the migration as it is then.
+
+        Lists are read one by one, so only a read that starts after a rollout is sure to show its end in all.
+        """
+        rolling = [target.body for target in step.targets if starts_a_rollout(target)]
+        wait_for(rolling, self._store, time.monotonic() + self._options.timeout, self._report.stop, progress)
+        return self._reader.read()
+
+    def _check_nothing_is_undone(self, migration: Migration) -> None:
+        """Raise if the objects need an edit that this run has already made."""
+        for write in migration.writes:
+            ref = Ref.of(write.body)._replace(uid=None)
+            for edit in write.edits:
+                if (ref, edit.field, edit.key) in self._written:
+                    message = (
+                        f"{ref}: something has undone this run's change to {quoted(edit.key)} in {edit.field}"
+                    )
+                    fix = "change whatever manages that object, and run the same command again to repair it"
+                    raise ReportedError("stuck", message, fix)
 
     def _finish(self, planned: PlannedStep) -> bool:
         """Write one step, add it to the migration's report, and return True if all of it went through."""
@@ -199,40 +221,15 @@ class MigrationRun:
         finally:
             self._store.report_to(self._report)
             self._report.include(report, planned.step.number)
-        self._written.update((row.object, row.field, row.key) for row in report.rows if row.changed)
+        changed = (row for row in report.rows if row.changed)
+        self._written.update(
+            (row.object._replace(uid=None), row.field, row.key) for row in changed if row.object
+        )
         return report.as_asked
 
-    def _report_leftovers(self, migration: Migration, is_settled: bool) -> None:
-        self._report.rows += leftover_rows(migration, excused=False)
-        self._report.add(leftover_findings(migration, self._options.rules, is_settled))
-
-
-def _scope_of(request: LabelRequest, store: ClusterStore, report: Report) -> MigrationScope:
-    targets = request.targets
-    namespace = None if targets.all_namespaces else targets.namespace or store.namespace
-    if not targets.as_typed():
-        return MigrationScope(namespace)
-    found = store.read([request._replace(intents=())])
-    for target in found:
-        if target.unread and not target.unread.excused:
-            report.fail(ReportedError("no-such-object", f"{target.ref}: {target.unread.reason}"))
-    if owned := [Entry(own.ref) for own in found if controller_of(own.body)]:
-        report.add(
-            [
-                about(
-                    owned,
-                    namespace,
-                    Severity.NOTE,
-                    "migrating",
-                    "left to its controller; to move its labels, migrate that",
-                )
-            ]
-        )
-    return MigrationScope(namespace, frozenset(target.ref for target in found))
-
-
-def _unfinished(migration: Migration) -> list[Ref]:
-    return [Ref.of(body) for body in migration.holders.rolling if not is_rolled_out(body)]
+    def _report_leftovers(self, migration: Migration) -> None:
+        self._report.rows += leftover_rows(migration)
+        self._report.add(leftover_findings(migration, self._options.rules))
 
 
 def _harm(finding: Finding) -> Hashable:

@@ -28,8 +28,7 @@ def print_findings(findings: Iterable[Finding], stream: Stream, fold: bool) -> N
     folded = (Severity.WARNING, Severity.NOTE, *[Severity.DISRUPTIVE] * stream.is_terminal)
     seen: Counter[tuple[Severity, str]] = Counter()
     for finding in findings:
-        is_recipe = finding.code == "immutable-selector" and finding.suggestion  # Each must be run.
-        if fold and (finding.object or finding.place.line) and finding.severity in folded and not is_recipe:
+        if fold and (finding.object or finding.place.line) and finding.severity in folded:
             seen[finding.severity, finding.code] += 1
             if seen[finding.severity, finding.code] > _MAX_OF_A_KIND:
                 continue
@@ -68,12 +67,19 @@ def summary(report: Report) -> str:
     if report.changed and report.dry_run != "none":
         return f"Dry run, nothing was changed: {counts}"
     if report.as_asked:
-        return counts or ("No objects to label" if report.steps is None else "Nothing is left to migrate")
+        return counts or _nothing_to_do(report)
     errors = {finding.code for finding in report.findings if finding.severity is Severity.ERROR}
     if report.changed and errors == {"interrupted"} and all(row.as_asked for row in report.rows):
         return f"All was done before the run stopped: {counts}"
     opening = "Partly done" if report.changed else "Nothing was changed"
     return f"{opening}: {counts}" if counts else opening
+
+
+def _nothing_to_do(report: Report) -> str:
+    if report.steps is None:
+        return "No objects to label"
+    is_elsewhere = any(finding.code in ("left-behind", "not-checked") for finding in report.findings)
+    return "Nothing was found to migrate in this scope" if is_elsewhere else "Nothing is left to migrate"
 
 
 def _passed_over(report: Report) -> str:

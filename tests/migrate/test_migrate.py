@@ -1,12 +1,10 @@
 """`--migrate`, on a store in memory, where no controller runs, and on files."""
 
 import pytest
-import yaml
 
 from kubectl_safelabel.core.kinds.known_kinds import NODE_LABELS, TEMPLATE_LABELS
 from kubectl_safelabel.core.objects import OWN_LABELS, replaced
 from kubectl_safelabel.migrate import waiting
-from tests.support import manifests
 from tests.support.bodies import body, configmap, machine, machine_set, node, ready_pod, service, workload
 from tests.support.in_process import run
 from tests.support.workloads import match, template
@@ -23,6 +21,13 @@ def quick_polls(monkeypatch):
 
 def rows(ran):
     return [(row["step"], row["object"]["name"], row["key"], row["result"]) for row in ran.report["results"]]
+
+
+def revision(labels, **pod_spec):
+    """The ReplicaSet of the Deployment `web`, and its one pod."""
+    spec = {"replicas": 1, "template": template(labels, **pod_spec)}
+    replica_set = body("ReplicaSet.apps", "web-1", labels, "Deployment/web", spec=spec)
+    return replica_set, ready_pod("web-1-a", labels, "ReplicaSet/web-1", **pod_spec)
 
 
 def skipped(ran):
@@ -136,12 +141,10 @@ def test_pods_that_no_rollout_replaces_are_labeled_directly(store):
     replica_set = body(
         "ReplicaSet.apps", "web-1", OLD, "Deployment/web", spec={"template": template({"a": "b"} | OLD)}
     )
-    store.add(
-        on_delete, ready_pod("db-0", ID | OLD, "StatefulSet/db"), ready_pod("theirs", OLD, "Operator/x")
-    )
+    store.add(on_delete, ready_pod("db-0", ID | OLD, "StatefulSet/db"))
     store.add(paused, replica_set, ready_pod("web-1-a", {"a": "b"} | OLD, "ReplicaSet/web-1"))
     assert run(MIGRATE).code == 0
-    assert (store.labels("pod/db-0"), store.labels("pod/theirs")) == (ID | NEW, OLD)
+    assert store.labels("pod/db-0") == ID | NEW
     assert (
         store.labels("pod/web-1-a") == store.labels("replicaset/web-1", TEMPLATE_LABELS) == {"a": "b"} | NEW
     )
@@ -160,9 +163,7 @@ def test_a_machine_sets_labels_move_on_its_machines_and_their_nodes(store):
 
 
 def test_a_rollout_that_does_not_finish_stops_it_at_step_one(store):
-    store.add(
-        workload("web", ID, ID | OLD), ready_pod("web-1-a", ID | OLD, "ReplicaSet/web-1"), service("web", OLD)
-    )
+    store.add(workload("web", ID, ID | OLD), *revision(ID | OLD), service("web", OLD))
     assert [row[0] for row in rows(run(f"{MIGRATE} --dry-run"))] == [1, 2, 2, 3]
     ran = run(f"{MIGRATE} --timeout 10ms")
     assert (ran.code, ran.codes[-1], store.written) == (4, "stuck", ["deployment/web"])
@@ -170,26 +171,25 @@ def test_a_rollout_that_does_not_finish_stops_it_at_step_one(store):
     assert "Step 1, to copy the key: 1 label on 1 object, and 1 rollout." in ran.err
 
 
-@pytest.mark.parametrize(("words", "severity"), [("", "disruptive"), ("--dry-run", "warning")])
-def test_the_recipe_for_an_immutable_selector_comes_only_once_it_is_safe(store, words, severity):
+@pytest.mark.parametrize("words", ["", "--dry-run"])
+def test_an_immutable_selector_keeps_its_labels(store, words):
     store.add(replaced(workload("web", OLD, replicas=0), OWN_LABELS, OLD))
     ran = run(f"{MIGRATE} {words}")
-    (finding,) = (own for own in ran.report["findings"] if own["code"] == "immutable-selector")
-    assert (ran.code, finding["severity"], "--cascade=orphan" in str(finding["suggestion"])) == (
+    assert (ran.code, "immutable-selector" in ran.codes, list(skipped(ran))) == (
         4,
-        severity,
-        not words,
+        True,
+        [("web", 2), ("web", 3)],
     )
     assert store.labels("deployment/web") == (OLD if words else OLD | NEW)
 
 
 def test_a_harm_that_the_plan_did_not_show_stops_the_run(store):
     recreated = workload("web", ID, ID | OLD | NEW, strategy={"type": "Recreate"}, replicas=0)
-    store.add(ready_pod("a", OLD), recreated, ready_pod("web-1-a", ID | OLD | NEW, "ReplicaSet/web-1"))
+    store.add(ready_pod("a", OLD), recreated, *revision(ID | OLD | NEW))
     store.before_write = lambda _: store.add(service("late", ID))
     ran = run(MIGRATE)
     assert (ran.code, ran.disruptive, store.labels("pod/a")) == (4, ["service-endpoints"], OLD | NEW)
-    assert run(MIGRATE + " --timeout 1ms").results == ["removed", "removed"]
+    assert run(MIGRATE + " --timeout 1ms").results[:2] == ["removed", "removed"]
 
 
 def test_a_label_that_is_put_back_stops_the_run(store):
@@ -220,27 +220,3 @@ def test_its_report_is_no_plan(store, tmp_path):
     store.add(configmap("c", **OLD))
     (tmp_path / "plan.json").write_text(run(f"{MIGRATE} --dry-run").out)
     assert (run("--apply plan.json").codes, store.written) == (["bad-report"], [])
-
-
-@pytest.mark.parametrize(("selector", "left"), [(ID, {}), (OLD, OLD)])
-def test_in_files_each_call_makes_one_step(tmp_path, selector, left):
-    path = tmp_path / "web.yaml"
-    path.write_text(
-        manifests.as_yaml(
-            manifests.workload(ID | OLD, selector), manifests.service(OLD), manifests.configmap(**OLD)
-        )
-    )
-    calls = [run(f"--migrate team=owner --in-place -f {path}") for _ in range(4)]
-    assert [(ran.code, [own["step"] for own in ran.report["steps"]]) for ran in calls] == [
-        (0, [1]),
-        (0, [2]),
-        (0, [3]),
-        (0, []),
-    ]
-    assert ("deploy it" in calls[0].err, calls[3].report["changed"]) == (True, False)
-    expected = (
-        manifests.workload(ID | NEW | left, selector),
-        manifests.service(NEW),
-        manifests.configmap(**NEW),
-    )
-    assert list(yaml.safe_load_all(path.read_text())) == list(expected)

@@ -12,3 +12,5 @@ class EditRules(NamedTuple):
     on_cluster: bool = True
     # The start of a suggested command, with the flags for the same cluster.
     command: str = "kubectl safelabel"
+    # The command that recreates the workloads whose immutable fields this run would change, if one is known.
+    recreate_command: str | None = None

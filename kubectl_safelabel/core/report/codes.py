@@ -96,7 +96,7 @@ _ROWS = (
         "An edit changes more in a kustomize build than was asked for, or breaks the build",
     ),
     ("encrypted", "w", "A document that SOPS has encrypted is not edited"),
-    ("left-behind", "dw", "Something that cannot be edited still uses the key"),
+    ("left-behind", "dwn", "Something that cannot be edited still uses the key"),
     ("bad-selector", "ew", "A selector is malformed"),
     ("bad-well-known-value", "ew", "A well-known label has a value that its controller does not accept"),
     ("blocked-labels", "ew", "An invalid label, taint or annotation keeps a Machine's labels from its Node"),

@@ -31,6 +31,11 @@ def is_immutable(body: Json, field: str) -> bool:
     )
 
 
+def can_be_recreated(body: Json) -> bool:
+    """Return True if the object's controller adopts running pods again, so that --recreate can help."""
+    return type_in(body) in ("Deployment.apps", "StatefulSet.apps", "DaemonSet.apps")
+
+
 def is_held_by(schema: KindSchema, field: str) -> bool:
     """Return True if a custom kind's schema has a rule that keeps this field as it is."""
     general = re.sub(r"\[\d+\]", ".*", field)

@@ -1,169 +1,125 @@
 """The objects whose labels a migration moves, and the label maps in them."""
 
 import functools
-import itertools
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
 
-from kubectl_safelabel.core.kinds.known_kinds import KINDS, is_record
-from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS, label_maps, propagation_at, rolls_out
+from kubectl_safelabel.core.kinds.known_kinds import KINDS, is_built_in, is_record
+from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS, label_maps, rolls_out
 from kubectl_safelabel.core.labels.key_moves import KeyMove
-from kubectl_safelabel.core.objects import (
-    OWN_LABELS,
-    Json,
-    Labels,
-    Ref,
-    controller_of,
-    dig,
-    labels_at,
-    type_in,
-)
-from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex
+from kubectl_safelabel.core.objects import Json, Labels, Ref, controller_of, dig, labels_at, type_in
+from kubectl_safelabel.core.selection.label_diffs import LabelDiff
 from kubectl_safelabel.core.selection.machines import MACHINE, MACHINE_SET, machines_of, with_nodes
 from kubectl_safelabel.core.selection.object_cache import AvailableTypes, ObjectCache
-from kubectl_safelabel.core.selection.pods import is_current, is_live, is_template_pod, pod_template
-from kubectl_safelabel.core.selection.selections import main_selector, selector_fields_of
-from kubectl_safelabel.core.selection.workloads import is_replaced_by, is_updated_by, owner_uid
-
-# Some workloads run their pods through objects of these types.
-_GO_BETWEENS = ("ReplicaSet.apps", "ReplicationController", "Job.batch")
-
-
-class MigrationScope(NamedTuple):
-    """What a migration may write."""
-
-    namespace: str | None  # Where selectors may be edited. None means everywhere.
-    targets: frozenset[Ref] | None = None  # Whose labels move. None means every object in the namespace.
-
-    def has_selectors_of(self, ref: Ref) -> bool:
-        """Return True if this object's selectors may be edited."""
-        return self.namespace in (None, ref.namespace) or ref in (self.targets or ())
+from kubectl_safelabel.core.selection.pods import is_live, is_template_pod
+from kubectl_safelabel.core.selection.selections import selector_fields_of
+from kubectl_safelabel.migrate.plan.pod_sources import PodSources, pod_templates_in
+from kubectl_safelabel.migrate.plan.rollouts import is_rolled_out
+from kubectl_safelabel.migrate.plan.scope import MigrationScope
 
 
 class Holders:
     """The objects in a migration's scope, and those to which they have handed their labels on."""
 
-    def __init__(self, move: KeyMove, scope: MigrationScope, cache: ObjectCache) -> None:
-        self._move, self._scope, self._cache = move, scope, cache
-        self._pods_in = functools.cache(
-            lambda own: LabelIndex(map(LabelDiff.unchanged, cache.all("Pod", own)))
+    def __init__(self, move: KeyMove, scope: MigrationScope, sources: PodSources, cache: ObjectCache) -> None:
+        self._move, self._scope, self._sources, self._cache = move, scope, sources, cache
+        self._services_with_selector = functools.cache(
+            lambda namespace: {
+                Ref.of(body).name for body in cache.all("Service", namespace) if dig(body, "spec.selector")
+            }
         )
         self.in_scope = list(self._in_scope())
-        self.own = [body for body in self.in_scope if not self._is_left_alone(body)]
-        self.own_by_uid = {Ref.of(body).uid: body for body in self.own}
-        self.handed_on = list(self._handed_on())
-        # The workloads whose rollouts the migration has to wait for.
-        self.rolling = [body for body in self.own if rolls_out(body) and self._has_old_pods(body)]
-        bodies = {Ref.of(body).uid: body for body in (*self.own, *self.handed_on)}
-        # Each label map that has the old key.
-        self.maps = [
-            LabelDiff(Ref.of(body), body, field, labels, labels)
-            for body in bodies.values()
-            for field in label_maps(body)
-            if move.among(labels := labels_at(body, field))
-        ]
+        self.independent = {Ref.of(body).uid: body for body in self.in_scope if self._is_independent(body)}
+        dependents = list(self._dependents())
+        handed_on = [*filter(self._needs_labeling, dependents), *self._machines_and_nodes()]
+        self.edited = self.independent | {Ref.of(body).uid: body for body in handed_on}
+        maps = (
+            LabelDiff.unchanged(body, field) for body in self.edited.values() for field in label_maps(body)
+        )
+        self.with_either_key = [labels for labels in maps if self._of_either_key(labels.before)]
+        self.maps = [labels for labels in self.with_either_key if move.among(labels.before)]
+        # The labels with the old key that only their controller may change.
+        self.controlled = [labels for labels in self._controlled(dependents) if move.among(labels.before)]
 
-    def _has_old_pods(self, workload: Json) -> bool:
-        """Return True if the workload's template, or a pod that it will replace, has the old key."""
-        holders = itertools.chain([pod_template(workload) or {}], self.replaced_pods(workload))
-        return any(self._move.among(labels_at(own)) for own in holders)
+    def is_mirror(self, body: Json) -> bool:
+        """Return True for Endpoints and EndpointSlices that copy the labels of a Service within moments."""
+        ref = Ref.of(body)
+        if ref.type == "Endpoints":
+            return ref.name in self._services_with_selector(ref.namespace)
+        return ref.kind == "EndpointSlice" and dig(controller_of(body), "kind") in ("Service", "Endpoints")
 
-    def replaced_pods(self, workload: Json) -> Iterator[Json]:
-        """Yield the pods that a rollout of this workload replaces."""
-        near = self._pods_in(Ref.of(workload).namespace).near(main_selector(workload))
-        return (pod.body for pod in near if is_live(pod.body) and is_replaced_by(workload, pod.body))
-
-    def _has_either_key(self, labels: Labels) -> bool:
-        return bool(self._move.among(labels) or self._move.reversed().among(labels))
+    def _of_either_key(self, labels: Labels) -> Labels:
+        keys = (*self._move.among(labels), *self._move.reversed().among(labels))
+        return {key: labels[key] for key in keys}
 
     def _in_scope(self) -> Iterator[Json]:
-        namespace, targets = self._scope
+        namespace, targets = self._scope.namespace, self._scope.targets
         available = self._cache.available or AvailableTypes()
         if targets is None:
             excluded = available.read_only | (available.cluster_scoped if namespace else frozenset())
-            places = [
-                (type_, namespace) for type_ in sorted(available.types - excluded) if not is_record(type_)
-            ]
+            types = sorted(available.types - excluded)
+            places = [(type_, namespace) for type_ in types if not is_record(type_)]
         else:
             places = sorted({(ref.type, ref.namespace) for ref in targets}, key=str)
         found = (
             body
-            for type_, own in places
-            for body in self._cache.all(type_, own, whole=has_labels_in_spec(type_))
+            for type_, home in places
+            for body in self._cache.all(type_, home, whole=self._has_labels_in_spec(type_))
         )
         unique = {Ref.of(body): body for body in found if not is_template_pod(body)}
-        return (body for ref, body in unique.items() if targets is None or ref in targets)
+        return (body for ref, body in unique.items() if targets is None or self._scope.has_labels_of(ref))
 
-    def _is_left_alone(self, body: Json) -> bool:
-        """Return True if a controller keeps this object's labels, or the object is going or only a record."""
-        ref = Ref.of(body)
-        if ref.type == "Endpoints":  # They copy the labels of a Service that has a selector, with no owner.
-            return ref.name in self._services_with_selector(ref.namespace)
-        return bool(controller_of(body) or dig(body, "metadata.deletionTimestamp") or is_old_revision(body))
+    def _is_independent(self, body: Json) -> bool:
+        """Return True if no controller keeps this object's labels, and it is neither going nor a revision."""
+        is_going = body["kind"] == "Pod" and dig(body, "metadata.deletionTimestamp")
+        is_old_revision = body["kind"] == "ReplicaSet" and not self._sources.is_in_use(body)
+        return not (controller_of(body) or is_going or is_old_revision or self.is_mirror(body))
 
-    @functools.cached_property
-    def _services_with_selector(self) -> Callable[[str | None], set[str]]:
-        return functools.cache(
-            lambda namespace: {
-                Ref.of(own).name for own in self._cache.all("Service", namespace) if dig(own, "spec.selector")
-            }
-        )
-
-    def _handed_on(self) -> Iterator[Json]:
-        """Yield the pods, ReplicaSets, Machines and Nodes that no controller will bring up to date."""
-        workloads = [body for body in self.own if type_in(body) in TEMPLATE_FIELDS]
+    def _dependents(self) -> Iterator[Json]:
+        """Yield the pods, ReplicaSets, Jobs and revisions that are in use, of the workloads in scope."""
+        workloads = (body for body in self.independent.values() if type_in(body) in TEMPLATE_FIELDS)
         for namespace in {Ref.of(body).namespace for body in workloads}:
-            yield from self._unrolled(namespace)
-        sets = [body for body in self.own if type_in(body) == MACHINE_SET]
+            pods = filter(self._sources.is_in_use, self._cache.all("Pod", namespace))
+            for body in (*self._sources.workloads(namespace), *pods):
+                workload = self._sources.workload_of(body)
+                if workload is not body and Ref.of(workload).uid in self.independent:
+                    yield body
+
+    def _needs_labeling(self, dependent: Json) -> bool:
+        """Return True for a pod or a ReplicaSet that no rollout will bring up to date."""
+        workload = self._sources.workload_of(dependent)
+        if dependent["kind"] != "Pod":
+            return dependent["kind"] in ("ReplicaSet", "ReplicationController") and not rolls_out(workload)
+        if not is_live(dependent):
+            return False
+        inherited = self._of_either_key(labels_at(self._sources.template_of(workload)))
+        if not (inherited and self._sources.is_replaced(dependent)):
+            return True
+        # A pod that still differs from its template after the rollout has been labeled by someone else.
+        is_settled = is_rolled_out(workload) and self._move.is_copied_in(inherited)
+        differs = self._of_either_key(labels_at(dependent)) != inherited
+        return is_settled and differs and is_built_in(Ref.of(workload).group)
+
+    def _machines_and_nodes(self) -> Iterator[Json]:
         machines = [
-            own
-            for body in sets
-            for own in machines_of(body, self._cache.all(MACHINE, Ref.of(body).namespace))
+            machine
+            for body in self.independent.values()
+            if type_in(body) == MACHINE_SET
+            for machine in machines_of(body, self._cache.all(MACHINE, Ref.of(body).namespace))
         ]
         yield from machines
-        machines += (body for body in self.own if type_in(body) == MACHINE)
-        yield from (
-            node for _, node in with_nodes(machines, self._cache.all("Node", whole=False) if machines else [])
-        )
+        machines += (body for body in self.independent.values() if type_in(body) == MACHINE)
+        if machines:
+            yield from (node for _, node in with_nodes(machines, self._cache.all("Node", whole=False)))
 
-    def _unrolled(self, namespace: str | None) -> Iterator[Json]:
-        """Yield the pods of the workloads in scope that no rollout will replace."""
-        between = {
-            Ref.of(body).uid: body for type_ in _GO_BETWEENS for body in self._cache.all(type_, namespace)
-        }
-        for body in between.values():
-            # A paused workload goes on making pods from its ReplicaSet, which then needs the labels too.
-            workload = self.own_by_uid.get(owner_uid(body) or "")
-            if workload and dig(workload, "spec.paused") and is_current(body):
-                yield body
-        for pod in self._cache.all("Pod", namespace):
-            owner = owner_uid(pod) or ""
-            workload = self.own_by_uid.get(owner) or self.own_by_uid.get(
-                owner_uid(between.get(owner, {})) or ""
-            )
-            if workload and is_live(pod) and not is_template_pod(pod):
-                is_inherited = self._has_either_key(labels_at(pod_template(workload) or {}))
-                if not (is_inherited and is_updated_by(workload, Ref.of(pod).name)):
-                    yield pod
+    def _controlled(self, dependents: list[Json]) -> Iterator[LabelDiff]:
+        """Yield the labels in scope that are in use, and that the migration does not edit."""
+        for uid, body in {Ref.of(body).uid: body for body in (*self.in_scope, *dependents)}.items():
+            if uid not in self.edited and self._sources.is_in_use(body) and not self.is_mirror(body):
+                yield from (LabelDiff.unchanged(body, field) for field in label_maps(body))
+            if type_in(body) not in KINDS and not is_built_in(Ref.of(body).group):
+                yield from pod_templates_in(body)
 
-
-def has_labels_in_spec(type_: str) -> bool:
-    """Return True if an object of this type must be read whole, since it has a template or a selector."""
-    return bool(selector_fields_of(type_) or (type_ in KINDS and len(KINDS[type_].label_paths) > 1))
-
-
-def is_old_revision(body: Json) -> bool:
-    """Return True for a ReplicaSet that a Deployment has made and scaled down, even with no owner now."""
-    return (
-        body["kind"] == "ReplicaSet"
-        and dig(body, "spec.replicas") == 0
-        and "pod-template-hash" in labels_at(body)
-    )
-
-
-def selected_as(labels: LabelDiff) -> str | None:
-    """Return the type of object that has these labels when a selector looks at them, if it is known."""
-    if labels.field == OWN_LABELS:
-        return labels.ref.type
-    propagation = propagation_at(labels.ref, labels.field)
-    return propagation and {"pods": "Pod", "nodes": "Node"}[propagation.to]
+    def _has_labels_in_spec(self, type_: str) -> bool:
+        """Return True if an object of this type must be read whole, since it has a template or a selector."""
+        has_template = type_ in KINDS and len(KINDS[type_].label_paths) > 1
+        return bool(has_template or selector_fields_of(type_) or self._cache.schema_of(type_).may_select)
