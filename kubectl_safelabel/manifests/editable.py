@@ -17,7 +17,7 @@ from kubectl_safelabel.manifests import diff
 from kubectl_safelabel.manifests.manifest_file import ManifestFile
 from kubectl_safelabel.manifests.parsing import documents, manifests_in
 from kubectl_safelabel.manifests.sources import BOM, decoded, without_boms
-from kubectl_safelabel.manifests.splice import Splice, Splicer, spliced
+from kubectl_safelabel.manifests.splice import Splice, Splicer, document_changes, spliced
 from kubectl_safelabel.manifests.yaml_reader import Spans
 
 _ANCHOR = re.compile(r"&[\w-]|<<")
@@ -97,6 +97,13 @@ class EditableFile:
             }
             return [edit for edit in edits if removed & self._anchors_around(edit)] or edits
         return [] if _is_same(planned, parsed) else self._edits_at_fault(edits, planned, parsed) or edits
+
+    def rewrite(self, planned: list[Any], renames: Mapping[str, str]) -> bool:
+        """Make the original text hold these documents, in memory. Return False if it cannot exactly."""
+        self._splices = list(document_changes(self._text, self.documents, planned, renames))
+        with contextlib.suppress(ReportedError):
+            return _is_same(planned, self._parsed(self._splices))
+        return False
 
     def new_bytes(self) -> bytes:
         """Return the file's content after the last `edit`, in its original encoding."""

@@ -3,12 +3,14 @@
 YAML aliases are left alone, so the caller must parse the new text to check that it holds the intended data.
 """
 
+import difflib
+import itertools
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from kubectl_safelabel.core.document import Layout, Shape, Span
+from kubectl_safelabel.core.document import Document, Layout, Shape, Span
 from kubectl_safelabel.core.objects import Json, Path
 from kubectl_safelabel.manifests.scalars import resolve
 
@@ -19,6 +21,8 @@ _COLON = re.compile(r"\s*:(?:[ \t]+[&!]\S*)*")
 _COMMA = re.compile(r"[ \t]*,")
 _REST_OF_LINE = re.compile(r"[^\r\n]*")
 _NEWLINE = re.compile(r"\r\n?|\n")
+_JSON_START = re.compile(r'\{\s*"')
+_LINE = re.compile(r"(?:\r\n?|\n)([^\r\n]*)")  # A line, with the line break before it.
 # A comment is group 1. Quoted strings are matched too, so that a "#" inside them is passed over.
 _COMMENT = re.compile(r""""(?:[^"\\]|\\.)*"|'[^']*'|(?<=\s)(#[^\r\n]*)""")
 
@@ -40,6 +44,34 @@ def spliced(text: str, splices: Iterable[Splice]) -> str:
     return "".join([*parts, text[done:]])
 
 
+def aligned(old: Sequence[Any], new: Sequence[Any]) -> Iterator[tuple[int | None, int | None]]:
+    """Yield the indexes of the items that two lists share or change. An item in only one list gets None."""
+    matcher = difflib.SequenceMatcher(None, list(map(repr, old)), list(map(repr, new)), autojunk=False)
+    for _, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        yield from itertools.zip_longest(range(old_start, old_end), range(new_start, new_end))
+
+
+def document_changes(
+    text: str, old: Sequence[Document], new: Sequence[Any], renames: Mapping[str, str]
+) -> Iterator[Splice]:
+    """Yield the splices that turn a text's documents into new ones, of which there may be more or fewer.
+
+    The first document is never added or removed.
+    """
+    previous = 0
+    for before, after in aligned([document.data for document in old], new):
+        if before is not None and after is not None:
+            if old[before].data != new[after]:
+                yield from Splicer(old[before].layout, renames).changes((), old[before].data, new[after])
+            previous = before
+        elif after is not None:
+            yield Splicer(old[previous].layout, renames).document_below(new[after])
+        elif before is not None:
+            start = text.rfind("\n---", 0, old[before].layout.start)
+            start -= text.endswith("\r", 0, start)
+            yield Splice(start, Splicer(old[before].layout, renames).end_of_document(), "")
+
+
 class Splicer:
     """A maker of text replacements that edit one YAML or JSON document in the style that it is written in.
 
@@ -50,18 +82,79 @@ class Splicer:
         self._layout, self._text, self._renames = layout, layout.text.content, renames
 
     def changes(self, path: Path, old: Any, new: Any) -> Iterator[Splice]:
-        """Yield the splices that turn `old` into `new`, which are two maps or two lists of equal length."""
+        """Yield the splices that turn `old` into `new`, which are two maps or two lists."""
         shape = self._layout.shape(path)
+        if isinstance(old, list) and len(old) != len(new):
+            yield from self._items(path, shape, old, new)
+            return
         for step in range(len(old)) if isinstance(old, list) else (key for key in old if key in new):
             if old[step] is not new[step] and old[step] != new[step] and step in shape.members:
                 yield from self._value((*path, step), shape, old[step], new[step])
         if isinstance(old, dict) and (old.keys() != new.keys() or shape.merged):
             yield from self._keys(path, shape, old, new)
 
+    def end_of_document(self) -> int:
+        """Return the end of the last line that holds any of the document's data."""
+        _, _, start, end = max(self._layout.shape(()).members.values())
+        return self._after(_REST_OF_LINE, self._trimmed(start, end))
+
+    def document_below(self, data: Json) -> Splice:
+        """Return a splice that adds another document below this one."""
+        end = self.end_of_document()
+        return self._lines_below(end, ["---", *self._block(data, 0, 2)])
+
+    def _items(self, path: Path, shape: Shape, old: list[Any], new: list[Any]) -> Iterator[Splice]:
+        """Yield the splices that change, add and remove the items of a list. None is added at the top."""
+        if not shape.members:  # The list is an alias.
+            return
+        previous, has_kept = shape.members[0], False
+        for before, after in aligned(old, new):
+            if before is not None and after is not None:
+                if old[before] != new[after]:
+                    yield from self._value((*path, before), shape, old[before], new[after])
+                previous, has_kept = shape.members[before], True
+            elif after is not None:
+                yield self._item_after(previous, new[after], shape.is_flow)
+            elif before is not None:
+                yield self._without_item(shape, before, has_kept)
+
+    def _item_after(self, previous: Span, item: Any, is_flow: bool) -> Splice:
+        _, _, start, end = previous
+        if is_flow:
+            margin = self._margin(start)
+            gap = " " if margin is None else self._newline(end) + margin
+            text = self._flow(item, start)
+            if _JSON_START.match(self._text, start):  # A JSON patch is a list, and so is read as YAML.
+                indent = 2 if _NEWLINE.search(self._text, start, end) else None
+                text = json.dumps(item, indent=indent).replace("\n", gap)
+            return Splice(end, end, f",{gap}{text}")
+        dash = self._text.rfind("-", 0, start)
+        return self._lines_below(self._trimmed(start, end), self._block([item], self._column(dash), 2))
+
+    def _without_item(self, shape: Shape, index: int, follows_kept_item: bool) -> Splice:
+        _, _, start, end = shape.members[index]
+        if shape.is_flow and follows_kept_item:
+            return Splice(shape.members[index - 1][3], end, "")
+        if shape.is_flow:
+            return Splice(start, shape.members.get(index + 1, (end,))[0], "")
+        dash = self._text.rfind("-", 0, start)
+        line_start, line_end = (
+            dash - self._column(dash),
+            self._after(_REST_OF_LINE, self._trimmed(start, end)),
+        )
+        if comments := self._comments(dash, line_end):
+            return Splice(dash, line_end, (self._newline(end) + " " * self._column(dash)).join(comments))
+        if not follows_kept_item:
+            return Splice(line_start, self._after(_NEWLINE, line_end), "")
+        return Splice(line_start - (2 if self._text.endswith("\r\n", 0, line_start) else 1), line_end, "")
+
     def _value(self, path: Path, parent: Shape, old: Any, new: Any) -> Iterator[Splice]:
         """Yield the splices that change the value of an existing member."""
         key_start, key_end, start, end = parent.members[path[-1]]
-        if isinstance(old, list) and len(old) != len(new):  # Several values of an expression become one.
+        if isinstance(new, list) and not old:
+            yield Splice(start, end, " " * (start == end) + self._flow(new, key_start))
+        elif path[-1] == "values" and isinstance(old, list) and len(old) != len(new):
+            # Several values of an expression become one.
             items = f"[{', '.join(self._scalar(item, '') for item in new)}]"
             is_flow, colon = self._layout.shape(path).is_flow, self._after(_COLON, key_end)
             yield Splice(start, end, items) if is_flow else Splice(colon, end, f" {items}")
@@ -77,7 +170,34 @@ class Splicer:
             yield Splice(start, end, " " * (start == end) + self._flow(new, key_start))
         else:
             start = min(self._after(_PROPERTIES, start), end)
-            yield from self._changed_words(start, end, old, new) or [self._new_scalar(start, end, new)]
+            yield from (
+                self._changed_lines(start, end, old, new)
+                or self._changed_words(start, end, old, new)
+                or [self._new_scalar(start, end, new)]
+            )
+
+    def _changed_lines(self, start: int, end: int, old: Any, new: str) -> list[Splice]:
+        """Return splices that replace only the lines that differ in a literal block, or [] for other text."""
+        if not (self._text.startswith("|", start) and "\n" in str(old).strip()):
+            return []
+        written = list(_LINE.finditer(self._text, self._after(_REST_OF_LINE, start), end))
+        old_lines, new_lines = old.splitlines(), new.splitlines()
+        if len(written) < len(old_lines):
+            return []
+        margin = next(
+            line[1].removesuffix(text) for line, text in zip(written, old_lines, strict=False) if text
+        )
+        starts = [*(line.start() for line in written), written[-1].end()]
+        matcher = difflib.SequenceMatcher(None, old_lines, new_lines, autojunk=False)
+        return [
+            Splice(
+                starts[old_start],
+                starts[old_end],
+                "".join(self._newline(start) + margin + line for line in new_lines[new_start:new_end]),
+            )
+            for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes()
+            if tag != "equal"
+        ]
 
     def _new_scalar(self, start: int, end: int, new: str) -> Splice:
         """Return a splice that replaces a scalar. The comment on a block scalar's first line stays."""
@@ -139,18 +259,28 @@ class Splicer:
 
     def _insert_lines(self, after: int, members: Json, indent: int, step: int) -> Splice:
         """Return a splice that adds members in block style below the line that holds offset `after`."""
+        return self._lines_below(after, self._block(members, indent, step))
 
-        def lines(members: Json, indent: int) -> Iterator[str]:
-            for key, value in members.items():
-                head = f"{' ' * indent}{self._scalar(key)}:"
-                yield from (
-                    [head, *lines(value, indent + step)]
-                    if isinstance(value, dict)
-                    else [f"{head} {self._scalar(value)}"]
-                )
-
+    def _lines_below(self, after: int, lines: Iterable[str]) -> Splice:
         end = self._after(_REST_OF_LINE, after)
-        return Splice(end, end, "".join(self._newline(end) + line for line in lines(members, indent)))
+        return Splice(end, end, "".join(self._newline(end) + line for line in lines))
+
+    def _block(self, value: Any, indent: int, step: int) -> Iterator[str]:
+        """Yield the lines of a value in block style."""
+        margin = " " * indent
+        if not _is_nested(value):
+            yield margin + self._flow(value, 0)
+        elif isinstance(value, list):
+            for item in value:
+                first, *rest = self._block(item, indent + 2, step)
+                yield from (f"{margin}- {first.lstrip()}", *rest)
+        else:
+            for key, member in value.items():
+                head = f"{margin}{self._scalar(key)}:"
+                if _is_nested(member):
+                    yield from (head, *self._block(member, indent + step, step))
+                else:
+                    yield f"{head} {self._flow(member, 0)}"
 
     def _remove_lines(self, path: Path, span: Span, value: Any) -> Iterator[Splice]:
         """Yield the splices that remove a block-style member and keep its comments.
@@ -210,19 +340,19 @@ class Splicer:
             yield Splice(end, end, members)
 
     def _member(self, key: str, value: Any, beside: int, colon: str) -> str:
-        return (
-            self._scalar(key)
-            + colon
-            + (self._flow(value, beside, colon) if isinstance(value, dict) else self._scalar(value))
-        )
+        return self._scalar(key) + colon + self._flow(value, beside, colon)
 
-    def _flow(self, members: Json, beside: int, colon: str = ": ") -> str:
-        """Return a map as flow-style text. In JSON that has one key to a line, the new map does too."""
+    def _flow(self, members: Any, beside: int, colon: str = ": ") -> str:
+        """Return a value as flow-style text. In JSON that has one key to a line, a new map does too."""
+        if not isinstance(members, dict | list):
+            return self._scalar(members) if isinstance(members, str) else json.dumps(members)
         if self._layout.is_json and (margin := self._margin(beside)):
             step = re.compile(r"\n([ \t]+)").search(self._text, self._layout.start)
             return json.dumps(members, indent=step[1] if step else 2).replace(
                 "\n", self._newline(beside) + margin
             )
+        if isinstance(members, list):
+            return "[" + f",{colon[1:]}".join(self._flow(item, beside, colon) for item in members) + "]"
         return (
             "{"
             + f",{colon[1:]}".join(self._member(key, value, beside, colon) for key, value in members.items())
@@ -270,3 +400,7 @@ class Splicer:
         """Return the end of the pattern's match at the offset, or the offset if there is no match."""
         found = pattern.match(self._text, offset)
         return found.end() if found else offset
+
+
+def _is_nested(value: Any) -> bool:
+    return isinstance(value, dict | list) and bool(value)
