@@ -14,7 +14,8 @@ from kubectl_safelabel.core.report.findings import Entry, Place
 from kubectl_safelabel.core.report.outcomes import Use
 from kubectl_safelabel.core.report.rows import Row
 from kubectl_safelabel.manifests.editable import ManifestEdit
-from kubectl_safelabel.manifests.kustomize.key_fields import key_fields_in, with_renames
+from kubectl_safelabel.manifests.kustomize.key_fields import Renames, Syntax, key_fields_in, with_renames
+from kubectl_safelabel.manifests.kustomize.rewriting import Action, Rewrite
 from kubectl_safelabel.manifests.manifest_file import ManifestFile
 from kubectl_safelabel.manifests.parsing import documents
 
@@ -59,6 +60,35 @@ class KustomizeConfig:
         keys = {old: new for own in renames.values() for old, (new, _) in own.items()}
         paths = [key_field.inline[0] if key_field.inline else key_field.path for key_field, _ in changed]
         return ManifestEdit(self.item, with_renames(self.item.body, changed), keys, paths)
+
+    def renames(self, field: str, move: KeyMove) -> Renames:
+        """Return the new key and value for each key that a migration moves in this field.
+
+        A field that gives no value, such as a patch that removes the label, concerns every value.
+        """
+        key_field, renames = self.key_fields[field], {}
+        operation_value = (key_field.operation or {}).get("value")
+        for key in filter(move.covers, key_field.labels):
+            moved, value = move.of_key(key), key_field.labels[key]
+            value = operation_value if isinstance(operation_value, str) else value
+            is_bare = value == NO_VALUE or (not value and key_field.syntax is not Syntax.MAP)
+            if (new_value := value if is_bare else moved.value_for(value)) is not None:
+                renames[key] = moved.new, new_value
+        return renames
+
+    def rewrite(self, field: str, action: Action, renames: Renames, companion: Json | None = None) -> Rewrite:
+        """Return a change to this field of the document."""
+        return Rewrite(
+            (self.item.document, *self.item.path), self.key_fields[field], action, renames, companion
+        )
+
+    def is_companion(self, rewrite: Rewrite) -> bool:
+        """Return True for a `labels` entry whose new keys another entry already puts on more fields."""
+        new = dict(rewrite.renames.values())
+        return rewrite.key_field.path[-1] == "pairs" and any(
+            other.for_parts > rewrite.key_field.for_parts and new.items() <= other.labels.items()
+            for other in self.key_fields.values()
+        )
 
     def uses(self, query: Query) -> Iterator[Use]:
         """Yield a line of `--uses` for each field that names the key."""

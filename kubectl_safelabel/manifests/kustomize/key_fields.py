@@ -61,6 +61,16 @@ class KeyField(NamedTuple):
     labels: Labels  # Its keys, each with its value or with "".
     # If the field is inside an inline patch: the path of that text, and the document's number in the text.
     inline: tuple[Path, int] | None = None
+    operation: Json | None = None  # The operation of a JSON patch, if the field is its `path` or `from`.
+
+    @property
+    def only_reads(self) -> bool:
+        """Return True if kustomize looks the key up here while it builds, and does not set or remove it."""
+        if self.operation:
+            is_source = self.path[-1] == "from"
+            return bool(self.operation["op"] == ("copy" if is_source else "test"))
+        is_source = self.syntax is Syntax.FIELD_PATH and isinstance(self.path[-1], str)
+        return is_source or self.syntax is Syntax.SELECTOR
 
     @property
     def field(self) -> str:
@@ -87,9 +97,7 @@ def with_renames(data: Any, renames: Sequence[tuple[KeyField, Renames]]) -> Any:
             path, number = key_field.inline
             inline.setdefault(path, []).append((number, key_field._replace(inline=None), own))
         else:
-            data = replaced_at(
-                data, key_field.path, _renamed(key_field.syntax, at(data, key_field.path), own)
-            )
+            data = replaced_at(data, key_field.path, renamed(key_field.syntax, at(data, key_field.path), own))
     for path, inner in inline.items():
         text, splices = at(data, path), list[Splice]()
         for number, document in enumerate(documents(text, "", all_spans)):
@@ -152,7 +160,8 @@ def _parts_reached(name: str, holder: Json) -> frozenset[str]:
 
 def _in_operation(operation: Json, path: Path) -> Iterator[KeyField]:
     for name in ("from", "path"):
-        yield from _at_end_of(_pointer_steps(str(operation.get(name, ""))), (*path, name), Syntax.POINTER)
+        pointers = _at_end_of(_pointer_steps(str(operation.get(name, ""))), (*path, name), Syntax.POINTER)
+        yield from (pointer._replace(operation=operation) for pointer in pointers)
     yield from _in_patch(operation.get("value"), (*path, "value"), _pointer_steps(operation["path"]))
 
 
@@ -188,7 +197,7 @@ def _as_labels(members: Json) -> Labels:
     return {key: NO_VALUE if value is None else str(value) for key, value in members.items()}
 
 
-def _renamed(syntax: Syntax, value: Any, renames: Renames) -> Any:
+def renamed(syntax: Syntax, value: Any, renames: Renames) -> Any:
     """Return a field's value with these keys renamed."""
     old, (new, _) = next(iter(renames.items()))
     match syntax:
