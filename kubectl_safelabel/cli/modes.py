@@ -101,11 +101,11 @@ class Modes:
         if not (isinstance(move, KeyMove) and arguments_pass([request], options, report)):
             return EditedObjects()
         if options.in_place:
-            from kubectl_safelabel.migrate.in_files import migrate_files
+            from kubectl_safelabel.migrate.in_files import FileMigration
 
-            return self._edited(
-                migrate_files(request, move, self._repository, options, report, self._prompt.confirm)
-            )
+            migration = FileMigration(request, move, options, report)
+            self._repository = migration.store
+            return self._edited(migration.run(self._prompt.confirm))
         from kubectl_safelabel.migrate.on_cluster import MigrationRun
 
         MigrationRun(request, move, self._live, options, report).run(

@@ -1,6 +1,5 @@
 """The proof of an edit in files: building each affected kustomization from the old texts and from the new."""
 
-import contextlib
 import functools
 import os
 import re
@@ -9,18 +8,18 @@ from concurrent.futures import Future
 from typing import NamedTuple
 
 from kubectl_safelabel.core.kinds.propagation import is_selector_field
-from kubectl_safelabel.core.objects import Ref, field_of
+from kubectl_safelabel.core.kinds.recognition import plain_ref
+from kubectl_safelabel.core.objects import Json, Ref, field_of, replaced
 from kubectl_safelabel.core.plan.build_changes import AskedEdits
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Entry, Finding, Place, Severity
 from kubectl_safelabel.core.report.rows import Row
 from kubectl_safelabel.core.text import listed
 from kubectl_safelabel.manifests.compared import ComparedManifests
-from kubectl_safelabel.manifests.git import git_root
 from kubectl_safelabel.manifests.kustomize.build import Build, Kustomize, first_mention, key_pattern, text_of
 from kubectl_safelabel.manifests.kustomize.inputs import InputFinder, Inputs
 from kubectl_safelabel.manifests.kustomize.kustomizations import Kustomization, Kustomizations
-from kubectl_safelabel.manifests.sources import file_source, folders_above
+from kubectl_safelabel.stores.files.overlays import copy_files, overlays_near
 from kubectl_safelabel.stores.store import Proved
 
 _CODE = "build-changed"
@@ -39,7 +38,8 @@ class BuildProof:
     """The builds that show whether an edit changes anything but what was asked for.
 
     `edited` and `loaded` go by real path. `loaded` holds the files in which a rename is meant to reach every
-    object, so that an old key which is left in their build is a fault.
+    object, so that an old key which is left in their build is a fault. `expected` holds the exact objects
+    that a kustomization must build afterwards, by its file, where a migration has worked them out.
     """
 
     def __init__(
@@ -48,7 +48,9 @@ class BuildProof:
         edited: Mapping[str, EditedFile],
         loaded: Set[str],
         for_parts: Sequence[str],
+        expected: Mapping[str, list[Json]],
     ) -> None:
+        self._expected = expected
         self._kustomizations, self._edited, self._loaded = kustomizations, edited, loaded
         self._for_parts = for_parts or ["self"]
         self._finder = InputFinder(kustomizations)
@@ -76,10 +78,7 @@ class BuildProof:
                 yield self._compare(*affected, builds.pop(0))
 
     def _affected(self, paths: Iterable[str]) -> Iterator[tuple[Kustomization, Inputs, list[Row]]]:
-        tops = {top.folder for path in paths if (top := self._kustomizations.highest_above(path))}
-        for root in sorted(set(map(_search_root, tops))):
-            self._kustomizations.search_below(root)
-        for kustomization in [own for own in self._kustomizations.found if tops and not own.is_component]:
+        for kustomization in overlays_near(self._kustomizations, paths):
             inputs = self._finder.inputs(kustomization)
             edited = filter(None, map(self._edited.get, dict.fromkeys(map(self._real, inputs.files))))
             if (rows := [row for file in edited for row in file.rows]) and not self._is_unnoticed(
@@ -98,17 +97,16 @@ class BuildProof:
             or any(pattern.search(self._text(file)) for file in (*inputs.configs, *inputs.resources))
         )
 
-    def _copy(self, files: Iterable[str], scratch: str) -> list[str]:
+    def _copy(self, files: Set[str], scratch: str) -> list[str]:
         """Copy the files into two trees, one as they are and one as edited, and return the trees' roots."""
-        roots = [os.path.join(scratch, name) for name in ("before", "after")]
-        for file in files:
-            with contextlib.suppress(ReportedError):  # The build will say that the file is missing.
-                old, edited = file_source(file).data(), self._edited.get(self._real(file))
-                for root, content in zip(roots, (old, edited.content() if edited else old), strict=True):
-                    os.makedirs(os.path.dirname(root + file), exist_ok=True)
-                    with open(root + file, "wb") as copy:
-                        copy.write(content)
-        return roots
+        before, after = (os.path.join(scratch, name) for name in ("before", "after"))
+        copy_files(files, before, lambda _: None)
+        copy_files(files, after, self._edited_content)
+        return [before, after]
+
+    def _edited_content(self, file: str) -> bytes | None:
+        edited = self._edited.get(self._real(file))
+        return edited.content() if edited else None
 
     def _compare(
         self, kustomization: Kustomization, inputs: Inputs, rows: list[Row], started: list[Future[Build]]
@@ -131,10 +129,14 @@ class BuildProof:
         compared, asked = ComparedManifests(builds[0], builds[1], kustomization.name), AskedEdits(rows)
         for row in (row for diff in compared.comparison.changed for row in diff.rows):
             row.moved = asked.rename_of(row.key)
-        if not (surprises := list(self._surprises(compared, asked, inputs))):
+        if (expected := self._expected.get(kustomization.file)) is None:
+            severity, surprises = Severity.DISRUPTIVE, list(self._surprises(compared, asked, inputs))
+        else:
+            severity, surprises = Severity.ERROR, list(_deviations(expected, builds[1].objects))
+        if not surprises:
             return Proved([], rows, compared)
         message = f"in the build of {kustomization.name}, {listed([text for _, text in surprises])}"
-        return Proved([_finding(Severity.DISRUPTIVE, message, surprises[0][0], inputs, rows)], rows, compared)
+        return Proved([_finding(severity, message, surprises[0][0], inputs, rows)], rows, compared)
 
     def _surprises(
         self, compared: ComparedManifests, asked: AskedEdits, inputs: Inputs
@@ -155,14 +157,18 @@ class BuildProof:
                 yield Entry(ref, field_of(path)), f"{ref} keeps the old key in {field_of(path)}"
 
 
-def _search_root(folder: str) -> str:
-    """Return the folder in which to look for overlays of this one: its repository, if it is in one."""
-    if repository := git_root(folder):
-        return repository
-    here = os.getcwd()
-    return (
-        here if here in folders_above(folder) and here != os.path.dirname(here) else os.path.dirname(folder)
+def _deviations(expected: list[Json], built: list[Json]) -> Iterator[tuple[Entry, str]]:
+    """Yield each way in which a build differs from the objects that it should hold. No value is shown."""
+    planned, actual = (
+        {plain_ref(body): replaced(body, "metadata.uid", None) for body in bodies}
+        for bodies in (expected, built)
     )
+    for ref in planned | actual:
+        if ref not in planned or ref not in actual:
+            yield Entry(ref), f"{ref} {'appears' if ref in actual else 'disappears'}"
+            continue
+        for field in map(field_of, AskedEdits(()).other_changes(planned[ref], actual[ref])):
+            yield Entry(ref, field), f"{field} of {ref} would not be as this step should leave it"
 
 
 def _not_checked(kustomization: Kustomization, why: str) -> Finding:

@@ -1,7 +1,7 @@
 """The manifests of a repository, for `--in-place` and `--uses`."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from kubectl_safelabel.core.kinds.propagation import label_fields
 from kubectl_safelabel.core.kinds.recognition import (
@@ -67,6 +67,9 @@ class Repository:
         self._loaded: set[ManifestFile] = set()  # The files that hold objects, or configure kustomize.
         self._encrypted: set[ManifestFile] = set()
         self._rehearsed: dict[ObjectChange, None] = {}
+        self._expected_builds: Mapping[
+            str, list[Json]
+        ] = {}  # By the kustomization's file, if they are known.
         spans = all_spans if options.is_migration else _spans_for(request.for_parts)
         self._load(spans if options.in_place else no_spans)
 
@@ -104,7 +107,9 @@ class Repository:
             () if self._targets.picks_some or self._options.is_migration else self._loaded - self._encrypted
         )
         loaded = {str(file.source.real_path) for file in whole}
-        proof = BuildProof(self._folder.kustomizations, edited, loaded, self._for_parts)
+        proof = BuildProof(
+            self._folder.kustomizations, edited, loaded, self._for_parts, self._expected_builds
+        )
         yield from proof.results(file.path for file in rows)
 
     def other_uses(self, query: Query) -> Iterable[Use]:
@@ -172,9 +177,11 @@ class Repository:
                 self._add_items(file, file.path in configs)
 
     def _add_items(self, file: ManifestFile, configures_kustomize: bool) -> None:
+        # A patch may look like a whole object, but a migration goes by what the patch does to the build.
+        may_have_objects = not (configures_kustomize and self._options.is_migration)
         has_objects = False
         for item in self._editable[file].all_items():
-            if is_object(item.body) and is_manifest(item.body):
+            if may_have_objects and is_object(item.body) and is_manifest(item.body):
                 self._folder.add_object(file, item)
                 has_objects = True
             elif configures_kustomize or (is_object(item.body) and is_kustomization(item.body)):
@@ -185,7 +192,7 @@ class Repository:
             self._loaded.add(file)
         if any(is_encrypted(document.data) for document in self._editable[file].documents):
             self._encrypted.add(file)
-        if not has_objects:
+        if may_have_objects and not has_objects:
             self._report.skip(file.name)
 
     def _skipped(self) -> list[str]:
@@ -241,19 +248,23 @@ class Repository:
 
     def _rehearse_file(self, file: ManifestFile, changes: list[ObjectChange]) -> None:
         """Refuse the changes that cannot be made exactly, until the file's new text holds all the others."""
-        draft, editable = self._draft(file), self._editable[file]
+        draft = self._draft(file)
         if not (problem := draft.write_problem()) and draft.is_hard_linked():
             message = "this file has a hard link, and the other name will keep the old labels"
             self._report.add([Finding(Severity.WARNING, "hard-link", message, place=Place(file.name))])
         while pending := [change for change in changes if change.pending]:
-            edits = {change: self._edit_of(change) for change in pending}
-            refused = set(map(id, edits.values() if problem else editable.edit(list(edits.values()))))
+            refused = pending if problem else self._edit_text(file, pending)
             if not refused:
                 return
-            for change, edit in edits.items():
-                if id(edit) in refused:
-                    place = self.place_of(Entry(change.ref, change.pending[0].field))._replace(column=None)
-                    change.refuse(NotWritten(Result.REJECTED, f"{place}: {problem or _INEXACT}"))
+            for change in refused:
+                place = self.place_of(Entry(change.ref, change.pending[0].field))._replace(column=None)
+                change.refuse(NotWritten(Result.REJECTED, f"{place}: {problem or _INEXACT}"))
+
+    def _edit_text(self, file: ManifestFile, changes: list[ObjectChange]) -> list[ObjectChange]:
+        """Make the changes in the file's text, in memory, and return those that cannot be made exactly."""
+        edits = {change: self._edit_of(change) for change in changes}
+        refused = set(map(id, self._editable[file].edit(list(edits.values()))))
+        return [change for change, edit in edits.items() if id(edit) in refused]
 
     def _unedited_uses(self, request: LabelRequest, targets: list[TargetObject]) -> Iterator[Finding]:
         """Yield a note for each label map in a kustomization that keeps a copied or renamed key."""
