@@ -80,9 +80,13 @@ class Migration:
         self.repaired: dict[Ref, None] = {}  # The objects whose selectors the next step repairs.
         # The writes of each step, up to the first step that can make one.
         self.writes: list[Write] = []
-        for writes_of_step in (self._copies, self._selector_moves, self._removals):
+        for step in STEPS:
             if all(write.obstacle for write in self.writes):
-                self.writes += writes_of_step()
+                self.writes += self.writes_of(step)
+
+    def writes_of(self, step: int) -> Iterator[Write]:
+        """Yield the writes that a step would need, if it were made on the objects as they are now."""
+        return {COPY: self._copies, MOVE_SELECTORS: self._selector_moves, REMOVE: self._removals}[step]()
 
     def next_step(self) -> Step | None:
         """Return the first step that has something safe to write."""
