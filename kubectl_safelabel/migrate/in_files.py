@@ -66,11 +66,11 @@ class FileMigration:
         targets = [
             target._replace(file=self.store.place_of(Entry(target.ref)).file) for target in step.targets
         ]
-        options = self._options
-        if options.recreate:  # The flag is the user's answer to a change of an immutable field.
-            allowed = options.gates.allow | {"immutable-selector"}
-            options = options._replace(gates=options.gates._replace(allow=allowed))
-        objects = EditRun(targets, self.store, options, report).run(confirm)
+        # --recreate is the user's answer to the question about an immutable field.
+        answered = {"immutable-selector"} if self._options.recreate else set()
+        gates = self._options.gates._replace(allow=self._options.gates.allow | answered)
+        objects = EditRun(targets, self.store, self._options._replace(gates=gates), report).run(confirm)
+        report.allow(answered)
         for row in report.rows:
             row.step = step.number
         report.steps = [StepRun(step.number)]

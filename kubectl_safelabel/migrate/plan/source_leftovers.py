@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from kubectl_safelabel.core.plan.key_sources import KeySource
+from kubectl_safelabel.core.objects import Ref, keys_at
+from kubectl_safelabel.core.plan.key_sources import DeployedField, KeySource
 from kubectl_safelabel.core.report.findings import Entry, Finding, Severity
 from kubectl_safelabel.core.report.rows import NotWritten, Result, Row
 from kubectl_safelabel.core.text import quoted
@@ -42,8 +43,18 @@ def skipped_rows(steps: SourceSteps, edited: Sequence[KeySource]) -> Iterator[Ro
                 for key, value in source.labels.items():
                     row = Row(source.ref, source.field, key, None, value, value, step=number)
                     yield _skipped(row, _why_kept(steps, source, group, number))
-    for number, field, key, held in steps.without_source():
-        yield _skipped(Row(field.ref, field.field, key, None, held, held, step=number), _NOT_GIVEN)
+    yield from _without_source(steps)
+
+
+def _without_source(steps: SourceSteps) -> Iterator[Row]:
+    """Yield a skipped row for each deployed field with the old key that no editable source writes."""
+    written = {field for source in steps.sources for field in source.writes}
+    for write in steps.writes:
+        for edit in write.edits:
+            if edit.value is None and DeployedField.of(write.body, edit.field) not in written:
+                value = keys_at(write.body, edit.field).get(edit.key)
+                row = Row(Ref.of(write.body), edit.field, edit.key, None, value, value, step=write.step)
+                yield _skipped(row, _NOT_GIVEN)
 
 
 def _is_in_scope(steps: SourceSteps, group: Group, number: int) -> bool:

@@ -61,7 +61,8 @@ class SourceSteps:
         self._edits: dict[int, dict[DeployedField, list[Edit]]] = {number: {} for number in STEPS}
         # Why a step may not change a deployed field, by the step's number and the field.
         self.obstacles: dict[tuple[int, DeployedField], Obstacle] = {}
-        for write in (write for number in STEPS for write in migration.writes_of(number)):
+        self.writes = [write for number in STEPS for write in migration.writes_of(number)]
+        for write in self.writes:
             for edit in write.edits:
                 field = DeployedField.of(write.body, edit.field)
                 if write.obstacle:
@@ -82,14 +83,6 @@ class SourceSteps:
         for group in self.groups(COPY):
             if group.ready and (group.blocked or all(map(self._has_copy, group.sources))):
                 yield group
-
-    def without_source(self) -> Iterator[tuple[int, DeployedField, str, str | None]]:
-        """Yield the step, field, key and value of each old key that could go, but that no source writes."""
-        written = {field for source in self.sources for field in source.writes}
-        for number, by_field in self._edits.items():
-            for field in (field for field in by_field if field not in written):
-                for edit in (edit for edit in by_field[field] if edit.value is None):
-                    yield number, field, edit.key, keys_at(self._bodies[field.ref], edit.field).get(edit.key)
 
     def _sets_labels(self, source: KeySource) -> bool:
         """Return True if the source writes labels that may change."""
