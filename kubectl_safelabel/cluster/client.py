@@ -14,7 +14,7 @@ from kubectl_safelabel.cluster.kubeconfig import Config
 from kubectl_safelabel.cluster.session import Expired, Reply, Session, TransientFailure, Warn
 from kubectl_safelabel.cluster.transport import Request, Transport
 from kubectl_safelabel.core.labels.field_managers import label_entries
-from kubectl_safelabel.core.labels.special_labels import ARGO_TRACKING, HELM_RELEASE
+from kubectl_safelabel.core.labels.special_labels import ARGO_TRACKING, HELM_RELEASE, RECREATING
 from kubectl_safelabel.core.objects import Json, Ref, dig, labels_at
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.report.errors import Forbidden, Refusal
@@ -25,7 +25,8 @@ PAGE_SIZE = 500
 _WHOLE = "application/json"
 _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,application/json"
 _MAX_EXPIRIES = 10
-_ANNOTATIONS = (MACHINE_ANNOTATION, HELM_RELEASE, ARGO_TRACKING)  # The only annotations that the rules read.
+# The only annotations that the rules read.
+_ANNOTATIONS = (MACHINE_ANNOTATION, HELM_RELEASE, ARGO_TRACKING, RECREATING)
 
 
 class Cluster:
@@ -113,6 +114,11 @@ class Cluster:
         """Send the patch, and return the stored object, or a failure if the outcome is unknown."""
         outcome = self.session.write(self._patch(ref, whole, patch), cancel)
         return self._typed(outcome.body, ref, whole) if isinstance(outcome, Reply) else outcome
+
+    def send(self, method: str, ref: Ref, body: Json | list[Json], **query: str) -> Json:
+        """Send a request that does no harm if it arrives twice, and return the whole reply."""
+        path = self.types.of(ref).path(ref.namespace, None if method == "POST" else ref.name)
+        return self.session.read(Request(method, path + _query(**query), _WHOLE, body, is_quiet=True)).body
 
     def _patch(self, ref: Ref, whole: bool, patch: list[Json], **query: str) -> Request:
         path = self._path(ref) + _query(fieldManager=self._options.field_manager, **query)

@@ -31,7 +31,7 @@ class Request(NamedTuple):
     method: str
     path: str  # The URL path with its query, already quoted.
     accept: str
-    patch: Any = None  # The JSON patch to send as the body.
+    body: Any = None  # For a PATCH, a list is a JSON patch, and a map is a merge patch.
     about: Ref | None = None  # The object that warnings in the reply are about.
     is_quiet: bool = False  # Whether warnings in the reply are of no interest to the user.
 
@@ -81,9 +81,10 @@ class Transport:
         if credential.authorization:
             headers["Authorization"] = credential.authorization
         body = None
-        if request.patch is not None:
-            body = json.dumps(request.patch).encode()
-            headers["Content-Type"] = "application/json-patch+json"
+        if request.body is not None:
+            body = json.dumps(request.body).encode()
+            patch = "json-patch+" if isinstance(request.body, list) else "merge-patch+"
+            headers["Content-Type"] = f"application/{patch if request.method == 'PATCH' else ''}json"
         with self._lock:
             pool = self._pool_for(credential.pair)
         started, status = time.monotonic(), "no reply"

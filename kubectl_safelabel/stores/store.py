@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 from kubectl_safelabel.core.labels.query import Query
-from kubectl_safelabel.core.objects import Json
+from kubectl_safelabel.core.objects import Json, Ref
 from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest
@@ -76,6 +76,22 @@ class Store(Protocol):
         """Write the pending rows, and set the result of each from what was stored."""
 
 
+class WholeObjects(Protocol):
+    """The requests that `--recreate` needs. Each raises `Refusal` if the server refuses it."""
+
+    def get(self, ref: Ref, whole: bool = True) -> Json | None:
+        """Return the object of this name as it is stored, whatever its uid, or None."""
+
+    def create(self, body: Json, manager: str, dry_run: bool = False) -> Json:
+        """Create the object, and return it as stored."""
+
+    def delete_leaving_dependents(self, body: Json, dry_run: bool = False) -> None:
+        """Delete the object if it is still at this version, and leave what it owns without an owner."""
+
+    def patch(self, ref: Ref, patch: Json | list[Json], dry_run: bool = False) -> Json:
+        """Send a merge patch or a JSON patch, and return the object as stored."""
+
+
 class ClusterStore(Store, Protocol):
     """A store whose runs are kept in the history, and can be undone."""
 
@@ -86,6 +102,10 @@ class ClusterStore(Store, Protocol):
     @property
     def namespace(self) -> str:
         """Return the namespace that is meant when none is given."""
+
+    @property
+    def whole_objects(self) -> WholeObjects:
+        """Return the means to delete and create objects."""
 
     def types_called(self, word: str) -> set[str]:
         """Return the types that a word on the command line means, such as `Deployment.apps` for `deploy`."""

@@ -77,6 +77,8 @@ _UNITS = r"ns|us|ms|s|m|h|hr|d|w|wk|(nano|micro|milli|sec|min|hour|day|week)[a-z
 _TTL = rf"0|(?i:.*[0-9]({_UNITS})([^a-z].*)?)|[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}(T[0-9]{{6}}Z)?"
 EXCLUDE_FROM_BALANCERS = "node.kubernetes.io/exclude-from-external-load-balancers"
 HELM_RELEASE = "meta.helm.sh/release-name"
+# --recreate marks with this annotation the objects that a workload has to adopt again.
+RECREATING = "safelabel/recreating"
 ARGO_TRACKING = "argocd.argoproj.io/tracking-id"
 
 _ROWS = (

@@ -20,7 +20,7 @@ from kubectl_safelabel.core.selection.taints import is_by_condition
 
 _USED = (
     "{apiVersion,kind}",
-    "metadata.{name,namespace,uid,labels,ownerReferences,deletionTimestamp}",
+    "metadata.{name,namespace,uid,labels,annotations,ownerReferences,deletionTimestamp}",
     "spec.{nodeName,affinity,topologySpreadConstraints,nodeSelector}",
     "spec.{containers,initContainers}.*.{ports.*.name,env.*.valueFrom.fieldRef.fieldPath}",
     "spec.volumes.*.{downwardAPI,ephemeral,projected.sources.*.downwardAPI}",

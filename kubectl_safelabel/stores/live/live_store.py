@@ -22,6 +22,7 @@ from kubectl_safelabel.stores.live.counterparts import read_counterparts
 from kubectl_safelabel.stores.live.existing import with_existing
 from kubectl_safelabel.stores.live.fetching import ObjectFetcher
 from kubectl_safelabel.stores.live.lists import read_list
+from kubectl_safelabel.stores.live.objects import LiveObjects
 from kubectl_safelabel.stores.live.patching import Patcher
 from kubectl_safelabel.stores.store import Counterpart, Proved
 from kubectl_safelabel.stores.workers import Workers
@@ -65,6 +66,10 @@ class LiveStore:
     @property
     def namespace(self) -> str:
         return self.cluster.namespace
+
+    @property
+    def whole_objects(self) -> LiveObjects:
+        return LiveObjects(self.cluster, self._options.field_manager)
 
     def types_called(self, word: str) -> set[str]:
         return {resource.type for resource in self.cluster.types.resolve(word)}
