@@ -26,9 +26,9 @@ from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.pods import has_ended, is_template_pod, pod_template
 from kubectl_safelabel.core.selection.uses import selecting_types
 from kubectl_safelabel.core.selection.workloads import is_updated_by, owner_uid
+from kubectl_safelabel.migrate.plan.recreation import REVISION
 from kubectl_safelabel.migrate.plan.rollouts import is_rolled_out, partition_of
 
-REVISION = "ControllerRevision.apps"
 # Each object of these types holds one revision of its controller's template.
 _REVISION_SETS = ("ReplicaSet.apps", "ReplicationController")
 
