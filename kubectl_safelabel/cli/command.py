@@ -43,11 +43,12 @@ class Mode(Enum):
     APPLY = "apply"
     HISTORY = "history"
     MIGRATE = "migrate"
+    RECREATE = "recreate"  # Beside --migrate, the flag is an option of that mode.
 
     @property
     def edits(self) -> bool:
         """Return True if this mode changes labels, unless it is a dry run."""
-        return self in (Mode.LABEL, Mode.BATCH, Mode.UNDO, Mode.APPLY, Mode.MIGRATE)
+        return self in (Mode.LABEL, Mode.BATCH, Mode.UNDO, Mode.APPLY, Mode.MIGRATE, Mode.RECREATE)
 
     @property
     def checks(self) -> bool:
@@ -95,7 +96,7 @@ def to_command(flags: Namespace) -> Command:
     check_together(flags, given)
     mode = next((mode for mode in Mode if mode.value in given), Mode.LABEL)
     view, (file, words) = _view(flags), _file(mode, flags)
-    if view.objects and (not mode.edits or mode is Mode.MIGRATE):
+    if view.objects and (not mode.edits or mode in (Mode.MIGRATE, Mode.RECREATE)):
         raise UsageError(f"--{mode.value} supports only -o report{', github or sarif' * mode.checks}")
     if view.format in (Format.GITHUB, Format.SARIF) and not mode.checks:
         raise UsageError(f"-o {view.format.value} needs --check or --diff")
@@ -126,7 +127,7 @@ def _request(mode: Mode, flags: Namespace) -> LabelRequest:
     targets = to_targets(flags)
     if mode is Mode.MIGRATE:
         return _migration_request(flags, targets)
-    if mode in (Mode.BATCH, Mode.APPLY, Mode.USES) and flags.words:
+    if mode in (Mode.BATCH, Mode.APPLY, Mode.USES, Mode.RECREATE) and flags.words:
         raise UsageError(f"--{mode.value} takes no targets or edits, such as {quoted(flags.words[0])}")
     if mode not in (Mode.LABEL, Mode.LIST, Mode.CHECK, Mode.DIFF) and not (flags.words or targets.by_query):
         return LabelRequest(targets, (), vars(flags)["for"] or ())
@@ -244,7 +245,8 @@ def _options(flags: Namespace, view: View, stdin_is_taken: bool) -> Options:
             flags.overwrite,
             flags.resource_version,
             not (flags.local or flags.in_place or flags.diff or (flags.check and to_targets(flags).in_files)),
-            " ".join(["kubectl safelabel", *map(shell_word, _connection(flags).as_flags())]),
+            _command_line(flags),
+            _recreate_command(flags),
         ),
         dry_run="client" if flags.local or flags.diff else flags.dry_run or "none",
         local=flags.local,
@@ -267,6 +269,20 @@ def _options(flags: Namespace, view: View, stdin_is_taken: bool) -> Options:
         verbosity=flags.v or 0,
         stdin_is_taken=stdin_is_taken,
     )
+
+
+def _command_line(flags: Namespace, *words: str) -> str:
+    """Return a command to suggest, which reaches the same cluster as the same user."""
+    return " ".join(["kubectl safelabel", *map(shell_word, [*_connection(flags).as_flags(), *words])])
+
+
+def _recreate_command(flags: Namespace) -> str | None:
+    """Return the command that runs --recreate on the same objects as this migration or diff of a cluster."""
+    if flags.in_place or flags.base or not (flags.migrate or flags.diff):
+        return None
+    migration = ["--migrate", flags.migrate, *flags.words] if flags.migrate else []
+    targets = to_targets(flags).as_flags()
+    return _command_line(flags, *migration, "--recreate", *targets, *["--yes"] * flags.yes)
 
 
 def _conventions(flags: Namespace, request: LabelRequest) -> Conventions:

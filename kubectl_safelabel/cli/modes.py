@@ -9,7 +9,7 @@ from kubectl_safelabel.cli.prompt import Prompt
 from kubectl_safelabel.core.labels.key_moves import KeyMove
 from kubectl_safelabel.core.objects import Json
 from kubectl_safelabel.core.plan.target_objects import TargetObject
-from kubectl_safelabel.core.plan.targets import LabelRequest, Targets
+from kubectl_safelabel.core.plan.targets import LabelRequest, Targets, target_errors
 from kubectl_safelabel.core.report.outcomes import (
     CheckedObjects,
     ComparedObjects,
@@ -49,6 +49,8 @@ class Modes:
                 return self._label(read_batch(str(self._command.file), request, options, report))
             case Mode.MIGRATE:
                 return self._migrate(request)
+            case Mode.RECREATE:
+                return self._recreate(request)
             case Mode.UNDO:
                 return self._undo(request.targets)
             case Mode.APPLY:
@@ -108,9 +110,14 @@ class Modes:
             return self._edited(migration.run(self._prompt.confirm))
         from kubectl_safelabel.migrate.on_cluster import MigrationRun
 
-        MigrationRun(request, move, self._live, options, report).run(
-            self._prompt.approve, self._prompt.progress.show
-        )
+        MigrationRun(request.targets, move, self._live, options, report, self._prompt).run()
+        return EditedObjects()
+
+    def _recreate(self, request: LabelRequest) -> EditedObjects:
+        from kubectl_safelabel.migrate.from_manifests import recreate_from_manifests
+
+        self._report.add(target_errors(request.targets))
+        recreate_from_manifests(request.targets, self._live, self._options, self._report, self._prompt)
         return EditedObjects()
 
     def _uses(self, targets: Targets) -> KeyUses:

@@ -3,16 +3,15 @@
 import sys
 
 from kubectl_safelabel.cli.command import Command, Format
-from kubectl_safelabel.cli.show import for_the_screen
+from kubectl_safelabel.cli.show import for_the_screen, print_rows
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.report.findings import Finding
 from kubectl_safelabel.core.report.report import Report
-from kubectl_safelabel.core.text import counted
+from kubectl_safelabel.core.text import counted, escaped
 from kubectl_safelabel.output.console import Stream
 from kubectl_safelabel.output.messages import print_findings
 from kubectl_safelabel.output.progress import Progress
-from kubectl_safelabel.output.table import print_table
 
 
 def is_interactive(command: Command, out: Stream, err: Stream) -> bool:
@@ -47,16 +46,28 @@ class Prompt:
         return self._agrees(where)
 
     def approve(self, plan: Report, steps: list[str], where: str) -> bool:
-        """Show a migration's plan, and return True if the user agrees or has passed --yes."""
+        """Show the plan of a migration or a recreate, and return True if the user agrees or passed --yes."""
         if not (self._options.yes or _can_ask(self._options, self._err)):
             return False
         self.progress.clear()
         if not self._options.yes:  # Otherwise the same table follows in a moment, with the results.
-            print_table(plan, self._err, self._command.view.table)
+            print_rows(plan, self._command, self._err)
         self.shown.update(plan.findings)
         print_findings(for_the_screen(plan.findings, self._command, plan.rows), self._err, fold=True)
-        self._err.write("" if self._command.view.table.quiet else "".join(f"{step}\n" for step in steps))
+        self._err.write(
+            "" if self._command.view.table.quiet else "".join(f"{escaped(step)}\n" for step in steps)
+        )
         return self._options.yes or self._agrees(where)
+
+    def show_progress(self, doing: str, done: int, total: int) -> None:
+        """Replace the progress line."""
+        self.progress.show(doing, done, total)
+
+    def say_done(self, text: str) -> None:
+        """On a terminal, leave a line that says which step is over."""
+        if self._err.is_terminal and not self._command.view.table.quiet:
+            self.progress.clear()
+            self._err.line(text)
 
     def _agrees(self, where: str) -> bool:
         self._err.write(f"Go ahead {where}? [y/N] ")

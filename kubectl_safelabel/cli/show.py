@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from kubectl_safelabel.cli.command import Command, Format
+from kubectl_safelabel.cli.command import Command, Format, Mode
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Finding, Place, Severity
 from kubectl_safelabel.core.report.outcomes import (
@@ -20,6 +20,7 @@ from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import Row
 from kubectl_safelabel.core.report.saved import to_json
 from kubectl_safelabel.core.text import as_json
+from kubectl_safelabel.output.by_workload import print_by_workload
 from kubectl_safelabel.output.console import Stream
 from kubectl_safelabel.output.formats import render
 from kubectl_safelabel.output.listing import print_listing, print_runs, print_uses
@@ -86,6 +87,16 @@ def for_the_screen(findings: Iterable[Finding], command: Command, rows: Sequence
             yield finding._replace(message=finding.brief)
 
 
+def print_rows(report: Report, command: Command, stream: Stream) -> None:
+    """Print the table of the rows or, for a migration of a cluster on a terminal, a summary by workload."""
+    options = command.options
+    is_long = command.mode is Mode.MIGRATE and not options.in_place and all(row.object for row in report.rows)
+    if is_long and stream.is_terminal and not options.verbosity:
+        print_by_workload(report, stream, command.view.table)
+    else:
+        print_table(report, stream, command.view.table)
+
+
 def _print_tables(run: FinishedRun, out: Stream, err: Stream) -> None:
     view = run.command.view.table
     match run.outcome:
@@ -98,7 +109,7 @@ def _print_tables(run: FinishedRun, out: Stream, err: Stream) -> None:
         case PastRun(report=past):
             print_table(past, out, view)
         case _:
-            print_table(run.report, out, view)
+            print_rows(run.report, run.command, out)
 
 
 def _print_report(run: FinishedRun, out: Stream, err: Stream) -> None:
@@ -155,6 +166,8 @@ def _closing_lines(run: FinishedRun) -> list[str | None]:
             if codes & {"not-checked", "no-match"}:
                 return ["No use was found in what could be checked"]
             return ["No selector reads this key" if "active-label" in codes else "Nothing reads this key"]
+        case EditedObjects() if command.mode is Mode.RECREATE and report.as_asked and not report.rows:
+            return ["Nothing needs to be recreated"]
         case PastRun(data=saved):
             return [about_run(saved)]
         case RunList([]):

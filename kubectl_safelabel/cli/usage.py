@@ -15,6 +15,7 @@ _CLASHES = {
     **{mode: _MODES[number + 1 :] for number, mode in enumerate(_MODES)},
     "local": ("check", "diff", "migrate", "existing", "batch", "undo", "apply", "history"),
     "in-place": (*_MODES[:-1], "local", "existing", "kustomize", "resource-version"),
+    "recreate": (*_MODES[:-1], *_EDITS, "local"),
     "existing": ("list", "undo", "apply"),
     "for": ("uses", "undo", "apply", "history"),
     **dict.fromkeys(_EDITS, _MODES),
@@ -28,7 +29,6 @@ _NEEDS = {
     "exclude": "filename",
     "files": "check",
     "base": "diff",
-    "timeout": "migrate",
 }
 
 _WRITING = (
@@ -53,6 +53,7 @@ _WITHOUT_EFFECT = {
         "show-managed-fields",
     ),
     ("migrate",): ("for", "existing", "partial", "resource-version"),
+    ("recreate",): ("for", "existing", "partial", "resource-version"),
     ("migrate", "in-place"): (
         *_CLUSTER,
         *_NAMESPACES,
@@ -70,7 +71,7 @@ _WITHOUT_EFFECT = {
     ("in-place",): (*_CLUSTER, *_NAMESPACES, "field-manager", "no-history", "no-preflight"),
 }
 # Scripts have relied on the other modes to ignore such a flag, so only these refuse it.
-_STRICT = {"diff", "base", "migrate"}
+_STRICT = {"diff", "base", "migrate", "recreate"}
 
 
 def flags_without_effect(given: set[str]) -> dict[str, str]:
@@ -111,6 +112,14 @@ def check_together(flags: Namespace, given: set[str]) -> None:
             "--check and --diff take --for only with --require or --forbid",
         ),
         (flags.diff and not in_files, "--diff compares manifests: add -f FILE, -f - or -k DIR"),
+        (
+            flags.timeout is not None and flags.migrate is None and not flags.recreate,
+            "--timeout needs --migrate or --recreate",
+        ),
+        (
+            flags.recreate and flags.migrate is None and (flags.in_place or not in_files),
+            "--recreate needs --migrate OLD=NEW, or the manifests for a cluster: add -f FILE, -f - or -k DIR",
+        ),
         (flags.base == "", "--base is given an empty name"),
         (flags.base == "-" and "-" in (flags.filename or ()), "standard input can be read only once"),
         (

@@ -11,7 +11,12 @@ from kubectl_safelabel.core.report.findings import Entry, Severity
 from kubectl_safelabel.core.report.rows import Row
 from kubectl_safelabel.core.selection.comparing import SelectionPair, paired_selections
 from kubectl_safelabel.core.selection.effects import Effect
-from kubectl_safelabel.core.selection.immutable import is_held_by, is_immutable, is_recreated
+from kubectl_safelabel.core.selection.immutable import (
+    can_be_recreated,
+    is_held_by,
+    is_immutable,
+    is_recreated,
+)
 from kubectl_safelabel.core.selection.label_diffs import Cause, LabelDiff, MatchDiff
 from kubectl_safelabel.core.selection.object_diffs import ObjectDiff
 from kubectl_safelabel.core.selection.pods import is_template_pod
@@ -163,7 +168,14 @@ def immutable_fields(context: ImpactContext) -> Iterator[Effect]:
         for field, rows in by_field.items():
             key = min(rows, key=lambda row: row.before is None).key
             text = f"the server does not let {field} change, so the object must be recreated"
-            causes = frozenset(Cause(row, row.key) for row in rows)
-            yield Effect(
-                Severity.DISRUPTIVE, "immutable-selector", [Entry(diff.ref, field, key)], text, causes
+            # No pod could match two values of one key, so none could be carried over to the new selector.
+            has_other_value = field == "spec.selector" and any(
+                None not in (r.before, r.requested) for r in rows
             )
+            suggestion = None
+            if can_be_recreated(diff.before) and not has_other_value:
+                text += ", which --recreate does around its running pods"
+                suggestion = context.options.rules.recreate_command
+            causes = frozenset(Cause(row, row.key) for row in rows)
+            entries = [Entry(diff.ref, field, key)]
+            yield Effect(Severity.DISRUPTIVE, "immutable-selector", entries, text, causes, suggestion)

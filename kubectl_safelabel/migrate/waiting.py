@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from kubectl_safelabel.core.kinds.propagation import rolls_out
 from kubectl_safelabel.core.objects import Json, Ref, dig, labels_at
@@ -11,17 +11,16 @@ from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.selection.object_cache import ListRequest, ObjectCache
 from kubectl_safelabel.core.selection.pods import has_ended
 from kubectl_safelabel.core.text import listed
+from kubectl_safelabel.migrate.person import Person
 from kubectl_safelabel.migrate.plan.rollouts import is_rolled_out
 from kubectl_safelabel.stores.store import Store, with_lists
-
-ShowProgress = Callable[[str, int, int], None]  # Takes what is being done, and how much of how much is.
 
 POLL_SECONDS = 1.0
 _OBJECTS_PER_REQUEST = 500
 
 
 def wait_for(
-    awaited: Sequence[Json], store: Store, deadline: float, stop: threading.Event, progress: ShowProgress
+    awaited: Sequence[Json], store: Store, deadline: float, stop: threading.Event, person: Person
 ) -> None:
     """Return once these workloads have rolled out and these other objects are over, or the run stops.
 
@@ -29,7 +28,7 @@ def wait_for(
     """
     waiting, pages = {Ref.of(body): body for body in awaited}, 1
     while waiting:
-        progress("Waiting for rollouts", len(awaited) - len(waiting), len(awaited))
+        person.show_progress("Waiting for rollouts", len(awaited) - len(waiting), len(awaited))
         if time.monotonic() >= deadline:
             raise _stuck(waiting)
         if stop.wait(POLL_SECONDS * pages):

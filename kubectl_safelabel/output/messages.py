@@ -124,5 +124,9 @@ def undo_hint(report: Report, connection: Connection) -> str | None:
 
 def steps_hint(report: Report) -> str | None:
     """Return the line that gives the IDs under which a migration's steps are in the history."""
-    steps = [f"step {own.step} as {own.id}" for own in report.steps or () if own.id]
+    ids: dict[int, list[str]] = {}
+    for step in report.steps or ():
+        if step.id:
+            ids.setdefault(step.step, []).append(step.id)
+    steps = [f"step {number} as {' then '.join(runs)}" for number, runs in ids.items()]
     return f"The history has {listed(steps, len(steps))}" if steps else None

@@ -160,7 +160,7 @@ class EditRun:
     def _write(self) -> None:
         report, gates = self._report, self._options.gates
         report.is_writing = True
-        with _recorded(report) if self._options.history else contextlib.nullcontext():
+        with recorded(report) if self._options.history else contextlib.nullcontext():
             gates.enforce(report)  # Saving the plan may have failed, which is a warning.
             try:
                 self._store.write(self.changes)
@@ -172,7 +172,7 @@ class EditRun:
 
 
 @contextlib.contextmanager
-def _recorded(report: Report) -> Iterator[None]:
+def recorded(report: Report) -> Iterator[None]:
     """Keep the run in the history: its plan before the first write, and its report after the last."""
     record = history.new_record(report.run.id if report.run else "")
     if _save(record, _as_if_killed(report), report):

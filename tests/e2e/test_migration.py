@@ -94,32 +94,19 @@ def shop():
     ]
 
 
-def test_to_the_very_end_with_the_recipes_as_printed(kube):
+def test_to_the_very_end_with_the_command_that_is_printed(kube):
     with kubelet(kube) as counts:
         assert kube.kubectl("apply -f -", as_yaml(*shop())).code == 0
         lowest = all_ready(counts, web=2, db=2, agent=1, held=1)
         first = kube.report(MIGRATE)
         assert (first.code, ("warning", "rollback-gap") in first.findings) == (4, True), first.err
-        recipes = [
-            own["suggestion"]
-            for own in first.report["findings"]
-            if own["code"] == "immutable-selector" and own["suggestion"]
-        ]
-        pods = {
-            item["metadata"]["uid"]
-            for item in items(kube, "pods")
-            if "deletionTimestamp" not in item["metadata"]
-        }
-        assert [execute(["sh", "-c", recipe], kube.env, cwd=kube.folder).code for recipe in recipes] == [
-            0
-        ] * 4
-        for kind, name in (("deployments", "web"), ("statefulsets", "db")):
-            rolled_out(kube, f"/apis/apps/v1/namespaces/{kube.namespace}/{kind}/{name}")
-        assert {item["metadata"]["uid"] for item in items(kube, "pods")} == pods
-        second = kube.report(MIGRATE)
+        findings = first.report["findings"]
+        (command,) = (found["suggestion"] for found in findings if found["code"] == "immutable-selector")
+        second = execute(["sh", "-c", command], kube.env, cwd=kube.folder)
         assert second.code == 0, second.text
         eventually(lambda: with_the_old_key(kube) == [], 10)
         assert lowest() > 0
+    assert all(item["metadata"].get("ownerReferences") for item in items(kube, "rs,pods,controllerrevisions"))
     assert kube.report(MIGRATE).report["changed"] is False
 
 

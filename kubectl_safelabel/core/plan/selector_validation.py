@@ -8,7 +8,7 @@ from kubectl_safelabel.core.kinds.propagation import is_selector_field, propagat
 from kubectl_safelabel.core.labels.edits import Edit, Problem
 from kubectl_safelabel.core.objects import Json, Ref, dig, keys_at, labels_at
 from kubectl_safelabel.core.plan.edit_rules import EditRules
-from kubectl_safelabel.core.selection.immutable import is_immutable
+from kubectl_safelabel.core.selection.immutable import can_be_recreated, is_immutable
 from kubectl_safelabel.core.selection.key_fields import main_selector_map, selections_by_field
 from kubectl_safelabel.core.selection.selections import Selection, main_selector, main_selector_field
 from kubectl_safelabel.core.text import shell_word
@@ -22,6 +22,9 @@ class SelectorValidator:
 
     def problem(self, edit: Edit) -> Problem | None:
         """Return the reason that this edit may not be made, or None."""
+        if self._rules.on_cluster and can_be_recreated(self._body) and is_immutable(self._body, edit.field):
+            what = "this selector" if is_selector_field(edit.field) else "a claim template"
+            return Problem(f"the server does not let {what} change{self._recreate_instead(edit)}")
         in_selector = self._selector_problem(edit) if is_selector_field(edit.field) else None
         return in_selector or self._breaks_own_selector(edit)
 
@@ -61,6 +64,12 @@ class SelectorValidator:
             in_files = "; rename both, with --for pods,selectors"
             reason += self._migrate_instead(edit) if self._rules.on_cluster else in_files
         return Problem(reason)
+
+    def _recreate_instead(self, edit: Edit) -> str:
+        if migration := self._migrate_instead(edit):
+            return f"{migration} --recreate"
+        manifest = "the earlier manifest" if edit.expected else "a manifest that has the change"
+        return f"; use --recreate -f with {manifest}"
 
     @staticmethod
     def _migrate_instead(edit: Edit) -> str:

@@ -13,7 +13,7 @@ from kubectl_safelabel.core.objects import Json, labels_at, type_in
 from kubectl_safelabel.core.report.errors import ReportedError, UsageError
 from kubectl_safelabel.core.report.findings import NOWHERE, Finding, Place
 from kubectl_safelabel.core.selection.selectors import parse_selector
-from kubectl_safelabel.core.text import quoted, shell_word
+from kubectl_safelabel.core.text import quoted, shell_word, without_login
 
 
 class Targets(NamedTuple):
@@ -54,6 +54,18 @@ class Targets(NamedTuple):
             return True
         is_of_type = not self.types or any(is_called(word, type_in(body)) for word in self.types)
         return is_of_type and (not self.selector or parse_selector(self.selector).matches(labels_at(body)))
+
+    def as_flags(self) -> list[str]:
+        """Return the flags that choose the same objects in another command, beside the types and names."""
+        switches = {"--all": self.all, "-A": self.all_namespaces, "-R": self.recursive}
+        values = [
+            *(("-n", self.namespace), ("-l", self.selector), ("--field-selector", self.field_selector)),
+            *(("-f", without_login(file) if "://" in file else file) for file in self.files),
+            *(("--exclude", pattern) for pattern in self.exclude),
+            ("-k", self.kustomize),
+        ]
+        given = [word for flag, value in values if value for word in (flag, value)]
+        return [flag for flag, is_set in switches.items() if is_set] + given
 
     def as_typed(self) -> list[str]:
         """Return the targets as the user typed them, for a run that ends before it reads them."""

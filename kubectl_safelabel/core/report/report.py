@@ -62,6 +62,8 @@ class Report:
     is_writing: bool = False  # Once it is set, a signal must let the requests in flight finish.
     unreachable: bool = False
     passed_over: list[str] = field(default_factory=list)  # Files that hold no manifest, or are excluded.
+    # In a migration, the workload under which a terminal counts the rows of each pod or ReplicaSet.
+    workloads: dict[Ref, Ref] = field(default_factory=dict)
     _findings: dict[Finding, None] = field(default_factory=dict)  # A set that keeps its order.
     _server_warnings: dict[str, dict[Ref | None, None]] = field(default_factory=dict)
 

@@ -95,17 +95,12 @@ class Migration:
             return None
         # Workloads are recreated last, because moving the other selectors may start rollouts.
         chosen = [write for write in safe if not write.needs_recreating] or safe
-        targets: dict[Ref, tuple[Json, dict[Edit, None]]] = {}
-        for write in chosen:
-            targets.setdefault(Ref.of(write.body), (write.body, {}))[1].update(dict.fromkeys(write.edits))
-        return Step(
-            chosen[0].step,
-            [
-                TargetObject(ref, body, tuple(edits), may_vanish=True)
-                for ref, (body, edits) in targets.items()
-            ],
-            chosen[0].needs_recreating,
-        )
+        return _step_of(chosen)
+
+    def held_recreations(self) -> Step | None:
+        """Return the recreations that the run is asked for, and that something keeps it from making."""
+        held = [write for write in self.kept if write.needs_recreating and self._may_recreate(write.body)]
+        return _step_of(held) if held else None
 
     @property
     def kept(self) -> list[Write]:
@@ -182,8 +177,9 @@ class Migration:
             return self._obstacles.of_selector(selection)
         if reader.is_immutable and not self._may_recreate(selection.body):
             return self._obstacles.of_selector(selection)
-        if any(edit.problem for edit in reader.edits):
-            return None  # The usual flow refuses these, with the reason.
+        if problem := next((edit.problem for edit in reader.edits if edit.problem), None):
+            # An ordinary edit is refused with this reason by the usual flow, before anything is written.
+            return Obstacle(problem.reason) if reader.is_immutable else None
         writes = Writes(selectors=[(selection, reader.moved(self.cache.types))])
         changes = list(condition.changed_matches(writes, self.selectable))
         if any(map(self._has_lost_old_key, changes)) and self._is_damaged(reader):
@@ -262,6 +258,16 @@ class Migration:
 
     def _may_recreate(self, body: Json) -> bool:
         return self.scope.recreates and can_be_recreated(body)
+
+
+def _step_of(writes: list[Write]) -> Step:
+    by_object: dict[Ref, tuple[Json, dict[Edit, None]]] = {}
+    for write in writes:
+        by_object.setdefault(Ref.of(write.body), (write.body, {}))[1].update(dict.fromkeys(write.edits))
+    targets = [
+        TargetObject(ref, body, tuple(edits), may_vanish=True) for ref, (body, edits) in by_object.items()
+    ]
+    return Step(writes[0].step, targets, writes[0].needs_recreating)
 
 
 def _place(labels: LabelDiff) -> tuple[Ref, str]:
