@@ -69,7 +69,9 @@ class MigrationReader:
 
         A PodTemplate makes no pods by itself, and the built-in roles do not grant it.
         """
-        lists = (ListRequest.of(type_, self._scope.namespace) for type_ in selecting_types(cache))
+        namespace = self._scope.namespace
+        outside = cache.available.cluster_scoped if cache.available and namespace else frozenset()
+        lists = (ListRequest.of(type_, namespace) for type_ in selecting_types(cache) if type_ not in outside)
         return [
             request.type for request in lists if request in cache.unread and request.type != "PodTemplate"
         ]

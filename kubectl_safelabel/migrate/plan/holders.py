@@ -12,7 +12,7 @@ from kubectl_safelabel.core.selection.machines import MACHINE, MACHINE_SET, mach
 from kubectl_safelabel.core.selection.object_cache import AvailableTypes, ObjectCache
 from kubectl_safelabel.core.selection.pods import is_live, is_template_pod
 from kubectl_safelabel.core.selection.selections import selector_fields_of
-from kubectl_safelabel.migrate.plan.pod_sources import PodSources, pod_templates_in
+from kubectl_safelabel.migrate.plan.pod_sources import PodSources, may_hide_template, pod_templates_in
 from kubectl_safelabel.migrate.plan.rollouts import is_rolled_out
 from kubectl_safelabel.migrate.plan.scope import MigrationScope
 
@@ -116,10 +116,10 @@ class Holders:
         for uid, body in {Ref.of(body).uid: body for body in (*self.in_scope, *dependents)}.items():
             if uid not in self.edited and self._sources.is_in_use(body) and not self.is_mirror(body):
                 yield from (LabelDiff.unchanged(body, field) for field in label_maps(body))
-            if type_in(body) not in KINDS and not is_built_in(Ref.of(body).group):
+            if may_hide_template(type_in(body)):
                 yield from pod_templates_in(body)
 
     def _has_labels_in_spec(self, type_: str) -> bool:
         """Return True if an object of this type must be read whole, since it has a template or a selector."""
         has_template = type_ in KINDS and len(KINDS[type_].label_paths) > 1
-        return bool(has_template or selector_fields_of(type_) or self._cache.schema_of(type_).may_select)
+        return bool(has_template or selector_fields_of(type_) or may_hide_template(type_))

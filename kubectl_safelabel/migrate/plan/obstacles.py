@@ -61,7 +61,9 @@ class Obstacles:
                 f"it would {verb} select {names}", f"if you mean that, use {self._by_hand}", awaited
             )
         fix = self._how_to_replace(shown[0].body, shown[0].field) or "migrate that too"
-        return Obstacle(f"the new key is missing from {names}", fix, awaited)
+        has_new_key = any(map(self._move.reversed().covers, shown[0].before))
+        problem = "has another value on" if has_new_key else "is missing from"
+        return Obstacle(f"the new key {problem} {names}", fix, awaited)
 
     def to_removing(self, changes: Sequence[ChangedMatch]) -> Obstacle | None:
         """Return the obstacle to removing the old key, given the matches that this would change."""

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterator
 from typing import Any
 
-from kubectl_safelabel.core.kinds.known_kinds import is_built_in
+from kubectl_safelabel.core.kinds.known_kinds import KINDS, is_built_in, is_record
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS, rolls_out
 from kubectl_safelabel.core.labels.key_moves import KeyMove
 from kubectl_safelabel.core.objects import (
@@ -22,9 +22,8 @@ from kubectl_safelabel.core.objects import (
     type_of,
 )
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff
-from kubectl_safelabel.core.selection.object_cache import ObjectCache
+from kubectl_safelabel.core.selection.object_cache import AvailableTypes, ObjectCache
 from kubectl_safelabel.core.selection.pods import has_ended, is_template_pod, pod_template
-from kubectl_safelabel.core.selection.uses import selecting_types
 from kubectl_safelabel.core.selection.workloads import is_updated_by, owner_uid
 from kubectl_safelabel.migrate.plan.recreation import REVISION
 from kubectl_safelabel.migrate.plan.rollouts import is_rolled_out, partition_of
@@ -54,13 +53,18 @@ class PodSources:
             body = parent
         return body
 
+    def template_owner(self, body: Json) -> Json:
+        """Return the workload whose template this object follows. An Argo Rollout may borrow another's."""
+        workload = self.workload_of(body)
+        if not (reference := dig(workload, "spec.workloadRef")):
+            return workload
+        named = str(dig(reference, "kind")), str(dig(reference, "name"))
+        others = self._workloads_in(Ref.of(workload).namespace).values()
+        return next((other for other in others if (other["kind"], Ref.of(other).name) == named), workload)
+
     def template_of(self, workload: Json) -> Json:
-        """Return the workload's pod template, which an Argo Rollout may borrow from another workload."""
-        if reference := dig(workload, "spec.workloadRef"):
-            named = str(dig(reference, "kind")), str(dig(reference, "name"))
-            others = self._workloads_in(Ref.of(workload).namespace).values()
-            workload = next((body for body in others if (body["kind"], Ref.of(body).name) == named), workload)
-        return pod_template(workload) or {}
+        """Return the template from which the workload makes its pods."""
+        return pod_template(self.template_owner(workload)) or {}
 
     def is_in_use(self, body: Json) -> bool:
         """Return False for a record of the past: an ended pod, a finished Job or an old revision."""
@@ -108,10 +112,10 @@ class PodSources:
         for body in self.workloads(namespace):
             if not dig(body, "spec.workloadRef"):
                 yield LabelDiff.unchanged(body, TEMPLATE_FIELDS[type_in(body)])
-        for type_ in selecting_types(self._cache):
-            if type_ not in TEMPLATE_FIELDS and not is_built_in(type_.partition(".")[2]):
-                for body in self._cache.all(type_, namespace):
-                    yield from pod_templates_in(body)
+        available = self._cache.available or AvailableTypes()
+        for type_ in filter(may_hide_template, sorted(available.types - available.cluster_scoped)):
+            for body in self._cache.all(type_, namespace):
+                yield from pod_templates_in(body)
         for pod in filter(self.is_in_use, self._cache.all("Pod", namespace)):
             if remade := self._remade_by_unknown_controller(pod):
                 yield remade
@@ -191,6 +195,11 @@ class PodSources:
 def is_stateful_revision(body: Json) -> bool:
     """Return True for the PodTemplate that stands for a StatefulSet's ControllerRevision."""
     return (body["kind"], dig(controller_of(body), "kind")) == ("PodTemplate", "StatefulSet")
+
+
+def may_hide_template(type_: str) -> bool:
+    """Return True for a custom type that no table describes, so that it may hold a pod template anywhere."""
+    return not (type_ in KINDS or is_built_in(type_.partition(".")[2]) or is_record(type_))
 
 
 def pod_templates_in(body: Json) -> Iterator[LabelDiff]:

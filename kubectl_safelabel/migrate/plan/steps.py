@@ -151,7 +151,8 @@ class Migration:
             ref, body = reader.selection.ref, reader.selection.body
             workload = Ref.of(self.sources.workload_of(body))
             obstacle = by_field.get((ref, reader.selection.path))
-            repeats_its_workload = obstacle and workload != ref and workload in reading
+            followed = Ref.of(self.sources.template_owner(body))
+            repeats_its_workload = obstacle and workload != ref and {workload, followed} & reading
             if self.scope.has_selectors_of(workload) and not repeats_its_workload:
                 yield Write(
                     MOVE_SELECTORS, body, reader.edits, obstacle, reader.is_immutable and not _is_in_file(ref)
@@ -217,7 +218,7 @@ class Migration:
             yield Write(REMOVE, labels.body, edits, obstacle)
         with_old_template = {labels.ref for labels in maps if labels.is_template}
         for labels in self.holders.controlled:
-            workload = Ref.of(self.sources.workload_of(labels.body))
+            workload = Ref.of(self.sources.template_owner(labels.body))
             if workload not in with_old_template:  # Otherwise it only repeats its workload's template.
                 yield Write(REMOVE, labels.body, self._removal_of(labels), self._obstacles.of_labels(labels))
 
