@@ -23,7 +23,7 @@ unit-coverage: $(READY)
 	$(BIN)/coverage erase
 	$(BIN)/coverage run -m pytest -q --ignore tests/e2e
 	$(BIN)/coverage combine -q
-	$(BIN)/python -m scripts.branches $(UNIT_FLOOR) core workflows impact checks
+	$(BIN)/python -m scripts.branches $(UNIT_FLOOR) core workflows impact checks migrate/plan
 
 test: $(READY) $(BIN)/uv
 	$(BIN)/python -m scripts.prepare
