@@ -13,10 +13,17 @@ from collections.abc import Iterator
 from tabulate import tabulate
 
 from scripts import controlplane
+from scripts.bench.recreating import longest_absence
 from scripts.bench.works import CLUSTERS, Work
 from scripts.controlplane import ControlPlane
 
-_UNITS = {"time": "{:.2f} s", "processor time": "{:.2f} s", "peak memory": "{:.0f} MB", "requests": "{:,.0f}"}
+_UNITS = {
+    "time": "{:.2f} s",
+    "absence": "{:.2f} s",
+    "processor time": "{:.2f} s",
+    "peak memory": "{:.0f} MB",
+    "requests": "{:,.0f}",
+}
 _VALUES = (f"v{n}" for n in itertools.count())
 
 
@@ -35,13 +42,19 @@ def measure(plane: ControlPlane, work: Work) -> list[str]:
 
 def _cost(plane: ControlPlane, work: Work, side: int) -> float:
     calls = (work.baseline, work.ours)[side](next(_VALUES))
+    if work.measures == "absence":
+        return longest_absence(plane, lambda: _costs(plane, calls))
+    return _costs(plane, calls)[work.measures]
+
+
+def _costs(plane: ControlPlane, calls: str) -> dict[str, float]:
     command = [sys.executable, "-m", "scripts.bench.cost"]
     done = subprocess.run(
         command, env=plane.environment(plane.folder), input=calls, text=True, stdout=subprocess.PIPE
     )
     if done.returncode:
         sys.exit(done.returncode)
-    return json.loads(done.stdout)[work.measures]
+    return json.loads(done.stdout)
 
 
 def rows(words: list[str]) -> Iterator[list[str]]:

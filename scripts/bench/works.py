@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scripts import tools
-from scripts.bench import data, delay
+from scripts.bench import data, delay, recreating
 from scripts.controlplane import ControlPlane
 
 # kubectl's arguments, a call on each line, given a label value that no object has yet. It is not timed.
@@ -106,6 +106,29 @@ def labeling(plane: ControlPlane) -> Iterator[Work]:
     yield same("10,000 objects", 1, lambda v: on_all(10_000, v), most=110, measures="peak memory")
     yield tenfold("Labeling", 1, lambda count, v: f"safelabel {on_all(count, v)}")
     yield tenfold("--undo", 1, lambda count, v: after_labeling(count, v, "--undo"))
+
+
+def recreates(plane: ControlPlane) -> Iterator[Work]:
+    def recreate(count: int) -> str:
+        return f"safelabel --recreate -f {recreating.with_other_selectors(plane, count)} --yes"
+
+    with plane.controllers("deployment,replicaset,garbagecollector"):
+        yield Work(
+            "--recreate, 100 Deployments",
+            3,
+            lambda _: recreate(10),
+            lambda _: recreate(100),
+            12,
+            against="10",
+        )
+        yield Work(
+            "--recreate, one Deployment",
+            5,
+            lambda _: f"replace --force --cascade=orphan -f {recreating.with_other_selectors(plane, 1)}",
+            lambda _: recreate(1),
+            most=1,
+            measures="absence",
+        )
 
 
 def services(plane: ControlPlane) -> Iterator[Work]:
@@ -269,4 +292,4 @@ def diffs(plane: ControlPlane) -> Iterator[Work]:
     yield tenfold("--diff --base", 3, with_base)
 
 
-CLUSTERS = (starting, add_ons, labeling, services, namespaces, nodes, files, overlays, diffs)
+CLUSTERS = (starting, add_ons, labeling, recreates, services, namespaces, nodes, files, overlays, diffs)
