@@ -234,9 +234,10 @@ class ArgoRollout:
             kube.patch(path, {"spec": {"replicas": updated if name == revision else 2 - updated}})
         status = {"replicas": 2, "readyReplicas": 2, "availableReplicas": 2, "updatedReplicas": updated}
         status |= {"phase": "Paused" if canary else "Healthy", "currentPodHash": revision}
+        status["pauseConditions"] = [{"reason": "CanaryPauseStep"}] if canary else None
         # This CRD has no status subresource, so writing the status makes the next generation.
         status["observedGeneration"] = str(kube.get(self.path)["metadata"]["generation"] + 1)
-        kube.patch(self.path, {"status": status, "spec": {"paused": canary}})
+        kube.patch(self.path, {"status": status})
         eventually(lambda: ["podIP" in pod["status"] for pod in pods(kube)] == [True, True])
 
 
@@ -310,6 +311,21 @@ def test_a_selector_moves_only_when_an_unknown_controllers_template_and_pods_hav
     expected = ONLY_NEW if NEW in template_now and NEW in on_pod else selector
     assert (selector_of(kube, front), kube.labels(made)) == (expected, WEB | on_pod), done.text
     assert done.code in STOPPED, "the pod still has the old key"
+
+
+@pytest.mark.parametrize("is_nested", [False, True], ids=["spec.template", "spec.jobTargetRef.template"])
+def test_an_idle_unknown_controller_keeps_its_next_pod_selected(kube, is_nested):
+    spec = {"template": web_template()}
+    widget = kube.create(
+        "example.com/v1", "Widget", "maker", spec={"jobTargetRef": spec} if is_nested else spec
+    )
+    bare_pod(kube, web_template())
+    front = service(kube, "front", ONLY_OLD)
+    done = kube.report(f"{MIGRATE} --timeout 2s")
+    spec = kube.get(widget)["spec"]
+    next_pod = spec.get("jobTargetRef", spec)["template"]["metadata"]["labels"]
+    assert selector_of(kube, front).items() <= next_pod.items(), done.text
+    assert (done.code in STOPPED and said_about(done, "maker")) or next_pod == WEB | ONLY_NEW, done.text
 
 
 def test_a_user_who_may_not_list_network_policies_gets_no_write(kube):

@@ -61,7 +61,9 @@ class RandomNamespace:
         self.to_pause, self.to_drain, self.shapes = [], [], {}
         self._pod_labels = []
 
-        self._add_workload(chance.choice(("deployment", "statefulset", "daemonset")), has_old=True)
+        # The first workload makes sure that there is something to migrate, and to recreate.
+        first = chance.choice(("deployment", "statefulset", "daemonset"))
+        self._add_workload(first, has_old=True, selects_by_old=self.recreate)
         for shape in chance.sample(ROLLING + LASTING + FIXED, chance.randint(3, 5)):
             self._add_workload(shape, has_old=shape not in FIXED and chance.random() < 0.85)
         if self.obstacle:
