@@ -131,9 +131,7 @@ class Obstacles:
                 f" pods get {new}, use {self._by_hand}"
             )
         if is_stateful_revision(body):
-            return (
-                f"lower the partition of {Ref.of(workload)} to 0, so that it makes no pod from that revision"
-            )
+            return f"lower the partition of {Ref.of(workload)} to 0, so that all its pods get its template"
         if ref.kind == "PersistentVolume":
             return "the nodes must keep both keys until the volume is replaced"
         if "Job" in (ref.kind, workload["kind"]) or workload["kind"] == "CronJob":

@@ -19,7 +19,7 @@ from kubectl_safelabel.core.selection.selections import (
 from kubectl_safelabel.core.selection.selector_fields import ANY_KIND, UNKNOWN_KIND, Scope
 from kubectl_safelabel.core.selection.uses import all_or_in, selecting_types
 from kubectl_safelabel.migrate.plan.holders import Holders
-from kubectl_safelabel.migrate.plan.pod_sources import PodSources, is_stateful_revision
+from kubectl_safelabel.migrate.plan.pod_sources import PodSources, is_stateful_revision, may_hide_template
 from kubectl_safelabel.migrate.plan.scope import MigrationScope
 
 
@@ -77,7 +77,7 @@ class Selectable:
             selected_as(labels) in ("Pod", "Node", "Namespace", "PersistentVolume")
             for labels in self._holders.with_either_key
         )
-        for type_ in selecting_types(self._cache):
+        for type_ in sorted({*selecting_types(self._cache), *filter(may_hide_template, self._cache.types)}):
             if type_ in ("Pod", "ReplicaSet.apps") and not is_seen_from_afar:
                 bodies = self._cache.all(type_, namespace)
             else:
