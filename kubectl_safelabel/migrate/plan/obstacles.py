@@ -15,6 +15,7 @@ from kubectl_safelabel.core.selection.selections import Selection
 from kubectl_safelabel.core.text import listed, quoted, shell_word
 from kubectl_safelabel.migrate.plan.condition import ChangedMatch
 from kubectl_safelabel.migrate.plan.pod_sources import PodSources, is_stateful_revision
+from kubectl_safelabel.migrate.plan.rollouts import partition_of
 from kubectl_safelabel.migrate.plan.scope import MigrationScope
 
 
@@ -130,7 +131,7 @@ class Obstacles:
                 f"{controller} controls it, and has no pod template that the plugin can find; once its new"
                 f" pods get {new}, use {self._by_hand}"
             )
-        if is_stateful_revision(body):
+        if partition_of(workload) and workload is not body and not self._sources.is_replaced(body):
             return f"lower the partition of {Ref.of(workload)} to 0, so that all its pods get its template"
         if ref.kind == "PersistentVolume":
             return "the nodes must keep both keys until the volume is replaced"
