@@ -154,10 +154,10 @@ class Modes:
         conventions, options, report = self._command.conventions, self._options, self._report
         report.diff = DiffCounts()
         if base := self._command.file:
-            from kubectl_safelabel.workflows.diff_base import diff_with_base
+            from kubectl_safelabel.diff.with_base import diff_with_base
 
             return diff_with_base(targets, base, conventions, options, report)
-        from kubectl_safelabel.workflows.diff_cluster import diff_with_cluster
+        from kubectl_safelabel.diff.with_cluster import diff_with_cluster
 
         return diff_with_cluster(targets, conventions, self._live, options, report)
 

@@ -124,7 +124,7 @@ def _print_diff(run: FinishedRun, out: Stream, err: Stream) -> None:
 
 
 def _print_for_pull_request(run: FinishedRun, out: Stream, err: Stream) -> None:
-    from kubectl_safelabel.manifests.git import in_repository
+    from kubectl_safelabel.manifests.work_tree import in_repository
     from kubectl_safelabel.output import pull_requests
 
     print_table(run.report, err, run.command.view.table)

@@ -16,9 +16,9 @@ from kubectl_safelabel.core.report.findings import NOWHERE, Finding, Place, Seve
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.manifests.folder import ManifestFolder
 from kubectl_safelabel.manifests.kustomize.build import Build, Kustomize
+from kubectl_safelabel.manifests.kustomize.overlays import overlay_of
 from kubectl_safelabel.manifests.manifest_file import ManifestFile, manifest_files
 from kubectl_safelabel.manifests.parsing import manifests_in
-from kubectl_safelabel.manifests.parts import overlay_of
 from kubectl_safelabel.manifests.sources import BUILT, STDIN, no_files
 
 _TEMPLATE = "the file is a template from this line on, so the rest was not checked"

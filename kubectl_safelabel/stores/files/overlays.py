@@ -5,9 +5,9 @@ import os
 from collections.abc import Callable, Iterable
 
 from kubectl_safelabel.core.report.errors import ReportedError
-from kubectl_safelabel.manifests.git import git_root
 from kubectl_safelabel.manifests.kustomize.kustomizations import Kustomization, Kustomizations
 from kubectl_safelabel.manifests.sources import file_source, folders_above
+from kubectl_safelabel.manifests.work_tree import git_root
 
 
 def overlays_near(kustomizations: Kustomizations, paths: Iterable[str]) -> list[Kustomization]:

@@ -7,7 +7,6 @@ from kubectl_safelabel.core.kinds.recognition import is_kustomization, is_manife
 from kubectl_safelabel.core.labels.query import Conventions
 from kubectl_safelabel.core.objects import Ref, type_in
 from kubectl_safelabel.core.options import Options
-from kubectl_safelabel.core.plan.applying import before_and_after
 from kubectl_safelabel.core.plan.targets import Targets, unknown_types
 from kubectl_safelabel.core.report.errors import Forbidden
 from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Finding, Place, Severity, about
@@ -16,10 +15,11 @@ from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.selection.comparing import compare
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.text import it_or_them
+from kubectl_safelabel.diff.applying import before_and_after
+from kubectl_safelabel.diff.findings import add_rows, new_findings, unrendered
 from kubectl_safelabel.judge import judge
 from kubectl_safelabel.manifests.compared import Manifests
 from kubectl_safelabel.stores.store import ClusterStore, Counterpart
-from kubectl_safelabel.workflows.diff_findings import add_rows, new_findings, unrendered
 from kubectl_safelabel.workflows.manifest_checks import check_targets
 
 

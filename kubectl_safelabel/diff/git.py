@@ -5,7 +5,6 @@ import subprocess
 
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.text import quoted
-from kubectl_safelabel.manifests.sources import folders_above
 
 # None of the user's hooks, monitors or sparse patterns should act on a temporary copy.
 _SETTINGS = (
@@ -14,18 +13,6 @@ _SETTINGS = (
     "core.sparseCheckout=false",
     "core.splitIndex=false",
 )
-
-
-def git_root(path: str) -> str | None:
-    """Return the top folder of the Git work tree that holds this absolute path, or None."""
-    folders = (path, *folders_above(path))
-    return next((folder for folder in folders if os.path.exists(os.path.join(folder, ".git"))), None)
-
-
-def in_repository(file: str) -> str | None:
-    """Return a file's path from the top of its work tree, or from here. Return None if it is no file."""
-    path = os.path.abspath(file)
-    return os.path.relpath(path, git_root(path) or os.getcwd()) if os.path.isfile(path) else None
 
 
 def export_revision(root: str, revision: str, folder: str) -> None:

@@ -6,10 +6,12 @@ import os
 from kubectl_safelabel.core.plan.targets import Targets
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.text import listed, quoted
-from kubectl_safelabel.manifests.git import export_revision, git_root
+from kubectl_safelabel.diff.git import export_revision
+from kubectl_safelabel.diff.parts import ManifestTree
+from kubectl_safelabel.manifests.kustomize.overlays import overlay_of
 from kubectl_safelabel.manifests.manifest_file import ManifestFile, manifest_files
-from kubectl_safelabel.manifests.parts import ManifestTree, overlay_of
 from kubectl_safelabel.manifests.sources import OnSkipped, is_excluded
+from kubectl_safelabel.manifests.work_tree import git_root
 
 
 def base_and_new(

@@ -14,14 +14,15 @@ from kubectl_safelabel.core.report.outcomes import ComparedObjects
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.text import listed
+from kubectl_safelabel.diff.findings import add_rows, new_findings, unrendered
+from kubectl_safelabel.diff.parts import ManifestTree, Part
+from kubectl_safelabel.diff.versions import base_and_new
 from kubectl_safelabel.judge import judge
 from kubectl_safelabel.manifests.compared import ComparedManifests
 from kubectl_safelabel.manifests.kustomize.build import Build, Kustomize
+from kubectl_safelabel.manifests.kustomize.overlays import Overlay
 from kubectl_safelabel.manifests.manifest_file import ManifestFile
-from kubectl_safelabel.manifests.parts import ManifestTree, Overlay, Part
 from kubectl_safelabel.manifests.sources import no_files
-from kubectl_safelabel.manifests.versions import base_and_new
-from kubectl_safelabel.workflows.diff_findings import add_rows, new_findings, unrendered
 from kubectl_safelabel.workflows.manifest_checks import CheckedManifests, check_build, check_folder
 
 Started = Future[Build] | list[ManifestFile]

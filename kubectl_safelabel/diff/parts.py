@@ -4,21 +4,11 @@ import filecmp
 import functools
 import os
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
 
-from kubectl_safelabel.core.plan.targets import Targets
-from kubectl_safelabel.manifests.kustomize.inputs import InputFinder, Inputs
-from kubectl_safelabel.manifests.kustomize.kustomizations import FILE_NAMES, Kustomization, Kustomizations
+from kubectl_safelabel.manifests.kustomize.inputs import InputFinder
+from kubectl_safelabel.manifests.kustomize.kustomizations import FILE_NAMES, Kustomizations
+from kubectl_safelabel.manifests.kustomize.overlays import Overlay
 from kubectl_safelabel.manifests.manifest_file import ManifestFile
-
-
-class Overlay(NamedTuple):
-    """A kustomization that is built by itself."""
-
-    kustomization: Kustomization
-    inputs: Inputs
-    name: str
-
 
 Part = Overlay | list[ManifestFile]
 
@@ -103,9 +93,3 @@ class ManifestTree:
         return kustomization and Overlay(
             kustomization, self._finder.inputs(kustomization), self._named(folder)
         )
-
-
-def overlay_of(targets: Targets) -> Overlay | None:
-    """Return the overlay of `-k`. What is none on this disk, such as a URL, is left to kubectl to build."""
-    folder = os.path.abspath(targets.kustomize) if targets.kustomize else None
-    return next(iter(ManifestTree([], folder, folder).overlays.values()), None) if folder else None
