@@ -12,8 +12,8 @@ from kubectl_safelabel.core.plan.target_objects import TargetObject, gone, merge
 from kubectl_safelabel.core.report.errors import Forbidden
 from kubectl_safelabel.core.report.findings import NOWHERE
 from kubectl_safelabel.core.report.rows import NotWritten, Result, State
-from kubectl_safelabel.core.selection.mentions import mentions_in
 from kubectl_safelabel.core.selection.selectors import EVERYTHING, parse_selector
+from kubectl_safelabel.mentions.in_objects import mentions_in
 from kubectl_safelabel.stores.store import Counterpart
 
 

@@ -5,12 +5,12 @@ import os
 from collections.abc import Container, Iterable, Iterator, Mapping
 
 from kubectl_safelabel.core.document import Text
-from kubectl_safelabel.core.labels.mentions import offsets_in
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.rows import Row
 from kubectl_safelabel.core.text import quoted
 from kubectl_safelabel.manifests.kustomize.build import text_of
 from kubectl_safelabel.manifests.templates import chart_of
+from kubectl_safelabel.mentions.in_text import offsets_in
 from kubectl_safelabel.stores.store import Proved
 
 _TEMPLATE_ENDINGS = (".yaml", ".yml", ".json", ".tpl")

@@ -31,7 +31,6 @@ from kubectl_safelabel.core.report.findings import Entry, Finding, Place, Severi
 from kubectl_safelabel.core.report.outcomes import Mention, Use
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import NotWritten, Result, Row
-from kubectl_safelabel.core.selection.mentions import found_in, found_in_object, outside
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.manifests.editable import EditableFile, ManifestEdit
 from kubectl_safelabel.manifests.folder import ManifestFolder
@@ -40,8 +39,9 @@ from kubectl_safelabel.manifests.kustomize.inputs import InputFinder
 from kubectl_safelabel.manifests.manifest_file import ManifestFile, manifest_files
 from kubectl_safelabel.manifests.sources import no_files
 from kubectl_safelabel.manifests.yaml_reader import Spans, all_spans, no_spans
+from kubectl_safelabel.mentions.in_files import mentions_in_text, placed
+from kubectl_safelabel.mentions.in_objects import found_in, found_in_object, outside
 from kubectl_safelabel.stores.files.left_behind import left_behind, uneditable_files
-from kubectl_safelabel.stores.files.mentions import mentions_in_text, placed
 from kubectl_safelabel.stores.files.proof import BuildProof, EditedFile
 from kubectl_safelabel.stores.files.replacing import Draft, remove_abandoned_drafts, replace_all
 from kubectl_safelabel.stores.store import Proved

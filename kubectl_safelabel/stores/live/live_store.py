@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from kubectl_safelabel.cluster.client import Cluster
 from kubectl_safelabel.cluster.kubeconfig import load_config
+from kubectl_safelabel.cluster.lists import read_list
 from kubectl_safelabel.cluster.schemas import available_types
 from kubectl_safelabel.core.labels.query import Query
 from kubectl_safelabel.core.objects import Json
@@ -21,7 +22,6 @@ from kubectl_safelabel.core.text import escaped, quoted
 from kubectl_safelabel.stores.live.counterparts import read_counterparts
 from kubectl_safelabel.stores.live.existing import with_existing
 from kubectl_safelabel.stores.live.fetching import ObjectFetcher
-from kubectl_safelabel.stores.live.lists import read_list
 from kubectl_safelabel.stores.live.objects import LiveObjects
 from kubectl_safelabel.stores.live.patching import Patcher
 from kubectl_safelabel.stores.store import Counterpart, Proved
@@ -105,7 +105,7 @@ class LiveStore:
     def mentions(
         self, query: Query, cache: ObjectCache, namespaces: Sequence[str | None]
     ) -> Iterable[Mention]:
-        from kubectl_safelabel.stores.live.mentions import MentionSearch  # An edit starts faster without it.
+        from kubectl_safelabel.mentions.on_cluster import MentionSearch  # An edit starts faster without it.
 
         search = MentionSearch(self.cluster, cache, query, namespaces)
         self._workers.each("Searching for mentions", search.types(), search.search)

@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from kubectl_safelabel.core.kinds.propagation import WORKLOAD_KINDS
-from kubectl_safelabel.core.labels.mentions import is_about_labels, may_name, offsets_in
 from kubectl_safelabel.core.labels.query import Query
 from kubectl_safelabel.core.labels.syntax import value_problem
 from kubectl_safelabel.core.objects import Json, Path, Ref, controller_of, dig, field_of
 from kubectl_safelabel.core.report.outcomes import Mention
 from kubectl_safelabel.core.selection.pods import is_current
 from kubectl_safelabel.core.selection.selections import selections
+from kubectl_safelabel.mentions.in_text import is_about_labels, may_name, offsets_in
 
 # What stands in these fields is a record, a copy of other fields, prose, a secret or the key of a taint.
 _NOT_SEARCHED = re.compile(

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterable, Iterator
 
 from kubectl_safelabel.core.document import Manifest, Text
-from kubectl_safelabel.core.labels.mentions import offsets_in
 from kubectl_safelabel.core.objects import Ref, field_of
 from kubectl_safelabel.core.report.outcomes import Mention
-from kubectl_safelabel.core.selection.mentions import Found
 from kubectl_safelabel.manifests.kustomize.build import text_of
+from kubectl_safelabel.mentions.in_objects import Found
+from kubectl_safelabel.mentions.in_text import offsets_in
 
 # A template does not parse, so a Secret's data is told by its indentation.
 _SECRET_KIND = re.compile(r"""(?m)^\s*"?kind"?:\s*["']?\w*Secret\b""")

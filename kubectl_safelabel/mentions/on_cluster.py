@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from kubectl_safelabel.cluster.client import Cluster
+from kubectl_safelabel.cluster.lists import each_listed, noting_failure
 from kubectl_safelabel.core.kinds.known_kinds import is_record
 from kubectl_safelabel.core.labels.query import Query
 from kubectl_safelabel.core.objects import Ref
 from kubectl_safelabel.core.report.outcomes import Mention
-from kubectl_safelabel.core.selection.mentions import mentions_in
 from kubectl_safelabel.core.selection.object_cache import ListRequest, ObjectCache
 from kubectl_safelabel.core.selection.uses import selecting_types
-from kubectl_safelabel.stores.live.lists import each_listed, noting_failure
+from kubectl_safelabel.mentions.in_objects import mentions_in
 
 
 class MentionSearch:
