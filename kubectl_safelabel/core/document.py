@@ -77,7 +77,7 @@ class Layout(NamedTuple):
         return Token(self.text.place(start), self.text.content[start : min(end, start + 100)])
 
 
-NO_SHAPE = Shape(False, {}, {})
+NO_SHAPE = Shape(is_flow=False, members={}, merged={})
 
 
 class Document(NamedTuple):

@@ -126,6 +126,11 @@ def list_at(value: Any, path: str) -> list[Any]:
     return items if isinstance(items, list) else []
 
 
+def members_of(value: Json | list[Any]) -> Iterable[tuple[str | int, Any]]:
+    """Return each key of a map, or each index of a list, with its value."""
+    return value.items() if isinstance(value, dict) else enumerate(value)
+
+
 def texts_at(value: Any, path: str) -> list[str]:
     """Return the items of the list at a field, as strings."""
     return [str(item) for item in list_at(value, path)]

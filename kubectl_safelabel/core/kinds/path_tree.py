@@ -59,8 +59,9 @@ def _walk(
         elif is_map and step in value and step != "*":
             _walk(branch, value[step], (*path, step), value, found, or_missing)
         elif step == "*":
-            for index, item in enumerate(value if isinstance(value, list) else ()):
-                _walk(branch, item, (*path, index), holder, found, or_missing)
+            if isinstance(value, list):
+                for index, item in enumerate(value):
+                    _walk(branch, item, (*path, index), holder, found, or_missing)
         elif or_missing and is_map and None in branch:
             for filed in branch[None]:
                 found.append((filed, (*path, step), value))

@@ -56,7 +56,8 @@ def label_maps(body: Json) -> list[str]:
 
 @functools.cache
 def _label_paths(type_: str) -> PathTree[None]:
-    return PathTree((path, None) for path in (KINDS[type_].label_paths if type_ in KINDS else [OWN_LABELS]))
+    paths = KINDS[type_].label_paths if type_ in KINDS else [OWN_LABELS]
+    return PathTree((path, None) for path in paths)
 
 
 def propagation_at(ref: Ref, field: str) -> Propagation | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from kubectl_safelabel.core.objects import Json, Path, Ref, dig
+from kubectl_safelabel.core.objects import Json, Path, Ref, dig, members_of
 
 KUSTOMIZE = "kustomize.config.k8s.io"
 
@@ -39,10 +39,9 @@ def plain_ref(body: Json) -> Ref:
 
     A file can hold any value where a name belongs.
     """
-    api_version, kind, namespace, name, _ = Ref.of(body)
-    return Ref(
-        api_version, kind, namespace if type(namespace) is str else None, name if type(name) is str else ""
-    )
+    ref = Ref.of(body)
+    namespace = ref.namespace if type(ref.namespace) is str else None
+    return Ref(ref.api_version, ref.kind, namespace, ref.name if type(ref.name) is str else "")
 
 
 def passed_on_labels(value: Any, path: Path = ()) -> Iterator[tuple[Path, Json]]:
@@ -50,7 +49,7 @@ def passed_on_labels(value: Any, path: Path = ()) -> Iterator[tuple[Path, Json]]
 
     Kustomize, a Helm chart or an operator puts such labels on the objects that it creates.
     """
-    for step, member in value.items() if isinstance(value, dict) else enumerate(value):
+    for step, member in members_of(value):
         is_metadata = step == "labels" and bool(path) and str(path[-1]).lower().endswith("metadata")
         if isinstance(member, dict) and (is_metadata or step in ("commonLabels", "podLabels", "pairs")):
             yield (*path, step), member

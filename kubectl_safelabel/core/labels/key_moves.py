@@ -129,7 +129,7 @@ def parse_intent(word: str) -> Intent:
     """Parse an argument that sets a label, removes a label, or removes a whole prefix (`PREFIX/*-`)."""
     if word.endswith(f"{_WILDCARD}-") and "=" not in word:
         reason = _key_problem(word[:-1])
-        return KeyMove(word[:-1], None, True, Problem(reason) if reason else None)
+        return KeyMove(word[:-1], new=None, removes=True, problem=Problem(reason) if reason else None)
     return parse_edit(word)
 
 

@@ -46,7 +46,8 @@ def parse_query(text: str, flag: str = "--uses") -> Query:
     """Parse `KEY`, `KEY=VALUE[,VALUE]` or `PREFIX/*`. An error message names `flag`."""
     key, equals, given = text.partition("=")
     values = tuple(given.split(",")) if equals else ()
-    for problem in (key_problem(f"{key[:-1]}x" if key.endswith("/*") else key), *map(value_problem, values)):
+    sample_key = f"{key[:-1]}x" if key.endswith("/*") else key
+    for problem in (key_problem(sample_key), *map(value_problem, values)):
         if problem:
             raise UsageError(f"{flag} takes KEY, KEY=VALUE[,VALUE] or 'PREFIX/*': {problem}")
     return Query(key, values)

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
 from kubectl_safelabel.core.kinds.recognition import is_flat_map, names_a_key, part_named_by
-from kubectl_safelabel.core.objects import Json, Labels, Path, field_of, key_named
+from kubectl_safelabel.core.objects import Json, Labels, Path, field_of, key_named, members_of
 from kubectl_safelabel.core.report.rows import MovedKey, Row
 from kubectl_safelabel.core.selection.key_fields import selections_by_field
 
@@ -35,7 +35,7 @@ class AskedEdits:
         if is_flat_map(value) and part_named_by(path) in for_parts:
             yield from ((*path, move.old) for move in self.renames if move.is_left_in(value))
         elif isinstance(value, dict | list) and path[-1:] != ("openAPIV3Schema",):
-            for step, member in value.items() if isinstance(value, dict) else enumerate(value):
+            for step, member in members_of(value):
                 yield from self.unrenamed(member, for_parts, (*path, step))
         elif "selectors" in for_parts and names_a_key(path):
             yield from (path for move in self.renames if move.is_left_in({str(value): ""}))

@@ -131,7 +131,9 @@ class ObjectChange:
         An optional row that is rejected or overridden counts as skipped, and does not fail the run.
         """
         refused_moves: dict[MovedKey, Row] = {}
-        for row in self.pending if rows is None else rows:
+        if rows is None:
+            rows = self.pending
+        for row in rows:
             is_optional = self._edits[row].optional and not_written.result in (
                 Result.REJECTED,
                 Result.OVERRIDDEN,

@@ -27,8 +27,9 @@ def consequences(changes: Sequence[ObjectChange], home: str | None) -> Iterator[
     reaches_nodes = any(change.ref.kind == "Node" for change in changes)  # This is true with --existing.
     said: dict[tuple[str, str], list[Entry]] = {}
     for change in changes:
-        for code, text, row in _notes(change, reaches_nodes) if change.pending else ():
-            said.setdefault((code, text), []).append(Entry(change.ref, row.field, row.key))
+        if change.pending:
+            for code, text, row in _notes(change, reaches_nodes):
+                said.setdefault((code, text), []).append(Entry(change.ref, row.field, row.key))
         for path, text in unedited_labels(change.body, change.target_object.intents, change.fields):
             if change.ref.group != KUSTOMIZE:
                 said.setdefault(("not-checked", text), []).append(Entry(change.ref, field_of(path)))
@@ -79,7 +80,9 @@ def unedited_labels(
     miss them.
     """
     moves = [intent for intent in intents if isinstance(intent, KeyMove)]
-    for path, labels in passed_on_labels(body) if moves else ():
+    if not moves:
+        return
+    for path, labels in passed_on_labels(body):
         keys, field = sorted({quoted(key) for move in moves for key in move.among(labels)}), field_of(path)
         if keys and field not in edited and field not in label_fields(type_in(body), LABEL_PARTS):
             yield path, f"{field} also sets {listed(keys)}, and is not edited"

@@ -47,7 +47,7 @@ def _of_selectors(intent: Intent, intents: Sequence[Intent], body: Json) -> list
 
     if isinstance(intent, Edit):
         return list(main_selector_edits(intent, body))
-    moves = [own for own in intents if isinstance(own, KeyMove) and own.field == SELECTORS]
+    moves = [intent for intent in intents if isinstance(intent, KeyMove) and intent.field == SELECTORS]
     return list(selector_renames(intent, body, moves)) if body else []
 
 

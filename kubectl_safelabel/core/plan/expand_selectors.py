@@ -34,9 +34,11 @@ def selector_renames(move: KeyMove, body: Json, together: Sequence[KeyMove] = ()
         if is_values != move.has_values and not isinstance(dig(body, field), dict):
             continue
         for written, value in keys_at(body, field).items():
-            readings = ((own, (own.selector_field.dialect or str)(written)) for own in selections)
+            readings = (
+                (candidate, (candidate.selector_field.dialect or str)(written)) for candidate in selections
+            )
             selection, key = next(
-                ((own, key) for own, key in readings if key and move.covers(key)), (None, None)
+                ((candidate, key) for candidate, key in readings if key and move.covers(key)), (None, None)
             )
             if not (selection and key):
                 continue
@@ -56,8 +58,8 @@ def _of_expression(
     moved = move.of_key(key)
     if not any(moved.value_for(value) is not None for value in values):
         return
-    alike = [own.of_key(key) for own in together if (own.old, own.new) == (move.old, move.new)]
-    new = {value: to for value in values for own in alike if (to := own.value_for(value)) is not None}
+    alike = [other.of_key(key) for other in together if (other.old, other.new) == (move.old, move.new)]
+    new = {value: to for value in values for other in alike if (to := other.value_for(value)) is not None}
     text = ",".join(dict.fromkeys(new.get(value, value) for value in values))
     is_split = moved.new != key and len(new) < len(set(values))
     problem = Problem(f"this expression also lists values that stay under {quoted(key)}: edit it by hand")

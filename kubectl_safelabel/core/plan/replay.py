@@ -71,16 +71,18 @@ def _reversed(moved: MovedKey | None) -> MovedKey | None:
     """Return the rename that undoes this one. Undoing a copy only removes the new key."""
     if not (moved and moved.is_rename):
         return None
-    return MovedKey(moved.new, moved.old, True, moved.new_value, moved.old_value)
+    return MovedKey(
+        old=moved.new, new=moved.old, is_rename=True, old_value=moved.new_value, new_value=moved.old_value
+    )
 
 
 def _add(edits: Edits, ref: Ref | None, edit: Edit, past: PastRun, where: str) -> None:
     """Add the edit. If a newer run edited the same label, keep that edit and change only its value."""
     if not (ref and _is_label_of(ref, edit.field)):
         raise damaged(past.file, f"{where} is malformed")
-    own = edits.setdefault(ref, {})
-    newer = own.get((edit.field, edit.key))
-    own[edit.field, edit.key] = newer._replace(value=edit.value) if newer else edit
+    object_edits = edits.setdefault(ref, {})
+    newer = object_edits.get((edit.field, edit.key))
+    object_edits[edit.field, edit.key] = newer._replace(value=edit.value) if newer else edit
 
 
 def _is_label_of(ref: Ref, field: str) -> bool:

@@ -85,7 +85,7 @@ def _outcome(outcome: Outcome | None) -> Json:
     if isinstance(outcome, KeyUses):
         return {
             "uses": [_use(use) for use in outcome.uses],
-            "mentions": [_mention(own) for own in outcome.mentions],
+            "mentions": [_mention(mention) for mention in outcome.mentions],
         }
     return {"runs": outcome.runs} if isinstance(outcome, RunList) else {}
 
@@ -115,8 +115,8 @@ def _intent(moved: MovedKey) -> str:
 
 
 def _use(use: Use) -> Json:
-    *fields, _ = use._asdict().items()
-    return dict(fields) | {"object": _ref(use.object), "file": use.place.file, "line": use.place.line}
+    fields = {name: value for name, value in use._asdict().items() if name != "place"}
+    return fields | {"object": _ref(use.object), "file": use.place.file, "line": use.place.line}
 
 
 def _mention(mention: Mention) -> Json:

@@ -38,7 +38,9 @@ OWNS = MatchMessage(
     rule=MatchRule.OWNS_OBJECTS,
 )
 _LATER_PODS = "which affects where later pods are scheduled"
-SCHEDULING = MatchMessage("scheduling", "matching", _NOTE, _NOTE, _LATER_PODS, _LATER_PODS)
+SCHEDULING = MatchMessage(
+    "scheduling", "matching", lost=_NOTE, gained=_NOTE, then_lost=_LATER_PODS, then_gained=_LATER_PODS
+)
 _AFFINITY = SCHEDULING._replace(lost=Severity.WARNING, gained=Severity.WARNING)
 _TOPOLOGY = MatchMessage(
     "scheduling", "finding its key on", gained=None, then_lost="which is then in no topology domain"

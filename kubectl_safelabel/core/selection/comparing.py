@@ -61,11 +61,14 @@ def diff_of(before: Json, after: Json) -> ObjectDiff:
     if (template := TEMPLATE_FIELDS.get(ref.type)) and labels_at(before, template):
         relabeled = replaced(relabeled, template, dig(after, template))
     # Finding the selectors is slow, and needless if only labels differ.
-    for old, new in paired_selections(before, after) if relabeled != after else ():
-        then, now, field = _entries(old), _entries(new), next(side.field for side in (new, old) if side)
-        maps += ((field + part, then.get(part, {}), now.get(part, {})) for part in then | now)
+    if relabeled != after:
+        for old, new in paired_selections(before, after):
+            then, now, field = _entries(old), _entries(new), next(side.field for side in (new, old) if side)
+            maps += ((field + part, then.get(part, {}), now.get(part, {})) for part in then | now)
     rows = {
-        (field, key): Row(ref, field, key, value, old_value, value, State.SETTLED)
+        (field, key): Row(
+            ref, field, key, requested=value, before=old_value, stored=value, state=State.SETTLED
+        )
         for field, old_labels, new_labels in maps
         if old_labels != new_labels
         for key in old_labels | new_labels
@@ -141,7 +144,7 @@ def _conditions(selector: Any) -> Labels:
         conditions.setdefault(key, []).append(
             f"{operator} ({','.join(sorted(values))})" if values else operator
         )
-    return {key: " and ".join(sorted(own)) for key, own in conditions.items()}
+    return {key: " and ".join(sorted(key_conditions)) for key, key_conditions in conditions.items()}
 
 
 def _text(value: object) -> str | None:

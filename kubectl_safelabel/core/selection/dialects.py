@@ -129,7 +129,9 @@ def _has_kind(item: object, ref: Ref) -> bool:
 def _rule_with(policy: Json, resources: Json) -> tuple[Json, str]:
     """Return the Kyverno rule that holds this `resources` map, and its side: "match" or "exclude"."""
     sides = ((rule, side) for rule in list_at(policy, "spec.rules") for side in ("match", "exclude"))
-    return next(found for found in sides if any(own is resources for own in _resources_of(*found)))
+    return next(
+        found for found in sides if any(candidate is resources for candidate in _resources_of(*found))
+    )
 
 
 def _resources_of(rule: Json, side: str) -> list[Json]:
@@ -146,7 +148,7 @@ def is_in_kyverno_rule(policy: Json, resources: Json, target: Json) -> bool:
     """Return True if `resources` covers the target, and so does a part of its rule's `match`."""
     matching = _resources_of(_rule_with(policy, resources)[0], "match")
     return is_matched(policy, resources, target) and (
-        not matching or any(is_matched(policy, own, target) for own in matching)
+        not matching or any(is_matched(policy, matched, target) for matched in matching)
     )
 
 

@@ -19,7 +19,9 @@ def key_fields(selection: Selection) -> Iterator[str]:
         yield field_of((*path, "matchLabels"))
     expressions = path if form is SelectorForm.REQUIREMENTS else (*path, "matchExpressions")
     items = at(selection.body, expressions)
-    for index in range(len(items) if isinstance(items, list) else 0):
+    if not isinstance(items, list):
+        return
+    for index in range(len(items)):
         yield field_of((*expressions, index, "key"))
         if at(selection.body, (*expressions, index, "values")):
             yield field_of((*expressions, index, "values"))
@@ -41,9 +43,9 @@ def main_selector_map(body: Json) -> str | None:
     """Return the field that holds the equality entries of the object's main selector, if it has one."""
     known = main_selector_field(type_in(body))
     others = (
-        own.selector_field._replace(path=own.field)
-        for own in selections(body)
-        if own.field == "spec.selector"
+        selection.selector_field._replace(path=selection.field)
+        for selection in selections(body)
+        if selection.field == "spec.selector"
     )
     selector_field = known or next(others, None)
     if not selector_field or selector_field.form not in (SelectorForm.MAP, SelectorForm.SELECTOR):

@@ -58,14 +58,15 @@ def in_files(by_type: Mapping[str, list[Json]]) -> dict[str, KindSchema]:
     found = {type_: ANY_SELECTOR for type_ in by_type if not is_built_in(type_.partition(".")[2])}
     for body in by_type.get(_DEFINITION, ()):
         type_ = f"{dig(body, 'spec.names.kind')}.{dig(body, 'spec.group')}"
-        for version in list_at(body, "spec.versions") if type_ in found else ():
-            fixed = _summary(type_, labels_at(version, "schema.openAPIV3Schema"), {}).immutable
-            found[type_] = ANY_SELECTOR._replace(immutable=(*found[type_].immutable, *fixed))
+        if type_ in found:
+            for version in list_at(body, "spec.versions"):
+                fixed = _summary(type_, labels_at(version, "schema.openAPIV3Schema"), {}).immutable
+                found[type_] = ANY_SELECTOR._replace(immutable=(*found[type_].immutable, *fixed))
     return found
 
 
 def _summary(type_: str, schema: Json, schemas: Json) -> KindSchema:
-    known = {path for own in selector_fields_of(type_) for path in expand_braces(own.path)}
+    known = {path for listed_field in selector_fields_of(type_) for path in expand_braces(listed_field.path)}
     embedded, names, immutable, is_far = set[str](), set[str](), list[str](), False
     for path, field, holder in _fields(schema, (), {}, schemas, frozenset()):
         dotted = ".".join("*" if step == 0 else str(step) for step in path)
@@ -79,7 +80,7 @@ def _summary(type_: str, schema: Json, schemas: Json) -> KindSchema:
             embedded.add(selector_field.selects)
         elif is_selector and (name := shapes.selector_name(path, _has_pod_template(holder))):
             names.add(name)
-            is_far |= any(own in holder for own in shapes.namespace_fields(name))
+            is_far |= any(sibling in holder for sibling in shapes.namespace_fields(name))
     spec: Json = labels_at(schema, "properties.spec") or schema
     is_open = bool(spec.get("x-kubernetes-preserve-unknown-fields") and not spec.get("properties"))
     return KindSchema(sorted(embedded), sorted(names), is_far, is_open, immutable)

@@ -112,10 +112,11 @@ class LabelIndex:
         """Return the objects that this selector stops and starts matching."""
         if selector not in self._diffs:
             diff = self._diffs[selector] = MatchDiff()
-            for label_diff in self.near(selector) if selector.reads(self.changed_keys) else ():
-                before, after = selector.matches(label_diff.before), selector.matches(label_diff.after)
-                if before != after:
-                    (diff.lost if before else diff.gained).append(label_diff)
+            if selector.reads(self.changed_keys):
+                for label_diff in self.near(selector):
+                    before, after = selector.matches(label_diff.before), selector.matches(label_diff.after)
+                    if before != after:
+                        (diff.lost if before else diff.gained).append(label_diff)
         return self._diffs[selector]
 
     def near(self, selector: Selector) -> list[LabelDiff]:

@@ -58,7 +58,9 @@ def blockers(machine: Json, labels: Labels) -> list[str]:
 
 def held_back_taints(machine: Json, node: Json) -> list[Json]:
     """Return the Machine's taints that keep pods away, and that its Node does not have yet."""
-    present = {(dig(own, "key"), dig(own, "effect")) for own in list_at(node, "spec.taints")}
+    present = {
+        (dig(node_taint, "key"), dig(node_taint, "effect")) for node_taint in list_at(node, "spec.taints")
+    }
     return [
         taint
         for taint in list_at(machine, "spec.taints")

@@ -28,7 +28,9 @@ class ObjectDiff(NamedTuple):
         template = TEMPLATE_FIELDS.get(self.ref.type, "")
         pod_spec = template.replace("metadata.labels", "spec.")
         in_spec = [row for row in rows if template and row.field.startswith(pod_spec)]
-        for field in fields | ({template: None} if in_spec else {}):
+        if in_spec:
+            fields[template] = None
+        for field in fields:
             causes = [Cause(row, row.key) for row in rows if row.field == field]
             causes += [Cause(row, other.key) for other in self.also if other.field == field for row in rows]
             causes += [Cause(row, "") for row in in_spec if field == template]

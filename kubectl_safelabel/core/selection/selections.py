@@ -116,7 +116,7 @@ def types_selected_by(rule: MatchRule) -> dict[str, list[str]]:
     """Return each type that selectors with this rule select, with the types that have such a selector."""
     types: dict[str, list[str]] = {}
     for type_, selector_fields in SELECTOR_FIELDS.items():
-        for selects in {own.selects for own in selector_fields if own.rule is rule}:
+        for selects in {field.selects for field in selector_fields if field.rule is rule}:
             types.setdefault(selects, []).append(type_)
     return types
 
@@ -213,7 +213,7 @@ def pod_spec_path(selection: Selection) -> Path:
 
 def nodes_of_pod_spec(body: Json, path: Path) -> Selector:
     """Return a selector of the nodes that fit the pod spec at this path of the object."""
-    return node_selector(own for own in selections(body) if pod_spec_path(own) == path)
+    return node_selector(selection for selection in selections(body) if pod_spec_path(selection) == path)
 
 
 def _selector(selector_field: SelectorField, value: Any) -> Selector:

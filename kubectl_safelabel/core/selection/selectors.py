@@ -75,7 +75,7 @@ class Selector(NamedTuple):
 
     def reads(self, keys: Collection[str]) -> bool:
         """Return True if the selector names any of these keys, directly or through a wildcard."""
-        return any(own in keys or (is_pattern(own) and fnmatch.filter(keys, own)) for own in self.keys)
+        return any(key in keys or (is_pattern(key) and fnmatch.filter(keys, key)) for key in self.keys)
 
     def rekeyed(self, new_key: Callable[[str], str | None]) -> "Selector":
         """Return a copy with each key mapped by `new_key`, dropping requirements whose key maps to None."""

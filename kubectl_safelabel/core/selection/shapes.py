@@ -29,12 +29,17 @@ SELECTOR_PARTS = {"matchLabels", "matchExpressions"}
 _NAMED = MatchMessage("selector-match", "selecting")
 _KIND_NOT_KNOWN = "though what kind it selects is not known"
 _UNNAMED = MatchMessage(
-    "selector-match", "matching the labels of", Severity.NOTE, Severity.NOTE, _KIND_NOT_KNOWN, _KIND_NOT_KNOWN
+    "selector-match",
+    "matching the labels of",
+    lost=Severity.NOTE,
+    gained=Severity.NOTE,
+    then_lost=_KIND_NOT_KNOWN,
+    then_gained=_KIND_NOT_KNOWN,
 )
 _MAY_SELECT = MatchMessage(
     "selector-match", "matching", then_lost="which it may select", then_gained="which it may select"
 )
-_WELL_KNOWN = [*KINDS, *(own.selects for _, fields in ADD_ONS for own in fields if "." in own.selects)]
+_WELL_KNOWN = [*KINDS, *(field.selects for _, fields in ADD_ONS for field in fields if "." in field.selects)]
 _ALWAYS_CORE = ("Pod", "Node", "Namespace")  # Some add-ons have a kind of their own with such a name.
 # Selectors under these fields select no object that this tool would label.
 _NOT_OF_OBJECTS = ("metric", "clusterTrustBundle")
@@ -80,7 +85,9 @@ def embedded_field(path: Path, is_selector: bool) -> SelectorField | None:
     `is_selector` says whether the value at the path has matchLabels or matchExpressions.
     """
     steps = ["*" if isinstance(step, int) else step for step in path]
-    for start in range(len(steps)) if steps[-1] in _LAST_STEPS else ():
+    if steps[-1] not in _LAST_STEPS:
+        return None
+    for start in range(len(steps)):
         if selector_field := _EMBEDDED.get(".".join(steps[start:])):
             is_other_form = is_selector and selector_field.form is SelectorForm.MAP
             return (
@@ -106,10 +113,12 @@ def type_named_by(name: str, group: str, types: frozenset[str]) -> str:
     A kind in the selector's own group comes first, and then a kind of the same add-on.
     """
     words = re.findall("[A-Za-z][a-z0-9]*", _stem(name))
-    own = sorted((t for t in types if is_related(group, t)), key=lambda t: (t.partition(".")[2] != group, t))
+    related = sorted(
+        (t for t in types if is_related(group, t)), key=lambda t: (t.partition(".")[2] != group, t)
+    )
     for start in range(len(words)):
         kind = "".join(words[start:]).lower()
-        candidates = (*_ALWAYS_CORE, *own, *_WELL_KNOWN)
+        candidates = (*_ALWAYS_CORE, *related, *_WELL_KNOWN)
         if found := next((t for t in candidates if t.partition(".")[0].lower() == kind), None):
             return found
     return UNKNOWN_KIND
@@ -155,9 +164,8 @@ def _scope(name: str, otherwise: ScopeRule) -> ScopeRule:
     """Return a rule that takes the scope from a field beside the selector, or else from `otherwise`."""
 
     def scope(body: Json, holder: Json) -> Scope:
-        value = next(
-            (own for field in namespace_fields(name) if isinstance(own := holder.get(field), dict)), None
-        )
+        siblings = map(holder.get, namespace_fields(name))
+        value = next((sibling for sibling in siblings if isinstance(sibling, dict)), None)
         if value is None:
             return otherwise(body, holder)
         if value.keys() & {"any", "matchNames"}:

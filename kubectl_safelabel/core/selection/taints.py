@@ -25,18 +25,21 @@ def is_by_condition(taint_or_toleration: Json) -> bool:
 
 def evicts(taint: Json, pod_spec: Json) -> bool:
     """Return True if the taint removes the running pod from its node, now or after a while."""
-    is_kept = any("tolerationSeconds" not in own for own in tolerations_of(taint, pod_spec))
+    is_kept = any("tolerationSeconds" not in toleration for toleration in tolerations_of(taint, pod_spec))
     return dig(taint, "effect") == "NoExecute" and not is_kept
 
 
 def tolerations_of(taint: Json, pod_spec: Json) -> list[Json]:
     """Return the pod's tolerations that match the taint."""
     return [
-        own
-        for own in list_at(pod_spec, "tolerations")
-        if isinstance(own, dict)
-        and all(own.get(part) in (None, "", dig(taint, part)) for part in ("key", "effect"))
-        and (own.get("operator") == "Exists" or (own.get("value") or "") == (dig(taint, "value") or ""))
+        toleration
+        for toleration in list_at(pod_spec, "tolerations")
+        if isinstance(toleration, dict)
+        and all(toleration.get(part) in (None, "", dig(taint, part)) for part in ("key", "effect"))
+        and (
+            toleration.get("operator") == "Exists"
+            or (toleration.get("value") or "") == (dig(taint, "value") or "")
+        )
     ]
 
 

@@ -23,10 +23,14 @@ def find_uses(
     query: Query, cache: ObjectCache, namespace: str | None, fallback: str | None
 ) -> list[tuple[Selection, Use]]:
     """Return each selector that reads the label, with its line for `--uses`, by namespace and object."""
+    by_type = (
+        cache.all(type_, namespace) if namespace else all_or_in(type_, cache, fallback)
+        for type_ in selecting_types(cache)
+    )
     found = [
         (selection, requirements)
-        for type_ in selecting_types(cache)
-        for body in (cache.all(type_, namespace) if namespace else all_or_in(type_, cache, fallback))
+        for bodies in by_type
+        for body in bodies
         if is_current(body)
         for selection in selections(body, cache.types)
         if (requirements := tuple(r for r in selection.selector.requirements if concerns(query, r)))
@@ -58,7 +62,13 @@ def all_or_in(type_: str, cache: ObjectCache, namespace: str | None) -> list[Jso
 
 def _use(selection: Selection, requirements: tuple[Requirement, ...], counter: "MatchCounter") -> Use:
     if not selection.is_parsed:
-        return Use(selection.ref, selection.field, None, str(at(selection.body, selection.path)), None)
+        return Use(
+            selection.ref,
+            selection.field,
+            selects=None,
+            requirement=str(at(selection.body, selection.path)),
+            matches=None,
+        )
     selects = selected_type(selection)
     is_known = selects not in (ANY_KIND, UNKNOWN_KIND)
     matches = (
