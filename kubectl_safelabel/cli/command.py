@@ -160,8 +160,9 @@ def to_request(flags: Namespace, targets: Targets, wants_edits: bool = True) -> 
         for texts, removes in ((flags.copy, False), (flags.rename, True))
         for text in texts or ()
     ]
+    for_parts = vars(flags)["for"] or ()
     takes_types = flags.in_place or flags.check or flags.diff
-    request = parse_request(flags.words, targets, wants_edits, moves, vars(flags)["for"] or (), takes_types)
+    request = parse_request(flags.words, targets, wants_edits, moves, for_parts, takes_types=takes_types)
     return request._replace(intents=tuple(_explained(intent, flags.detached) for intent in request.intents))
 
 
@@ -202,13 +203,14 @@ def _names_a_run(words: list[str], targets: Targets) -> bool:
 
 def to_targets(flags: Namespace) -> Targets:
     """Return which objects flags such as -l, -f and -n choose, ignoring the positional arguments."""
+    files = flags.filename or ()
+    if not flags.files:
+        files = [name for names in files for name in names.split(",")]
     return Targets(
         all=flags.all,
         selector=flags.selector,
         field_selector=flags.field_selector,
-        files=tuple(
-            name for names in flags.filename or () for name in ([names] if flags.files else names.split(","))
-        ),
+        files=tuple(files),
         exclude=tuple(flags.exclude or ()),
         recursive=flags.recursive,
         kustomize=flags.kustomize,

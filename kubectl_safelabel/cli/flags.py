@@ -58,9 +58,21 @@ GROUPS = {
         switch("all-namespaces", "A", "Look in all namespaces."),
         Flag("selector", "l", "SELECTOR", "Select by label, as in -l 'app=web,tier in (a,b)'."),
         Flag("field-selector", "", "SELECTOR", "Select by field, as in spec.nodeName=x."),
-        Flag("filename", "f", "FILE", "Select the objects in a file, a folder, a URL, or - for stdin.", True),
+        Flag(
+            "filename",
+            "f",
+            "FILE",
+            "Select the objects in a file, a folder, a URL, or - for stdin.",
+            repeats=True,
+        ),
         switch("recursive", "R", "Also read the subfolders of each folder that -f names."),
-        Flag("exclude", "", "GLOB", "Skip the files and folders under -f that match this pattern.", True),
+        Flag(
+            "exclude",
+            "",
+            "GLOB",
+            "Skip the files and folders under -f that match this pattern.",
+            repeats=True,
+        ),
         Flag("kustomize", "k", "DIR", "Select the objects that this kustomization builds."),
         Flag("namespace", "n", "NAME", "Use this namespace instead of the context's."),
         switch("ignore-not-found", "", "Do not fail if an object is missing, or a selector matches nothing."),
@@ -98,7 +110,7 @@ GROUPS = {
             "OLD=NEW",
             "On each object, set the key NEW to the value of OLD. 'a.io/*=b.io/*' copies every key"
             " with a prefix.",
-            True,
+            repeats=True,
         ),
         Flag(
             "rename",
@@ -106,7 +118,7 @@ GROUPS = {
             "OLD=NEW",
             "Copy the key OLD to NEW, as --copy does, and remove OLD. In all three flags, each side"
             " may be KEY:VALUE.",
-            True,
+            repeats=True,
         ),
     ),
     "Review and history": (
@@ -151,7 +163,7 @@ GROUPS = {
             "With --check or --diff, fail if an object lacks this label, or has a value that is not"
             " listed. Add"
             " TYPE[,TYPE] to ask this only of those types.",
-            True,
+            repeats=True,
         ),
         Flag(
             "forbid",
@@ -159,7 +171,7 @@ GROUPS = {
             "KEY[=A,B]",
             "With --check or --diff, fail if an object has this label or, with --for selectors, if a selector"
             " reads it.",
-            True,
+            repeats=True,
         ),
         switch(
             "files", "", "With --check, take all other arguments as file names, as pre-commit passes them."
@@ -178,7 +190,7 @@ GROUPS = {
             "",
             "CODE[,CODE]",
             "Write nothing, or fail a --check or a --diff, if there is a finding with one of these codes.",
-            True,
+            repeats=True,
         ),
         Flag(
             "allow",
@@ -186,7 +198,7 @@ GROUPS = {
             "CODE[,CODE]",
             "Let findings with these codes pass without a question, and without failing a --check or a"
             " --diff.",
-            True,
+            repeats=True,
         ),
         switch("warnings-as-errors", "", "Stop before writing if there is a warning."),
         Flag("resource-version", "", "VERSION", "Write only if the one object is still at this version."),
@@ -224,7 +236,7 @@ GROUPS = {
         Flag("server", "s", "URL", "The API server's address."),
         Flag("token", "", "TOKEN", "The bearer token to log in with."),
         Flag("as", "", "USER", "The user to impersonate."),
-        Flag("as-group", "", "GROUP", "A group to impersonate. May be repeated.", True),
+        Flag("as-group", "", "GROUP", "A group to impersonate. May be repeated.", repeats=True),
         Flag("as-uid", "", "UID", "The uid to impersonate."),
         Flag("certificate-authority", "", "FILE", "The CA that signed the server's certificate."),
         Flag("client-certificate", "", "FILE", "The client certificate to log in with."),

@@ -46,7 +46,7 @@ class FinishedRun(NamedTuple):
 
 def show(run: FinishedRun, out: Stream, err: Stream, already_shown: set[Finding]) -> None:
     """Print the run, without the findings that were already shown before a question."""
-    command, report, _ = run
+    command, report = run.command, run.report
     if command.options.verbosity:
         text = "this file was skipped: it holds no manifest, or is excluded"
         named = {finding.place.file for finding in report.findings if finding.code == "passed-over"}
@@ -132,7 +132,8 @@ def _print_for_pull_request(run: FinishedRun, out: Stream, err: Stream) -> None:
     if run.command.view.format is Format.SARIF:
         out.line(as_json(pull_requests.sarif(findings, in_repository)))
     else:
-        out.write("".join(f"{pull_requests.workflow_command(own, in_repository)}\n" for own in findings))
+        lines = (pull_requests.workflow_command(finding, in_repository) for finding in findings)
+        out.write("".join(f"{line}\n" for line in lines))
 
 
 def _print_objects(run: FinishedRun, out: Stream, err: Stream) -> None:
