@@ -86,7 +86,8 @@ def impersonation_headers(user: Json) -> list[tuple[str, str]]:
     details += [("Impersonate-Uid", user["as-uid"])] if user.get("as-uid") else []
     for key, values in (user.get("as-user-extra") or {}).items():
         name = f"Impersonate-Extra-{urllib.parse.quote(str(key), safe='')}"
-        details += [(name, value) for value in (values if isinstance(values, list) else [values])]
+        as_list = values if isinstance(values, list) else [values]
+        details += [(name, value) for value in as_list]
     if details and not user.get("as"):
         raise bad_config("a group or uid can be impersonated only with a user", "add --as")
     headers = [("Impersonate-User", user["as"]), *details] if user.get("as") else []

@@ -61,8 +61,8 @@ def _environment(config: Config, interactive: bool) -> dict[str, str]:
     if plugin.get("provideClusterInfo"):
         spec["cluster"] = _cluster_info(config.cluster)
     info = {"apiVersion": plugin["apiVersion"], "kind": "ExecCredential", "spec": spec}
-    own = {str(dig(item, "name")): str(dig(item, "value") or "") for item in plugin.get("env") or ()}
-    return {**os.environ, **own, "KUBERNETES_EXEC_INFO": json.dumps(info, default=str)}
+    plugin_env = {str(dig(item, "name")): str(dig(item, "value") or "") for item in plugin.get("env") or ()}
+    return {**os.environ, **plugin_env, "KUBERNETES_EXEC_INFO": json.dumps(info, default=str)}
 
 
 def _cluster_info(cluster: Json) -> Json:

@@ -48,9 +48,9 @@ def available_types(session: Session, types: Discovery) -> AvailableTypes:
             if address := dig(paths.get(f"apis/{api_version}"), "serverRelativeURL"):
                 learned = _learn(session, address) | learned
         except ReportedError:
-            own = [resource for resource in custom if resource.api_version == api_version]
-            gaps += _unknown(own, "their schema could not be read")
-            learned |= {resource.type: KindSchema() for resource in own}
+            unreadable = [resource for resource in custom if resource.api_version == api_version]
+            gaps += _unknown(unreadable, "their schema could not be read")
+            learned |= {resource.type: KindSchema() for resource in unreadable}
     # A kind that was installed a moment ago has no schema yet, so assume that it can select anything.
     return AvailableTypes(
         frozenset(resources), {r.type: learned.get(r.type, ANY_SELECTOR) for r in custom}, gaps

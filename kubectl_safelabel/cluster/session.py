@@ -115,23 +115,24 @@ class Session:
             # The server has never answered, so the address is probably wrong and retrying will not help.
             if not (error.sent or self.backoff.has_succeeded):
                 raise
-            return TransientFailure(error, started, error.sent, error.sent)
+            return TransientFailure(error, started, maybe_applied=error.sent, may_yet_land=error.sent)
         body = replies.body_of(response)
         if response.status == 429 or response.status >= 500 or (response.status < 300 and body is None):
             trouble = replies.error_of(response, self.server)
             return TransientFailure(
                 trouble,
                 started,
-                response.status != 429,
-                not replies.is_final(response),
-                replies.retry_after(response),
+                maybe_applied=response.status != 429,
+                may_yet_land=not replies.is_final(response),
+                retry_after=replies.retry_after(response),
             )
         # Re-reads do not reset the backoff, or a write that always fails would be retried forever.
         if not rereading:
             self.backoff.succeeded()
         warnings = replies.warnings_of(response)
-        for warning in () if request.is_quiet else warnings:
-            self._warn(warning, request.about)
+        if not request.is_quiet:
+            for warning in warnings:
+                self._warn(warning, request.about)
         if response.status == 410:
             raise Expired(dig(body, "metadata.continue"))
         if response.status >= 300 or body is None:

@@ -137,19 +137,21 @@ class Transport:
             root, ConnectionResetError | TimeoutError
         ):
             return NoReply(
-                f"the proxy for {self.server} failed: {detail}", "check its address and login", False
+                f"the proxy for {self.server} failed: {detail}", "check its address and login", sent=False
             )
         if untrusted := next((c for c in causes if isinstance(c, ssl.SSLCertVerificationError)), None):
             message = f"the certificate of {self.server} is not trusted: {untrusted.verify_message}"
             return Unreachable("bad-certificate", message, "check certificate-authority and tls-server-name")
         if isinstance(error, exceptions.ConnectTimeoutError):
             return NoReply(
-                f"cannot reach {self.server}: {detail}", "check the context, and your network", False
+                f"cannot reach {self.server}: {detail}", "check the context, and your network", sent=False
             )
         if isinstance(root, TimeoutError):
-            return NoReply(f"{self.server} did not answer in {timeout:g} s", "raise --request-timeout", True)
+            return NoReply(
+                f"{self.server} did not answer in {timeout:g} s", "raise --request-timeout", sent=True
+            )
         return NoReply(
-            f"the connection to {self.server} broke: {detail}", "check your network, and retry", True
+            f"the connection to {self.server} broke: {detail}", "check your network, and retry", sent=True
         )
 
 
