@@ -58,8 +58,8 @@ def _blocks(text: str, lines: list[str], starts: list[int], splices: list[Splice
             runs[-1] = (runs[-1][0], max(last, runs[-1][1]), [*runs[-1][2], splice])
         else:
             runs.append((first - 1, last, [splice]))
-    for first, last, own in runs:
-        moved = (Splice(start - starts[first], end - starts[first], new) for start, end, new in own)
+    for first, last, run_splices in runs:
+        moved = (Splice(start - starts[first], end - starts[first], new) for start, end, new in run_splices)
         new = _lines(spliced(text[starts[first] : starts[last]], moved))
         while new and first < last and new[0] == lines[first]:
             first, new = first + 1, new[1:]

@@ -80,10 +80,11 @@ class EditableFile:
         """
         planned = [document.data for document in self.documents]
         self._splices = []
-        for item, new, renames, _ in edits:
+        for edit in edits:
+            item, new = edit.item, edit.new
             document = self.documents[item.document]
             planned[item.document] = _put(planned[item.document], item.path, new, document.data)
-            self._splices += Splicer(document.layout, renames).changes(
+            self._splices += Splicer(document.layout, edit.renames).changes(
                 item.path, at(document.data, item.path), new
             )
         if self._passes_quick_check(planned):
@@ -93,7 +94,9 @@ class EditableFile:
         except ReportedError:
             # An alias has lost its anchor, or an edit has met text of a shape that cannot be spliced.
             removed = {
-                name for start, end, _ in self._splices for name in _ANCHORS.findall(self._text, start, end)
+                name
+                for splice in self._splices
+                for name in _ANCHORS.findall(self._text, splice.start, splice.end)
             }
             return [edit for edit in edits if removed & self._anchors_around(edit)] or edits
         return [] if _is_same(planned, parsed) else self._edits_at_fault(edits, planned, parsed) or edits
@@ -172,7 +175,7 @@ class EditableFile:
         If such an object has an alias of something that an edit changes, that edit is at fault. Otherwise the
         object's own edit is.
         """
-        own = {(edit.item.document, edit.item.path): edit for edit in edits}
+        by_item = {(edit.item.document, edit.item.path): edit for edit in edits}
         by_anchor = {
             (edit.item.document, name): edit for edit in edits for name in self._anchors_around(edit)
         }
@@ -182,7 +185,7 @@ class EditableFile:
             if not _is_same(at(planned, path), at(parsed, path)):
                 aliases = _ALIASES.findall(self._text, *item.layout.span(item.path)[2:])
                 leaking = [edit for name in aliases if (edit := by_anchor.get((item.document, name)))]
-                at_fault += leaking or filter(None, [own.get((item.document, item.path))])
+                at_fault += leaking or filter(None, [by_item.get((item.document, item.path))])
         return at_fault
 
     def _anchors_around(self, edit: ManifestEdit) -> set[str]:

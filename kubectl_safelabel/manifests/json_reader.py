@@ -45,15 +45,17 @@ def read_json(written: str, file: str) -> Iterator[Document]:
             raise limits.too_deep(positions.place(start))
         odd_keys = list(positions.duplicates(start, ())) if duplicates else []
         yield Document(
-            data, Layout(positions.written, start, functools.partial(positions.shape, start), True), odd_keys
+            data,
+            Layout(positions.written, start, functools.partial(positions.shape, start), is_json=True),
+            odd_keys,
         )
 
 
 def _is_too_deep(data: Any) -> bool:
     level = [data] if isinstance(data, dict | list) else []
     for _ in range(limits.MAX_DEPTH):
-        children = (child for node in level for child in (node.values() if type(node) is dict else node))
-        level = [child for child in children if type(child) in (dict, list)]
+        families = (node.values() if type(node) is dict else node for node in level)
+        level = [child for children in families for child in children if type(child) in (dict, list)]
         if not level:
             return False
     return True
@@ -65,7 +67,9 @@ class _Positions:
     def __init__(self, written: Text, text: str) -> None:
         self.written, self.place, self._text = written, written.place, text
         self._decode = functools.partial(json.JSONDecoder().raw_decode, text)
-        self._shape = functools.cache(lambda start: Shape(True, dict(self._members(start)), {}))
+        self._shape = functools.cache(
+            lambda start: Shape(is_flow=True, members=dict(self._members(start)), merged={})
+        )
 
     def shape(self, start: int, path: Path) -> Shape:
         """Return the style and member positions of the map or list at a path in the document at `start`."""
@@ -79,7 +83,9 @@ class _Positions:
         for key, (key_start, _, value_start, _) in self._members(start):
             if key in starts:
                 same = self._decode(starts[key])[0] == self._decode(value_start)[0]
-                yield OddKey((*path, key), Token(self.place(key_start), str(key)), True, same)
+                yield OddKey(
+                    (*path, key), Token(self.place(key_start), str(key)), duplicate=True, harmless=same
+                )
             starts[key] = value_start
         for key, value_start in starts.items():
             yield from self.duplicates(value_start, (*path, key))

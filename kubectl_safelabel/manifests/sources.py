@@ -102,7 +102,8 @@ def _all_sources(targets: Targets) -> Iterator[Source]:
         if name.startswith(("http://", "https://")):
             yield _url_source(name)
             continue
-        for path in [name] if os.path.exists(name) else sorted(glob.glob(name)) or [name]:
+        paths = [name] if os.path.exists(name) else sorted(glob.glob(name)) or [name]
+        for path in paths:
             yield from (
                 _folder_sources(path, targets.recursive) if os.path.isdir(path) else [file_source(path)]
             )

@@ -87,7 +87,8 @@ class Splicer:
         if isinstance(old, list) and len(old) != len(new):
             yield from self._items(path, shape, old, new)
             return
-        for step in range(len(old)) if isinstance(old, list) else (key for key in old if key in new):
+        shared_steps = range(len(old)) if isinstance(old, list) else (key for key in old if key in new)
+        for step in shared_steps:
             if old[step] is not new[step] and old[step] != new[step] and step in shape.members:
                 yield from self._value((*path, step), shape, old[step], new[step])
         if isinstance(old, dict) and (old.keys() != new.keys() or shape.merged):

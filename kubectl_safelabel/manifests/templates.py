@@ -50,6 +50,8 @@ def _is_whole_string(written: str, plain: bool) -> bool:
 def chart_of(folder: str) -> str | None:
     """Return the outermost Helm chart that holds this folder, since subcharts are installed with it."""
     charts = [
-        own for own in (folder, *folders_above(folder)) if os.path.isfile(os.path.join(own, "Chart.yaml"))
+        candidate
+        for candidate in (folder, *folders_above(folder))
+        if os.path.isfile(os.path.join(candidate, "Chart.yaml"))
     ]
     return charts[-1] if charts else None

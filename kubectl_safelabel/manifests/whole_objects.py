@@ -39,12 +39,13 @@ def _check_identity(manifest: Manifest, need_name: bool) -> None:
 
 def _missing(manifest: Manifest, field: str) -> ReportedError:
     # A capital, or a no-break space pasted from a web page, is easy to overlook.
-    for key in manifest.body if isinstance(manifest.body, dict) else ():
-        if key != field and key.strip().lower() == field.lower():
-            place = manifest.token((key,), of_key=True).place
-            return ReportedError(
-                "bad-manifest", f"{quoted(key)} is not {field}", "type that key again", place
-            )
+    if isinstance(manifest.body, dict):
+        for key in manifest.body:
+            if key != field and key.strip().lower() == field.lower():
+                place = manifest.token((key,), of_key=True).place
+                return ReportedError(
+                    "bad-manifest", f"{quoted(key)} is not {field}", "type that key again", place
+                )
     fix, place = "add it, or leave the file out", manifest.token(()).place
     return ReportedError("bad-manifest", f"this document has no {field}", fix, place)
 

@@ -103,7 +103,9 @@ class _Reader:
         elif len(path) >= limits.MAX_DEPTH:
             raise limits.too_deep(self._place(event))
         else:
-            shape = Shape(bool(event.flow_style), {}, {}) if self._spans(path) else None
+            shape = (
+                Shape(is_flow=bool(event.flow_style), members={}, merged={}) if self._spans(path) else None
+            )
             value, end = self._map(path, shape) if kind is MappingStartEvent else self._list(path, shape)
             if event.flow_style:
                 self._last = end
@@ -139,7 +141,12 @@ class _Reader:
                 value = resolve(event.value) if is_word else self._value(event, (*path, key))
                 if key in members and key not in inherited:
                     self._odd_keys.append(
-                        OddKey((*path, key), self._token(key_event), True, members[key] == value)
+                        OddKey(
+                            (*path, key),
+                            self._token(key_event),
+                            duplicate=True,
+                            harmless=members[key] == value,
+                        )
                     )
                 members[key] = value
             if shape:
@@ -198,7 +205,8 @@ class _Reader:
         if not isinstance(value, dict | list):
             return value, 1 + len(str(value)) // limits.CHARACTERS_PER_NODE, 0
         if id(value) not in self._extents:
-            parts = [self._extent(part) for part in (value.values() if isinstance(value, dict) else value)]
+            children = value.values() if isinstance(value, dict) else value
+            parts = [self._extent(child) for child in children]
             size, height = sum(part[1] for part in parts), max((part[2] for part in parts), default=0)
             size += sum(map(len, value)) // limits.CHARACTERS_PER_NODE if isinstance(value, dict) else 0
             self._extents[id(value)] = (value, size + 1, height + 1)

@@ -56,8 +56,8 @@ class KustomizeConfig:
                 value = next((r.requested for r in rows if (r.field, r.key) == (row.field, new)), None)
                 held = self.key_fields[row.field].labels
                 renames.setdefault(row.field, {})[old] = new, held[old] if value is None else value
-        changed = [(self.key_fields[field], own) for field, own in renames.items()]
-        keys = {old: new for own in renames.values() for old, (new, _) in own.items()}
+        changed = [(self.key_fields[field], field_renames) for field, field_renames in renames.items()]
+        keys = {old: new for field_renames in renames.values() for old, (new, _) in field_renames.items()}
         paths = [key_field.inline[0] if key_field.inline else key_field.path for key_field, _ in changed]
         return ManifestEdit(self.item, with_renames(self.item.body, changed), keys, paths)
 
@@ -97,7 +97,14 @@ class KustomizeConfig:
                 is_bare = value in ("", NO_VALUE)
                 if query.covers(key) and (is_bare or query.allows(value)):
                     place = self.place_of(Entry(self.ref, field, key))
-                    yield Use(self.ref, field, None, key if is_bare else f"{key}={value}", None, place)
+                    yield Use(
+                        self.ref,
+                        field,
+                        selects=None,
+                        requirement=key if is_bare else f"{key}={value}",
+                        matches=None,
+                        place=place,
+                    )
 
     def place_of(self, entry: Entry) -> Place:
         """Return the position of a key in one of the key fields."""

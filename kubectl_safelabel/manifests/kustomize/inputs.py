@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from kubectl_safelabel.core.kinds.recognition import is_object
@@ -30,6 +30,10 @@ class Inputs(NamedTuple):
     secrets: list[str]  # Files whose text a Secret's generator embeds.
     obstacles: list[str]  # Each reason that the build would need the network or a plugin.
 
+    @classmethod
+    def of(cls, resources: Iterable[str] = (), configs: Iterable[str] = ()) -> "Inputs":
+        return cls(list(resources), list(configs), others=[], secrets=[], obstacles=[])
+
     @property
     def files(self) -> list[str]:
         return [*self.configs, *self.resources, *self.others, *self.secrets]
@@ -41,8 +45,8 @@ class Inputs(NamedTuple):
         return self.resources if field in _RESOURCES else self.configs if field in _CONFIGS else self.others
 
     def extend(self, other: "Inputs") -> None:
-        for own, more in zip(self, other, strict=True):
-            own += more
+        for collected, more in zip(self, other, strict=True):
+            collected += more
 
 
 class InputFinder:
@@ -55,8 +59,8 @@ class InputFinder:
         """Return the files that this kustomization and its bases read."""
         if kustomization.file not in self._found:
             # An empty entry ends the recursion if a kustomization includes itself.
-            self._found[kustomization.file] = Inputs([], [], [], [], [])
-            found = Inputs([], [kustomization.file], [], [], [])
+            self._found[kustomization.file] = Inputs.of()
+            found = Inputs.of(configs=[kustomization.file])
             if kustomization.data.get("helmCharts") or kustomization.data.get("helmChartInflationGenerator"):
                 found.obstacles.append("it runs Helm")
             self._add_named(found, kustomization.data, kustomization.folder)
@@ -76,7 +80,7 @@ class InputFinder:
                 # The name is left out, because a URL may hold a token.
                 found.obstacles.append(f"an entry under {field} is remote or missing")
             elif field in _PLUGINS:
-                inputs = self.inputs(base) if base else Inputs([path], [], [], [], [])
+                inputs = self.inputs(base) if base else Inputs.of(resources=[path])
                 found.extend(inputs._replace(resources=[], configs=[*inputs.configs, *inputs.resources]))
                 self._add_plugins(
                     found, [data for file in inputs.resources for data in read_quietly(file)], folder

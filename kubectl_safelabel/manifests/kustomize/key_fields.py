@@ -23,6 +23,7 @@ from kubectl_safelabel.core.objects import (
     field_of,
     key_named,
     list_at,
+    members_of,
     replaced_at,
 )
 from kubectl_safelabel.core.report.errors import ReportedError
@@ -82,27 +83,28 @@ class KeyField(NamedTuple):
 def key_fields_in(data: Any) -> Iterator[KeyField]:
     """Yield the fields that name label keys in a kustomization, a transformer, a patch or a replacement."""
     is_merge_patch = isinstance(data, dict) and {"metadata", "spec"} & data.keys() and not _is_own(data)
-    return (
-        found
-        for found in (_in_patch(data, (), ()) if is_merge_patch else _in_config(data, ()))
-        if found.labels
-    )
+    key_fields = _in_patch(data, path=(), in_object=()) if is_merge_patch else _in_config(data, ())
+    return (found for found in key_fields if found.labels)
 
 
 def with_renames(data: Any, renames: Sequence[tuple[KeyField, Renames]]) -> Any:
     """Return a copy of the document with the keys in these fields renamed."""
     inline: dict[Path, list[tuple[int, KeyField, Renames]]] = {}
-    for key_field, own in renames:
+    for key_field, field_renames in renames:
         if key_field.inline:
             path, number = key_field.inline
-            inline.setdefault(path, []).append((number, key_field._replace(inline=None), own))
+            inline.setdefault(path, []).append((number, key_field._replace(inline=None), field_renames))
         else:
-            data = replaced_at(data, key_field.path, renamed(key_field.syntax, at(data, key_field.path), own))
+            data = replaced_at(
+                data, key_field.path, renamed(key_field.syntax, at(data, key_field.path), field_renames)
+            )
     for path, inner in inline.items():
         text, splices = at(data, path), list[Splice]()
         for number, document in enumerate(documents(text, "", all_spans)):
-            wanted = [(key_field, own) for holder, key_field, own in inner if holder == number]
-            keys = {old: new for _, own in wanted for old, (new, _) in own.items()}
+            wanted = [
+                (key_field, field_renames) for holder, key_field, field_renames in inner if holder == number
+            ]
+            keys = {old: new for _, field_renames in wanted for old, (new, _) in field_renames.items()}
             new = with_renames(document.data, wanted)
             splices += Splicer(document.layout, keys).changes((), document.data, new) if wanted else ()
         data = replaced_at(data, path, spliced(text, splices))
@@ -154,8 +156,10 @@ def _parts_reached(name: str, holder: Json) -> frozenset[str]:
         return _SELF | {"pods", "selectors"}
     specs = [*list_at(holder, "fields"), *list_at(holder, "fieldSpecs")]
     paths = (tuple(str(dig(spec, "path")).replace("[]", "").split("/")) for spec in specs)
-    own = [] if "fieldSpecs" in holder else ["self", "pods"] if holder.get("includeTemplates") else ["self"]
-    return frozenset([*own, *(part_named_by(path) or "selectors" for path in paths)])
+    implied_parts = (
+        [] if "fieldSpecs" in holder else ["self", "pods"] if holder.get("includeTemplates") else ["self"]
+    )
+    return frozenset([*implied_parts, *(part_named_by(path) or "selectors" for path in paths)])
 
 
 def _in_operation(operation: Json, path: Path) -> Iterator[KeyField]:
@@ -174,7 +178,7 @@ def _in_patch(value: Any, path: Path, in_object: Path) -> Iterator[KeyField]:
     elif isinstance(value, str) and in_object[-2:] == ("fieldRef", "fieldPath") and key_named(value) != value:
         yield KeyField(path, Syntax.KEY, _SELECTORS, {key_named(value): ""})
     elif isinstance(value, dict | list):
-        for step, member in value.items() if isinstance(value, dict) else enumerate(value):
+        for step, member in members_of(value):
             yield from _in_patch(member, (*path, step), (*in_object, step))
 
 
