@@ -29,7 +29,7 @@ def mentions_in_text(file: str, key: str) -> Iterator[Mention]:
     """Yield the lines that mention the key in a file that holds no object, such as a template."""
     content = "\n---".join(map(_without_secret_data, text_of(file).split("\n---")))
     text = Text(content, os.path.relpath(file))
-    return (Mention(None, None, text.place(offset)) for offset in offsets_in(content, key))
+    return (Mention(object=None, field=None, place=text.place(offset)) for offset in offsets_in(content, key))
 
 
 def _without_secret_data(document: str) -> str:

@@ -40,7 +40,7 @@ def mentions_in(body: Json, query: Query, types: frozenset[str]) -> list[Mention
     """Return the mentions of the label in an object, leaving out the selectors that `--uses` lists."""
     ref = Ref.of(body)
     found = found_in_object(body, query, types)
-    return list(dict.fromkeys(Mention(ref, field_of(own.path), value=own.value) for own in found))
+    return list(dict.fromkeys(Mention(ref, field_of(part.path), value=part.value) for part in found))
 
 
 def found_in_object(body: Json, query: Query, types: frozenset[str]) -> list[Found]:
@@ -49,13 +49,13 @@ def found_in_object(body: Json, query: Query, types: frozenset[str]) -> list[Fou
     if dig(controller_of(body), "kind") in WORKLOAD_KINDS or not is_current(body):
         return []
     found = list(found_in(body, query))
-    return outside(found, (own.path for own in selections(body, types))) if found else []
+    return outside(found, (selection.path for selection in selections(body, types))) if found else []
 
 
 def outside(found: Iterable[Found], paths: Iterable[Path]) -> list[Found]:
     """Return the mentions that lie in none of these fields."""
     known = set(paths)
-    return [own for own in found if known.isdisjoint(own.path[:n] for n in range(1, len(own.path) + 1))]
+    return [part for part in found if known.isdisjoint(part.path[:n] for n in range(1, len(part.path) + 1))]
 
 
 def found_in(document: Any, query: Query) -> Iterator[Found]:

@@ -26,14 +26,19 @@ class MentionSearch:
     def types(self) -> list[str]:
         """Return the types that people write. The others, such as events and metrics, only record."""
         resources = self._cluster.types.listable()
-        return [type_ for type_, own in resources.items() if "patch" in own.verbs and not is_record(type_)]
+        return [
+            type_
+            for type_, resource in resources.items()
+            if "patch" in resource.verbs and not is_record(type_)
+        ]
 
     def search(self, type_: str) -> None:
         """Search the objects of one type."""
         resource = self._cluster.types.listable()[type_]
         # In the other built-in kinds, Secrets among them, only an annotation could read a label.
         whole = type_ in self._selecting or type_ in ("ConfigMap", "Namespace") or not resource.built_in
-        for namespace in self._namespaces if resource.namespaced else self._namespaces[:1]:
+        namespaces = self._namespaces if resource.namespaced else self._namespaces[:1]
+        for namespace in namespaces:
             request = ListRequest.of(type_, namespace, whole)
             if request not in self._cache.unread:
                 with noting_failure(self._cluster, self._cache, request):
