@@ -21,13 +21,22 @@ _NOT_DONE = {
 
 def leftover_rows(migration: Migration) -> Iterator[Row]:
     """Yield a skipped row for each label that is not copied, and for each use of the old key that stays."""
-    for step, body, edits, obstacle, _ in migration.kept:
-        assert obstacle
-        for edit in edits:
+    for write in migration.kept:
+        assert write.obstacle
+        step, body = write.step, write.body
+        for edit in write.edits:
             if edit.value is None or step == COPY:
                 value = keys_at(body, edit.field).get(edit.key)
-                row = Row(public_ref(body), edit.field, edit.key, edit.value, value, value, step=step)
-                row.refuse(NotWritten(Result.SKIPPED, obstacle.reason))
+                row = Row(
+                    public_ref(body),
+                    edit.field,
+                    edit.key,
+                    requested=edit.value,
+                    before=value,
+                    stored=value,
+                    step=step,
+                )
+                row.refuse(NotWritten(Result.SKIPPED, write.obstacle.reason))
                 yield row
 
 

@@ -17,6 +17,7 @@ from kubectl_safelabel.core.objects import (
     dig,
     field_of,
     labels_at,
+    members_of,
     replaced,
     type_in,
     type_of,
@@ -214,7 +215,7 @@ def pod_templates_in(body: Json) -> Iterator[LabelDiff]:
         elif name == "podlabels":
             yield path
         elif isinstance(value, dict | list) and name not in ("status", "metadata", "openapiv3schema"):
-            for step, member in value.items() if isinstance(value, dict) else enumerate(value):
+            for step, member in members_of(value):
                 yield from walk(member, (*path, step))
 
     return (LabelDiff.unchanged(body, field_of(path)) for path in walk(body, ()))

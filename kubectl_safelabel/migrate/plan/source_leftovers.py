@@ -41,7 +41,9 @@ def skipped_rows(steps: SourceSteps, edited: Sequence[KeySource]) -> Iterator[Ro
             for source in (source for source in group.sources if id(source) not in reported):
                 reported.add(id(source))
                 for key, value in source.labels.items():
-                    row = Row(source.ref, source.field, key, None, value, value, step=number)
+                    row = Row(
+                        source.ref, source.field, key, requested=None, before=value, stored=value, step=number
+                    )
                     yield _skipped(row, _why_kept(steps, source, group, number))
     yield from _without_source(steps)
 
@@ -53,7 +55,15 @@ def _without_source(steps: SourceSteps) -> Iterator[Row]:
         for edit in write.edits:
             if edit.value is None and DeployedField.of(write.body, edit.field) not in written:
                 value = keys_at(write.body, edit.field).get(edit.key)
-                row = Row(Ref.of(write.body), edit.field, edit.key, None, value, value, step=write.step)
+                row = Row(
+                    Ref.of(write.body),
+                    edit.field,
+                    edit.key,
+                    requested=None,
+                    before=value,
+                    stored=value,
+                    step=write.step,
+                )
                 yield _skipped(row, _NOT_GIVEN)
 
 
