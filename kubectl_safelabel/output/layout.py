@@ -29,15 +29,17 @@ def aligned_lines(rows: Sequence[Sequence[str]]) -> list[str]:
     return tabulate(rows, tablefmt=simple_separated_format(_GAP), disable_numparse=True).split("\n")
 
 
-def with_shared_tails(rows: list[list[str]], own: int) -> list[str]:
-    """Return the lines of `aligned_lines`, faster, for rows that mostly agree after their first `own` cells.
+def with_shared_tails(rows: list[list[str]], head_cells: int) -> list[str]:
+    """Return the lines of `aligned_lines`, faster, for rows that mostly agree after their `head_cells`.
 
     tabulate is slow for each cell, so each distinct beginning and remainder of a row is laid out only once.
     """
-    heads = list(dict.fromkeys((*row[:own], "|") for row in rows))  # The bar keeps the padding before it.
-    tails = list(dict.fromkeys(tuple(row[own:]) for row in rows))
+    heads = list(
+        dict.fromkeys((*row[:head_cells], "|") for row in rows)
+    )  # The bar keeps the padding before it.
+    tails = list(dict.fromkeys(tuple(row[head_cells:]) for row in rows))
     starts, ends = (dict(zip(parts, aligned_lines(parts), strict=True)) for parts in (heads, tails))
-    return [starts[(*row[:own], "|")][:-1] + ends[tuple(row[own:])] for row in rows]
+    return [starts[(*row[:head_cells], "|")][:-1] + ends[tuple(row[head_cells:])] for row in rows]
 
 
 def fitted(rows: list[list[str]], width: int, has_header: bool) -> list[str]:

@@ -106,7 +106,9 @@ def diff_summary(report: Report, unchanged_overlays: int) -> str:
 
 def _faults(report: Report) -> str:
     nouns = {Severity.ERROR: "error", Severity.DISRUPTIVE: "disruptive change", Severity.WARNING: "warning"}
-    return ", ".join(counted(count, noun) for own, noun in nouns.items() if (count := report.count(own)))
+    return ", ".join(
+        counted(count, noun) for severity, noun in nouns.items() if (count := report.count(severity))
+    )
 
 
 def undo_hint(report: Report, connection: Connection) -> str | None:

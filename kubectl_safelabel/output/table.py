@@ -76,8 +76,8 @@ def _columns(
 def _mixes_fields(rows: list[Row]) -> bool:
     """Return True if a row's object and key alone could leave it unclear which label is meant."""
     others = {(row.object, row.field) for row in rows if row.object and row.field != OWN_LABELS}
-    own = {row.object for row in rows if row.field == OWN_LABELS} if others else set()
-    return any(ref in own or is_selector_field(field) for ref, field in others)
+    relabeled = {row.object for row in rows if row.field == OWN_LABELS} if others else set()
+    return any(ref in relabeled or is_selector_field(field) for ref, field in others)
 
 
 def _detail(row: Row, dry_run: str) -> str:
@@ -128,11 +128,11 @@ def _for_terminal(pairs: list[tuple[Row, Cells]], width: int, headers: bool) -> 
             ]
         return fitted(_grid(lines, headers), width, headers)
     shown: list[str] = []
-    for place, own in itertools.groupby(
+    for place, place_lines in itertools.groupby(
         lines, lambda line: [line[name] for name in _PLACE if line.get(name, "") not in ("", "<none>")]
     ):
         shown += wrapped("  ".join(place), width, "")
-        for line in own:
+        for line in place_lines:
             values = " -> ".join(dict.fromkeys([line.get("BEFORE", ""), line.get("AFTER", "")]))
             shown += wrapped(
                 "  ".join(filter(None, [line.get("FIELD"), line["LABEL"], line["RESULT"], values])),
