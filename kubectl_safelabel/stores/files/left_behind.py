@@ -26,17 +26,22 @@ def left_behind(
     """
     chart_holding = functools.cache(chart_of)
     at_risk = {
-        file: own for file, rows in edited.items() if (own := [row for row in rows if row.before is not None])
+        file: old_rows
+        for file, rows in edited.items()
+        if (old_rows := [row for row in rows if row.before is not None])
     }
     by_chart: dict[str | None, list[Row]] = {}
     for file, rows in at_risk.items():
         by_chart.setdefault(chart_holding(os.path.dirname(file)), []).extend(rows)
     everywhere = _old_values(row for rows in at_risk.values() for row in rows)
-    for file in uneditable_files(skipped, filter(None, by_chart), loaded) if everywhere else ():
+    if not everywhere:
+        return
+    for file in uneditable_files(skipped, filter(None, by_chart), loaded):
         chart, text = chart_holding(os.path.dirname(file)), text_of(file)
         for key, values in everywhere.items():
             rows = [row for row in by_chart.get(chart, ()) if row.key == key] if chart else []
-            for offset in offsets_in(text, key, values if rows else ()):
+            values_at_risk = values if rows else ()
+            for offset in offsets_in(text, key, values_at_risk):
                 severity = Severity.DISRUPTIVE if rows else Severity.WARNING
                 message = f"this line uses {quoted(key)}, and this file cannot be edited"
                 message += ", unlike others of its chart" if rows else ""

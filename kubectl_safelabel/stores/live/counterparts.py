@@ -36,10 +36,12 @@ def read_counterparts(
             counterparts.append(Counterpart(manifest, error=error))
             continue
         is_namespaced = resource.namespaced if resource else defined[ref.type]
-        own = ref.namespace or namespace or cluster.namespace if is_namespaced else None
-        if resource and not any(map(unusable_name_problem, [ref.name, own or "-"])):
-            to_read[len(counterparts)] = ref._replace(api_version=resource.api_version, namespace=own)
-        counterparts.append(Counterpart(replaced(manifest, "metadata.namespace", own)))
+        live_namespace = ref.namespace or namespace or cluster.namespace if is_namespaced else None
+        if resource and not any(map(unusable_name_problem, [ref.name, live_namespace or "-"])):
+            to_read[len(counterparts)] = ref._replace(
+                api_version=resource.api_version, namespace=live_namespace
+            )
+        counterparts.append(Counterpart(replaced(manifest, "metadata.namespace", live_namespace)))
 
     def read(number: int) -> None:
         ref, counterpart = to_read[number], counterparts[number]

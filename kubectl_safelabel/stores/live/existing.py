@@ -24,14 +24,13 @@ def with_existing(cluster: Cluster, target_objects: list[TargetObject]) -> list[
     machines: list[TargetObject] = []
     nodes: list[TargetObject] = []
     for machine_set in sets:
-        own, edits = (
-            machines_of(machine_set.body, all_machines),
-            [i for i in machine_set.intents if propagation_at(machine_set.ref, i.field)],
-        )
+        set_machines = machines_of(machine_set.body, all_machines)
+        edits = [i for i in machine_set.intents if propagation_at(machine_set.ref, i.field)]
         machines += (
-            TargetObject(Ref.of(body), body, may_vanish=True).with_edits(edits, [NODE_LABELS]) for body in own
+            TargetObject(Ref.of(body), body, may_vanish=True).with_edits(edits, [NODE_LABELS])
+            for body in set_machines
         )
-        linked = (node for _, node in with_nodes(own, all_nodes))
+        linked = (node for _, node in with_nodes(set_machines, all_nodes))
         nodes += (
             TargetObject(Ref.of(body), body, may_vanish=True).with_edits(edits, [OWN_LABELS])
             for body in linked

@@ -62,8 +62,8 @@ class ObjectFetcher(NamedTuple):
     def recorded(self, edits: Edits, may_vanish: bool) -> list[TargetObject]:
         """Return the objects that a saved report names. An object with another uid counts as gone."""
         target_objects = {
-            ref: TargetObject(ref, {}, tuple(own.values()), may_vanish=may_vanish)
-            for ref, own in edits.items()
+            ref: TargetObject(ref, {}, tuple(object_edits.values()), may_vanish=may_vanish)
+            for ref, object_edits in edits.items()
         }
 
         def read(ref: Ref) -> None:

@@ -117,8 +117,8 @@ class LiveStore:
             plain = AvailableTypes(frozenset(types.listable()))
             resources = types.listable().values()
             cache.available = (available_types(session, types) if cache.needs_schemas else plain)._replace(
-                cluster_scoped=frozenset(own.type for own in resources if not own.namespaced),
-                read_only=frozenset(own.type for own in resources if "patch" not in own.verbs),
+                cluster_scoped=frozenset(resource.type for resource in resources if not resource.namespaced),
+                read_only=frozenset(resource.type for resource in resources if "patch" not in resource.verbs),
             )
         self._workers.each(
             "Reading what could select these objects",

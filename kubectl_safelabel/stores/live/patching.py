@@ -68,7 +68,7 @@ class Patcher(NamedTuple):
         change = self.change
         change.also = []
         try:
-            reply = self.cluster.rehearse(change.ref, needs_whole(change.fields), change.patch())
+            reply = self.cluster.rehearse(change.ref, whole=needs_whole(change.fields), patch=change.patch())
         except Stale as stale:
             self._catch_up(stale, attempt)
             return None
@@ -105,7 +105,7 @@ class Patcher(NamedTuple):
         """Return why the server refuses this row, with the rest of its copy or rename, or else None."""
         rows = [r for r in self.change.pending if r is row or (row.moved and r.moved == row.moved)]
         try:
-            self.cluster.rehearse(self.change.ref, False, self.change.patch(rows))
+            self.cluster.rehearse(self.change.ref, whole=False, patch=self.change.patch(rows))
         except Stale:
             return None
         except Refusal as refusal:
