@@ -18,7 +18,15 @@ def list_labels(request: LabelRequest, store: Store, report: Report) -> ListedLa
         for field in target_object.fields:
             labels = sorted(labels_at(target_object.body, field).items())
             rows = [
-                Row(target_object.ref, field, key, value, value, value, State.SETTLED)
+                Row(
+                    target_object.ref,
+                    field,
+                    key,
+                    requested=value,
+                    before=value,
+                    stored=value,
+                    state=State.SETTLED,
+                )
                 for key, value in labels
             ]
             report.rows += rows

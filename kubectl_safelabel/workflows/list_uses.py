@@ -59,8 +59,8 @@ def _narrowed(cache: ObjectCache, fallback: str | None) -> set[ListRequest]:
 def _effects_without_selectors(query: Query) -> Iterator[Finding]:
     """Yield a note if a controller acts on the key itself."""
     if active := [key for key in SPECIAL_LABELS if query.covers(key)]:
-        types = [own.on for key in active for own in SPECIAL_LABELS[key]]
-        kinds = sorted({type_.partition(".")[0] for own in types for type_ in own})
+        types = [special.on for key in active for special in SPECIAL_LABELS[key]]
+        kinds = sorted({type_.partition(".")[0] for group in types for type_ in group})
         where = f"an object of kind {listed(kinds)}" if all(types) else "an object"
         message = (
             f"{listed(active)} can also have an effect just by being set on {where}, without any selector"
