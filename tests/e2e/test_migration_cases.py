@@ -328,6 +328,16 @@ def test_an_idle_unknown_controller_keeps_its_next_pod_selected(kube, is_nested)
     assert (done.code in STOPPED and said_about(done, "maker")) or next_pod == WEB | ONLY_NEW, done.text
 
 
+def test_a_node_keeps_a_key_that_an_idle_unknown_controller_reads(kube):
+    node = kube.node("special", ONLY_OLD)
+    spec = {"template": web_template({}, nodeSelector=ONLY_OLD)}
+    widget = kube.create("example.com/v1", "Widget", "maker", spec=spec)
+    done = kube.report(f"{MIGRATE} --timeout 2s -A node/special")
+    wanted = kube.get(widget)["spec"]["template"]["spec"]["nodeSelector"]
+    assert wanted.items() <= kube.labels(node).items(), done.text
+    assert (done.code in STOPPED and said_about(done, "maker")) or wanted == ONLY_NEW, done.text
+
+
 def test_a_user_who_may_not_list_network_policies_gets_no_write(kube):
     path = bare_pod(kube, web_template())
     front = service(kube, "front", ONLY_OLD)
