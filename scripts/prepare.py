@@ -7,6 +7,7 @@ if __name__ == "__main__":
     tools.old_server()
     tools.krew_and_oc()
     tools.helm_and_sops()
+    tools.helm_3()
     tools.wheelhouse()
     for version in tools.BARE_PYTHONS:
         tools.bare_python(version)

@@ -62,6 +62,11 @@ def helm_and_sops() -> Path:
     return conda_forge("helm-and-sops", "kubernetes-helm", "go-sops", "age")
 
 
+def helm_3() -> Path:
+    """It applies on the client's side, where Helm 4 applies on the server's."""
+    return conda_forge("helm-3", "kubernetes-helm=3")
+
+
 def bare_python(version: str) -> Path:
     """The bin folder of a Python that has none of our dependencies."""
     return conda_forge(f"python{version}", f"python={version}")

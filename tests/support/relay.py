@@ -73,7 +73,7 @@ def serving(answer, pair=None):
             self.end_headers()
             self.wfile.write(reply.body)
 
-        do_GET = do_PATCH = do_POST = respond
+        do_DELETE = do_GET = do_PATCH = do_POST = respond
 
     with _Server(("127.0.0.1", 0), Handler) as server:
         if pair:
