@@ -18,6 +18,7 @@ from kubectl_safelabel.impact.context import ImpactContext
 from kubectl_safelabel.impact.controllers import controllers, ownership, restored_names, with_name_restored
 from kubectl_safelabel.impact.managed_labels import owned_labels
 from kubectl_safelabel.impact.matches import Match, starts_and_stops
+from kubectl_safelabel.impact.monitored_pods import pod_target_labels
 from kubectl_safelabel.impact.node_labels import machine_effects
 from kubectl_safelabel.impact.pod_security import pod_security
 from kubectl_safelabel.impact.rollout_gap import rollout_gaps
@@ -43,6 +44,7 @@ _RULES: dict[MatchRule, Rule] = {
     MatchRule.BUDGET: services.budgets,
     MatchRule.ENDPOINTS: services.endpoints,
     MatchRule.MESH_SUBSET: network.subset,
+    MatchRule.MONITORED_PODS: pod_target_labels,
     MatchRule.NETWORK_ISOLATION: network.isolation,
     MatchRule.NETWORK_PEER: network.peers,
     MatchRule.OWNS_OBJECTS: ownership,

@@ -35,7 +35,7 @@ def places(ran):
 @pytest.mark.parametrize(
     ("type_", "rest", "field"),
     [
-        (MONITOR, "spec: {podTargetLabels: [team]}", "spec.podTargetLabels[0]"),
+        ("Scrape.example.com", "spec: {podTargetLabels: [team]}", "spec.podTargetLabels[0]"),
         (MONITOR, RELABELING % "__meta_kubernetes_pod_label_team", "sourceLabels[0]"),
         ("EnvoyFilter.networking.istio.io", "spec: {workloadSelector: {labels: {team: pay}}}", "labels.team"),
         (
@@ -93,7 +93,7 @@ def test_a_query_narrows_the_mentions(tmp_path, query, count):
 
 
 def test_mentions_follow_the_selectors_and_repeat_none(tmp_path):
-    monitor = thing(MONITOR, "spec: {podTargetLabels: [team]}", namespace="ns")
+    monitor = thing("Scrape.example.com", "spec: {podTargetLabels: [team]}", namespace="ns")
     _, selector, mention = uses(
         tmp_path, "team", monitor, manifests.service(PAY), output=None
     ).out.splitlines()

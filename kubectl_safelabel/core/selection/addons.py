@@ -38,6 +38,7 @@ _PROMETHEUS = "monitoring.coreos.com"
 _SCRAPES = MatchMessage(
     "monitoring", "selecting", gained=Severity.NOTE, then_lost="which it no longer scrapes"
 )
+_COPIES = MatchMessage("monitoring", "finding its key on", gained=None)
 _LOADS = MatchMessage("monitoring", "loading", gained=Severity.NOTE, rule=MatchRule.LOADS)
 _MESH = _applies(code="mesh")
 _NETWORK = MatchMessage("network-policy", "selecting")
@@ -80,13 +81,12 @@ def _prometheus(field: str, kind: str) -> list[SelectorField]:
 
 def _monitor(selects: str, keys: str) -> list[SelectorField]:
     """Return a monitor's selector, and the fields at `keys`, which name labels to copy from its targets."""
-    copies = MatchMessage("monitoring", "finding its key on", gained=None)
     return [
         SelectorField("spec.selector", selects, _SCRAPES, scope=dialects.monitored_namespaces),
         SelectorField(
             keys,
             selects,
-            copies,
+            _COPIES,
             SelectorForm.KEY,
             scope=dialects.monitored_namespaces,
             target_condition=dialects.is_monitored,
@@ -139,7 +139,19 @@ ADD_ONS: SelectorTable = [
     ),
     (f"{{Prometheus,ThanosRuler}}.{_PROMETHEUS}", _prometheus("rule", "PrometheusRule")),
     (f"Alertmanager.{_PROMETHEUS}", _prometheus("alertmanagerConfig", "AlertmanagerConfig")),
-    (f"ServiceMonitor.{_PROMETHEUS}", _monitor("Service", "spec.{jobLabel,targetLabels.*}")),
+    (
+        f"ServiceMonitor.{_PROMETHEUS}",
+        [
+            *_monitor("Service", "spec.{jobLabel,targetLabels.*}"),
+            SelectorField(
+                "spec.podTargetLabels.*",
+                "Pod",
+                _COPIES._replace(rule=MatchRule.MONITORED_PODS),
+                SelectorForm.KEY,
+                scope=dialects.monitored_namespaces,
+            ),
+        ],
+    ),
     (f"PodMonitor.{_PROMETHEUS}", _monitor("Pod", "spec.{jobLabel,podTargetLabels.*}")),
     (
         f"Probe.{_PROMETHEUS}",

@@ -39,6 +39,7 @@ class MatchRule(Enum):
     ENDPOINTS = auto()  # It picks the pods of a Service.
     LOADS = auto()  # It picks the monitors or the rules of a Prometheus.
     MESH_SUBSET = auto()  # It picks some of the pods behind a DestinationRule's host.
+    MONITORED_PODS = auto()  # It names a label of the pods behind a ServiceMonitor's Services.
     NETWORK_ISOLATION = auto()  # It picks the pods that a NetworkPolicy applies to.
     NETWORK_PEER = auto()  # It picks the peers that a NetworkPolicy allows.
     OWN_LABEL = auto()  # It names a label of the pod that holds it.
