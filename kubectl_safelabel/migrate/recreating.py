@@ -112,12 +112,12 @@ class RecreateRun:
                 row.refuse(NotWritten(Result.FAILED, "the workload was not deleted"))
             raise
         present = replacement.create()
-        settle_rows(self._report.rows, saved.recreation, present)
         if not replacement.is_as_saved(present):
             message = f"someone else has created {ref} meanwhile, and that object is left as it is"
             raise ReportedError(
                 "stuck", message, f"compare it with {saved.file}, and run the same command again"
             )
+        settle_rows(self._report.rows, saved.recreation, present)
         replacement.finish(present)
         return Ref.of(present)
 
