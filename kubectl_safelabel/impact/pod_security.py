@@ -7,17 +7,16 @@ import re
 from collections.abc import Iterator
 
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
-from kubectl_safelabel.core.objects import Ref, controller_of, dig
+from kubectl_safelabel.core.objects import Ref, controller_of
 from kubectl_safelabel.core.report.findings import Entry, Severity
 from kubectl_safelabel.core.selection.effects import Effect, grouped
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, causes_to_blame
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.pods import is_current, is_live, pod_template
 from kubectl_safelabel.core.text import listed
-from kubectl_safelabel.impact.pod_standards import LEVELS, violations
+from kubectl_safelabel.impact.pod_standards import LEVEL_KEY, VERSION_KEY, Standard, violations
 
-_LEVEL = "pod-security.kubernetes.io/enforce"
-_KEYS = {_LEVEL, f"{_LEVEL}-version"}
+_KEYS = {LEVEL_KEY, VERSION_KEY}
 _SERVER_WARNING = re.compile(
     r'existing pods in namespace ".*" violate the new PodSecurity enforce level "(.*)"'
 )
@@ -31,7 +30,7 @@ def pod_security(namespaces: list[LabelDiff], cache: ObjectCache) -> Iterator[Ef
 
 
 def _new_level(label_diff: LabelDiff, cache: ObjectCache) -> Iterator[Effect]:
-    if label_diff.warnings is None and label_diff.after.get(_LEVEL, "privileged") != "privileged":
+    if label_diff.warnings is None and label_diff.after.get(LEVEL_KEY, "privileged") != "privileged":
         text = "only a server-side dry run shows whether running pods violate the new Pod Security level"
         yield Effect(
             Severity.NOTE,
@@ -51,23 +50,22 @@ def _new_level(label_diff: LabelDiff, cache: ObjectCache) -> Iterator[Effect]:
                 causes_to_blame([label_diff], _KEYS),
             )
 
-    if level := _stricter_level(label_diff):
-        yield from _templates(label_diff.ref.name, level, cache)
+    before, after = map(Standard.enforced_by, (label_diff.before, label_diff.after))
+    if after.may_refuse_more_than(before):
+        yield from _templates(label_diff.ref.name, before, after, cache)
 
 
-def _stricter_level(namespace: LabelDiff) -> str | None:
-    """Return the namespace's new level if it is stricter than the old level, and otherwise None."""
-    before, after = (labels.get(_LEVEL, "privileged") for labels in (namespace.before, namespace.after))
-    return after if before in LEVELS and after in LEVELS[LEVELS.index(before) + 1 :] else None
-
-
-def _templates(namespace: str, level: str, cache: ObjectCache) -> Iterator[Effect]:
-    """Yield a warning for each workload in the namespace whose pod template violates the level."""
+def _templates(namespace: str, before: Standard, after: Standard, cache: ObjectCache) -> Iterator[Effect]:
+    """Yield a warning for each workload in the namespace whose pod template newly fails a control."""
     for body in (body for type_ in TEMPLATE_FIELDS for body in cache.all(type_, namespace)):
-        spec = dig(pod_template(body), "spec")
-        if spec and is_current(body) and not controller_of(body) and (failed := violations(spec, level)):
+        template = pod_template(body) or {}
+        if not (template.get("spec") and is_current(body)) or controller_of(body):
+            continue
+        failed = violations(template, after)
+        if set(failed) - set(violations(template, before)):
             entry = Entry(ref := Ref.of(body), TEMPLATE_FIELDS[ref.type].replace("metadata.labels", "spec"))
-            text = f"new pods could not start: they violate Pod Security level {level} ({listed(failed, 5)})"
+            text = f"new pods could not start: they violate Pod Security level {after.level}"
+            text += f" ({listed(failed, 5)})"
             yield Effect(Severity.WARNING, "pod-security", [entry], text)
 
 
