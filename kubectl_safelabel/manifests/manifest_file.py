@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from kubectl_safelabel.core.document import Document
 from kubectl_safelabel.core.plan.targets import Targets
 from kubectl_safelabel.core.report.errors import ReportedError, TemplateSyntaxError
+from kubectl_safelabel.manifests.kustomize.kustomizations import FILE_NAMES
+from kubectl_safelabel.manifests.odd_spaces import odd_space_error
 from kubectl_safelabel.manifests.parsing import documents
 from kubectl_safelabel.manifests.sources import OnSkipped, Source, sources
 from kubectl_safelabel.manifests.yaml_reader import Spans, no_spans
@@ -22,6 +24,9 @@ class ManifestFile:
 
     def documents(self, text: str, spans: Spans = no_spans) -> Iterator[Document]:
         """Yield the documents in this file's text. Raise TemplateSyntaxError if the file is a template."""
+        # In a kustomization, a key with an odd space would silently escape a rename or a check.
+        if os.path.basename(self.name) in FILE_NAMES and (odd_space := odd_space_error(text, self.name)):
+            raise odd_space
         try:
             yield from documents(text, self.name, spans)
         except ReportedError as error:
@@ -30,6 +35,8 @@ class ManifestFile:
             found = error.finding
             if found.code == "syntax" and is_template_or_other_file(text, found.place):
                 raise TemplateSyntaxError(found.code, found.message, found.suggestion, found.place) from None
+            if found.code == "syntax" and (odd_space := odd_space_error(text, self.name)):
+                raise odd_space from None
             raise
 
 
