@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from kubectl_safelabel.checks.check_findings import CheckFinding, Origin
+from kubectl_safelabel.checks.impossible_selectors import check_contradictions, check_missing_selectors
 from kubectl_safelabel.checks.indentation import check_indentation
 from kubectl_safelabel.checks.labels import CHECKED_FORMS, check_labels_or_selector, not_a_string
 from kubectl_safelabel.checks.lookalikes import lookalikes
@@ -22,7 +23,7 @@ from kubectl_safelabel.core.kinds.names import name_problem
 from kubectl_safelabel.core.kinds.path_tree import PathTree, expand_braces
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
 from kubectl_safelabel.core.labels.advice import near_miss
-from kubectl_safelabel.core.labels.special_labels import special_labels_on
+from kubectl_safelabel.core.labels.special_labels import OVERRIDING_LABELS, special_labels_on
 from kubectl_safelabel.core.labels.syntax import DNS_SUBDOMAIN
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Path, at, dig, labels_at, path_of, type_in
 from kubectl_safelabel.core.report.findings import Severity
@@ -75,24 +76,54 @@ def check_object(body: Json, origin: Origin) -> list[CheckFinding]:
         *check_indentation(body),
         *_check_well_known(body, origin, {finding.path for finding in findings}),
     ]
-    volatile = check_volatile_labels(body, (value for _, where, value in fields if where != _OWN_LABELS))
     kind = KINDS.get(type_in(body))
+    # These findings are kept apart, because they are no reason to skip the check of the object's selector.
+    others = [
+        *check_volatile_labels(body, (value for _, where, value in fields if where != _OWN_LABELS)),
+        *_check_overridden(body),
+    ]
+    if not origin.is_patch:
+        others += check_missing_selectors(body)
+        # Most objects have only plain maps, which cannot contradict themselves.
+        if not kind or any(_has_expressions(value) for _, _, value in fields):
+            others += check_contradictions(body, origin)
     if not kind:
-        return [*findings, *_check_lookalikes(body, origin), *volatile]
+        return [*findings, *_check_lookalikes(body, origin), *others]
     if origin.is_patch:
-        return [*findings, *volatile]
+        return [*findings, *others]
     # An invalid label can cause a selector mismatch, so the selector is checked only if all is well so far.
     findings = findings or list(_check_own_selector(kind, body, origin))
     if kind.group == MACHINE_CONFIG and kind.name in CONFIG_BLOCKS:
-        own = {finding.path: finding for finding in check_pool_config(body)}
-        findings = [finding for finding in findings if finding.path not in own] + list(own.values())
-    return [*findings, *_check_names(kind, body, origin), *volatile]
+        of_config = {finding.path: finding for finding in check_pool_config(body)}
+        findings = [finding for finding in findings if finding.path not in of_config]
+        findings += of_config.values()
+    return [*findings, *_check_names(kind, body, origin), *others]
+
+
+def _has_expressions(selector: Any) -> bool:
+    """Return True if the selector is a list of requirements, or holds one."""
+    return isinstance(selector, list) or (isinstance(selector, dict) and "matchExpressions" in selector)
+
+
+def _check_overridden(body: Json) -> Iterator[CheckFinding]:
+    """Yield a warning for each special label that is ignored because the object also has another."""
+    for row in OVERRIDING_LABELS:
+        if type_in(body) not in row.on:
+            continue
+        labels = {key: value for key, value in labels_at(body).items() if value is not None}
+        if problem := row.override_problem(labels):
+            where = (*_OWN_LABELS, row.overrides)
+            yield CheckFinding(
+                where, "active-label", *problem, of_key=True, severity=Severity.WARNING, key=row.overrides
+            )
 
 
 def _check_well_known(body: Json, origin: Origin, faulty: set[Path]) -> Iterator[CheckFinding]:
     """Yield findings for misspelt well-known keys and their invalid values, except at the `faulty` paths."""
-    own = type_in(body)
-    fields = {own: OWN_LABELS} | ({"Pod": TEMPLATE_FIELDS[own]} if own in TEMPLATE_FIELDS else {})
+    object_type = type_in(body)
+    fields = {object_type: OWN_LABELS}
+    if object_type in TEMPLATE_FIELDS:
+        fields["Pod"] = TEMPLATE_FIELDS[object_type]
     for type_, field in fields.items():
         for key, value in labels_at(body, field).items():
             finding = _well_known_finding(type_, key, value, origin)

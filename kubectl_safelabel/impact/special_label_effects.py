@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from kubectl_safelabel.core.kinds.known_kinds import ADMISSION
 from kubectl_safelabel.core.kinds.propagation import propagation_at
-from kubectl_safelabel.core.labels.special_labels import SpecialLabel, special_labels_on
-from kubectl_safelabel.core.objects import OWN_LABELS, Labels, Ref, controller_of, dig, list_at, replaced
-from kubectl_safelabel.core.report.findings import Severity
+from kubectl_safelabel.core.labels.special_labels import OVERRIDING_LABELS, SpecialLabel, special_labels_on
+from kubectl_safelabel.core.objects import Labels, Ref, controller_of, dig, list_at, replaced
+from kubectl_safelabel.core.report.findings import Entry, Severity
 from kubectl_safelabel.core.selection.dialects import NAME_LABEL
 from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, causes_to_blame
@@ -22,7 +22,10 @@ def special_label_effects(label_diff: LabelDiff, cache: ObjectCache) -> Iterator
     """Yield the effects of setting, changing or removing special labels on an object or a pod template."""
     propagation = propagation_at(label_diff.ref, label_diff.field)
     type_ = "Pod" if propagation and propagation.to == "pods" else label_diff.ref.type
-    for key, value in label_diff.edits.items() if label_diff.field == OWN_LABELS or type_ == "Pod" else ():
+    if label_diff.is_template and type_ != "Pod":
+        return
+    yield from _overridden(type_, label_diff)
+    for key, value in label_diff.edits.items():
         for special_label in special_labels_on(type_, key):
             if not special_label.when or special_label.when(
                 replaced(label_diff.body, label_diff.field, label_diff.after)
@@ -31,6 +34,15 @@ def special_label_effects(label_diff: LabelDiff, cache: ObjectCache) -> Iterator
                 yield from _effect(as_installed, label_diff, label_diff.before.get(key), value)
     if _ARGO_KEY in label_diff.edits and not label_diff.is_template:
         yield from _argo_tracking(label_diff, cache)
+
+
+def _overridden(type_: str, label_diff: LabelDiff) -> Iterator[Effect]:
+    """Yield a warning if an edit to either of two labels leaves one of them overriding the other."""
+    for row in OVERRIDING_LABELS:
+        is_edited = type_ in row.on and not label_diff.edits.keys().isdisjoint((row.key, row.overrides))
+        if is_edited and (problem := row.override_problem(label_diff.after)):
+            entry = Entry(label_diff.ref, label_diff.field, row.overrides)
+            yield Effect(Severity.WARNING, _CODE, [entry], problem[0], suggestion=problem[1])
 
 
 def _as_installed(special_label: SpecialLabel, namespace: LabelDiff, cache: ObjectCache) -> SpecialLabel:
@@ -81,7 +93,11 @@ def _effect(
             f"{special_label.key}={after}: {special_label.gained}",
             causes_to_blame([label_diff], [special_label.key]),
         )
-    elif acted and special_label.lost and not (acts and special_label.acts != ".*"):
+    elif (
+        acted
+        and special_label.lost
+        and not (acts and (special_label.acts != ".*" or special_label.overrides))
+    ):
         yield Effect(
             Severity.WARNING,
             _CODE,

@@ -10,12 +10,15 @@ AFFINITY = (
     "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [%s]}}}"
 )
 EXPRESSION = "spec: {podSelector: {matchExpressions: [%s]}}"
+LISTENER = "spec: {listeners: [{allowedRoutes: {namespaces: {%s}}}]}"
+A_NOT_X = "matchExpressions: [{key: a, operator: NotIn, values: [x]}]"
 POOLS = "machineConfigPoolSelector: {matchLabels: {a: ''}}"
 API_VERSIONS = {
     "apps/v1": ("Deployment", "StatefulSet"),
     "batch/v1": ("CronJob", "Job"),
     "cluster.x-k8s.io/v1beta1": ("MachineDeployment",),
     "example.com/v1": ("Widget",),
+    "gateway.networking.k8s.io/v1": ("Gateway",),
     "karpenter.sh/v1": ("NodePool",),
     "machine.openshift.io/v1beta1": ("Machine", "MachineSet"),
     "machineconfiguration.openshift.io/v1": ("KubeletConfig", "ContainerRuntimeConfig"),
@@ -73,6 +76,18 @@ def check(text):
         ("Deployment", "spec: {^nodeSelector: {a: b}}", "misplaced-labels"),
         ("Deployment", "spec: {template: {^labels: {a: b}}}", "misplaced-labels"),
         ("Secret", "^labels: {a: b}", "misplaced-labels"),
+        ("Secret", "metadata: {name: a, ^team: pay}", "misplaced-labels"),
+        ("Secret", "metadata: {^team: pay, labels: {a: b}}", "misplaced-labels"),
+        ("Widget", "metadata: {^app.kubernetes.io/name: web}", "misplaced-labels"),
+        ("Job", "spec: {template: {metadata: {^app: web}}}", "misplaced-labels"),
+        ("StatefulSet", "spec: {volumeClaimTemplates: [{metadata: {^app: web}}]}", "misplaced-labels"),
+        ("Service", "spec: {^selectors: {a: b}}", "misplaced-labels"),
+        ("Service", "spec: {ports: [{port: 80, ^selector: {a: b}}]}", "misplaced-labels"),
+        ("Pod", "spec: {^nodeselector: {a: b}}", "misplaced-labels"),
+        ("NetworkPolicy", "spec: {^podSelectors: {matchLabels: {a: b}}}", "misplaced-labels"),
+        ("Gateway", LISTENER % "from: ^Selector", "bad-selector"),
+        ("Gateway", "spec: {allowedListeners: {namespaces: {from: ^Selector}}}", "bad-selector"),
+        ("Namespace", "metadata: {labels: {istio-injection: ^'true'}}", "bad-well-known-value"),
         (
             "Namespace",
             "metadata: {labels: {pod-security.kubernetes.io/enforce: ^restrcted}}",
@@ -136,6 +151,10 @@ def test_each_fault_is_one_error_at_the_mark(kind, marked, code):
         ("Widget", "spec: {selector: {matchLabels: {a: b/c}}}", "invalid-value"),
         ("Widget", "spec: {pods: [{metadata: {labels: {a: 1}}}]}", "not-a-string"),
         ("Pod", "metadata: {name: REPLACE_ME}", "invalid-name"),
+        ("Namespace", "metadata: {labels: {istio-injection: enabled, istio.io/rev: a}}", "active-label"),
+        ("NetworkPolicy", f"spec: {{podSelector: {{matchLabels: {{a: x}}, {A_NOT_X}}}}}", "bad-selector"),
+        ("Widget", f"spec: {{selector: {{matchLabels: {{a: x}}, {A_NOT_X}}}}}", "bad-selector"),
+        ("Pod", "spec: {nodeSelector: {a: x}, %s}" % (AFFINITY % f"{{{A_NOT_X}}}"), "bad-selector"),
         ("Pod", "metadata: {labels: {a: b, a: b}}", "duplicate-key"),
         ("Secret", "data: {a: s3cret, a: other}", "duplicate-key"),
     ],
@@ -155,6 +174,20 @@ def test_what_is_not_certain_is_a_warning(kind, rest, code):
         ("Pod", "x: &x {a: b}\nmetadata: {labels: {<<: *x, a: c}}"),
         ("Pod", "metadata: {labels: null, name: a}\nspec: {nodeSelector: null, restartPolicy: Never}"),
         ("Job", f"metadata: {{name: {'a' * 64}}}\nspec: {{manualSelector: true}}"),
+        ("Widget", "metadata: {name: a, title: Shop}"),
+        ("Secret", "metadata: {name: a, generation: 1, namspace: b, $patch: replace}"),
+        ("Secret", "metadata:\n  annotations:\n  note: a"),
+        ("Service", "spec: {selector: {a: b}, sessionAffinityConfig: {clientIP: {}}}"),
+        ("Gateway", LISTENER % "from: Selector, selector: {}"),
+        ("Gateway", LISTENER % "from: All"),
+        ("Namespace", "metadata: {labels: {istio-injection: disabled}}"),
+        ("Namespace", "metadata: {labels: {istio.io/rev: a}}"),
+        ("NetworkPolicy", f"spec: {{podSelector: {{matchLabels: {{a: z}}, {A_NOT_X}}}}}"),
+        (
+            "Pod",
+            "spec: {nodeSelector: {a: x}, %s}"
+            % (AFFINITY % f"{{{A_NOT_X}}}, {{matchExpressions: [{{key: b, operator: Exists}}]}}"),
+        ),
         ("ClusterRole", "metadata: {name: 'system:Odd Name'}"),
         ("Job", "spec: {template: {metadata: {labels: {a: b}}}}"),
         (
@@ -172,6 +205,33 @@ def test_what_is_not_certain_is_a_warning(kind, rest, code):
 )
 def test_good_manifests_are_quiet(kind, rest):
     assert check(manifest(kind, rest)) == []
+
+
+@pytest.mark.parametrize(
+    ("requirements", "contradict"),
+    [
+        ("In x; In z", True),
+        ("In x z; In z w", False),
+        ("In x z; NotIn x; NotIn z", True),
+        ("In x z; NotIn x", False),
+        ("Exists; DoesNotExist", True),
+        ("In x; DoesNotExist", True),
+        ("NotIn x; DoesNotExist", False),
+        ("NotIn x; Exists", False),
+        ("Gt 4; Lt 5", True),
+        ("Gt 4; Lt 6", False),
+        ("Gt 4; NotIn 5", False),
+        ("Gt 4; In 3 x", True),
+        ("In x; In $X", False),
+    ],
+)
+def test_requirements_on_one_key(requirements, contradict):
+    expressions = [
+        {"key": "a", "operator": operator, "values": values}
+        for operator, *values in map(str.split, requirements.split(";"))
+    ]
+    findings = check(manifest("Pod", "spec: {%s}" % (AFFINITY % {"matchExpressions": expressions})))
+    assert [(f.severity.value, f.code) for f in findings] == [("warning", "bad-selector")] * contradict
 
 
 def test_json_has_positions_and_duplicates_too():

@@ -80,6 +80,20 @@ def said(*arguments, **options):
             ["warning active-label"],
         ),
         (thing("Namespace"), "istio-injection=disabled", [], []),
+        (thing("Namespace"), "istio-injection=true", [], ["warning bad-well-known-value"]),
+        (
+            thing("Namespace", labels={"istio-injection": "enabled"}),
+            "istio.io/rev=a",
+            [],
+            ["warning active-label"],
+        ),
+        (
+            thing("Namespace", labels={"istio-injection": "enabled", "istio.io/rev": "a"}),
+            "istio.io/rev-",
+            [],
+            [],
+        ),
+        (thing("Namespace", labels={"istio-injection": "enabled", "istio.io/rev": "a"}), "k=v", [], []),
         (thing("Service"), "service.kubernetes.io/service-proxy-name=x", [], ["disruptive active-label"]),
         (thing("Secret"), "service.kubernetes.io/service-proxy-name=x", [], []),
         (thing("Secret"), "cleanup.kyverno.io/ttl=2h", [], ["disruptive active-label"]),
@@ -129,6 +143,17 @@ def test_a_stricter_level_over_a_cron_job_with_no_pod(spec, level, warns):
         thing("Namespace", name="n"),
         f"pod-security.kubernetes.io/enforce={level}",
         thing("CronJob.batch", CRON % spec),
+    )
+    assert ("warning pod-security" in found) == warns
+
+
+@pytest.mark.parametrize(("version", "warns"), [("latest", True), ("v1.33", False)])
+def test_a_newer_version_of_the_same_level(version, warns):
+    enforce = "pod-security.kubernetes.io/enforce"
+    found = said(
+        thing("Namespace", name="n", labels={enforce: "baseline", f"{enforce}-version": "v1.30"}),
+        f"{enforce}-version={version}",
+        thing("CronJob.batch", CRON % "containers: [{livenessProbe: {tcpSocket: {host: h}}}]"),
     )
     assert ("warning pod-security" in found) == warns
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from kubectl_safelabel.core.labels.advice import closest
 from kubectl_safelabel.core.labels.field_managers import claims
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, labels_at
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Labels, Ref, labels_at
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.text import quoted
 
@@ -38,6 +38,7 @@ class SpecialLabel(NamedTuple):
     # The end of the name of the webhooks that give the label its effect, if the effect depends on them.
     injector: str = ""
     in_words: str = ""  # The valid values in words, needed if `values` is not a plain list such as "a|b".
+    overrides: str = ""  # The key of a label that is ignored on an object that has this one too.
 
     def value_problem(self, value: str) -> tuple[str, str] | None:
         """Return a message and a suggestion if the value is invalid for this label, or else None."""
@@ -47,6 +48,12 @@ class SpecialLabel(NamedTuple):
         likely = closest(value, choices)
         fix = f"try {likely}" if likely else f"it takes {self.in_words or ', '.join(choices)}"
         return f"{quoted(value)} is not a value of {self.key}", fix
+
+    def override_problem(self, labels: Labels) -> tuple[str, str] | None:
+        """Return a message and a suggestion if this label makes another of the labels ineffective."""
+        if not (self.overrides and self.key in labels and self.overrides in labels):
+            return None
+        return f"{self.overrides} is ignored, because {self.key} overrides it", "remove one of the two labels"
 
 
 def _has(key: str, *values: str) -> Callable[[Json], bool]:
@@ -70,6 +77,8 @@ def _is_unclaimed(node: Json) -> bool:
 _NAMESPACE, _NODE, _MESHED = ("Namespace",), ("Node",), ("Namespace", "Pod")
 _CONFIGURATION = ("ConfigMap", "Secret")
 _ISTIO_INJECTOR = "sidecar-injector.istio.io"
+# Istio injects only for "enabled". It has no value "false", but that does what its author means.
+_INJECTION = "enabled|disabled|false"
 _SECURITY = "pod-security.kubernetes.io"
 _LEVELS, _VERSIONS = "privileged|baseline|restricted", r"latest|v1\.(0|[1-9][0-9]*)"
 _UNITS = r"ns|us|ms|s|m|h|hr|d|w|wk|(nano|micro|milli|sec|min|hour|day|week)[a-z]*"
@@ -102,18 +111,22 @@ _ROWS = (
     SpecialLabel(
         "istio-injection",
         _NAMESPACE,
-        gained="this label overrides istio.io/rev, so that revision's injector stops applying",
+        _INJECTION,
         lost="istio.io/rev picks the injector again",
         when=_has("istio.io/rev"),
+        in_words="enabled or disabled",
+        overrides="istio.io/rev",
     ),
     SpecialLabel(
         "istio-injection",
         _NAMESPACE,
+        _INJECTION,
         gained="with Istio, new pods get a sidecar",
         lost="new pods get no Istio sidecar",
         acts="enabled",
         injector=_ISTIO_INJECTOR,
         when=lambda body: not _has("istio.io/rev")(body),
+        in_words="enabled or disabled",
     ),
     SpecialLabel(
         "istio.io/rev",
@@ -252,6 +265,7 @@ _ROWS = (
 SPECIAL_LABELS = {
     key: [row for row in _ROWS if row.key == key] for key in dict.fromkeys(row.key for row in _ROWS)
 }
+OVERRIDING_LABELS = [row for row in _ROWS if row.overrides]
 
 
 def special_labels_on(type_: str, key: str) -> list[SpecialLabel]:

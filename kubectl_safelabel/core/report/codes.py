@@ -109,7 +109,7 @@ CODES = {
     ),
     "encrypted": _code("A document that SOPS has encrypted is not edited", WARNING),
     "left-behind": _code("Something that cannot be edited still uses the key", DISRUPTIVE, WARNING, NOTE),
-    "bad-selector": _code("A selector is malformed", ERROR, WARNING),
+    "bad-selector": _code("A selector is malformed, or contradicts itself", ERROR, WARNING),
     "bad-well-known-value": _code(
         "A well-known label has a value that its controller does not accept", ERROR, WARNING
     ),
