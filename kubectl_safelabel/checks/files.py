@@ -70,6 +70,7 @@ class FileCheck:
         for own in found:
             entry, place = ref and own.entry(ref), manifest.token(own.path, own.of_key).place
             finding = Finding(own.severity, own.code, own.message, own.suggestion, entry, place)
+            finding = finding._replace(subject=None if entry else manifest.token(own.path).text)
             self._found.append((finding.annotated(is_allowed_by(manifest.body, own.code)), own.misnamed))
 
     def _unused(self, name: str, rule: Rule) -> str:
@@ -105,4 +106,5 @@ def _check_odd_keys(odd_keys: list[OddKey], objects: Sequence[Manifest]) -> Iter
             finding = Finding(Severity.ERROR, "not-a-string", message, fix, entry, key.token.place)
         else:
             continue
+        finding = finding._replace(subject=field_of(key.path))
         yield finding.annotated(bool(holder and is_allowed_by(holder.body, finding.code)))

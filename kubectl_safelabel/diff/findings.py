@@ -1,7 +1,7 @@
 """What `--diff` reports in the same way, whether it compares with a cluster or with a base."""
 
 import os
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from kubectl_safelabel.core.report.findings import Finding, Place, Severity
 from kubectl_safelabel.core.report.report import DiffCounts, Report
@@ -17,22 +17,15 @@ def add_rows(comparison: Comparison, compared: int, report: Report) -> None:
 
 
 def new_findings(before: Iterable[Finding], after: Iterable[Finding]) -> Iterator[Finding]:
-    """Yield the findings whose code, object, field and key are not those of an earlier finding."""
-    known: dict[Hashable, set[str | None]] = {}
-    for finding in before:
-        if not finding.is_annotated:
-            known.setdefault(_sameness(finding), set()).add(finding.object and finding.object.namespace)
+    """Yield the findings whose identity is not that of an earlier finding."""
+    known = {finding.identity for finding in before if not finding.is_annotated}
+    # A manifest may start or stop naming the namespace that it is applied to.
+    anywhere = {identity.in_any_namespace for identity in known}
     for finding in after:
-        namespaces, own = known.get(_sameness(finding), set()), finding.object and finding.object.namespace
-        # A manifest may start or stop naming the namespace that it is applied to.
-        if not (namespaces & {own, None} or (namespaces and not own)):
+        identity = finding.identity
+        has_namespace = identity.object and identity.object.namespace
+        if {identity, identity.in_any_namespace}.isdisjoint(known if has_namespace else anywhere):
             yield finding
-
-
-def _sameness(finding: Finding) -> Hashable:
-    if not (entry := finding.entry):
-        return finding.code, finding.message
-    return finding.code, entry.object.type, entry.object.name, entry.field, entry.key
 
 
 def unrendered(checked: CheckedManifests, is_unchanged: Callable[[str], bool]) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ from kubectl_safelabel.core.objects import Json, Ref
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.key_sources import KeySource
 from kubectl_safelabel.core.plan.targets import LabelRequest
-from kubectl_safelabel.core.report.findings import Entry, Finding, Place, Severity
+from kubectl_safelabel.core.report.findings import Entry, Finding, Identity, Place, Severity
 from kubectl_safelabel.core.report.report import Report, StepRun
 from kubectl_safelabel.manifests.kustomize.rewriting import Action
 from kubectl_safelabel.migrate.plan.leftovers import leftover_findings, repairs
@@ -86,10 +86,10 @@ class FileMigration:
 
     def _add_placed(self, findings: Iterable[Finding]) -> None:
         """Add the findings, each at its line. Every overlay repeats a finding about its base."""
-        unique: dict[tuple[str, Place], Finding] = {}
+        unique: dict[tuple[Identity, Place], Finding] = {}
         for finding in findings:
             placed = finding.at(self.store.place_of(finding.entry)) if finding.entry else finding
-            unique.setdefault((placed.message, placed.place), placed)
+            unique.setdefault((placed.identity._replace(object=None), placed.place), placed)
         self._report.add(unique.values())
 
 

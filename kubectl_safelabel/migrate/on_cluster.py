@@ -297,5 +297,4 @@ def _recreation(target: TargetObject) -> Recreation:
 
 
 def _harm(finding: Finding) -> Hashable:
-    """Return what a finding in the plan shares with the same one later, when its object may be recreated."""
-    return finding.severity, finding.code, finding.object and finding.object._replace(uid=None)
+    return finding.severity, finding.identity.of_object

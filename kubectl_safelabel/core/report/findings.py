@@ -39,6 +39,29 @@ class Entry(NamedTuple):
     key: str | None = None
 
 
+class Identity(NamedTuple):
+    """What makes two findings the same finding, however they are worded and wherever they are placed."""
+
+    code: str
+    object: Ref | None = None  # It has no uid and no version, which change while the object stays the same.
+    field: str | None = None
+    key: str | None = None
+
+    @classmethod
+    def of(cls, code: str, entry: Entry) -> "Identity":
+        ref = entry.object
+        return cls(code, Ref(f"{ref.group}/", ref.kind, ref.namespace, ref.name), entry.field, entry.key)
+
+    @property
+    def of_object(self) -> "Identity":
+        """Return the identity that all findings with this code about this object share."""
+        return Identity(self.code, self.object)
+
+    @property
+    def in_any_namespace(self) -> "Identity":
+        return self._replace(object=self.object and self.object._replace(namespace=None))
+
+
 class Finding(NamedTuple):
     """An error, a warning or a note that a run reports beside the result of each label."""
 
@@ -55,6 +78,11 @@ class Finding(NamedTuple):
     brief: str | None = None  # A short message for the screen, where the whole one is seldom worth reading.
     is_temporary: bool = False  # The change becomes safe by waiting, which the suggestion says.
     asks_first: bool = False  # It is only a warning, but a person at a terminal is asked before the write.
+    subject: str | None = None  # If it is about no object, the name or the key that it is about.
+
+    @property
+    def identity(self) -> Identity:
+        return Identity.of(self.code, self.entry) if self.entry else Identity(self.code, key=self.subject)
 
     @property
     def object(self) -> Ref | None:

@@ -75,8 +75,17 @@ class Report:
         """Add all that the report of one step holds to this report of the whole migration."""
         self.rows += other.rows
         self.also_changed += other.also_changed
-        said = {finding.message for finding in self._findings}
-        self.add(own for own in other.findings if own.code != "also-changed" and own.message not in said)
+        for text, refs in other._server_warnings.items():
+            self._server_warnings.setdefault(text, {}).update(refs)
+        # The first step says of the new key what the last would say again of the old.
+        said = {
+            (found.severity, found.identity._replace(key=None)) for found in self._findings if found.entry
+        }
+        self.add(
+            found
+            for found in other._findings
+            if (found.severity, found.identity._replace(key=None)) not in said
+        )
         self.unreachable |= other.unreachable
         run_id = other.run.id if other.run and other.record else None
         self.steps = [*(self.steps or ()), StepRun(step, run_id, other.record)]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from kubectl_safelabel.core.objects import Ref
-from kubectl_safelabel.core.report.findings import Entry, Finding, Severity, about
+from kubectl_safelabel.core.report.findings import Entry, Finding, Identity, Severity, about
 from kubectl_safelabel.core.selection.label_diffs import Cause
 
 
@@ -23,6 +23,10 @@ class Effect(NamedTuple):
     caused_at: Entry | None = None  # The changed label that leads to the effect, if `causes` does not say.
     is_temporary: bool = False  # Whether the change becomes safe by waiting.
     is_annotated: bool = False  # Whether an annotation on its object allows it.
+
+    @property
+    def identity(self) -> Identity:
+        return Identity.of(self.code, self.entries[0])
 
     def likely_causes(self) -> list[Entry]:
         """Return the changed entries that lead to the effect, and then the entries that it is about."""
