@@ -160,7 +160,9 @@ class Splicer:
             is_flow, colon = self._layout.shape(path).is_flow, self._after(_COLON, key_end)
             yield Splice(start, end, items) if is_flow else Splice(colon, end, f" {items}")
         elif isinstance(old, dict | list):
-            yield from self.changes(path, old, new) if self._text[start] != "*" else ()
+            # An alias is left alone, and so is a map or a list that is to become a single value.
+            if self._text[start] != "*" and isinstance(new, dict | list):
+                yield from self.changes(path, old, new)
         elif isinstance(new, dict) and not parent.is_flow:  # The old value was null.
             colon = self._after(_COLON, key_end)
             yield Splice(colon, max(end, colon), "")

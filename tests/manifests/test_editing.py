@@ -204,3 +204,8 @@ def test_a_list_whose_items_are_refused_for_their_anchors_is_parsed_only_a_few_t
     with mock.patch.object(editable, "documents", wraps=editable.documents) as parse:
         assert run(f"--in-place -f {path} c=d --partial").results == ["added", "rejected"] * 150
     assert parse.call_count <= 3
+
+
+@pytest.mark.parametrize("value", [" {a: b}", "\n      a: b", " [a]"])
+def test_a_map_or_a_list_is_not_overwritten_with_a_label_value(value):
+    assert edit(f"{HEAD}metadata:\n  labels:\n    k:{value}\n".encode(), {"k": "v"}) is None
