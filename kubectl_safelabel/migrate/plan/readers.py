@@ -23,6 +23,8 @@ class Reader(NamedTuple):
     selection: Selection
     edits: list[Edit]  # The edits that would move it to the new key.
     is_immutable: bool
+    # It depends on no label in the scope, and may be meant for another namespace's. It moves only if it can.
+    is_optional: bool = False
 
     def moved(self, types: frozenset[str]) -> Selection:
         """Return the selector as its edits would leave it."""
@@ -54,13 +56,14 @@ def readers_of(
         )
 
     for equal in selectable.selectors:
-        if any(map(move.covers, equal[0].selector.keys)) and (
-            selectable.is_confined(equal[0]) or depends(equal[0])
-        ):
-            for selection in equal:
+        if not any(map(move.covers, equal[0].selector.keys)):
+            continue
+        is_needed = selectable.is_confined(equal[0]) or depends(equal[0])
+        for selection in equal:
+            if is_needed or selectable.looks_beyond(selection):
                 renames = selector_renames(move, selection.body)
                 if edits := [edit for edit in renames if is_within(edit.field, selection.field)]:
-                    yield Reader(selection, edits, _is_fixed(selection, cache))
+                    yield Reader(selection, edits, _is_fixed(selection, cache), is_optional=not is_needed)
 
 
 def with_old_key(move: KeyMove, labels: Labels) -> Labels:

@@ -153,7 +153,9 @@ class Migration:
             obstacle = by_field.get((ref, reader.selection.path))
             followed = Ref.of(self.sources.template_owner(body))
             repeats_its_workload = obstacle and workload != ref and {workload, followed} & reading
-            if self.scope.has_selectors_of(workload) and not repeats_its_workload:
+            if self.scope.has_selectors_of(workload) and not (
+                repeats_its_workload or (obstacle and reader.is_optional)
+            ):
                 yield Write(
                     MOVE_SELECTORS, body, reader.edits, obstacle, reader.is_immutable and not _is_in_file(ref)
                 )
@@ -183,7 +185,7 @@ class Migration:
             return Obstacle(problem.reason) if reader.is_immutable else None
         writes = Writes(selectors=[(selection, reader.moved(self.cache.types))])
         changes = list(condition.changed_matches(writes, self.selectable))
-        if any(map(self._has_lost_old_key, changes)) and self._is_damaged(reader):
+        if not reader.is_optional and any(map(self._has_lost_old_key, changes)) and self._is_damaged(reader):
             changes = [change for change in changes if not self._has_lost_old_key(change)]
             self.repaired |= {} if changes else {selection.ref: None}
         return self._obstacles.to_moving(changes)
