@@ -1,6 +1,7 @@
 """Recreating workloads: checking all of them, and then deleting and creating one at a time."""
 
 import contextlib
+import os
 from collections.abc import Callable, Iterable, Sequence
 
 from kubectl_safelabel.core.labels.key_moves import KeyMove
@@ -13,8 +14,8 @@ from kubectl_safelabel.core.report.rows import NotWritten, Result, Row, State
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.migrate import rehearsing
 from kubectl_safelabel.migrate.person import Person
-from kubectl_safelabel.migrate.plan.recreation import REVISION, Dependent, Recreation, as_dependent
-from kubectl_safelabel.migrate.plan.recreation_checks import Neighbours, Objection, objections
+from kubectl_safelabel.migrate.plan.recreation import REVISION, Dependent, Recreation, as_dependent, mark_of
+from kubectl_safelabel.migrate.plan.recreation_checks import Neighbours, Objection, objections, rivals_now
 from kubectl_safelabel.migrate.replacing import NotDeleted, Replacement
 from kubectl_safelabel.migrate.saved_workloads import SavedWorkload, exclusively
 from kubectl_safelabel.stores.store import ClusterStore, with_lists
@@ -38,6 +39,7 @@ class RecreateRun:
         self.rows = {ref: recreation.rows() for ref, recreation in self.recreations.items()}
         report.rows += (row for rows in self.rows.values() for row in rows)
         self._dependents: dict[Ref, list[Dependent]] = {}
+        self._owned: dict[Ref, list[Json]] = {}
         self.pods: dict[Ref, list[Json]] = {}
 
     def as_part_of(self, move: KeyMove) -> None:
@@ -59,7 +61,7 @@ class RecreateRun:
         def check_one(ref: Ref) -> None:
             recreation, near = self.recreations[ref], neighbours[ref.namespace]
             found[ref] += objections(recreation, near, self._options, is_last)
-            self.pods[ref] = near.pods_of(recreation.live)
+            self.pods[ref], self._owned[ref] = near.pods_of(recreation.live), near.owned_by(recreation.live)
             self._dependents[ref] = [
                 as_dependent(recreation, body) for body in near.owned_by(recreation.live)
             ]
@@ -82,7 +84,7 @@ class RecreateRun:
                 for ref in self.recreations:
                     self._person.show_progress("Recreating", len(done), len(self.recreations))
                     with exclusively():
-                        if report.stop.is_set():
+                        if report.stop.is_set() or (done and self._has_new_rival(ref)):
                             break
                         done.append(Entry(self._recreate(ref)))
             finally:
@@ -99,8 +101,22 @@ class RecreateRun:
             text = "after the recreate, the server refuses the old manifest, and a rollback to it"
             self._report.add([about(entries, self._report.home, Severity.WARNING, "recreated", text)])
 
+    def _has_new_rival(self, ref: Ref) -> bool:
+        """Return True, and say so, if a controller that would adopt its pods has appeared during the run."""
+        cache, recreation = ObjectCache(needs_schemas=False), self.recreations[ref]
+        found = with_lists(
+            cache, self._store, self._report.stop, lambda: rivals_now(recreation, self._owned[ref], cache)
+        )
+        self._refuse({ref: found})
+        return bool(found)
+
     def _recreate(self, ref: Ref) -> Ref:
-        saved = SavedWorkload(self._store.server, self.recreations[ref], self._dependents[ref])
+        saved = SavedWorkload(
+            self._store.server,
+            self.recreations[ref],
+            self._dependents[ref],
+            mark_of(ref, os.urandom(4).hex()),
+        )
         replacement, rows = Replacement(saved, self._store.whole_objects, self._options), self.rows[ref]
         for row in rows:
             row.state = State.SENT
@@ -160,7 +176,10 @@ class RecreateRun:
             self._dependents[ref] = [
                 dependent for dependent in self._dependents[ref] if dependent not in revisions
             ]
-            if self.recreations[ref].template_edits or any(revision.labels for revision in revisions):
+            if not any(dependent.is_adopted for dependent in self._dependents[ref]):
+                reason = "it has no pod, and its revisions cannot be marked in case the run is cut short"
+                yield Objection(reason, "scale it up, or ask for the right to patch ControllerRevisions")
+            elif self.recreations[ref].template_edits or any(revision.labels for revision in revisions):
                 text = "it loses its older revisions, since you may not patch ControllerRevisions"
                 self._report.add([about([Entry(ref)], ref.namespace, Severity.WARNING, "recreated", text)])
 

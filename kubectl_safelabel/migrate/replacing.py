@@ -11,7 +11,8 @@ from kubectl_safelabel.core.objects import Json, Ref, controller_of, dig, labels
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.report.errors import Refusal, ReportedError, Stale
 from kubectl_safelabel.core.selection.pods import is_live
-from kubectl_safelabel.migrate.plan.recreation import Dependent, differ, mark_of
+from kubectl_safelabel.core.text import listed
+from kubectl_safelabel.migrate.plan.recreation import Dependent, differ
 from kubectl_safelabel.migrate.plan.rollouts import is_rolled_out
 from kubectl_safelabel.migrate.saved_workloads import SavedWorkload
 from kubectl_safelabel.stores.store import WholeObjects
@@ -29,7 +30,7 @@ class Replacement:
 
     def __init__(self, saved: SavedWorkload, objects: WholeObjects, options: Options) -> None:
         self._saved, self._objects, self._options = saved, objects, options
-        self._ref = saved.recreation.ref
+        self._ref, self._taken = saved.recreation.ref, list[str]()
         # By this field manager, a later run knows the object that it may give the old managers back to.
         self._creator = f"safelabel-recreate-{self._ref.uid}"
 
@@ -74,6 +75,9 @@ class Replacement:
         except ReportedError as error:
             raise self._stuck(f"is back, but not yet whole: {error.finding.message}") from None
         self._saved.discard()
+        if self._taken:
+            message = f"{self._ref} is back, but {listed(self._taken)}"
+            raise ReportedError("stuck", message, "check its pods, and make the two selectors differ")
 
     def call_off(self) -> None:
         """Remove the marks and the file of a workload that has not been deleted."""
@@ -120,7 +124,7 @@ class Replacement:
         raise self._stuck("may have been deleted" + (f": {failure.finding.message}" if failure else ""))
 
     def _mark(self, dependent: Dependent) -> None:
-        metadata = {"annotations": {RECREATING: mark_of(self._ref)}}
+        metadata = {"annotations": {RECREATING: self._saved.mark}}
         self._patch_metadata(
             dependent.ref, metadata | ({"labels": dependent.labels} if dependent.labels else {})
         )
@@ -137,6 +141,8 @@ class Replacement:
             owners = list_at(body, "metadata.ownerReferences")
             if dependent.is_adopted:
                 is_back = dig(controller_of(body), "uid") not in (None, self._ref.uid)
+                if is_back and (owner := controller_of(body)) and owner["uid"] != uid:
+                    self._taken.append(f"{owner['kind'].lower()}/{owner['name']} has adopted {dependent.ref}")
                 if is_back or not is_live(body):
                     return (
                         self._unmark(dependent)

@@ -59,11 +59,10 @@ class Resumer:
             if _is_intact(ref, present):
                 continue
             is_back = present and Ref.of(present).uid != ref.uid
-            if ref not in saved:
+            marks = {labels_at(body, "metadata.annotations")[RECREATING] for body in marked.get(ref, ())}
+            if ref not in saved or (marks and not is_back and saved[ref].mark not in marks):
                 self._report_without_file(ref, marked[ref], bool(is_back))
-            elif not (present or ref in marked) and any(
-                dependent.is_adopted for dependent in saved[ref].dependents
-            ):
+            elif not (present or marks or self._has_orphans(saved[ref])):
                 fix = (
                     f"if you still want it, run kubectl create -f on {saved[ref].file}; then delete that file"
                 )
@@ -83,6 +82,14 @@ class Resumer:
             self._finish(unfinished, person)
             return self._options.dry_run == "none" and self._report.as_asked
         return not self._report.refused
+
+    def _has_orphans(self, saved: SavedWorkload) -> bool:
+        """Return False if the workload ran pods or had revisions, and all of those have been deleted."""
+        refs = [dependent.ref for dependent in saved.dependents if dependent.is_adopted]
+        bodies = (self._store.whole_objects.get(ref, whole=False) for ref in refs)
+        return not refs or any(
+            body and Ref.of(body).uid == ref.uid for ref, body in zip(refs, bodies, strict=True)
+        )
 
     def _finish(self, unfinished: list[SavedWorkload], person: Person) -> None:
         report = self._report

@@ -21,6 +21,7 @@ class SavedWorkload(NamedTuple):
     server: str
     recreation: Recreation
     dependents: list[Dependent]
+    mark: str  # By this, a later run can tell that no other has deleted a newer version of the workload.
 
     @property
     def file(self) -> Path:
@@ -28,7 +29,7 @@ class SavedWorkload(NamedTuple):
 
     def save(self) -> None:
         """Write the file, for the user alone. It is a List, so `kubectl create -f` takes it too."""
-        extra = {"live": self.recreation.live, "dependents": self.dependents}
+        extra = {"live": self.recreation.live, "dependents": self.dependents, "mark": self.mark}
         content = {
             "apiVersion": "v1",
             "kind": "List",
@@ -57,13 +58,14 @@ def saved_workloads(server: str) -> Iterator[SavedWorkload]:
             content = json.loads(file.read_bytes())
             recreation = Recreation(content["safelabel"]["live"], content["items"][0])
             dependents = [Dependent(Ref(*ref), *rest) for ref, *rest in content["safelabel"]["dependents"]]
+            mark = str(content["safelabel"]["mark"])
         except FileNotFoundError:  # Another run has just finished it.
             continue
         except (OSError, ValueError, LookupError, TypeError):
             message = "this saved workload cannot be read"
             fix = "check that the workload in it exists, and then delete the file"
             raise ReportedError("cannot-recreate", message, fix, Place(str(file))) from None
-        yield SavedWorkload(server, recreation, dependents)
+        yield SavedWorkload(server, recreation, dependents, mark)
 
 
 @contextlib.contextmanager

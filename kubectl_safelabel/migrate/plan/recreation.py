@@ -97,15 +97,15 @@ def with_claim_labels(workload: Json, source: Json) -> Json:
     return replaced(workload, CLAIMS, claims) if claims else workload
 
 
-def mark_of(ref: Ref) -> str:
-    """Return the value of the annotation that says which workload has released an object."""
-    return f"{ref.kind}/{ref.name}/{ref.uid}"
+def mark_of(ref: Ref, run: str) -> str:
+    """Return the value of the annotation that says which workload releases an object, and in which run."""
+    return f"{ref.kind}/{ref.name}/{ref.uid}/{run}"
 
 
 def marked_workload(mark: str, namespace: str | None) -> Ref:
-    """Return the workload that a mark names. This is the reverse of `mark_of`."""
-    kind, _, rest = mark.partition("/")
-    return Ref("apps/v1", kind, namespace, *rest.partition("/")[::2])
+    """Return the workload that a mark names."""
+    kind, name, uid, *_ = [*mark.split("/"), "", ""]
+    return Ref("apps/v1", kind, namespace, name, uid)
 
 
 def differ(one: Json, other: Json, field: str) -> bool:

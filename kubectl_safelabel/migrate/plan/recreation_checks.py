@@ -29,6 +29,8 @@ _NEEDED = (
     *("Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "Job.batch"),
 )
 
+Adopter = tuple[Ref, tuple[str, ...], Selector]
+
 
 class Objection(NamedTuple):
     """A reason not to recreate a workload."""
@@ -146,7 +148,7 @@ def _changed_values(recreation: Recreation) -> Iterator[Objection]:
             )
             yield Objection(reason, "go through a selector without that key, or deploy under a new name")
         elif key in present:
-            reason = f"the new selector needs another value of {quoted(key)} than its pods have"
+            reason = f"its pods have {quoted(key)}, and the new selector needs another value, or none"
             yield Objection(reason, "change that label first, with --for pods")
 
 
@@ -183,24 +185,40 @@ def _of_rollout(
         )
 
 
-def _of_adoption(recreation: Recreation, neighbours: Neighbours) -> Iterator[Objection]:
-    live, types = recreation.live, adopted_types(recreation.live)
+def rivals_now(recreation: Recreation, owned: Sequence[Json], cache: ObjectCache) -> list[Objection]:
+    """Return the objection to a controller that has appeared since the check, if there is one."""
+    is_deployment = recreation.ref.kind == "Deployment"
+    types = (
+        ("Deployment.apps", "Rollout.argoproj.io")
+        if is_deployment
+        else set(_NEEDED) - {"Pod", REVISION, "Deployment.apps"}
+    )
+    bodies = [body for type_ in sorted(types) for body in cache.all(type_, recreation.ref.namespace)]
+    return list(_of_rivals(recreation, owned, list(_adopters(bodies))))
+
+
+def _of_rivals(
+    recreation: Recreation, owned: Sequence[Json], adopters: Sequence[Adopter]
+) -> Iterator[Objection]:
     released = {
         (type_in(body), frozenset(edited(labels_at(body), recreation.labels_needed(labels_at(body))).items()))
-        for body in neighbours.owned_by(live)
-        if type_in(body) in types
+        for body in owned
+        if type_in(body) in adopted_types(recreation.live)
     }
     rivals = {
         str(ref): None
-        for ref, adopted, selector in neighbours.adopters
+        for ref, adopted, selector in adopters
         if ref[1:4] != recreation.ref[1:4]
         and any(type_ in adopted and selector.matches(dict(labels)) for type_, labels in released)
     }
     if rivals:
-        yield Objection(
-            f"{listed(list(rivals))} could adopt what its deletion releases",
-            "make their selectors differ first",
-        )
+        reason = f"{listed(list(rivals))} could adopt what its deletion releases"
+        yield Objection(reason, "make their selectors differ first")
+
+
+def _of_adoption(recreation: Recreation, neighbours: Neighbours) -> Iterator[Objection]:
+    live, types = recreation.live, adopted_types(recreation.live)
+    yield from _of_rivals(recreation, neighbours.owned_by(live), neighbours.adopters)
     selector = main_selector(recreation.wanted)
     strays = [
         str(orphan.ref)
@@ -214,7 +232,7 @@ def _of_adoption(recreation: Recreation, neighbours: Neighbours) -> Iterator[Obj
         yield Objection(f"the new selector would adopt {listed(strays)}", "relabel or delete that first")
 
 
-def _adopters(bodies: Sequence[Json]) -> Iterator[tuple[Ref, tuple[str, ...], Selector]]:
+def _adopters(bodies: Sequence[Json]) -> Iterator[Adopter]:
     """Yield each controller that adopts by a selector, with the types that it adopts and that selector."""
     for body in bodies:
         ref = Ref.of(body)
