@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from kubectl_safelabel import judge
 from kubectl_safelabel.cli.modes import Modes
 from scripts import controlplane, tools
 from tests.support import extensions
@@ -52,6 +53,19 @@ def own_folders(tmp_path, monkeypatch):
     """A command that runs inside the test's process sees neither the user's cluster nor their history."""
     monkeypatch.setenv("KUBECONFIG", os.devnull)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+
+
+@pytest.fixture(autouse=True)
+def rules_keep_to_their_codes(monkeypatch):
+    """In the test's own process, a rule may give only the codes that the table lists for it."""
+    run = judge._Round.run
+
+    def checked(self, rule):
+        effects = run(self, rule)
+        assert {effect.code for effect in effects} <= set(rule.codes.split()), rule
+        return effects
+
+    monkeypatch.setattr(judge._Round, "run", checked)
 
 
 @pytest.fixture

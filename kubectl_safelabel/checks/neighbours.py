@@ -1,25 +1,69 @@
 """The objects around those that are checked, which the state rules hold each selector against."""
 
+import functools
 from collections.abc import Collection, Iterator, Sequence
 
-from kubectl_safelabel.checks.check_findings import has_placeholder
-from kubectl_safelabel.core.objects import Json, Labels, Ref, controller_of, type_in
+from kubectl_safelabel.checks.check_findings import has_placeholder, is_allowed_by
+from kubectl_safelabel.core.kinds.known_kinds import is_built_in
+from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS, WORKLOAD_KINDS
+from kubectl_safelabel.core.labels.controller_labels import CONTROLLER_LABELS
+from kubectl_safelabel.core.objects import Json, Labels, Ref, controller_of, dig, type_in
+from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.selection.candidates import Candidates
+from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
-from kubectl_safelabel.core.selection.selections import Selection, main_selector
+from kubectl_safelabel.core.selection.selections import (
+    Selection,
+    main_selector,
+    selected_type,
+    selections,
+    selector_fields_of,
+)
 from kubectl_safelabel.core.selection.selectors import Requirement, Selector
 
 
 class Neighbours:
     """The objects that are checked, and all the others in the same files or cluster."""
 
-    def __init__(self, checked: Sequence[Json], cache: ObjectCache) -> None:
+    def __init__(
+        self,
+        checked: Sequence[Json],
+        cache: ObjectCache,
+        options: Options,
+        keys: Collection[str] | None = None,
+        new: Sequence[Json] = (),
+    ) -> None:
+        """With `keys`, only selectors that read one of those are checked. `new` objects do not exist yet."""
         self.checked, self.cache, self.candidates = checked, cache, Candidates(cache, {})
+        self.is_cluster, self.has_manifests = options.sees_cluster, not options.rules.on_cluster
+        # A cluster shows all that there is, unless an operator is about to make more.
+        self.is_whole = self.is_cluster and all(is_built_in(Ref.of(body).group) for body in new)
+        self.wants_notes = bool(options.verbosity) or "unmatched-selector" in options.gates.fail_on
+        self._keys = keys
         self._by_type: dict[str, list[Json]] = {}
         for body in checked:
             self._by_type.setdefault(type_in(body), []).append(body)
+        self.types = self._by_type.keys()
         self._by_uid = {body["metadata"].get("uid"): body for body in checked}
+
+    @functools.cached_property
+    def selections(self) -> list[Selection]:
+        """Return the selectors to check, leaving out those that only repeat a workload's."""
+        bodies = (
+            body
+            for body in self.checked_of([type_ for type_ in self.types if selector_fields_of(type_)])
+            if dig(controller_of(body), "kind") not in WORKLOAD_KINDS
+        )
+        found = (selection for body in bodies for selection in selections(body))
+        return [
+            selection for selection in found if self._keys is None or selection.selector.reads(self._keys)
+        ]
+
+    def with_waiver(self, fault: Effect) -> Effect:
+        """Return the fault, marked as allowed if its object's annotation names its code."""
+        body = self.checked_body(fault.entries[0].object) or {}
+        return fault._replace(is_annotated=is_allowed_by(body, fault.code))
 
     def checked_body(self, ref: Ref) -> Json | None:
         """Return the object, if it is among those that are checked."""
@@ -45,45 +89,51 @@ class Neighbours:
     def are_together(self, one: Ref, other: Ref) -> bool:
         """Return True if two objects are deployed to one namespace, as far as their manifests show.
 
-        Folders may hold alternatives, or get different labels from kustomize.
+        Folders may hold alternatives.
         """
         if one.namespace and other.namespace and one.namespace != other.namespace:
             return False
-        share_a_namespace = bool(one.namespace and other.namespace)
-        return self.folder_of(one) == self.folder_of(other) or (
-            share_a_namespace and not self.cache.deployed_labels.added_keys
-        )
+        return self.folder_of(one) == self.folder_of(other) or bool(one.namespace and other.namespace)
 
     def certain_requirements(self, selector: Selector) -> list[Requirement]:
-        """Return the requirements that no placeholder, kustomization or controller could satisfy later."""
+        """Return the requirements that no placeholder or controller could satisfy later."""
         return [
             requirement
             for requirement in selector.requirements
-            if not self.cache.deployed_labels.may_satisfy(requirement)
+            if requirement.key not in CONTROLLER_LABELS
             and not any(map(has_placeholder, (requirement.key, *requirement.values)))
         ]
 
     def matches_nothing(self, selection: Selection) -> bool:
         """Return True if the selector matches no object, even with the labels that may be added later."""
-        if any(self.matching(selection)):
+        if any(self.matching(selection)) or not self._could_list(selected_type(selection)):
             return False
         certain = tuple(self.certain_requirements(selection.selector))
         return bool(certain) and not any(self.matching(selection._replace(selector=Selector((certain,)))))
+
+    def _could_list(self, type_: str) -> bool:
+        """Return False if a list that may hold matches of this type could not be read."""
+        makers = [maker for maker in TEMPLATE_FIELDS if maker != "PodTemplate"] if type_ == "Pod" else []
+        narrowed = {request.type for request in self.cache.lists}
+        return not any(
+            request.type in (type_, *makers) and (request.field or request.type not in narrowed)
+            for request in self.cache.unread
+        )
 
     def matching(self, selection: Selection) -> Iterator[LabelDiff]:
         """Yield what the selector matches. A namespace's labels may not be known, so they are not tested."""
         near = self.candidates.near(selection)
         return (target for target in near if selection.selector.matches(target.before))
 
-    def pods_of(self, body: Json) -> list[LabelDiff]:
-        """Return the pod templates and bare pods that an object's main selector matches, each once."""
+    def pods_of(self, body: Json, with_owned: bool = False) -> list[LabelDiff]:
+        """Return the pod templates and the pods that an object's main selector matches, each once."""
         ref, selector = Ref.of(body), main_selector(body)
         pods = {
             pod.ref: pod
             for pod in self.candidates.index("Pod", ref.namespace).near(selector)
             if selector.matches(pod.before)
             and self.are_together(ref, pod.ref)
-            and not controller_of(pod.body)
+            and (with_owned or not controller_of(pod.body))
         }
         return list(pods.values())
 

@@ -56,22 +56,31 @@ def overlapping_workloads(neighbours: Neighbours) -> Iterator[Effect]:
 
 def overlapping_budgets(neighbours: Neighbours) -> Iterator[Effect]:
     """Yield a warning for pods that several budgets cover, because the server refuses to evict them."""
-    budgets = neighbours.sharing_a_namespace([_BUDGET], neighbours.checked_of({_BUDGET, *TEMPLATE_FIELDS}))
-    covered = [(budget, neighbours.pods_of(budget)) for budget in budgets] if len(budgets) > 1 else []
+    budgets = neighbours.sharing_a_namespace(
+        [_BUDGET], neighbours.checked_of({_BUDGET, "Pod", *TEMPLATE_FIELDS})
+    )
+    if len(budgets) < 2:
+        return
+    covered = [(budget, neighbours.pods_of(budget, with_owned=True)) for budget in budgets]
     covering: dict[Ref, tuple[LabelDiff, dict[str, Entry]]] = {}
     # The budget that covers the most is the likeliest to be wrong, so it comes first.
-    for budget, pods in sorted(covered, key=lambda pair: -len(pair[1])):
+    for budget, pods in sorted(covered, key=lambda pair: (-len(pair[1]), Ref.of(pair[0]).name)):
         for pod in pods:
             covering.setdefault(pod.ref, (pod, {}))[1][Ref.of(budget).name] = main_selector_entry(budget)
+    of_templates = {frozenset(entries) for pod, entries in covering.values() if pod.is_template}
     for pod, entries in covering.values():
         checked = [
             entry for entry in (*entries.values(), pod.entry()) if neighbours.checked_body(entry.object)
         ]
-        if len(entries) > 1 and checked:
+        repeats_template = controller_of(pod.body) and frozenset(entries) in of_templates
+        if len(entries) > 1 and checked and not repeats_template:
             names = listed(list(entries))
             text = f"the budgets {names} each cover {pods_name(pod)}, so evictions fail and drains stall"
             fix = "narrow a selector, so that each pod has one budget"
-            yield Effect(Severity.WARNING, "disruption-budget", checked[:1], text, suggestion=fix)
+            first = [next(iter(entries.values()))] if neighbours.is_cluster else checked[:1]
+            yield Effect(
+                Severity.WARNING, "disruption-budget", first, text, suggestion=fix, caused_at=pod.entry()
+            )
 
 
 def selected_jobs(neighbours: Neighbours) -> Iterator[Effect]:

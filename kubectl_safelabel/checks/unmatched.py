@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from kubectl_safelabel.checks.neighbours import Neighbours, has_placeholders
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
@@ -29,7 +29,8 @@ from kubectl_safelabel.core.selection.selections import (
     selector_fields_of,
     types_selected_by,
 )
-from kubectl_safelabel.core.selection.selector_fields import MatchRule, SelectorForm
+from kubectl_safelabel.core.selection.selector_fields import ANY_KIND, UNKNOWN_KIND, MatchRule, SelectorForm
+from kubectl_safelabel.core.selection.selectors import Selector
 from kubectl_safelabel.core.text import listed, quoted
 
 _SHORTEST_TYPO = 4  # In a shorter value, one changed letter usually means another value.
@@ -39,25 +40,74 @@ _NAMES_AN_APPLICATION = re.compile(
 )
 
 
-def near_misses(neighbours: Neighbours) -> Iterator[Effect]:
-    """Yield a warning for each selector that matches nothing, and nearly matches something."""
+def selectors_without_match(neighbours: Neighbours) -> Iterator[Effect]:
+    """Yield an effect for each selector that matches nothing that exists, or that a template could make.
+
+    It is a warning if the selector is surely meant to match something, and otherwise a note.
+    """
     clues = functools.cache(lambda type_, namespace: _Clues(neighbours.candidates.index(type_, namespace)))
-    for selection in (own for body in neighbours.checked if selects_others(body) for own in selections(body)):
-        if not (_should_match(selection) and neighbours.matches_nothing(selection)):
+    for selection in neighbours.selections:
+        is_suspect = selects_others(selection.body) and _should_match(selection)
+        if not neighbours.has_manifests:  # On a cluster, a peer that matches nothing is usual.
+            is_suspect &= selection.selector_field.is_main or selection.path == ("spec", "selector")
+        if not (
+            (is_suspect or neighbours.wants_notes)
+            and _is_countable(selection)
+            and neighbours.matches_nothing(selection)
+        ):
             continue
-        type_, certain = selected_type(selection), neighbours.certain_requirements(selection.selector)
-        wanted = {
-            key: values[0] for key, operator, values in certain if operator == "In" and len(values) == 1
-        }
-        reasons = (
-            _why_meant(selection, wanted, target)
-            for namespace in namespaces_to_list(selection, type_)
-            for target in clues(type_, namespace).near(selection.ref.name, wanted)
-            if _is_nearby(selection.ref, target.ref, neighbours) and not has_placeholders(target.before)
-        )
-        if why := next(filter(None, reasons), None):
-            text, fix = f"{selection.field} matches nothing, and {why}", "correct the selector or the labels"
-            yield Effect(Severity.WARNING, "selects-nothing", [selection.entry()], text, suggestion=fix)
+        text = f"{selection.field} matches nothing"
+        if is_suspect and (why := _why_surely_meant(selection, clues, neighbours)):
+            fix = "correct the selector or the labels"
+            yield Effect(
+                Severity.WARNING, "selects-nothing", [selection.entry()], f"{text}, and {why}", suggestion=fix
+            )
+        elif neighbours.wants_notes:
+            yield Effect(Severity.NOTE, "unmatched-selector", [selection.entry()], text)
+
+
+def empty_value_mismatch(selector: Selector, target: LabelDiff) -> str | None:
+    """Return how the selector misses the object, if that is only because one of them has an empty value."""
+    for term in selector.terms:
+        unmet = [asked for asked in term if not asked.matches(target.before)]
+        if len(unmet) == 1 and unmet[0].operator == "In" and len(unmet[0].values) == 1:
+            key, wanted, value = unmet[0].key, unmet[0].values[0], target.before.get(unmet[0].key)
+            if value is not None and "" in (wanted, value):
+                return (
+                    f"it wants {key} to be {quoted(wanted)}, which is {quoted(value)} on {pods_name(target)}"
+                )
+    return None
+
+
+def _is_countable(selection: Selection) -> bool:
+    """Return True if all that the selector may match can be listed. Nodes have a rule of their own."""
+    field = selection.selector_field
+    is_selector = field.form in (SelectorForm.MAP, SelectorForm.SELECTOR) and selection.is_parsed
+    return (
+        is_selector
+        and field.rule is not MatchRule.PLACEMENT
+        and field.selects not in (ANY_KIND, UNKNOWN_KIND)
+    )
+
+
+def _why_surely_meant(
+    selection: Selection, clues: Callable[[str, str | None], "_Clues"], neighbours: Neighbours
+) -> str | None:
+    """Return why a selector that matches nothing is a mistake, or None if its match may be elsewhere."""
+    type_, certain = selected_type(selection), neighbours.certain_requirements(selection.selector)
+    wanted = {key: values[0] for key, operator, values in certain if operator == "In" and len(values) == 1}
+    for namespace in namespaces_to_list(selection, type_):
+        for target in clues(type_, namespace).near(selection.ref.name, wanted):
+            if not _is_nearby(selection.ref, target.ref, neighbours) or has_placeholders(target.before):
+                continue
+            if why := empty_value_mismatch(selection.selector, target):
+                return why
+            if neighbours.has_manifests and (why := _why_meant(selection, wanted, target)):
+                return why
+    # An operator may keep a Service for pods that it does not run at the moment.
+    if neighbours.is_whole and selection.ref.type == "Service" and not controller_of(selection.body):
+        return "no workload's template would match either"
+    return None
 
 
 def idle_spread_constraints(neighbours: Neighbours) -> Iterator[Effect]:
@@ -81,7 +131,8 @@ def idle_spread_constraints(neighbours: Neighbours) -> Iterator[Effect]:
 def unloaded_monitors(neighbours: Neighbours) -> Iterator[Effect]:
     """Yield a warning for each monitor or rule that a Prometheus could load, but for its labels."""
     for type_, loader_types in types_selected_by(MatchRule.LOADS).items():
-        monitors = neighbours.checked_of([type_])
+        is_loader_checked = neighbours.is_cluster and neighbours.checked_of(loader_types)
+        monitors = neighbours.cache.all(type_) if is_loader_checked else neighbours.checked_of([type_])
         bodies = (body for own in loader_types if monitors for body in neighbours.cache.all(own))
         loaders = [own for body in bodies for own in selections(body) if own.selector_field.selects == type_]
         for monitor in monitors if loaders else ():
@@ -108,14 +159,15 @@ def selects_others(body: Json) -> bool:
 
 
 class _Clues:
-    """An index of objects by their names, their labels' values, and typos of those values."""
+    """An index of objects by their names, their labels' values, typos of those, and which are empty."""
 
     def __init__(self, targets: Iterable[LabelDiff]) -> None:
         self._index: dict[Hashable, list[LabelDiff]] = {}
         for target in targets:
             typos = ((key, typo) for key, value in target.before.items() for typo in _variants(str(value)))
             values = map(str, (*target.before.values(), *_own_selector(target).values()))
-            for clue in {target.ref.name, *values, *typos}:
+            keys = ((key, value == "") for key, value in target.before.items())
+            for clue in {target.ref.name, *values, *typos, *keys}:
                 self._index.setdefault(clue, []).append(target)
 
     def near(self, name: str, wanted: Labels) -> Iterator[LabelDiff]:
@@ -123,7 +175,7 @@ class _Clues:
         yield from self._index.get(name, ())
         # A near miss is near in all labels but one, so looking up the two rarest finds them all.
         for key, value in sorted(wanted.items(), key=lambda label: len(self._index.get(label[1], ())))[:2]:
-            for clue in (value, *((key, typo) for typo in sorted(_variants(value)))):
+            for clue in (value, (key, value != ""), *((key, typo) for typo in sorted(_variants(value)))):
                 yield from self._index.get(clue, ())
 
 

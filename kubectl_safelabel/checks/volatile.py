@@ -8,14 +8,13 @@ from kubectl_safelabel.checks.check_findings import CheckFinding
 from kubectl_safelabel.core.kinds.known_kinds import KINDS
 from kubectl_safelabel.core.kinds.propagation import label_maps
 from kubectl_safelabel.core.kinds.recognition import plain_ref
+from kubectl_safelabel.core.labels.special_labels import VOLATILE_KEYS
 from kubectl_safelabel.core.objects import Json, controller_of, dig, labels_at, type_in
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.immutable import is_immutable, is_recreated
 from kubectl_safelabel.core.selection.key_fields import path_of_key
 from kubectl_safelabel.core.selection.selections import selections
 from kubectl_safelabel.core.text import quoted
-
-VOLATILE_KEYS = ("helm.sh/chart", "chart", "app.kubernetes.io/version")
 
 _MAY_BE_VOLATILE = re.compile("|".join(re.escape(repr(key)) for key in VOLATILE_KEYS))
 _POLICIES = ("network-policy", "disruption-budget", "mesh")

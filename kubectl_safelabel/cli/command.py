@@ -254,6 +254,9 @@ def _options(flags: Namespace, view: View, stdin_is_taken: bool) -> Options:
         local=flags.local,
         in_place=flags.in_place,
         is_diff=flags.diff,
+        sees_cluster=not (
+            flags.local or flags.in_place or flags.base or (flags.check and to_targets(flags).in_files)
+        ),
         is_migration=flags.migrate is not None,
         timeout=flags.timeout or DEFAULT_ROLLOUT_TIMEOUT,
         recreate=flags.recreate,

@@ -77,6 +77,8 @@ def for_the_screen(findings: Iterable[Finding], command: Command, rows: Sequence
     """
     options, quiet = command.options, command.view.table.quiet
     for finding in findings:
+        if finding.is_implied and not (options.verbosity or finding.code in options.gates.fail_on):
+            continue
         if not (finding.brief and command.mode.edits) or finding.code in options.gates.fail_on:
             yield finding
         elif quiet or finding.code in options.gates.allow:
@@ -169,6 +171,8 @@ def _closing_lines(run: FinishedRun) -> list[str | None]:
             return ["No selector reads this key" if "active-label" in codes else "Nothing reads this key"]
         case EditedObjects() if command.mode is Mode.RECREATE and report.as_asked and not report.rows:
             return ["Nothing needs to be recreated"]
+        case _ if command.mode is Mode.RECREATE:  # --undo would refuse it.
+            return [summary(report)]
         case PastRun(data=saved):
             return [about_run(saved)]
         case RunList([]):

@@ -14,7 +14,12 @@ from kubectl_safelabel.cluster.kubeconfig import Config
 from kubectl_safelabel.cluster.session import Expired, Reply, Session, TransientFailure, Warn
 from kubectl_safelabel.cluster.transport import Request, Transport
 from kubectl_safelabel.core.labels.field_managers import label_entries
-from kubectl_safelabel.core.labels.special_labels import ARGO_TRACKING, HELM_RELEASE, RECREATING
+from kubectl_safelabel.core.labels.special_labels import (
+    ARGO_TRACKING,
+    DEFAULT_CLASS,
+    HELM_RELEASE,
+    RECREATING,
+)
 from kubectl_safelabel.core.objects import Json, Ref, dig, labels_at
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.report.errors import Forbidden, Refusal
@@ -26,7 +31,7 @@ _WHOLE = "application/json"
 _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,application/json"
 _MAX_EXPIRIES = 10
 # The only annotations that the rules read.
-_ANNOTATIONS = (MACHINE_ANNOTATION, HELM_RELEASE, ARGO_TRACKING, RECREATING)
+_ANNOTATIONS = (MACHINE_ANNOTATION, HELM_RELEASE, ARGO_TRACKING, RECREATING, DEFAULT_CLASS)
 
 
 class Cluster:

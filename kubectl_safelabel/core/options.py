@@ -56,6 +56,7 @@ class Options(NamedTuple):
     local: bool = False
     in_place: bool = False
     is_diff: bool = False
+    sees_cluster: bool = True  # False if the rules have only manifests to go by.
     is_migration: bool = False
     recreate: bool = False
     existing: bool = False

@@ -19,10 +19,12 @@ from kubectl_safelabel.core.selection.object_cache import ListRequest, ObjectCac
 from kubectl_safelabel.core.selection.pods import is_live
 from kubectl_safelabel.core.selection.taints import evicts, taint_text
 from kubectl_safelabel.core.text import listed, quoted
+from kubectl_safelabel.impact.context import ImpactContext
 
 
-def blocked_machines(label_diffs: list[LabelDiff], cache: ObjectCache) -> Iterator[Effect]:
+def blocked_machines(context: ImpactContext) -> Iterator[Effect]:
     """Yield an effect for labels that will not reach a Node, and for taints that now will."""
+    label_diffs, cache = context.label_diffs, context.cache
     for machine in of_type(label_diffs, MACHINE, NODE_LABELS):
         if blocking := blockers(machine.body, machine.after):
             text = f"its labels do not reach its Node, because of the invalid {listed(blocking)}"

@@ -7,8 +7,7 @@ from kubectl_safelabel.core.kinds.propagation import propagation_at
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Labels, Ref, dig, list_at, replaced, type_in
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.selection.candidates import Candidates
-from kubectl_safelabel.core.selection.deployed_labels import DeployedLabels, EditedLabels
-from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex, MatchDiff
+from kubectl_safelabel.core.selection.label_diffs import EditedLabels, LabelDiff, LabelIndex, MatchDiff
 from kubectl_safelabel.core.selection.object_cache import (
     NAMESPACE_FIELD,
     ListRequest,
@@ -20,7 +19,7 @@ from kubectl_safelabel.core.selection.selections import Selection, selector_fiel
 from kubectl_safelabel.core.selection.selector_fields import ANY_KIND, UNKNOWN_KIND, own_namespace
 from kubectl_safelabel.core.selection.selectors import NOTHING
 from kubectl_safelabel.impact.matches import Match
-from kubectl_safelabel.impact.namespace_pods import NamespacePods
+from kubectl_safelabel.impact.namespace_pods import NamespacePods, with_name_restored
 from kubectl_safelabel.impact.node_labels import node_label_diffs, with_name
 
 Part = LabelIndex | NamespacePods
@@ -32,14 +31,17 @@ class ImpactContext:
     A change to a pod template is grouped with the pods.
     """
 
-    def __init__(
-        self, label_diffs: list[LabelDiff], comparison: Comparison, cache: ObjectCache, options: Options
-    ) -> None:
+    def __init__(self, comparison: Comparison, cache: ObjectCache, options: Options) -> None:
+        self.label_diffs = [label_diff for diff in comparison.changed for label_diff in diff.label_diffs()]
+        self.keys = {row.key for diff in comparison.changed for row in diff.rows}
+        self.keys |= {other.key for diff in comparison.changed for other in diff.also}
+        label_diffs = list(map(with_name_restored, self.label_diffs))
         self.comparison, self.cache, self.options = comparison, cache, options
         self._deleted = {Ref.of(body).uid for body in comparison.deleted}
         self.edited: EditedLabels = {(diff.ref.uid, diff.field): diff for diff in label_diffs}
         self.candidates = Candidates(cache, self.edited)
-        label_diffs = [*label_diffs, *cache.deployed_labels.edited_label_sets(self.edited)]
+        if cache.controller_labels:
+            label_diffs += [more for diff in label_diffs for more in cache.as_controllers_label(diff)]
         groups: dict[str, dict[str | None, list[LabelDiff]]] = {}
         for label_diff in label_diffs:
             propagation = propagation_at(label_diff.ref, label_diff.field)
@@ -68,7 +70,7 @@ class ImpactContext:
     @functools.cached_property
     def new_pods(self) -> LabelIndex:
         """Return the new pods, and pods that represent those of new workloads."""
-        bodies = with_template_pods(self.comparison.new, DeployedLabels())
+        bodies = with_template_pods(self.comparison.new, {})
         return LabelIndex(LabelDiff.unchanged(body) for body in bodies if type_in(body) == "Pod")
 
     @functools.cached_property
@@ -117,6 +119,10 @@ class ImpactContext:
                 is_about_type = group[0].selector_field.selects in (type_, ANY_KIND, UNKNOWN_KIND)
                 if is_about_type and not self.is_deleted(group[0].body):
                     yield [selection.for_type(type_) for selection in group]
+
+    def may_be_selected(self, type_: str) -> bool:
+        """Return True if some type that exists can select objects of this type."""
+        return any(_selecting(type_, self.cache))
 
     def _changed_keys(self, type_: str) -> set[str]:
         return {key for part in self.parts.get(type_, {}).values() for key in part.changed_keys}

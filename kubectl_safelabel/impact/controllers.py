@@ -19,7 +19,7 @@ from kubectl_safelabel.core.selection.workloads import ordinal, outdated, owns, 
 from kubectl_safelabel.core.text import counted, it_or_them, quoted
 from kubectl_safelabel.impact.context import ImpactContext
 from kubectl_safelabel.impact.matches import Match, starts_and_stops
-from kubectl_safelabel.impact.namespace_pods import NamespacePods
+from kubectl_safelabel.impact.namespace_pods import NamespacePods, with_name_restored
 
 _CONTROLLERS = [
     type_
@@ -38,22 +38,9 @@ def ownership(match: Match, _: ImpactContext) -> Iterator[Effect]:
     return starts_and_stops(match._replace(diff=MatchDiff(lost, gained)))
 
 
-def with_name_restored(pod: LabelDiff) -> LabelDiff:
-    """Return the diff with the pod-name label put back, if the pod belongs to a StatefulSet.
-
-    The StatefulSet restores that label at once, so a selector that uses it loses the pod only briefly.
-    """
-    if (
-        POD_NAME in pod.edits
-        and not pod.is_template
-        and dig(controller_of(pod.body), "kind") == "StatefulSet"
-    ):
-        return pod._replace(after=pod.after | {POD_NAME: pod.ref.name})
-    return pod
-
-
-def restored_names(label_diffs: list[LabelDiff]) -> Iterator[Effect]:
+def restored_names(context: ImpactContext) -> Iterator[Effect]:
     """Yield a warning for each pod whose StatefulSet will put the pod-name label back."""
+    label_diffs = context.label_diffs
     for pod in label_diffs:
         if with_name_restored(pod).after != pod.after:
             yield Effect(
@@ -64,8 +51,12 @@ def restored_names(label_diffs: list[LabelDiff]) -> Iterator[Effect]:
             )
 
 
-def controllers(pods: NamespacePods) -> Iterator[Effect]:
+def controllers(context: ImpactContext) -> Iterator[Effect]:
     """Yield the effects for the pods in one namespace that controllers will release, replace or adopt."""
+    return (effect for pods in context.pods.values() for effect in _controllers(pods))
+
+
+def _controllers(pods: NamespacePods) -> Iterator[Effect]:
     owner_kinds = {dig(controller_of(pod.body), "kind") for pod in pods.edited}
     owners = [
         owner

@@ -5,6 +5,8 @@ import itertools
 from collections.abc import Iterator
 
 from kubectl_safelabel.core.kinds.propagation import rolls_out
+from kubectl_safelabel.core.labels.controller_labels import POD_NAME
+from kubectl_safelabel.core.objects import controller_of, dig
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex, MatchDiff
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.pods import is_live, is_template_pod
@@ -59,8 +61,22 @@ class NamespacePods:
         for template in self.rolling:
             for pod in index.near(main_selector(template.body)):
                 if is_template_pod(pod.body) and pod.before != template.before:
-                    continue  # The pod represents this template as another overlay builds it.
+                    continue  # The pod stands for this template with other labels from its controller.
                 if is_run_by(template.body, pod.body) and is_updated_by(template.body, pod.ref.name):
                     after = successor_labels(pod.before, template)
                     pods[pod.ref] = template._replace(body=pod.body, before=pod.before, after=after)
         return LabelIndex(pod for pod in pods.values() if is_live(pod.body))
+
+
+def with_name_restored(pod: LabelDiff) -> LabelDiff:
+    """Return the diff with the pod-name label put back, if the pod belongs to a StatefulSet.
+
+    The StatefulSet restores that label at once, so a selector that uses it loses the pod only briefly.
+    """
+    if (
+        POD_NAME in pod.edits
+        and not pod.is_template
+        and dig(controller_of(pod.body), "kind") == "StatefulSet"
+    ):
+        return pod._replace(after=pod.after | {POD_NAME: pod.ref.name})
+    return pod

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from kubectl_safelabel.core.kinds.known_kinds import CLUSTER_API, NODE_LABELS, TEMPLATE_LABELS
 from kubectl_safelabel.core.kinds.propagation import propagation_at
@@ -14,6 +15,9 @@ from kubectl_safelabel.core.selection.machines import MACHINE, blockers, with_no
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.selections import main_selector
 from kubectl_safelabel.core.text import counted, it_or_them, listed, quoted
+
+if TYPE_CHECKING:  # The context is itself built with this module.
+    from kubectl_safelabel.impact.context import ImpactContext
 
 _NODE_POOL = "NodePool.karpenter.sh"
 _CLUSTER_API_KEY = re.compile(
@@ -63,8 +67,9 @@ def _passed_to_nodes(
             )
 
 
-def machine_effects(label_diffs: list[LabelDiff], cache: ObjectCache) -> Iterator[Effect]:
+def machine_effects(context: "ImpactContext") -> Iterator[Effect]:
     """Yield the effects for labels that a Machine restores, replaced Nodes, and edits reaching Machines."""
+    label_diffs, cache = context.label_diffs, context.cache
     yield from grouped(_set_by_machines(label_diffs, cache))
     yield from _replaced_nodes(label_diffs, cache)
     for source in label_diffs:

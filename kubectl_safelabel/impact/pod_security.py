@@ -7,25 +7,27 @@ import re
 from collections.abc import Iterator
 
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
+from kubectl_safelabel.core.labels.special_labels import SECURITY_KEYS
 from kubectl_safelabel.core.objects import Ref, controller_of
 from kubectl_safelabel.core.report.findings import Entry, Severity
 from kubectl_safelabel.core.selection.effects import Effect, grouped
-from kubectl_safelabel.core.selection.label_diffs import LabelDiff, causes_to_blame
+from kubectl_safelabel.core.selection.label_diffs import LabelDiff, causes_to_blame, of_type
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.pods import is_current, is_live, pod_template
 from kubectl_safelabel.core.text import listed
-from kubectl_safelabel.impact.pod_standards import LEVEL_KEY, VERSION_KEY, Standard, violations
+from kubectl_safelabel.impact.context import ImpactContext
+from kubectl_safelabel.impact.pod_standards import LEVEL_KEY, Standard, violations
 
-_KEYS = {LEVEL_KEY, VERSION_KEY}
 _SERVER_WARNING = re.compile(
     r'existing pods in namespace ".*" violate the new PodSecurity enforce level "(.*)"'
 )
 _VIOLATORS = re.compile(r"([a-z0-9.-]+)( \(and \d+ other pods?\))?: ")
 
 
-def pod_security(namespaces: list[LabelDiff], cache: ObjectCache) -> Iterator[Effect]:
+def pod_security(context: ImpactContext) -> Iterator[Effect]:
     """Yield the effects for the namespaces whose enforced Pod Security level or version changes."""
-    label_diffs = (label_diff for label_diff in namespaces if _KEYS & label_diff.edits.keys())
+    namespaces, cache = of_type(context.label_diffs, "Namespace"), context.cache
+    label_diffs = (label_diff for label_diff in namespaces if SECURITY_KEYS & label_diff.edits.keys())
     return grouped(effect for label_diff in label_diffs for effect in _new_level(label_diff, cache))
 
 
@@ -35,7 +37,7 @@ def _new_level(label_diff: LabelDiff, cache: ObjectCache) -> Iterator[Effect]:
         yield Effect(
             Severity.NOTE,
             "not-checked",
-            [label_diff.entry(_KEYS)],
+            [label_diff.entry(SECURITY_KEYS)],
             text,
             suggestion="make the same edit to the namespace with --dry-run=server",
         )
@@ -45,9 +47,9 @@ def _new_level(label_diff: LabelDiff, cache: ObjectCache) -> Iterator[Effect]:
             yield Effect(
                 Severity.DISRUPTIVE,
                 "pod-security",
-                [label_diff.entry(_KEYS)],
+                [label_diff.entry(SECURITY_KEYS)],
                 text,
-                causes_to_blame([label_diff], _KEYS),
+                causes_to_blame([label_diff], SECURITY_KEYS),
             )
 
     before, after = map(Standard.enforced_by, (label_diff.before, label_diff.after))

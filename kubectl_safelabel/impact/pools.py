@@ -5,18 +5,19 @@ from collections.abc import Iterator
 from kubectl_safelabel.core.objects import Labels, Ref
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.effects import Effect, grouped
-from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex, causes_to_blame
+from kubectl_safelabel.core.selection.label_diffs import LabelDiff, causes_to_blame
 from kubectl_safelabel.core.selection.machines import POOL
-from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.selections import main_selector
 from kubectl_safelabel.core.selection.selectors import Selector
 from kubectl_safelabel.core.text import listed
+from kubectl_safelabel.impact.context import ImpactContext
 
 Pools = dict[str, Selector]
 
 
-def membership(nodes: LabelIndex, cache: ObjectCache) -> Iterator[Effect]:
+def membership(context: ImpactContext) -> Iterator[Effect]:
     """Yield an effect for each node whose MachineConfigPool changes."""
+    nodes, cache = context.nodes, context.cache
     pools = {Ref.of(pool).name: main_selector(pool) for pool in (cache.all(POOL) if nodes else ())}
     return grouped(effect for node in nodes for effect in _new_pool(node, pools))
 

@@ -18,9 +18,10 @@ from kubectl_safelabel.core.selection.selector_fields import ANY_KIND, UNKNOWN_K
 from kubectl_safelabel.core.selection.selectors import Selector
 from kubectl_safelabel.core.selection.workloads import is_replaced_by, owner_uid
 from kubectl_safelabel.core.text import listed, quoted, shell_word
+from kubectl_safelabel.impact.change import Change
 from kubectl_safelabel.impact.context import ImpactContext
 from kubectl_safelabel.impact.matches import Match
-from kubectl_safelabel.impact.selector_edits import SelectorEdit, match_diff
+from kubectl_safelabel.impact.selector_edits import match_diff
 
 _CODE = "selection-changed"
 # The types that hold a workload's earlier pod templates, with the field of those templates' labels.
@@ -35,10 +36,9 @@ class Breakage(NamedTuple):
     causes: frozenset[Cause]
 
 
-def rename_effects(
-    matches: list[Match], renamed: list[SelectorEdit], context: ImpactContext
-) -> Iterator[Effect]:
+def rename_effects(context: Change) -> Iterator[Effect]:
     """Yield an effect for each selector that a rename breaks."""
+    matches, renamed = context.matches_by_labels, [edit for edit in context.edits if edit.is_rename]
     rules = context.options.rules
     breakages = {found.selection.alternatives: found for found in _by_labels(matches)}
     for edit in renamed:
@@ -83,8 +83,9 @@ def _still_rolling(breakage: Breakage, context: ImpactContext) -> str:
     return listed(sorted(set(workloads))) if all(workloads) else ""
 
 
-def rollback_gaps(renamed: list[SelectorEdit], context: ImpactContext) -> Iterator[Effect]:
+def rollback_gaps(context: Change) -> Iterator[Effect]:
     """Yield a warning for each Service whose new selector misses an earlier revision of its workload."""
+    renamed = [edit for edit in context.edits if edit.is_rename]
     for edit in (edit for edit in renamed if edit.first.selector_field.rule is MatchRule.ENDPOINTS):
         old, new, namespace = edit.old[0].selector, edit.new[0].selector, edit.first.ref.namespace
         workloads = {

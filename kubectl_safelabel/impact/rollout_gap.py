@@ -7,19 +7,19 @@ from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.label_diffs import MatchDiff
 from kubectl_safelabel.core.selection.selector_fields import MatchRule
 from kubectl_safelabel.core.text import listed
+from kubectl_safelabel.impact.change import Change
 from kubectl_safelabel.impact.context import ImpactContext
-from kubectl_safelabel.impact.matches import Match
 from kubectl_safelabel.impact.selector_edits import SelectorEdit, targets_of
 from kubectl_safelabel.impact.services import ready_counts
 
 _FIX = "ship it in steps, with --migrate"
 
 
-def rollout_gaps(edits: list[SelectorEdit], others: list[Match], context: ImpactContext) -> Iterator[Effect]:
-    """Yield an effect for each Service or NetworkPolicy that matches before and after, but not in between.
-
-    `others` are the selectors that stay as they are, while what they match changes.
-    """
+def rollout_gaps(context: Change) -> Iterator[Effect]:
+    """Yield an effect for each Service or NetworkPolicy that matches before and after, but not in between."""
+    # On a cluster, a rename that comes before the rollout is reported as changing the selection.
+    edits = [edit for edit in context.edits if not (edit.is_rename and context.options.rules.on_cluster)]
+    others = [match for match in context.all_matches if not match.causes]
     # A commit may yet be deployed in several steps, but a diff is of what is about to be applied.
     severity = Severity.WARNING if context.options.in_place else Severity.DISRUPTIVE
     for match in (*(edit.as_match(MatchDiff()) for edit in edits), *others):

@@ -22,6 +22,7 @@ from kubectl_safelabel.core.selection.selectors import Selector
 from kubectl_safelabel.core.selection.taints import takes
 from kubectl_safelabel.core.selection.workloads import is_run_by, node_of
 from kubectl_safelabel.core.text import counted
+from kubectl_safelabel.impact.change import Change
 from kubectl_safelabel.impact.context import ImpactContext
 from kubectl_safelabel.impact.matches import Match, starts_and_stops
 from kubectl_safelabel.impact.node_labels import with_name
@@ -29,11 +30,12 @@ from kubectl_safelabel.impact.node_labels import with_name
 _DAEMON = MatchMessage("daemonset-pod", "selecting", gained=Severity.NOTE)
 
 
-def placement(matches: list[Match], context: ImpactContext) -> Iterator[Effect]:
+def placement(context: Change) -> Iterator[Effect]:
     """Yield the effects for the pods and workloads that match different nodes after the run.
 
     A node selector and a required node affinity are evaluated together.
     """
+    matches = context.all_matches
     concerned = {
         (m.selection.ref, pod_spec_path(m.selection)): m
         for m in matches

@@ -145,14 +145,6 @@ def edited_matches(edits: list[SelectorEdit], context: ImpactContext) -> Iterato
             yield edit.as_match(diff)
 
 
-def unchecked_edits(edits: list[SelectorEdit]) -> Iterator[Effect]:
-    """Yield a note for each edited selector whose matches cannot be listed."""
-    for edit in edits:
-        if selected_type(edit.first) in (ANY_KIND, UNKNOWN_KIND):
-            text = f"{edit.first.field} may select any kind, so what it matches afterwards is not known"
-            yield Effect(Severity.NOTE, "not-checked", [edit.as_match(MatchDiff()).entry], text)
-
-
 def immutable_fields(context: ImpactContext) -> Iterator[Effect]:
     """Yield an effect for each changed selector or template that the server treats as immutable."""
     for diff in context.comparison.changed:

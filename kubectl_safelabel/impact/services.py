@@ -1,16 +1,15 @@
-"""The impact on availability: how many ready pods each Service keeps, and which disruption budgets apply."""
+"""The impact on availability: how many ready pods each Service keeps."""
 
 from collections.abc import Container, Iterable, Iterator
 
 from kubectl_safelabel.core.objects import Json, Ref, dig, type_in
 from kubectl_safelabel.core.report.findings import Severity
-from kubectl_safelabel.core.selection.builtin import BUDGET, ENDPOINTS
-from kubectl_safelabel.core.selection.deployed_labels import DeployedLabels
+from kubectl_safelabel.core.selection.builtin import ENDPOINTS
 from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex, MatchDiff, causes_to_blame
 from kubectl_safelabel.core.selection.object_cache import ListRequest, ObjectCache
 from kubectl_safelabel.core.selection.pods import has_target_port, is_ready, source_uid, with_template_pods
-from kubectl_safelabel.core.selection.selections import main_selector, main_selector_entry
+from kubectl_safelabel.core.selection.selections import main_selector_entry
 from kubectl_safelabel.core.selection.selectors import Selector, any_of
 from kubectl_safelabel.core.text import counted, listed
 from kubectl_safelabel.impact.context import ImpactContext
@@ -57,7 +56,7 @@ def ready_counts(match: Match, context: ImpactContext) -> tuple[int, int, int]:
 
 def of_deleted_pods(judged: Container[str | None], context: ImpactContext) -> Iterator[Match]:
     """Yield each Service that stays while pods that it selects are deleted, unless its uid is in `judged`."""
-    deleted = with_template_pods(context.comparison.deleted, DeployedLabels())
+    deleted = with_template_pods(context.comparison.deleted, {})
     pods = LabelIndex(LabelDiff.unchanged(body) for body in deleted if type_in(body) == "Pod")
     for selection, *_ in context.cache.index(ListRequest("Service")) if pods else ():
         is_selected = (
@@ -67,12 +66,16 @@ def of_deleted_pods(judged: Container[str | None], context: ImpactContext) -> It
             yield Match(selection, MatchDiff())
 
 
-def recreations(pods: NamespacePods, context: ImpactContext) -> Iterator[Effect]:
+def recreations(context: ImpactContext) -> Iterator[Effect]:
     """Yield an effect for each Service that a Recreate rollout leaves without a ready pod for a while.
 
     Such a rollout ends all the old pods before it starts a new pod. If a new image starts that rollout
     anyway, the labels are not to blame.
     """
+    return (effect for pods in context.pods.values() for effect in _recreations(pods, context))
+
+
+def _recreations(pods: NamespacePods, context: ImpactContext) -> Iterator[Effect]:
     recreated = {
         template.ref
         for template in pods.rolling
@@ -96,25 +99,6 @@ def is_serving(pod: LabelDiff, cache: ObjectCache) -> bool:
     """Return True if a Service sends traffic to the pod after the run."""
     services = _services(cache, pod.ref.namespace)
     return any(selector.matches(pod.after) and _gets_traffic(pod.body, body) for body, selector in services)
-
-
-def budgets(match: Match, context: ImpactContext) -> Iterator[Effect]:
-    """Yield the effects for the pods that a PodDisruptionBudget starts or stops covering.
-
-    A pod that two budgets cover gets its own message, because the server refuses to evict such a pod.
-    """
-    ref = match.selection.ref
-    others = [
-        main_selector(body)
-        for body in context.after.all(ref.type, ref.namespace)
-        if Ref.of(body).uid != ref.uid
-    ]
-    twice = {id(pod): pod for pod in match.diff.gained if any(other.matches(pod.after) for other in others)}
-    yield from starts_and_stops(match._replace(diff=match.diff.where(lambda pod: id(pod) not in twice)))
-    stalls = BUDGET._replace(
-        then_gained="which another budget covers too, so evictions fail and drains stall"
-    )
-    yield from starts_and_stops(match._replace(diff=MatchDiff(gained=twice.values())), stalls)
 
 
 def _count(pods: Iterable[LabelDiff]) -> int:

@@ -1,22 +1,23 @@
 """The note for an edit to a workload's own labels, when the key is one by which its pods are selected."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from kubectl_safelabel.core.kinds.known_kinds import kind_of
 from kubectl_safelabel.core.objects import OWN_LABELS, labels_at
 from kubectl_safelabel.core.report.findings import Entry, Severity
 from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.object_cache import ListRequest, ObjectCache
-from kubectl_safelabel.core.selection.object_diffs import ObjectDiff
 from kubectl_safelabel.core.selection.selections import selector_fields_of
+from kubectl_safelabel.impact.context import ImpactContext
 
 # These repeat the selectors of the workloads that make them, and there can be very many of them.
 _MADE_BY_WORKLOADS = ("Pod", "ReplicaSet.apps", "Job.batch")
 
 
-def unpropagated_labels(diffs: Sequence[ObjectDiff], cache: ObjectCache) -> Iterator[Effect]:
+def unpropagated_labels(context: ImpactContext) -> Iterator[Effect]:
     """Yield a note for each object that gets a label which its pods or nodes lack and are selected by."""
+    diffs, cache = context.comparison.changed, context.cache
     selects_by = functools.cache(functools.partial(_selects_by, cache))
     for diff in diffs:
         kind = kind_of(diff.ref)

@@ -8,7 +8,6 @@ from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Place
 from kubectl_safelabel.core.selection.comparing import compare, match_up
 from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
-from kubectl_safelabel.core.selection.pods import with_template_pods
 
 
 class Manifests(Protocol):
@@ -18,6 +17,9 @@ class Manifests(Protocol):
 
     def file_of(self, body: Json) -> str:
         """Return the name by which this object's file is known in both versions."""
+
+    def as_written(self, ref: Ref) -> Ref:
+        """Return the name and namespace that one of the objects has in its source file."""
 
     def place_of(self, entry: Entry) -> Place:
         """Return the file and line of a part of one of the objects, or NOWHERE for any other object."""
@@ -39,9 +41,9 @@ class ComparedManifests:
 
     def fill(self, cache: ObjectCache) -> None:
         """Fill the cache with the earlier objects."""
-        cache.folders = {uid: os.path.dirname(file) for uid, file in self._files.items()}
-        cache.deployed_labels.add_controller_labels(self.earlier)
-        cache.fill_with(with_template_pods(self.earlier, cache.deployed_labels))
+        cache.fill_with_manifests(
+            self.earlier, {uid: os.path.dirname(file) for uid, file in self._files.items()}
+        )
 
     def place_of(self, effect: Effect) -> Place:
         """Return the line of the later version that causes the effect."""

@@ -1,7 +1,7 @@
 """The protocols through which the workflows use a cluster or files."""
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 from kubectl_safelabel.core.labels.query import Query
@@ -29,6 +29,7 @@ class Proved(NamedTuple):
     findings: Sequence[Finding]
     rows: Sequence[Row] = ()  # The rows that the findings and the builds result from.
     builds: "ComparedManifests | None" = None  # An overlay before and after the edit, for the judge.
+    files: Container[str] = ()  # The absolute paths of the files that the overlay reads.
 
 
 class Counterpart(NamedTuple):

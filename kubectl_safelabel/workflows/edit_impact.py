@@ -1,6 +1,6 @@
 """The step of an edit in which the judge says what the pending rows would do."""
 
-from collections.abc import Hashable
+import os
 
 from kubectl_safelabel.core.kinds.recognition import KUSTOMIZE
 from kubectl_safelabel.core.options import Options
@@ -9,10 +9,11 @@ from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Finding
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import NotWritten, Result, Row
+from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.object_diffs import Comparison, ObjectDiff
 from kubectl_safelabel.judge import judge
-from kubectl_safelabel.stores.store import Store
+from kubectl_safelabel.stores.store import Proved, Store
 
 
 class EditImpact:
@@ -43,37 +44,47 @@ class EditImpact:
         last = {ref for effect in effects for ref in effect.go_last}
         for change in self._changes:
             change.goes_last = change.ref in last
+        proofs = list(self._store.prove(pending))
+        built = [proof for proof in proofs if proof.builds]
         found: dict[Finding, set[Row]] = {}
         home = self._report.home
         for effect in effects:
-            finding = effect.finding(home).at(self._store.place_of(effect.entries[0]))
-            finding = finding._replace(asks_first=effect.asks_first and self._options.is_interactive)
-            found.setdefault(finding, set()).update(cause.row for cause in effect.causes)
-        self._add_proofs(found, pending)
-        return found | {gap: set() for gap in self._cache.gaps()}
+            if not self._is_left_to_builds(effect, built):
+                finding = effect.finding(home).at(self._store.place_of(effect.entries[0]))
+                finding = finding._replace(asks_first=effect.asks_first and self._options.is_interactive)
+                found.setdefault(finding, set()).update(cause.row for cause in effect.causes)
+        for proof in proofs:
+            for finding in proof.findings:
+                found.setdefault(finding, set()).update(proof.rows)
+        return found | self._of_builds(built) | {gap: set() for gap in self._cache.gaps()}
 
-    def _add_proofs(self, found: dict[Finding, set[Row]], changes: list[ObjectChange]) -> None:
-        """Add what the store proves, and judge each build apart. Many overlays repeat one base's finding."""
-        said = {_sameness(finding): finding for finding in found}
-        for findings, rows, builds in self._store.prove(changes):
-            for finding in findings:
-                found.setdefault(finding, set()).update(rows)
-            if not builds:
-                continue
+    def _is_left_to_builds(self, effect: Effect, built: list[Proved]) -> bool:
+        """Return True if one overlay reads all the files that the effect is about, so its build decides."""
+        if not built:
+            return False
+        files = {os.path.abspath(str(self._store.place_of(entry).file)) for entry in effect.likely_causes()}
+        return any(all(file in proof.files for file in files) for proof in built)
+
+    def _of_builds(self, built: list[Proved]) -> dict[Finding, set[Row]]:
+        """Return what the judge finds in each overlay's builds from before and after the edit."""
+        if not built:
+            return {}
+        from kubectl_safelabel.workflows.overlay_findings import OverlayFindings
+
+        findings = OverlayFindings()
+        for proof in built:
+            builds = proof.builds
+            assert builds
+            judged = []
             for effect in judge(
                 builds.comparison, ObjectCache(), builds.fill, self._options, self._report.stop
             ):
-                finding = effect.finding(effect.entries[0].object.namespace).at(
-                    builds.after.place_of(effect.entries[0])
-                )
-                finding = said.setdefault(_sameness(finding), finding.in_overlay(builds.overlay))
-                keys = {cause.row.key for cause in effect.causes}
-                found.setdefault(finding, set()).update([row for row in rows if row.key in keys] or rows)
-
-
-def _sameness(finding: Finding) -> Hashable:
-    """Return what a finding about a source file shares with the same finding about a build of that file."""
-    return finding.severity, finding.code, finding.place.file, finding.place.line
+                entry, keys = effect.entries[0], {cause.row.key for cause in effect.causes}
+                finding = effect.finding(entry.object.namespace).at(builds.after.place_of(entry))
+                finding = finding._replace(asks_first=effect.asks_first and self._options.is_interactive)
+                judged.append((finding, [row for row in proof.rows if row.key in keys] or proof.rows))
+            findings.add(builds.overlay, builds.after, judged)
+        return dict(iter(findings))
 
 
 def object_diff(change: ObjectChange) -> ObjectDiff:

@@ -50,7 +50,7 @@ def check(tmp_path, bodies, conventions=None):
     for number, body in enumerate(bodies):
         (tmp_path / f"{number}.json").write_text(json.dumps(body))
     report = Report()
-    options = Options(rules=EditRules(on_cluster=False))
+    options = Options(sees_cluster=False, rules=EditRules(on_cluster=False))
     check_files(Targets(files=(str(tmp_path),)), conventions or Conventions(), options, report)
     return report.findings
 

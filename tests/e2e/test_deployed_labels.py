@@ -4,6 +4,7 @@ import textwrap
 
 import pytest
 
+from scripts import tools
 from tests.support.in_process import run
 
 WORKLOAD = """
@@ -42,7 +43,7 @@ RENAME = "--in-place -Rf . --for pods --rename tier=layer"
 @pytest.fixture
 def repository(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", "")  # With no kubectl, no build can make up for what the files' model misses.
+    monkeypatch.setenv("PATH", str(tools.kubernetes()))
 
     def write(overlay="", kind="Deployment", also="env: prod", patched="web"):
         files = {
@@ -70,6 +71,10 @@ ADDS_ENV = {
     ),
     "common-labels": "commonLabels: {env: prod}",
     "include-templates": "labels: [{pairs: {env: prod}, includeTemplates: true}]",
+    "transformer": (
+        "transformers:\n- |\n  {apiVersion: builtin, kind: LabelTransformer, metadata: {name: l},"
+        " labels: {env: prod}, fieldSpecs: [{kind: Deployment, path: spec/template/metadata/labels}]}\n"
+    ),
     "component": "components: [../component]",
 }
 
@@ -135,4 +140,18 @@ def test_a_finding_is_on_the_line_of_the_selector_that_breaks(repository):
     repository("patches: [{path: patch.yaml}]")
     finding = run(RENAME).report["findings"][0]
     place = [finding[name] for name in ("file", "line", "field", "key")]
-    assert place == ["./prod/service.yaml", 7, "spec.selector", "tier"]
+    assert place == ["prod/service.yaml", 7, "spec.selector", "tier"]
+
+
+@pytest.mark.parametrize("overlay", ADDS_ENV.values(), ids=ADDS_ENV)
+def test_a_check_goes_by_the_build(repository, overlay):
+    repository(overlay)
+    assert run("--check -Rf . --fail-on unmatched-selector").codes == []
+    repository(overlay, also="stage: one")
+    assert run("--check -Rf . --fail-on unmatched-selector").codes == ["unmatched-selector", "fail-on"]
+
+
+def test_an_overlay_that_cannot_be_built_is_named(repository, monkeypatch):
+    repository(ADDS_ENV["common-labels"])
+    monkeypatch.setenv("PATH", "")
+    assert "not-checked" in set(run("--check -Rf .").codes) & set(run(RENAME).codes)

@@ -1,6 +1,7 @@
 """The rules alone, on corners that would be slow to stage in a cluster."""
 
 import random
+import threading
 
 import pytest
 
@@ -14,7 +15,7 @@ from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.object_diffs import Comparison
-from kubectl_safelabel.impact.assess import assess
+from kubectl_safelabel.judge import judge
 from kubectl_safelabel.workflows.edit_impact import object_diff
 from tests.support import generate
 from tests.support.workloads import match, template
@@ -54,9 +55,8 @@ def move(target, words):
 def effects(changes, cluster):
     world = ObjectCache()
     world.fill_with(cluster)
-    return list(
-        assess(Comparison([object_diff(change) for change in changes if change.pending]), world, Options())
-    )
+    comparison = Comparison([object_diff(change) for change in changes if change.pending])
+    return judge(comparison, world, print, Options(), threading.Event())
 
 
 def said(target, words, *others):

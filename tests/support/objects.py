@@ -1,5 +1,7 @@
 """Objects written in short, and what the impact rules make of an edit among them."""
 
+import threading
+
 import yaml
 
 from kubectl_safelabel.core.kinds.known_kinds import KINDS
@@ -11,7 +13,7 @@ from kubectl_safelabel.core.plan.edit_rules import EditRules
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.object_diffs import Comparison
-from kubectl_safelabel.impact.assess import assess
+from kubectl_safelabel.judge import judge
 from kubectl_safelabel.workflows.edit_impact import object_diff
 
 READY = "status: {conditions: [{type: Ready, status: 'True'}]}"
@@ -45,7 +47,11 @@ def findings(target, words, *others, field=OWN_LABELS):
     subject = TargetObject(Ref.of(target), target).with_edits(list(map(parse_edit, words.split())), [field])
     return [
         effect.finding("n")
-        for effect in assess(
-            Comparison([object_diff(ObjectChange(subject, EditRules(overwrite=True)))]), world, Options()
+        for effect in judge(
+            Comparison([object_diff(ObjectChange(subject, EditRules(overwrite=True)))]),
+            world,
+            print,
+            Options(),
+            threading.Event(),
         )
     ]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.bodies import body, machine, machine_set, node, service, workload
+from tests.support.bodies import body, machine, machine_set, node
 from tests.support.in_process import run
 from tests.support.workloads import match
 
@@ -29,8 +29,3 @@ def test_a_pool_selector_must_match_a_pool(store, pool, codes):
     store.add(body(f"KubeletConfig.{CONFIG}", "k", spec=spec))
     store.add(body(f"MachineConfigPool.{CONFIG}", "worker", {"pool": "worker"}))
     assert run("--check kubeletconfigs").codes == codes
-
-
-def test_a_live_service_may_match_nothing(store):
-    store.add(service("web", {"app": "other"}), workload("web", {"app": "web"}))
-    assert run("--check svc,deploy").codes == []

@@ -17,6 +17,12 @@ TEMPLATE_FIELDS = {
     for type_, kind in KINDS.items()
     if kind.propagation and kind.propagation.to == "pods"
 }
+# The path of the labels for new nodes, for each type that makes nodes.
+NODE_TEMPLATES = {
+    type_: kind.propagation.field
+    for type_, kind in KINDS.items()
+    if kind.propagation and kind.propagation.to == "nodes" and kind.name != "Machine"
+}
 WORKLOAD_KINDS = {type_.partition(".")[0] for type_ in TEMPLATE_FIELDS}
 
 

@@ -85,6 +85,10 @@ _UNITS = r"ns|us|ms|s|m|h|hr|d|w|wk|(nano|micro|milli|sec|min|hour|day|week)[a-z
 # Kyverno takes any value that holds a number with a unit, wherever that stands.
 _TTL = rf"0|(?i:.*[0-9]({_UNITS})([^a-z].*)?)|[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}(T[0-9]{{6}}Z)?"
 EXCLUDE_FROM_BALANCERS = "node.kubernetes.io/exclude-from-external-load-balancers"
+SECURITY_KEYS = {f"{_SECURITY}/enforce", f"{_SECURITY}/enforce-version"}
+VOLATILE_KEYS = ("helm.sh/chart", "chart", "app.kubernetes.io/version")  # These change with each release.
+ARGO_INSTANCE = "app.kubernetes.io/instance"
+DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
 HELM_RELEASE = "meta.helm.sh/release-name"
 # --recreate marks with this annotation the objects that a workload has to adopt again.
 RECREATING = "safelabel/recreating"

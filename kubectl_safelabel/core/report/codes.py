@@ -121,7 +121,7 @@ CODES = {
     ),
     "duplicate-key": _code("A key is given twice", ERROR, WARNING),
     "empty-config": _code("A KubeletConfig or ContainerRuntimeConfig has no settings", ERROR),
-    "empty-pool-selector": _code("A machineConfigPoolSelector is empty", ERROR),
+    "empty-pool-selector": _code("A machineConfigPoolSelector is empty", ERROR, WARNING),
     "forbidden-label": _code("A label that --forbid names is there", ERROR),
     "invalid-key": _code("A key breaks label syntax", ERROR, WARNING),
     "invalid-name": _code("A name breaks its kind's rule", ERROR, WARNING),
@@ -134,18 +134,19 @@ CODES = {
     "missing-config": _code("A KubeletConfig or ContainerRuntimeConfig lacks its block of settings", ERROR),
     "missing-label": _code("A label that --require names is not there", ERROR),
     "missing-pool-selector": _code("A machineConfigPoolSelector is missing", ERROR),
-    "no-pool": _code("A pool selector matches no MachineConfigPool", ERROR),
+    "no-pool": _code("A pool selector matches no MachineConfigPool", ERROR, WARNING),
     "no-value": _code("A key has no value after it", ERROR),
     "not-a-string": _code(
         "kubectl would not read a key or value as the string that is written", ERROR, WARNING
     ),
     "not-on-node": _code("A Node lacks a label of its Machine", WARNING),
     "overlapping-selectors": _code("A workload's selector also matches the pods of another", WARNING),
-    "selector-mismatch": _code("A selector does not match its own template", ERROR),
+    "selector-mismatch": _code("A selector does not match its own template", ERROR, WARNING),
     "selects-job": _code("A Service also selects a Job's pods", WARNING),
-    "selects-nothing": _code("A selector matches nothing, and nearly matches something", WARNING),
+    "selects-nothing": _code("A selector matches nothing, where it is surely meant to", WARNING),
     "syntax": _code("A file cannot be parsed", ERROR),
     "too-large": _code("A file is over a size limit", ERROR),
+    "unmatched-selector": _code("A selector matches nothing at all", NOTE),
     "unreadable": _code("A file cannot be read", ERROR),
     "volatile-selector": _code(
         "A label that changes with each release is in a field that must not change", WARNING

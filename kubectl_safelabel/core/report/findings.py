@@ -78,6 +78,8 @@ class Finding(NamedTuple):
     brief: str | None = None  # A short message for the screen, where the whole one is seldom worth reading.
     is_temporary: bool = False  # The change becomes safe by waiting, which the suggestion says.
     asks_first: bool = False  # It is only a warning, but a person at a terminal is asked before the write.
+    # Another finding already warns of its object, so it is printed and counted only if it is asked for.
+    is_implied: bool = False
     subject: str | None = None  # If it is about no object, the name or the key that it is about.
 
     @property

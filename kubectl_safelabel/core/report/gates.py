@@ -23,7 +23,9 @@ class Gates(NamedTuple):
         ]
         if codes := sorted({finding.code for finding in counted} & self.fail_on):
             return ReportedError("fail-on", f"--fail-on is set for {listed(codes, len(codes))}")
-        if self.warnings_as_errors and any(finding.severity is Severity.WARNING for finding in counted):
+        if self.warnings_as_errors and any(
+            finding.severity is Severity.WARNING and not finding.is_implied for finding in counted
+        ):
             return ReportedError("warnings-as-errors", "--warnings-as-errors is set, and there are warnings")
         return None
 

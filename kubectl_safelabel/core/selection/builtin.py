@@ -26,7 +26,7 @@ _NOTE = Severity.NOTE
 
 ENDPOINTS = MatchMessage("service-endpoints", "selecting", gained=_NOTE, rule=MatchRule.ENDPOINTS)
 _CONTROLS_PODS = MatchMessage("pod-released", "selecting", rule=MatchRule.OWNS_PODS)
-BUDGET = MatchMessage("disruption-budget", "covering", rule=MatchRule.BUDGET)
+BUDGET = MatchMessage("disruption-budget", "covering")
 ISOLATION = MatchMessage("network-policy", "applying to", rule=MatchRule.NETWORK_ISOLATION)
 PEER = MatchMessage("network-policy", "matching", rule=MatchRule.NETWORK_PEER)
 _ADMISSION_SCOPE = MatchMessage("admission-scope", "applying to", rule=MatchRule.ADMISSION)

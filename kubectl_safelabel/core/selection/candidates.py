@@ -5,9 +5,8 @@ from collections.abc import Iterator
 
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, controller_of, labels_at
-from kubectl_safelabel.core.selection.deployed_labels import EditedLabels
 from kubectl_safelabel.core.selection.dialects import NAME_LABEL
-from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex
+from kubectl_safelabel.core.selection.label_diffs import EditedLabels, LabelDiff, LabelIndex
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.pods import is_current, is_live, is_template_pod
 from kubectl_safelabel.core.selection.selections import Selection, namespaces_to_list, selected_type
@@ -48,9 +47,9 @@ class Candidates:
                     yield from self._label_sets(body, field)
 
     def _label_sets(self, body: Json, field: str) -> Iterator[LabelDiff]:
-        """Yield the field's labels with the run's edits, as written and as each overlay deploys them."""
+        """Yield the field's labels with the run's edits, as written and as a controller adds to them."""
         ref, labels = Ref.of(body), labels_at(body, field)
         if ref.kind == "Namespace":  # The server adds this label, which a manifest need not have.
             labels = {NAME_LABEL: ref.name} | labels
-        yield self._edited.get((ref.uid, field)) or LabelDiff(ref, body, field, labels, labels)
-        yield from self._cache.deployed_labels.label_sets(body, field, self._edited)
+        yield (written := self._edited.get((ref.uid, field)) or LabelDiff(ref, body, field, labels, labels))
+        yield from self._cache.as_controllers_label(written)

@@ -23,6 +23,7 @@ class Effect(NamedTuple):
     caused_at: Entry | None = None  # The changed label that leads to the effect, if `causes` does not say.
     is_temporary: bool = False  # Whether the change becomes safe by waiting.
     is_annotated: bool = False  # Whether an annotation on its object allows it.
+    is_implied: bool = False  # Whether another effect of the same edit already warns of its object.
 
     @property
     def identity(self) -> Identity:
@@ -39,7 +40,9 @@ class Effect(NamedTuple):
     def finding(self, home: str | None) -> Finding:
         """Return the effect as a finding, whose message leaves out the namespace `home`."""
         finding = about(self.entries, home, self.severity, self.code, self.text, self.suggestion)
-        return finding._replace(is_temporary=self.is_temporary).annotated(self.is_annotated)
+        return finding._replace(is_temporary=self.is_temporary, is_implied=self.is_implied).annotated(
+            self.is_annotated
+        )
 
 
 def grouped(effects: Iterable[Effect]) -> Iterator[Effect]:

@@ -1,7 +1,7 @@
 """Labels before and after a run, and how the difference changes what a selector matches."""
 
 import functools
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Labels, Ref, labels_at
@@ -56,6 +56,10 @@ class LabelDiff(NamedTuple):
 
     def __str__(self) -> str:
         return f"the new pods of {self.ref}" if self.is_template else str(self.ref)
+
+
+# The label maps that a run edits, by the uid of their object and their field.
+EditedLabels = Mapping[tuple[str | None, str], LabelDiff]
 
 
 class MatchDiff:

@@ -11,13 +11,15 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from kubectl_safelabel.core.kinds.known_kinds import KINDS
+from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
 from kubectl_safelabel.core.objects import Json, Labels, dig, labels_at, type_in
 from kubectl_safelabel.core.report.findings import Finding, Severity
-from kubectl_safelabel.core.selection.deployed_labels import DeployedLabels
+from kubectl_safelabel.core.selection.controller_pods import AddedLabels, added_by_controllers
 from kubectl_safelabel.core.selection.dialects import NAME_LABEL
 from kubectl_safelabel.core.selection.index import SelectionIndex
 from kubectl_safelabel.core.selection.kind_schemas import KindSchema, in_files
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff
+from kubectl_safelabel.core.selection.pods import with_template_pods
 from kubectl_safelabel.core.selection.selections import Selection
 from kubectl_safelabel.core.selection.selector_fields import Scope
 from kubectl_safelabel.core.text import counted, listed
@@ -71,7 +73,8 @@ class ObjectCache:
         self.available: AvailableTypes | None = None
         self.lists: dict[ListRequest, list[Json]] = {}
         self.unread: dict[ListRequest, str] = {}  # The reason that each failed list could not be read.
-        self.deployed_labels = DeployedLabels()
+        self.controller_labels: AddedLabels = {}  # On a cluster, the pods have these already.
+        self.may_gain_labels = False  # Whether kustomize may add labels that these manifests do not show.
         self.folders: Mapping[str | None, str] = {}  # In files, the folder of each object, by its uid.
         self._indexes: dict[ListRequest, SelectionIndex] = {}
         self._asked: dict[ListRequest, bool] = {}  # Whether it matters if the list cannot be read.
@@ -204,6 +207,20 @@ class ObjectCache:
             cluster_scoped=frozenset(t for t in types if t in KINDS and not KINDS[t].namespaced),
         )
 
+    def fill_with_manifests(
+        self, bodies: Sequence[Json], folders: Mapping[str | None, str], with_pods: bool = True
+    ) -> None:
+        """Fill the cache with objects from files and, if wanted, with pods that stand for their templates."""
+        self.folders, self.controller_labels = folders, added_by_controllers(bodies)
+        self.fill_with(with_template_pods(bodies, self.controller_labels) if with_pods else bodies)
+
+    def as_controllers_label(self, labels: LabelDiff) -> list[LabelDiff]:
+        """Return a template's labels with each set that its controller adds and a selector asks for."""
+        if labels.field != TEMPLATE_FIELDS.get(labels.ref.type):
+            return []
+        added = self.controller_labels.get(labels.ref.uid, ())
+        return [labels._replace(before=labels.before | more, after=labels.after | more) for more in added]
+
     def _part(self, request: ListRequest) -> list[Json]:
         """Return the objects that a request filters for, such as by namespace, from the type's full list."""
         if (request.wide, request.field) not in self._parts:
@@ -229,8 +246,13 @@ class _ChangedCache(ObjectCache):
             base.unread,
             base.folders,
         )
+        self.controller_labels = base.controller_labels
         self._base, self._asked, self._applied = base, base._asked, ObjectCache()
         self._applied.fill_with(applied)
+        if (
+            self.available and not self.available.types >= self._applied.types
+        ):  # A change may bring a new type.
+            self.available = self.available._replace(types=self.available.types | self._applied.types)
         self._hidden = {dig(body, "metadata.uid") for body in (*applied, *deleted)}
         self._merged: dict[tuple[ListRequest, int], list[Json]] = {}
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS, is_selector_field
-from kubectl_safelabel.core.objects import Json, Ref, labels_at
+from kubectl_safelabel.core.objects import Json, Ref, labels_at, type_in
 from kubectl_safelabel.core.report.rows import AlsoChanged, Row
 from kubectl_safelabel.core.selection.label_diffs import Cause, LabelDiff
 
@@ -47,3 +47,14 @@ class Comparison(NamedTuple):
     # The objects that the state rules check. A fault counts only if the objects in `before` do not have it.
     before: Sequence[Json] = ()
     after: Sequence[Json] = ()
+
+    @property
+    def types(self) -> set[str]:
+        """Return the types of the objects that change, come or go."""
+        return {*(diff.ref.type for diff in self.changed), *map(type_in, (*self.new, *self.deleted))}
+
+    def without(self, bodies: Sequence[Json]) -> "Comparison":
+        """Return the comparison as it would be if these objects did not exist."""
+        uids = {Ref.of(body).uid for body in bodies}
+        others = ([body for body in part if Ref.of(body).uid not in uids] for part in self[1:])
+        return Comparison([diff for diff in self.changed if diff.ref.uid not in uids], *others)

@@ -1,6 +1,7 @@
 """Functions that read pods, and that build pods to represent the pod templates in files."""
 
 from collections.abc import Iterable, Iterator
+from enum import Enum, auto
 
 from kubectl_safelabel.core.kinds.path_tree import PathTree, expand_braces
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
@@ -15,7 +16,7 @@ from kubectl_safelabel.core.objects import (
     replaced,
     type_in,
 )
-from kubectl_safelabel.core.selection.deployed_labels import DeployedLabels
+from kubectl_safelabel.core.selection.controller_pods import AddedLabels
 from kubectl_safelabel.core.selection.taints import is_by_condition
 
 _USED = (
@@ -28,6 +29,19 @@ _USED = (
 )
 _SLIM = PathTree((path, None) for pattern in _USED for path in expand_braces(pattern))
 READY = [{"type": "Ready", "status": "True"}]
+
+
+class PodOrigin(Enum):
+    """Where a pod comes from, which decides how much is known about it."""
+
+    CLUSTER = auto()
+    MANIFEST = auto()
+    TEMPLATE = auto()  # It is in no file, and stands for the pods of a workload's template.
+
+
+def origin_of(pod: Json) -> PodOrigin:
+    origin: PodOrigin = pod["metadata"].get(PodOrigin, PodOrigin.CLUSTER)
+    return origin
 
 
 def slim_pod(pod: Json) -> Json:
@@ -61,7 +75,7 @@ def is_ready(pod: Json) -> bool:
 
     A pod from a file counts as ready, unless it belongs to a Job, a CronJob or a PodTemplate.
     """
-    if str(dig(pod, "metadata.uid")).startswith(FILE_UID_PREFIX):
+    if origin_of(pod) is not PodOrigin.CLUSTER:
         return dig(controller_of(pod), "kind") not in ("Job", "CronJob", "PodTemplate")
     return any(
         (dig(c, "type"), dig(c, "status")) == ("Ready", "True") for c in list_at(pod, "status.conditions")
@@ -85,7 +99,7 @@ def pod_template(body: Json) -> Json | None:
 
 def is_template_pod(pod: Json) -> bool:
     """Return True if this pod is in no file, and only represents the pods of a workload's template."""
-    return "/" in str(dig(pod, "metadata.uid")) and str(pod["metadata"]["uid"]).startswith(FILE_UID_PREFIX)
+    return origin_of(pod) is PodOrigin.TEMPLATE
 
 
 def source_uid(ref: Ref) -> str | None:
@@ -93,14 +107,14 @@ def source_uid(ref: Ref) -> str | None:
     return ref.uid.partition("/")[0] if ref.uid and ref.uid.startswith(FILE_UID_PREFIX) else ref.uid
 
 
-def with_template_pods(bodies: Iterable[Json], deployed: DeployedLabels) -> Iterator[Json]:
+def with_template_pods(bodies: Iterable[Json], added: AddedLabels) -> Iterator[Json]:
     """Yield the objects from files and, after each workload, made-up pods that represent its template.
 
-    One pod has the labels as written. There is another for each set of labels that kustomize or a controller
-    gives the pods.
+    One pod has the labels as written. There is another for each set of labels that its controller adds.
     """
     for body in bodies:
-        yield body
+        is_pod = type_in(body) == "Pod"
+        yield body | {"metadata": body["metadata"] | {PodOrigin: PodOrigin.MANIFEST}} if is_pod else body
         if not (template := pod_template(body)):
             continue
         ref = Ref.of(body)
@@ -108,12 +122,10 @@ def with_template_pods(bodies: Iterable[Json], deployed: DeployedLabels) -> Iter
         shared = {
             "name": ref.name,
             "namespace": ref.namespace,
+            PodOrigin: PodOrigin.TEMPLATE,  # No manifest can have a key that is not a string.
             "ownerReferences": [owner | {"controller": True}],
         }
         spec = {"containers": list_at(template, "spec.containers")}
-        label_sets = [
-            label_set.before for label_set in deployed.label_sets(body, TEMPLATE_FIELDS[ref.type], {})
-        ]
-        for number, labels in enumerate([labels_at(template), *label_sets]):
-            metadata = shared | {"uid": f"{ref.uid}/{number}", "labels": labels}
+        for number, more in enumerate([{}, *added.get(ref.uid, ())]):
+            metadata = shared | {"uid": f"{ref.uid}/{number}", "labels": labels_at(template) | more}
             yield {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}

@@ -35,7 +35,6 @@ class MatchRule(Enum):
     GENERAL = auto()
     ADMISSION = auto()  # It limits which objects a webhook or an admission policy sees.
     ADMISSION_PARAMETERS = auto()  # It finds an admission policy's parameter objects.
-    BUDGET = auto()  # It picks the pods of a PodDisruptionBudget.
     ENDPOINTS = auto()  # It picks the pods of a Service.
     LOADS = auto()  # It picks the monitors or the rules of a Prometheus.
     MESH_SUBSET = auto()  # It picks some of the pods behind a DestinationRule's host.

@@ -93,14 +93,15 @@ class MatchCounter:
         self._indexes: dict[tuple[str, str | None], LabelIndex] = {}
 
     def matches(self, selection: Selection, selects: str) -> int | None:
-        """Return how many objects of type `selects` match, or None if none do and a list of them failed."""
+        """Return how many objects of type `selects` match, or None if none do and some may be unseen."""
         matching = {
             source_uid(target.ref)
             for namespace in namespaces_to_list(selection, selects)
             for target in self.index(selects, namespace).near(selection.selector)
             if self._cache.selects(selection, target, target.before)
         }
-        return None if not (matching or self._cache.could_list(selects)) else len(matching)
+        is_certain = self._cache.could_list(selects) and not self._cache.may_gain_labels
+        return len(matching) if matching or is_certain else None
 
     def index(self, type_: str, namespace: str | None) -> LabelIndex:
         """Return the label index of a type in a namespace, leaving out pods that are not live."""

@@ -15,7 +15,6 @@ from kubectl_safelabel.core.objects import Json, Ref, at, dig, labels_at, new_fi
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Place
 from kubectl_safelabel.core.selection.key_fields import path_of_key
-from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.pods import source_uid
 from kubectl_safelabel.kubectl import run_kubectl
 from kubectl_safelabel.manifests.kustomize.inputs import Inputs
@@ -104,9 +103,16 @@ class Build:
         """Return True if the entry is written in a kustomization, and not in the object's own file."""
         return os.path.basename(self.place_of(entry).file or "") in FILE_NAMES
 
-    def fill(self, cache: ObjectCache) -> None:
-        """Fill the cache with the built objects."""
-        cache.fill_with(self.objects)
+    def source_of(self, body: Json) -> str:
+        """Return the path of the file in which one of the objects is written."""
+        return self._origins[Ref.of(body).uid][0]
+
+    def as_written(self, ref: Ref) -> Ref:
+        """Return the name and namespace that one of the objects has in its source file."""
+        if not (origin := self._origins.get(source_uid(ref) or ref)):
+            return ref
+        file, body = origin
+        return next((plain_ref(item.body) for item in _versions_of(body, file)), ref)
 
     def place_of(self, entry: Entry) -> Place:
         """Return the line of a source file that gives the entry its value: a patch's, or the object's own."""

@@ -2,49 +2,14 @@
 
 import contextlib
 import os
-import re
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig, labels_at, list_at
+from kubectl_safelabel.core.objects import Json, dig, list_at
 from kubectl_safelabel.core.report.errors import ReportedError
-from kubectl_safelabel.core.selection.selectors import parse_selector
 from kubectl_safelabel.manifests.parsing import documents
 from kubectl_safelabel.manifests.sources import file_source, folders_above
 
 FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
-
-Pairs = tuple[tuple[str, str | None], ...]  # A value of None removes the label.
-
-_TARGET_FIELDS = ("kind", "name", "labelSelector")
-_LABEL_POINTER = re.compile(r"(/spec/(?:jobTemplate/spec/)?template)?/metadata/labels(?:/([^/]+))?")
-
-
-class AddedLabels(NamedTuple):
-    """The labels that a patch, or a kustomization itself, puts on the objects that it builds."""
-
-    own: Pairs
-    pods: Pairs
-    is_patch: bool = True
-    file: str | None = None  # The patch's file, or the kustomization's if the labels are written there.
-    kind: str = ""  # This and `name` are regular expressions for the objects. Empty ones match all.
-    name: str = ""
-    selector: str = ""
-
-    def applies_to(self, body: Json) -> bool:
-        """Return True if the object is one that gets these labels."""
-        ref = Ref.of(body)
-        try:
-            names = ((self.kind, ref.kind), (self.name, ref.name))
-            return all(not pattern or re.fullmatch(pattern, text) for pattern, text in names) and (
-                not self.selector or parse_selector(self.selector).matches(labels_at(body))
-            )
-        except (re.error, ReportedError):  # kustomize would refuse this target.
-            return False
-
-
-Overlays = tuple[AddedLabels, ...]  # The labels that an overlay and its bases add, in the order applied.
 
 
 class Kustomization(NamedTuple):
@@ -77,12 +42,10 @@ class Kustomizations:
     """The kustomizations that have been found so far. Each folder is searched once."""
 
     def __init__(self) -> None:
-        self.added_labels: dict[str, list[AddedLabels]] = {}  # By folder.
         self._by_folder: dict[str, Kustomization | None] = {}
         self._including: dict[str, list[Kustomization]] = {}  # By each resource's file or folder.
         self._searched: set[str] = set()  # The folders above which all has been searched too.
         self._patches: set[str] = set()
-        self._builds: dict[str, list[Overlays]] = {}
 
     def search_above(self, file: str) -> None:
         """Read the kustomizations in the file's folder and in each folder above it."""
@@ -132,26 +95,6 @@ class Kustomizations:
             for parent in self._including.get(own, ())
         )
 
-    def builds(self, path: str) -> list[Overlays]:
-        """Return the labels added to a file or folder, for each chain of overlays that includes it.
-
-        A chain ends at an overlay that nothing includes. Call `search_above` for all files first.
-        """
-        if path not in self._builds:
-            self._builds[path] = [()]  # A kustomization that includes itself ends here.
-            ways = (
-                (*self._added_by(parent), *above)
-                for parent in self._including.get(path, ())
-                for above in self.builds(parent.folder)
-            )
-            self._builds[path] = list(dict.fromkeys(ways)) or [()]
-        return self._builds[path]
-
-    def _added_by(self, kustomization: Kustomization) -> list[AddedLabels]:
-        """Return the labels that the kustomization's components add, followed by its own."""
-        folders = [*kustomization.paths("components"), kustomization.folder]
-        return [added for folder in folders if self.in_folder(folder) for added in self.added_labels[folder]]
-
     def in_folder(self, folder: str) -> Kustomization | None:
         """Return the folder's kustomization, if it has one. The first call reads and indexes it."""
         if folder not in self._by_folder:
@@ -165,62 +108,7 @@ class Kustomizations:
                 )
                 for path in kustomization.paths("resources", "bases", "components"):
                     self._including.setdefault(path, []).append(kustomization)
-                added = (*_patched_labels(kustomization), *_common_labels(kustomization.data))
-                self.added_labels[folder] = [
-                    labels._replace(file=labels.file or kustomization.file)
-                    for labels in added
-                    if labels.own or labels.pods
-                ]
         return self._by_folder[folder]
-
-
-def _common_labels(data: Json) -> Iterator[AddedLabels]:
-    """Yield the labels that a kustomization's `commonLabels` and `labels` fields add."""
-    common = {"pairs": data.get("commonLabels"), "includeSelectors": True}
-    for entry in (common, *list_at(data, "labels")):
-        pairs = _pairs(labels_at(entry, "pairs"))
-        reaches_pods = dig(entry, "includeSelectors") or dig(entry, "includeTemplates")
-        yield AddedLabels(pairs, pairs if reaches_pods else (), is_patch=False)
-
-
-def _patched_labels(kustomization: Kustomization) -> Iterator[AddedLabels]:
-    """Yield the labels that each of the kustomization's patches sets or removes."""
-    for field in ("patchesStrategicMerge", "patches", "patchesJson6902"):
-        for entry in list_at(kustomization.data, field):
-            text, path = dig(entry, "patch"), dig(entry, "path")
-            if isinstance(entry, str):  # patchesStrategicMerge takes a file's name or the patch itself.
-                text, path = (entry, None) if "\n" in entry else (None, entry)
-            file = os.path.normpath(os.path.join(kustomization.folder, str(path))) if path else None
-            for patch in read_quietly(file) if file else parse_quietly(str(text or "")):
-                added = _of_operations(patch) if isinstance(patch, list) else _of_merge_patch(patch)
-                if target := labels_at(entry, "target"):
-                    kind, name, selector = (str(target.get(key) or "") for key in _TARGET_FIELDS)
-                    added = added._replace(kind=kind, name=name, selector=selector)
-                yield added._replace(file=file)
-
-
-def _of_merge_patch(patch: Any) -> AddedLabels:
-    """Return the labels that a strategic merge patch sets or removes."""
-    pods = next(filter(None, (labels_at(patch, field) for field in TEMPLATE_FIELDS.values())), {})
-    kind, name = (re.escape(str(dig(patch, field))) for field in ("kind", "metadata.name"))
-    return AddedLabels(_pairs(labels_at(patch, OWN_LABELS)), _pairs(pods), kind=kind, name=name)
-
-
-def _of_operations(operations: list[Any]) -> AddedLabels:
-    """Return the labels that a JSON patch sets or removes."""
-    own: Json = {}
-    pods: Json = {}
-    for operation in operations:
-        found = _LABEL_POINTER.fullmatch(str(dig(operation, "path")))
-        if found and dig(operation, "op") in ("add", "replace", "remove"):
-            key = found[2] and found[2].replace("~1", "/").replace("~0", "~")
-            labels = {key: dig(operation, "value")} if key else labels_at(operation, "value")
-            (pods if found[1] else own).update(labels)
-    return AddedLabels(_pairs(own), _pairs(pods))
-
-
-def _pairs(labels: Json) -> Pairs:
-    return tuple((key, None if value is None else str(value)) for key, value in labels.items())
 
 
 def read_quietly(path: str) -> list[Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kubectl_safelabel.core.kinds.known_kinds import KINDS
+from kubectl_safelabel.core.kinds.propagation import NODE_TEMPLATES
 from kubectl_safelabel.core.labels.node_groups import node_group_of
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, controller_of, dig, labels_at, list_at
 from kubectl_safelabel.core.plan.edit_rules import EditRules
@@ -13,12 +13,6 @@ from kubectl_safelabel.migrate.plan.steps import Migration
 
 _CODE = "left-behind"
 _MOST_NAMED = 20  # A suggested command names up to this many targets, and selects more by their label.
-# The field with the labels for new nodes, in each type that makes nodes.
-_NODE_TEMPLATES = {
-    type_: kind.propagation.field
-    for type_, kind in KINDS.items()
-    if kind.propagation and kind.propagation.to == "nodes" and kind.name != "Machine"
-}
 
 
 def beyond_scope(migration: Migration, rules: EditRules) -> Iterator[Finding]:
@@ -56,7 +50,7 @@ def _makers_of_nodes(migration: Migration, nodes: list[Json]) -> Iterator[Findin
     move, old = migration.move, quoted(migration.move.old)
     makers = [
         Entry(Ref.of(body), field)
-        for type_, field in _NODE_TEMPLATES.items()
+        for type_, field in NODE_TEMPLATES.items()
         for body in migration.cache.all(type_)
         if move.among(labels_at(body, field)) and not controller_of(body)
         if Ref.of(body).uid not in migration.holders.edited

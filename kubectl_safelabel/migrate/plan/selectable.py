@@ -70,6 +70,11 @@ class Selectable:
         is_local = selection.scope == Scope(frozenset([str(namespace)])) and not is_cluster_scoped
         return self._scope.targets is None and (not namespace or is_local)
 
+    def looks_beyond(self, selection: Selection) -> bool:
+        """Return True for a selector of pods in the migration's namespace that also looks in others."""
+        is_in_scope = self._scope.targets is None and selection.ref.namespace == self._scope.namespace
+        return is_in_scope and selected_type(selection) == "Pod" and not self.is_confined(selection)
+
     def _selecting_objects(self) -> Iterator[Json]:
         namespace = self._scope.namespace
         # Pods and ReplicaSets are many, and from another namespace they can select only these types.
@@ -88,7 +93,7 @@ class Selectable:
                     yield from filter(is_stateful_revision, self._sources.workloads(home))
 
     def _labels_of(self, type_: str, namespace: str | None) -> Iterator[LabelDiff]:
-        """Yield the labels of the objects of one type, as written and as each overlay deploys them."""
+        """Yield the labels of the objects of one type, as written and as a controller adds to them."""
         bodies = filter(self._sources.is_in_use, self._cache.all(type_, namespace, type_ in _READ_WHOLE))
         written = list(map(LabelDiff.unchanged, bodies))
         if type_ == "Pod":
@@ -98,7 +103,7 @@ class Selectable:
                 labels = {NAME_LABEL: target.ref.name} | target.before
                 target = target._replace(before=labels, after=labels)
             yield target
-            yield from self._cache.deployed_labels.label_sets(target.body, target.field, {})
+            yield from self._cache.as_controllers_label(target)
 
     @functools.cached_property
     def _whole_scope(self) -> LabelIndex:

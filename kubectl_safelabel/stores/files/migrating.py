@@ -16,7 +16,6 @@ from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Place
 from kubectl_safelabel.core.report.outcomes import Use
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
-from kubectl_safelabel.core.selection.pods import with_template_pods
 from kubectl_safelabel.manifests.kustomize.rewriting import Action, Rewrite, rewritten, swapped_keys
 from kubectl_safelabel.manifests.manifest_file import ManifestFile
 from kubectl_safelabel.manifests.yaml_writer import to_yaml
@@ -74,10 +73,9 @@ class MigratingRepository(Repository):
 
     def fill(self, cache: ObjectCache) -> None:
         if self._action:
-            self._folder.fill_with_pods(cache)
+            super().fill(cache)
         else:
-            cache.deployed_labels.add_controller_labels(self._traced.objects)
-            cache.fill_with(with_template_pods(self._traced.objects, cache.deployed_labels))
+            cache.fill_with_manifests(self._traced.objects, {})
 
     def other_uses(self, query: Query) -> Iterable[Use]:
         return ()  # The uses in kustomize's configuration are sources, which the steps move.

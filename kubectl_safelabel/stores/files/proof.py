@@ -134,9 +134,11 @@ class BuildProof:
         else:
             severity, surprises = Severity.ERROR, list(_deviations(expected, builds[1].objects))
         if not surprises:
-            return Proved([], rows, compared)
+            return Proved([], rows, compared, set(inputs.files))
         message = f"in the build of {kustomization.name}, {listed([text for _, text in surprises])}"
-        return Proved([_finding(severity, message, surprises[0][0], inputs, rows)], rows, compared)
+        return Proved(
+            [_finding(severity, message, surprises[0][0], inputs, rows)], rows, compared, set(inputs.files)
+        )
 
     def _surprises(
         self, compared: ComparedManifests, asked: AskedEdits, inputs: Inputs

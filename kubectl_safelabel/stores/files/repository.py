@@ -30,12 +30,13 @@ from kubectl_safelabel.core.plan.targets import LabelRequest, no_match, unknown_
 from kubectl_safelabel.core.report.findings import Entry, Finding, Place, Severity, about
 from kubectl_safelabel.core.report.outcomes import Mention, Use
 from kubectl_safelabel.core.report.report import Report
-from kubectl_safelabel.core.report.rows import NotWritten, Result, Row
+from kubectl_safelabel.core.report.rows import NotWritten, Result
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.manifests.editable import EditableFile, ManifestEdit
 from kubectl_safelabel.manifests.folder import ManifestFolder
 from kubectl_safelabel.manifests.kustomize.config import KustomizeConfig
 from kubectl_safelabel.manifests.kustomize.inputs import InputFinder
+from kubectl_safelabel.manifests.kustomize.overlays import may_relabel
 from kubectl_safelabel.manifests.manifest_file import ManifestFile, manifest_files
 from kubectl_safelabel.manifests.sources import no_files
 from kubectl_safelabel.manifests.yaml_reader import Spans, all_spans, no_spans
@@ -132,13 +133,8 @@ class Repository:
             yield from mentions_in_text(file, query.key)
 
     def fill(self, cache: ObjectCache) -> None:
-        self._folder.fill_with_pods(cache)
-        rows: dict[tuple[str | None, str], list[Row]] = {}
-        for row in self._report.rows:
-            if config := row.object and self._configs.get(row.object):
-                for part in config.key_fields[row.field].for_parts:
-                    rows.setdefault((config.file.path, part), []).append(row)
-        cache.deployed_labels.config_rows = rows
+        cache.fill_with_manifests(self._folder.objects, self._folder.folders)
+        cache.may_gain_labels = any(map(may_relabel, self._folder.kustomizations.found))
 
     def place_of(self, entry: Entry) -> Place:
         return self._configs.get(entry.object, self._folder).place_of(entry)
