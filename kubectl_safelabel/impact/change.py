@@ -5,6 +5,8 @@ import functools
 from kubectl_safelabel.core.kinds.propagation import is_selector_field
 from kubectl_safelabel.core.objects import Json, Ref
 from kubectl_safelabel.core.selection.pods import is_template_pod
+from kubectl_safelabel.core.selection.selections import selected_type
+from kubectl_safelabel.core.selection.selector_fields import ANY_KIND
 from kubectl_safelabel.impact.context import ImpactContext
 from kubectl_safelabel.impact.matches import Match
 from kubectl_safelabel.impact.selector_edits import (
@@ -78,4 +80,10 @@ class Change(ImpactContext):
 
     @functools.cached_property
     def _readers(self) -> dict[str | None, Json]:
-        return {group[0].ref.uid: group[0].body for type_ in self.parts for group in self.readers_of(type_)}
+        """Return the objects with a selector that reads a key which changes on what it selects, by uid."""
+        return {
+            group[0].ref.uid: group[0].body
+            for type_ in self.parts
+            for group in self.readers_of_keys(type_)
+            if {selected_type(group[0]), group[0].selector_field.selects} & {type_, ANY_KIND}
+        }

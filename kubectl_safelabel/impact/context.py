@@ -113,12 +113,16 @@ class ImpactContext:
 
     def readers_of(self, type_: str) -> Iterator[list[Selection]]:
         """Yield each group of ORed selectors that reads a key which changes on objects of this type."""
-        keys = self._changed_keys(type_)
-        for request in self._list_requests(type_, self.parts[type_]) if keys else ():
-            for group in self.cache.index(request).reading(keys):
-                is_about_type = group[0].selector_field.selects in (type_, ANY_KIND, UNKNOWN_KIND)
-                if is_about_type and not self.is_deleted(group[0].body):
-                    yield [selection.for_type(type_) for selection in group]
+        for group in self.readers_of_keys(type_):
+            is_about_type = group[0].selector_field.selects in (type_, ANY_KIND, UNKNOWN_KIND)
+            if is_about_type and not self.is_deleted(group[0].body):
+                yield [selection.for_type(type_) for selection in group]
+
+    def readers_of_keys(self, type_: str) -> Iterator[list[Selection]]:
+        """Yield each group that reads such a key, of anything, in the objects that could select the type."""
+        if keys := self._changed_keys(type_):
+            for request in self._list_requests(type_, self.parts[type_]):
+                yield from self.cache.index(request).reading(keys)
 
     def may_be_selected(self, type_: str) -> bool:
         """Return True if some type that exists can select objects of this type."""
