@@ -33,7 +33,7 @@ class DiffCounts(NamedTuple):
     deleted: int = 0
 
     def plus(self, *counts: int) -> "DiffCounts":
-        return DiffCounts(*(own + more for own, more in zip(self, counts, strict=True)))
+        return DiffCounts(*(count + more for count, more in zip(self, counts, strict=True)))
 
 
 class StepRun(NamedTuple):

@@ -31,7 +31,7 @@ def _applies(
 
 def _breaks(doing: str, lost: str, gained: Severity | None = Severity.WARNING) -> MatchMessage:
     """Return the wording for a selector whose objects stop serving or are deleted once unmatched."""
-    return MatchMessage("selector-match", doing, _DISRUPTIVE, gained, lost)
+    return MatchMessage("selector-match", doing, lost=_DISRUPTIVE, gained=gained, then_lost=lost)
 
 
 _PROMETHEUS = "monitoring.coreos.com"
@@ -491,7 +491,14 @@ ADD_ONS: SelectorTable = [
             SelectorField(
                 "spec.machineConfigSelector",
                 f"MachineConfig.{MACHINE_CONFIG}",
-                MatchMessage("pool-config", "using", _DISRUPTIVE, _DISRUPTIVE, _REBOOT, _REBOOT),
+                MatchMessage(
+                    "pool-config",
+                    "using",
+                    lost=_DISRUPTIVE,
+                    gained=_DISRUPTIVE,
+                    then_lost=_REBOOT,
+                    then_gained=_REBOOT,
+                ),
                 selects_all=SelectsAll.NEVER,
             ),
         ],
@@ -512,6 +519,9 @@ ADD_ONS: SelectorTable = [
     # this one has no severities.
     (
         "DeploymentConfig.apps.openshift.io",
-        [PODS_BY_MAP._replace(message=MatchMessage("pod-released", "running", None, None)), *pod_spec()],
+        [
+            PODS_BY_MAP._replace(message=MatchMessage("pod-released", "running", lost=None, gained=None)),
+            *pod_spec(),
+        ],
     ),
 ]

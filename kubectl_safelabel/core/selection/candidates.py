@@ -28,10 +28,12 @@ class Candidates:
         """
         types = [selected_type(selection)]
         if types == [UNKNOWN_KIND]:
-            related = (own for own in self._cache.types if is_related(selection.ref.group, own))
+            related = (type_ for type_ in self._cache.types if is_related(selection.ref.group, type_))
             types = ["Pod", "Service", *sorted(set(related) - {selection.ref.type})]
         indexes = (
-            self.index(own, namespace) for own in types for namespace in namespaces_to_list(selection, own)
+            self.index(type_, namespace)
+            for type_ in types
+            for namespace in namespaces_to_list(selection, type_)
         )
         return [target for index in indexes for target in index.near(selection.selector)]
 
@@ -41,7 +43,9 @@ class Candidates:
         for body in bodies:
             if is_live(body) and not is_template_pod(body):
                 yield from self._label_sets(body, OWN_LABELS)
-        for workload, field in TEMPLATE_FIELDS.items() if type_ == "Pod" else ():
+        if type_ != "Pod":
+            return
+        for workload, field in TEMPLATE_FIELDS.items():
             for body in self._cache.all(workload, namespace):
                 if is_current(body) and not controller_of(body):
                     yield from self._label_sets(body, field)

@@ -98,7 +98,8 @@ class ObjectCache:
         """Return the requested objects. If they have not been read, note the request and return []."""
         if request.type not in self.types:
             return []
-        for read in (request,) if request.whole else (request, request._replace(whole=True)):
+        sufficient = (request,) if request.whole else (request, request._replace(whole=True))
+        for read in sufficient:
             if read in self.lists:
                 return self.lists[read]
             if read.wide in self.lists:
@@ -182,8 +183,9 @@ class ObjectCache:
         `explained` holds the lists that the caller reports by itself.
         """
         reasons: dict[str, dict[str, None]] = {}
-        for what, why in self.available.gaps if self.available else ():
-            reasons.setdefault(why, {})[what] = None
+        if self.available:
+            for what, why in self.available.gaps:
+                reasons.setdefault(why, {})[what] = None
         read = {request.type for request in self.lists}
         for request, is_required in sorted(self._asked.items()):
             if is_required and request in self.unread and request not in explained:
@@ -200,7 +202,7 @@ class ObjectCache:
         types: dict[str, list[Json]] = {}
         for body in bodies:
             types.setdefault(type_in(body), []).append(body)
-        self.lists = {ListRequest(type_): own for type_, own in types.items()}
+        self.lists = {ListRequest(type_): of_type for type_, of_type in types.items()}
         self.available = AvailableTypes(
             frozenset(types),
             in_files(types),

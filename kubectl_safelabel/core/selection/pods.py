@@ -47,7 +47,9 @@ def origin_of(pod: Json) -> PodOrigin:
 def slim_pod(pod: Json) -> Json:
     """Return only the fields of a pod that the rules read, since a cluster's pods can take gigabytes."""
     slim = _SLIM.pruned(pod)
-    if tolerations := [own for own in list_at(pod, "spec.tolerations") if not is_by_condition(own)]:
+    if tolerations := [
+        toleration for toleration in list_at(pod, "spec.tolerations") if not is_by_condition(toleration)
+    ]:
         slim = replaced(slim, "spec.tolerations", tolerations)
     return replaced(slim, "status.conditions", READY) if is_ready(pod) else slim
 
