@@ -28,9 +28,10 @@ def check_conventions(conventions: Conventions, body: Json, is_whole: bool) -> I
             yield from _forbidden_in_selectors(conventions.forbidden, body)
             continue
         labels, where = labels_at(body, field), path_of(field)
-        for query in conventions.required if is_whole else ():
-            if not query.among(labels):
-                yield _missing(query, labels, field)
+        if is_whole:
+            for query in conventions.required:
+                if not query.among(labels):
+                    yield _missing(query, labels, field)
         for key in dict.fromkeys(key for query in conventions.forbidden for key in query.among(labels)):
             yield CheckFinding(
                 (*where, key),

@@ -67,11 +67,11 @@ class FileCheck:
     ) -> None:
         """Remember an object's names, and keep its findings with their positions in the file."""
         self._names.update(name for name in names if isinstance(name, str))
-        for own in found:
-            entry, place = ref and own.entry(ref), manifest.token(own.path, own.of_key).place
-            finding = Finding(own.severity, own.code, own.message, own.suggestion, entry, place)
-            finding = finding._replace(subject=None if entry else manifest.token(own.path).text)
-            self._found.append((finding.annotated(is_allowed_by(manifest.body, own.code)), own.misnamed))
+        for fault in found:
+            entry, place = ref and fault.entry(ref), manifest.token(fault.path, fault.of_key).place
+            finding = Finding(fault.severity, fault.code, fault.message, fault.suggestion, entry, place)
+            finding = finding._replace(subject=None if entry else manifest.token(fault.path).text)
+            self._found.append((finding.annotated(is_allowed_by(manifest.body, fault.code)), fault.misnamed))
 
     def _unused(self, name: str, rule: Rule) -> str:
         """Reserve and return a name to suggest, with a number added if the file already uses that name."""
@@ -83,7 +83,9 @@ class FileCheck:
 
 def _check_odd_keys(odd_keys: list[OddKey], objects: Sequence[Manifest]) -> Iterator[Finding]:
     """Yield a finding for each key that is given twice, and each label key that kubectl reads differently."""
-    label_paths = {(*own.path, *path) for own in objects for _, path, _ in labels_and_selectors(own.body)}
+    label_paths = {
+        (*manifest.path, *path) for manifest in objects for _, path, _ in labels_and_selectors(manifest.body)
+    }
     on_the_way = {path[:length] for path in label_paths for length in range(1, len(path) + 1)}
     by_path = {manifest.path: manifest for manifest in objects}
     for key in odd_keys:

@@ -26,7 +26,10 @@ def broken_conventions(
     body: Json, conventions: Conventions, all_namespaces: bool = False
 ) -> Iterator[Finding]:
     """Yield the findings of `--require` and `--forbid` for an object in a cluster."""
-    return (_about(body, finding, all_namespaces) for finding in check_conventions(conventions, body, True))
+    return (
+        _about(body, finding, all_namespaces)
+        for finding in check_conventions(conventions, body, is_whole=True)
+    )
 
 
 def _about(body: Json, finding: CheckFinding, all_namespaces: bool) -> Finding:

@@ -76,11 +76,9 @@ class Neighbours:
     def sharing_a_namespace(self, types: Collection[str], bodies: list[Json]) -> Collection[Json]:
         """Return all the objects of these types that may be in a namespace with one of the bodies."""
         namespaces = dict.fromkeys(body["metadata"].get("namespace") for body in bodies)
-        lists = (
-            self.cache.all(type_, namespace)
-            for namespace in ([None] if None in namespaces else namespaces)
-            for type_ in types
-        )
+        if None in namespaces:
+            namespaces = {None: None}
+        lists = (self.cache.all(type_, namespace) for namespace in namespaces for type_ in types)
         return {id(body): body for found in lists for body in found}.values()
 
     def folder_of(self, ref: Ref) -> str:

@@ -44,7 +44,9 @@ def _absent(body: Json, key: str, topic: str, problem: str, fix: str) -> CheckFi
 
 def _find(value: Any, wanted: str) -> Path:
     """Return the path to a key anywhere in nested maps, ignoring case, or () if there is no such key."""
-    for key, member in value.items() if isinstance(value, dict) else ():
+    if not isinstance(value, dict):
+        return ()
+    for key, member in value.items():
         if key.lower() == wanted.lower():
             return (key,)
         if below := _find(member, wanted):

@@ -86,7 +86,9 @@ def overlapping_budgets(neighbours: Neighbours) -> Iterator[Effect]:
 def selected_jobs(neighbours: Neighbours) -> Iterator[Effect]:
     """Yield a warning for each Service that sends traffic to a Job's pods as well as to other pods."""
     services = neighbours.checked_of(["Service"])
-    for service in services if neighbours.sharing_a_namespace(JOBS, services) else ():
+    if not neighbours.sharing_a_namespace(JOBS, services):
+        return
+    for service in services:
         pods = neighbours.pods_of(service) if selections(service) else []
         jobs = [pod for pod in pods if pod.ref.type in JOBS]
         reached = [pods_name(pod) for pod in jobs if has_target_port(pod_template(pod.body) or {}, service)]
@@ -105,9 +107,13 @@ def replaced_endpoints(neighbours: Neighbours) -> Iterator[Effect]:
         if "targetRef" not in str(body):  # The controller's own endpoints each refer to a pod.
             ref = Ref.of(body)
             by_service.setdefault(labels_at(body).get(_SERVICE_NAME, ref.name), []).append(ref)
-    for service in neighbours.checked_of(["Service"]) if by_service else ():
+    if not by_service:
+        return
+    for service in neighbours.checked_of(["Service"]):
         ref = Ref.of(service)
-        written = [str(own) for own in by_service.get(ref.name, ()) if neighbours.are_together(ref, own)]
+        written = [
+            str(other) for other in by_service.get(ref.name, ()) if neighbours.are_together(ref, other)
+        ]
         if written and any(selection.selector.terms for selection in selections(service)):
             text = f"it has a selector, so the pods that match replace or join the addresses in {written[0]}"
             fix = "remove the selector, which kustomize adds under commonLabels and includeSelectors"

@@ -56,12 +56,8 @@ def _path_tree(type_: str) -> PathTree[SelectorForm]:
         for selector_field in selector_fields
         for where in expand_braces(selector_field.path)
     }
-    return PathTree(
-        [
-            *((where, SelectorForm.MAP) for where in (kind.label_paths if kind else [OWN_LABELS])),
-            *selectors.items(),
-        ]
-    )
+    label_paths = kind.label_paths if kind else [OWN_LABELS]
+    return PathTree([*((where, SelectorForm.MAP) for where in label_paths), *selectors.items()])
 
 
 def check_object(body: Json, origin: Origin) -> list[CheckFinding]:

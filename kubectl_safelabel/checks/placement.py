@@ -74,7 +74,7 @@ def _fits_some_node(neighbours: Neighbours, selector: Selector) -> bool:
         return True
     makers = [body for type_ in NODE_TEMPLATES for body in cache.all(type_)]
     if not (neighbours.is_cluster or makers or _nodes(neighbours)):  # Files say nothing of the usual keys.
-        return any(all(_may_hold(asked, {}, []) for asked in term) for term in selector.terms)
+        return any(all(_may_hold(asked, labels={}, offered=[]) for asked in term) for term in selector.terms)
     return not all(map(cache.could_list, ("Node", *NODE_TEMPLATES))) or any(
         all(
             _may_hold(asked, labels_at(maker, NODE_TEMPLATES[type_in(maker)]), _offered(maker))

@@ -133,17 +133,24 @@ def unloaded_monitors(neighbours: Neighbours) -> Iterator[Effect]:
     for type_, loader_types in types_selected_by(MatchRule.LOADS).items():
         is_loader_checked = neighbours.is_cluster and neighbours.checked_of(loader_types)
         monitors = neighbours.cache.all(type_) if is_loader_checked else neighbours.checked_of([type_])
-        bodies = (body for own in loader_types if monitors for body in neighbours.cache.all(own))
-        loaders = [own for body in bodies for own in selections(body) if own.selector_field.selects == type_]
-        for monitor in monitors if loaders else ():
+        bodies = (body for kind in loader_types if monitors for body in neighbours.cache.all(kind))
+        loaders = [
+            selection
+            for body in bodies
+            for selection in selections(body)
+            if selection.selector_field.selects == type_
+        ]
+        if not loaders:
+            continue
+        for monitor in monitors:
             ref, labels = Ref.of(monitor), labels_at(monitor)
             lacking = [
                 [str(r) for r in neighbours.certain_requirements(loader.selector) if not r.matches(labels)]
                 for loader in loaders
             ]
             looking = (
-                (loader, own)
-                for loader, own in zip(loaders, lacking, strict=True)
+                (loader, unmet)
+                for loader, unmet in zip(loaders, lacking, strict=True)
                 if neighbours.cache.is_in(loader.scope, ref.namespace)
             )
             if all(lacking) and not has_placeholders(labels) and (found := next(looking, None)):
@@ -225,16 +232,16 @@ def _why_meant(selection: Selection, wanted: Labels, target: LabelDiff) -> str |
 
 def _probably_meant(key: str, value: str, labels: Labels, wanted: Labels) -> str | None:
     """Return the label that has the same value under another key, or a typo of the value under this key."""
-    own = labels.get(key)
-    if own is None:
+    present = labels.get(key)
+    if present is None:
         others = (other for other, theirs in labels.items() if theirs == value and other not in wanted)
         return next((f"{other}={value}" for other in others if value not in ("", "true", "false")), None)
     # shard-1 and shard-2, or web-a and web-b, are two things and no typo.
     is_sibling = (
-        re.sub("[0-9]", "", own) == re.sub("[0-9]", "", value) or own.rpartition("-")[0] == value[:-2]
+        re.sub("[0-9]", "", present) == re.sub("[0-9]", "", value) or present.rpartition("-")[0] == value[:-2]
     )
-    is_typo = _variants(own) & _variants(value) and closest(value, [own.lower()])
-    return f"{key}={own}" if is_typo and not is_sibling else None
+    is_typo = _variants(present) & _variants(value) and closest(value, [present.lower()])
+    return f"{key}={present}" if is_typo and not is_sibling else None
 
 
 def _variants(value: str) -> set[str]:

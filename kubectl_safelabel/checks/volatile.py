@@ -39,7 +39,9 @@ def check_volatile_labels(body: Json, values: Iterable[Any]) -> Iterator[CheckFi
             continue
         message, path = f"{quoted(key)} changes with each release, {then}", path_of_key(body, field, key)
         fix = "leave it out here"
-        yield CheckFinding(path, "volatile-selector", message, fix, True, Severity.WARNING, key=key)
+        yield CheckFinding(
+            path, "volatile-selector", message, fix, of_key=True, severity=Severity.WARNING, key=key
+        )
 
 
 def _entries(body: Json) -> Iterator[tuple[str, str, object, bool]]:
