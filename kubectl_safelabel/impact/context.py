@@ -50,7 +50,8 @@ class ImpactContext:
                 groups.setdefault(type_, {}).setdefault(label_diff.ref.namespace, []).append(label_diff)
         self._pod_diffs = groups.pop("Pod", {})
         self.pods = {
-            namespace: NamespacePods(namespace, own, cache) for namespace, own in self._pod_diffs.items()
+            namespace: NamespacePods(namespace, pod_diffs, cache)
+            for namespace, pod_diffs in self._pod_diffs.items()
         }
         self.pods_in = functools.cache(self._pods_in)
         self.nodes = node_label_diffs(label_diffs, cache)
@@ -64,8 +65,8 @@ class ImpactContext:
     @functools.cached_property
     def after(self) -> ObjectCache:
         """Return all objects as they are after the change."""
-        changed, new, deleted, *_ = self.comparison
-        return self.cache.with_changes([*(diff.after for diff in changed), *new], deleted)
+        changed = (diff.after for diff in self.comparison.changed)
+        return self.cache.with_changes([*changed, *self.comparison.new], self.comparison.deleted)
 
     @functools.cached_property
     def new_pods(self) -> LabelIndex:
@@ -86,7 +87,8 @@ class ImpactContext:
         """Return the workloads that also get another image."""
 
         def images(body: Json) -> set[str]:
-            return {str(dig(own, "image")) for own in list_at(pod_template(body), "spec.containers")}
+            containers = list_at(pod_template(body), "spec.containers")
+            return {str(dig(container, "image")) for container in containers}
 
         return {diff.ref for diff in self.comparison.changed if images(diff.before) != images(diff.after)}
 
@@ -96,11 +98,11 @@ class ImpactContext:
 
     def _pods_in(self, namespace: str | None) -> NamespacePods:
         """Return a namespace's pods, edited or not. A manifest that names no namespace may be in any."""
-        sharing = [own for own in self._pod_diffs if namespace is None or own in (namespace, None)]
+        sharing = [name for name in self._pod_diffs if namespace is None or name in (namespace, None)]
         if sharing == [namespace]:
             return self.pods[namespace]
         return NamespacePods(
-            namespace, [diff for own in sharing for diff in self._pod_diffs[own]], self.cache
+            namespace, [diff for name in sharing for diff in self._pod_diffs[name]], self.cache
         )
 
     def matches(self) -> Iterator[Match]:
@@ -166,9 +168,8 @@ class ImpactContext:
     def _diffs(self, selection: Selection, parts: Mapping[str | None, Part]) -> Iterator[MatchDiff]:
         """Yield what the selection stops and starts matching, for each namespace in its scope."""
         scope = selection.scope
-        for namespace in (
-            parts if scope.selector != NOTHING else [n for n in (*scope.names, None) if n in parts]
-        ):
+        namespaces = parts if scope.selector != NOTHING else [n for n in (*scope.names, None) if n in parts]
+        for namespace in namespaces:
             part = parts[namespace]
             diff = (
                 part.diff(selection.selector)
@@ -197,11 +198,14 @@ def _all_that_may_differ(selection: Selection, part: Part) -> MatchDiff:
 def _selecting(picked: str, cache: ObjectCache) -> Iterator[tuple[str, bool]]:
     """Yield each type that can select the type `picked`, and whether it can do so from another namespace."""
     for type_ in sorted(cache.types):
-        selector_fields = [own for own in selector_fields_of(type_) if own.selects in (picked, ANY_KIND)]
+        selector_fields = [
+            field for field in selector_fields_of(type_) if field.selects in (picked, ANY_KIND)
+        ]
         by_schema, is_far = cache.schema_of(type_).reach(type_.partition(".")[2], picked, cache.types)
         if selector_fields or by_schema:
             # Affinities into other namespaces are ignored, since finding them means listing all workloads.
             is_near = all(
-                own.scope is own_namespace or own.message.code == "scheduling" for own in selector_fields
+                field.scope is own_namespace or field.message.code == "scheduling"
+                for field in selector_fields
             )
             yield type_, is_far or not is_near

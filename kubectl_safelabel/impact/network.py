@@ -37,14 +37,21 @@ def isolation(match: Match, context: ImpactContext) -> Iterator[Effect]:
     for (severity, then), diff in alike.items():
         yield from starts_and_stops(
             match._replace(diff=diff),
-            MatchMessage(ISOLATION.code, ISOLATION.doing, severity, severity, then, then),
+            MatchMessage(
+                ISOLATION.code,
+                ISOLATION.doing,
+                lost=severity,
+                gained=severity,
+                then_lost=then,
+                then_gained=then,
+            ),
         )
 
 
 def cut_off_by_whole_policies(context: ImpactContext) -> Iterator[Effect]:
     """Yield an effect for each new or deleted NetworkPolicy that leaves a Service's pods with no ingress."""
     for side, bodies in (("gained", context.comparison.new), ("lost", context.comparison.deleted)):
-        for selection in (own for body in bodies if type_in(body) == _POLICY for own in selections(body)):
+        for selection in (found for body in bodies if type_in(body) == _POLICY for found in selections(body)):
             if selection.selector_field.is_main:
                 near = targets_of(SelectorEdit([selection], [], frozenset()), context)
                 pods = [pod for pod in near if context.cache.selects(selection, pod, pod.after)]

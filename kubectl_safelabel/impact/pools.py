@@ -17,9 +17,10 @@ Pools = dict[str, Selector]
 
 def membership(context: ImpactContext) -> Iterator[Effect]:
     """Yield an effect for each node whose MachineConfigPool changes."""
-    nodes, cache = context.nodes, context.cache
-    pools = {Ref.of(pool).name: main_selector(pool) for pool in (cache.all(POOL) if nodes else ())}
-    return grouped(effect for node in nodes for effect in _new_pool(node, pools))
+    if not context.nodes:
+        return iter(())
+    pools = {Ref.of(pool).name: main_selector(pool) for pool in context.cache.all(POOL)}
+    return grouped(effect for node in context.nodes for effect in _new_pool(node, pools))
 
 
 def _new_pool(node: LabelDiff, pools: Pools) -> Iterator[Effect]:

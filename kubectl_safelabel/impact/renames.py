@@ -73,12 +73,13 @@ def _still_rolling(breakage: Breakage, context: ImpactContext) -> str:
     if breakage.diff.gained or not all(pod.ref.type == "Pod" and not pod.causes for pod in lost):
         return ""
     ready = [
-        own
-        for own in context.candidates.near(breakage.selection)
-        if own.is_template and moved.new in own.before
+        candidate
+        for candidate in context.candidates.near(breakage.selection)
+        if candidate.is_template and moved.new in candidate.before
     ]
     workloads = [
-        next((str(own.ref) for own in ready if is_replaced_by(own.body, pod.body)), "") for pod in lost
+        next((str(candidate.ref) for candidate in ready if is_replaced_by(candidate.body, pod.body)), "")
+        for pod in lost
     ]
     return listed(sorted(set(workloads))) if all(workloads) else ""
 
@@ -89,14 +90,16 @@ def rollback_gaps(context: Change) -> Iterator[Effect]:
     for edit in (edit for edit in renamed if edit.first.selector_field.rule is MatchRule.ENDPOINTS):
         old, new, namespace = edit.old[0].selector, edit.new[0].selector, edit.first.ref.namespace
         workloads = {
-            own.ref.uid: own.ref
-            for own in context.candidates.near(edit.new[0])
-            if own.is_template and rolls_out(own.body) and new.matches(own.before)
+            candidate.ref.uid: candidate.ref
+            for candidate in context.candidates.near(edit.new[0])
+            if candidate.is_template and rolls_out(candidate.body) and new.matches(candidate.before)
         }
+        if not workloads:
+            continue
         with context.cache.optionally():
             revisions = [
                 (owner_uid(body), labels_at(body, field))
-                for type_, field in (_REVISIONS.items() if workloads else ())
+                for type_, field in _REVISIONS.items()
                 for body in context.cache.all(type_, namespace)
             ]
         missed = {
@@ -123,7 +126,8 @@ def _by_labels(matches: list[Match]) -> Iterator[Breakage]:
     """Yield each selector that matches different objects because a key in their labels is renamed."""
     concerned = {match.selection.ref.uid for match in matches} - {None}
     renames_in = functools.cache(_renames_in)  # Equal selectors share one diff.
-    for selection, diff, *_ in matches:
+    for match in matches:
+        selection, diff = match.selection, match.diff
         is_certain = selection.is_parsed and is_current(selection.body)
         # An object repeats its controller's affinities, so only the controller is reported.
         is_repeat = not selection.selector_field.is_main and owner_uid(selection.body) in concerned

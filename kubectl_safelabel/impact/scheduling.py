@@ -43,15 +43,16 @@ def placement(context: Change) -> Iterator[Effect]:
     }
     nodes, alike = LabelIndex(map(with_name, context.nodes if concerned else ())), list[Effect]()
     edited = {diff.ref.uid: diff for diff in context.comparison.changed} if concerned else {}
-    for (ref, path), (selection, _, _, causes) in concerned.items():
-        own = edited[ref.uid] if causes else None
-        before = nodes_of_pod_spec(own.before if own else selection.body, path)
-        after = nodes_of_pod_spec(own.after, path) if own else before
+    for (ref, path), found in concerned.items():
+        selection, causes = found.selection, found.causes
+        object_diff = edited[ref.uid] if causes else None
+        before = nodes_of_pod_spec(object_diff.before if object_diff else selection.body, path)
+        after = nodes_of_pod_spec(object_diff.after, path) if object_diff else before
         match = Match(
             selection._replace(
                 selector=before, selector_field=selection.selector_field._replace(is_main=True)
             ),
-            _diff_between(before, after, context.all_nodes) if own else nodes.diff(before),
+            _diff_between(before, after, context.all_nodes) if object_diff else nodes.diff(before),
             after,
             causes,
         )

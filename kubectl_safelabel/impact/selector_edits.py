@@ -64,13 +64,13 @@ def _edits(diff: ObjectDiff, types: frozenset[str]) -> Iterator[SelectorEdit]:
     for old, new in pairs:
         group = old.alternatives if old else new and group_before.get(new.alternatives, (new.alternatives,))
         groups.setdefault(group, []).append((old, new))
-    for own in groups.values():
-        changed = [pair for pair in own if len({side and side.selector for side in pair}) > 1]
+    for ored_pairs in groups.values():
+        changed = [pair for pair in ored_pairs if len({side and side.selector for side in pair}) > 1]
         fields = {side.field for pair in changed for side in pair if side}
         rows = (row for row in diff.rows if any(is_within(row.field, field) for field in fields))
         edit = SelectorEdit(
-            [old for old, _ in own if old],
-            [new for _, new in own if new],
+            [old for old, _ in ored_pairs if old],
+            [new for _, new in ored_pairs if new],
             frozenset(Cause(row, row.key) for row in rows),
         )
         # Adding or dropping a whole rule or affinity is deliberate, and no accident with labels.
@@ -128,9 +128,8 @@ def targets_of(edit: SelectorEdit, context: ImpactContext) -> Iterator[LabelDiff
             )
             candidates = [template for template in candidates if template.is_template]
         near += candidates
-    return (
-        target for target in {id(own): own for own in near}.values() if not context.is_deleted(target.body)
-    )
+    distinct = {id(target): target for target in near}
+    return (target for target in distinct.values() if not context.is_deleted(target.body))
 
 
 def edited_matches(edits: list[SelectorEdit], context: ImpactContext) -> Iterator[Match]:

@@ -58,7 +58,9 @@ def of_deleted_pods(judged: Container[str | None], context: ImpactContext) -> It
     """Yield each Service that stays while pods that it selects are deleted, unless its uid is in `judged`."""
     deleted = with_template_pods(context.comparison.deleted, {})
     pods = LabelIndex(LabelDiff.unchanged(body) for body in deleted if type_in(body) == "Pod")
-    for selection, *_ in context.cache.index(ListRequest("Service")) if pods else ():
+    if not pods:
+        return
+    for selection, *_ in context.cache.index(ListRequest("Service")):
         is_selected = (
             context.cache.selects(selection, pod, pod.before) for pod in pods.near(selection.selector)
         )
@@ -81,7 +83,9 @@ def _recreations(pods: NamespacePods, context: ImpactContext) -> Iterator[Effect
         for template in pods.rolling
         if dig(template.body, "spec.strategy.type") == "Recreate" and template.ref not in context.upgraded
     }
-    for service, selector in _services(pods.cache, pods.namespace) if recreated else ():
+    if not recreated:
+        return
+    for service, selector in _services(pods.cache, pods.namespace):
         serving = [pod for pod in _ready_pods(service, selector, pods) if selector.matches(pod.before)]
         if serving and all(pod.ref in recreated and selector.matches(pod.after) for pod in serving):
             workloads = listed(sorted({str(pod.ref) for pod in serving}))

@@ -26,7 +26,9 @@ class _Node(NamedTuple):
 
 def crowded_domains(context: ImpactContext) -> Iterator[Effect]:
     """Yield a warning for each workload that is left with too few domains for its next pod."""
-    for selection in (own for group in context.readers_of("Node") for own in group) if context.nodes else ():
+    if not context.nodes:
+        return
+    for selection in (reader for group in context.readers_of("Node") for reader in group):
         if selection.path[-1] != "topologyKey" or not _is_binding(selection):
             continue
         key = str(selection.holder["topologyKey"])

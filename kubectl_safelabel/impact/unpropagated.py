@@ -40,13 +40,17 @@ def unpropagated_labels(context: ImpactContext) -> Iterator[Effect]:
 
 def _selects_by(cache: ObjectCache, key: str, selected: str, namespace: str | None) -> bool:
     """Return True if an object in the namespace, or of the cluster, selects this type by the key."""
+    if not cache.available:
+        return False
     types = [
         type_
-        for type_ in (cache.available.types if cache.available else ())
+        for type_ in cache.available.types
         if type_ not in _MADE_BY_WORKLOADS
-        and any(own.selects == selected for own in selector_fields_of(type_))
+        and any(field.selects == selected for field in selector_fields_of(type_))
     ]
     with cache.optionally():
         indexes = [cache.index(ListRequest.of(type_, namespace)) for type_ in sorted(types)]
     selections = (selection for index in indexes for group in index.reading([key]) for selection in group)
-    return any(own.selector_field.selects == selected and own.selector.reads([key]) for own in selections)
+    return any(
+        reader.selector_field.selects == selected and reader.selector.reads([key]) for reader in selections
+    )

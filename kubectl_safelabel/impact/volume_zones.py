@@ -22,13 +22,13 @@ _VOLUME = "PersistentVolume"
 
 def stranded_volumes(context: ImpactContext) -> Iterator[Effect]:
     """Yield a warning for each volume whose zone or region no longer agrees with that of some node."""
-    edited = {own.ref.name: own for own in context.parts.get(_VOLUME, {}).get(None, ()) if _moves(own)}
+    edited = {diff.ref.name: diff for diff in context.parts.get(_VOLUME, {}).get(None, ()) if _moves(diff)}
     moved_nodes = [with_name(node) for node in context.nodes if _moves(node)]
     if not (edited or moved_nodes):
         return
     for body in context.cache.all(_VOLUME):
         volume = edited.get(Ref.of(body).name) or LabelDiff.unchanged(body)
-        affinity = [own.selector for own in selections(body)] or [EVERYTHING]
+        affinity = [selection.selector for selection in selections(body)] or [EVERYTHING]
         if _is_zoned(volume.before) or _is_zoned(volume.after):
             nodes = context.all_nodes if volume.causes else moved_nodes
             yield from _lost_nodes(volume, any_of(affinity), nodes, context)
