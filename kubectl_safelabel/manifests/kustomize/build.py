@@ -80,7 +80,11 @@ class Build:
 
     def __init__(self, text: str, inputs: Inputs, scratch: str, root: str) -> None:
         self._inputs, self.objects = inputs, list[Json]()
-        self.documents = [own for own in map(_parsed, text.split("\n---\n")) if own and is_object(own.data)]
+        self.documents = [
+            document
+            for document in map(_parsed, text.split("\n---\n"))
+            if document and is_object(document.data)
+        ]
         self._origins: dict[Ref | str | None, tuple[str, Json]] = {}  # By uid, and by a Ref without one.
         wrapper = os.path.join(scratch, "wrapper")
         for built in (document.data for document in self.documents):
@@ -120,14 +124,19 @@ class Build:
             return NOWHERE
         file, body = origin
         path = path_of_key(body, entry.field or "", entry.key)
-        written = [(own, item) for own in (*self._inputs.configs, file) for item in _versions_of(body, own)]
+        written = [
+            (source, item) for source in (*self._inputs.configs, file) for item in _versions_of(body, source)
+        ]
         value = at(body, path) if entry.key in (*path, at(body, path)) else None
-        for own, item in written if entry.key else ():
-            found = path_of_key(item.body, entry.field or "", entry.key)
-            has_key = entry.key in (*found, at(item.body, found))
-            if (has_key and at(item.body, found) == value) or (own == file and not has_key and value is None):
-                return item.token(found, of_key=True).place
-        in_source = (item.token(path, of_key=True).place for own, item in written if own == file)
+        if entry.key:
+            for source, item in written:
+                found = path_of_key(item.body, entry.field or "", entry.key)
+                has_key = entry.key in (*found, at(item.body, found))
+                if (has_key and at(item.body, found) == value) or (
+                    source == file and not has_key and value is None
+                ):
+                    return item.token(found, of_key=True).place
+        in_source = (item.token(path, of_key=True).place for source, item in written if source == file)
         return first_mention(self._inputs.configs, filter(None, [entry.key])) or next(
             in_source, Place(os.path.relpath(file), 1)
         )

@@ -91,8 +91,8 @@ class Kustomizations:
             parent.data.get("namespace")
             or (parent.is_component and not self.is_included(parent.folder))
             or self.sets_namespace(parent.folder, (*seen, path))
-            for own in paths
-            for parent in self._including.get(own, ())
+            for included in paths
+            for parent in self._including.get(included, ())
         )
 
     def in_folder(self, folder: str) -> Kustomization | None:
@@ -100,7 +100,7 @@ class Kustomizations:
         if folder not in self._by_folder:
             files = (os.path.join(folder, name) for name in FILE_NAMES)
             found = (Kustomization(file, data) for file in files for data in read_quietly(file))
-            kustomization = next((own for own in found if isinstance(own.data, dict)), None)
+            kustomization = next((document for document in found if isinstance(document.data, dict)), None)
             self._by_folder[folder] = kustomization
             if kustomization:
                 self._patches.update(
