@@ -31,7 +31,8 @@ class MigratingRepository(Repository):
 
     def __init__(self, request: LabelRequest, move: KeyMove, options: Options, report: Report) -> None:
         super().__init__(request, options, report)
-        self._request, self._move, self._traced = request, move, Traced({}, [], [], [])
+        self._request, self._move = request, move
+        self._traced = Traced(builds={}, sources=[], unbuilt=[], errors=[])
         self._action: Action | None = None
         self._companions: Mapping[tuple[Ref, str], Json] = {}
 

@@ -71,8 +71,8 @@ class BuildProof:
                 {file for _, inputs, _ in buildable for file in inputs.files}, kustomize.scratch
             )
             builds = [
-                [kustomize.start(own, inputs, own.name, root) for root in roots]
-                for own, inputs, _ in buildable
+                [kustomize.start(kustomization, inputs, kustomization.name, root) for root in roots]
+                for kustomization, inputs, _ in buildable
             ]
             for affected in buildable:
                 yield self._compare(*affected, builds.pop(0))
@@ -155,8 +155,9 @@ class BuildProof:
             yield from (
                 (Entry(ref, field), f"{field} of {ref} changes too") for field in map(field_of, changed)
             )
-            for path in asked.unrenamed(after, self._for_parts) if is_whole and not changed else ():
-                yield Entry(ref, field_of(path)), f"{ref} keeps the old key in {field_of(path)}"
+            if is_whole and not changed:
+                for path in asked.unrenamed(after, self._for_parts):
+                    yield Entry(ref, field_of(path)), f"{ref} keeps the old key in {field_of(path)}"
 
 
 def _deviations(expected: list[Json], built: list[Json]) -> Iterator[tuple[Entry, str]]:

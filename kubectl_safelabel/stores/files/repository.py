@@ -87,17 +87,19 @@ class Repository:
         """Rehearse each affected file as a whole, together with its changes from earlier rehearsals."""
         self._rehearsed.update(dict.fromkeys(changes))
         touched = {self._file_of(change.ref) for change in changes}
-        for file, own in self._by_file(self._rehearsed).items():
+        for file, file_changes in self._by_file(self._rehearsed).items():
             if file in touched:
-                self._rehearse_file(file, own)
+                self._rehearse_file(file, file_changes)
 
     def prove(self, changes: list[ObjectChange]) -> Iterable[Proved]:
         rows = {
-            file: [row for change in own for row in change.pending]
-            for file, own in self._by_file(changes).items()
+            file: [row for change in file_changes for row in change.pending]
+            for file, file_changes in self._by_file(changes).items()
         }
         yield from left_behind(
-            self._skipped(), {file.path for file in self._loaded}, {f.path: own for f, own in rows.items()}
+            self._skipped(),
+            {file.path for file in self._loaded},
+            {f.path: file_rows for f, file_rows in rows.items()},
         )
         edited = {
             str(file.source.real_path): EditedFile(self._editable[file].new_bytes, rows[file])
@@ -123,12 +125,15 @@ class Repository:
             if (ref := Ref.of(body)).namespace in (None, namespaces[0]) or not namespaces[0]:
                 yield from placed(ref, self._folder.origin(ref)[1], found_in_object(body, query, cache.types))
         for config in self._configs.values():
-            known = (own.inline[0] if own.inline else own.path for own in config.key_fields.values())
+            known = (
+                key_field.inline[0] if key_field.inline else key_field.path
+                for key_field in config.key_fields.values()
+            )
             yield from placed(config.ref, config.item, outside(found_in(config.item.body, query), known))
         finder, loaded = InputFinder(self._folder.kustomizations), {file.path for file in self._loaded}
-        inputs = [finder.inputs(own) for own in self._folder.kustomizations.found]
-        secrets = {file for own in inputs for file in own.secrets}
-        embedded = [file for own in inputs for file in own.others]
+        inputs = [finder.inputs(kustomization) for kustomization in self._folder.kustomizations.found]
+        secrets = {file for build_inputs in inputs for file in build_inputs.secrets}
+        embedded = [file for build_inputs in inputs for file in build_inputs.others]
         for file in uneditable_files([*self._skipped(), *embedded], (), loaded | secrets):
             yield from mentions_in_text(file, query.key)
 
@@ -166,7 +171,11 @@ class Repository:
         if self._options.in_place and self._options.dry_run == "none":
             remove_abandoned_drafts({os.path.dirname(str(file.source.real_path)) for file in files})
         finder = InputFinder(self._folder.kustomizations)
-        configs = {path for own in self._folder.kustomizations.found for path in finder.inputs(own).configs}
+        configs = {
+            path
+            for kustomization in self._folder.kustomizations.found
+            for path in finder.inputs(kustomization).configs
+        }
         for file in files:
             with self._report.catching(Place(file.name)):
                 self._editable[file] = EditableFile(file, spans)
@@ -205,9 +214,10 @@ class Repository:
             target = TargetObject(ref, body, file=file.name).with_edits(request.intents, fields)
             yield target._replace(body=_with_null_keys(body, item.body, target.intents))
         # What a kustomization says holds for all that it builds, and not for a choice of objects.
-        for config in () if request.targets.picks_some else self._configs.values():
-            if (target := config.target(request)).intents:
-                yield target
+        if not request.targets.picks_some:
+            for config in self._configs.values():
+                if (target := config.target(request)).intents:
+                    yield target
 
     def _is_encrypted(self, target: TargetObject) -> bool:
         """Return True if SOPS has encrypted the target's file, and warn if the run would have changed it."""
@@ -271,7 +281,9 @@ class Repository:
             for intent in target.intents
         }
         moves = [intent for intent in request.intents if isinstance(intent, KeyMove)]
-        for ref, config in self._configs.items() if moves else ():
+        if not moves:
+            return
+        for ref, config in self._configs.items():
             for path, message in unedited_labels(config.body, moves, ()):
                 if (ref, field := field_of(path)) not in edited:
                     place = config.place_of(Entry(ref, field))
