@@ -63,8 +63,9 @@ def check_folder(
             for document in file.documents(_text_of(file)):
                 objects = [manifest for manifest in manifests_in(document) if is_object(manifest.body)]
                 count += check.add(document, objects) if conventions else len(objects)
-                for manifest in [] if is_patch else objects:
-                    folder.add_object(file, Manifest(kept(manifest.body), *manifest[1:]))
+                if not is_patch:
+                    for manifest in objects:
+                        folder.add_object(file, Manifest(kept(manifest.body), *manifest[1:]))
         except TemplateSyntaxError as error:
             templates.append(file)
             if count > earlier:
@@ -74,17 +75,18 @@ def check_folder(
                 Place(file.name)
             )
             ending = [unread[file]]
-        own = [*check.findings(), *ending]
-        skipped += [] if count > earlier or own else [file]
-        findings += map(_with_its_object, own) if file.name.endswith(BUILT) else own
+        file_findings = [*check.findings(), *ending]
+        skipped += [] if count > earlier or file_findings else [file]
+        findings += map(_with_its_object, file_findings) if file.name.endswith(BUILT) else file_findings
     return CheckedManifests(folder, findings, count, unread, skipped, templates)
 
 
 def check_build(build: Build, conventions: Conventions | None) -> CheckedManifests:
     """Check each built object, and place each finding in the source file that causes it."""
     check = FileCheck(Origin(), conventions or Conventions())
-    for document in build.documents if conventions else ():
-        check.add(document, list(manifests_in(document)))
+    if conventions:
+        for document in build.documents:
+            check.add(document, list(manifests_in(document)))
     findings = [
         _with_its_object(finding._replace(place=build.place_of(finding.entry) if finding.entry else NOWHERE))
         for finding in (*check.findings(), *narrowed_peers(build.objects, build.is_set_by_kustomization))
