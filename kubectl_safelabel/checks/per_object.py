@@ -80,8 +80,7 @@ def check_object(body: Json, origin: Origin) -> list[CheckFinding]:
     ]
     if not origin.is_patch:
         others += check_missing_selectors(body)
-        # Most objects have only plain maps, which cannot contradict themselves.
-        if not kind or any(_has_expressions(value) for _, _, value in fields):
+        if _may_have_expressions(body, kind, [value for _, _, value in fields]):
             others += check_contradictions(body, origin)
     if not kind:
         return [*findings, *_check_lookalikes(body, origin), *others]
@@ -96,9 +95,14 @@ def check_object(body: Json, origin: Origin) -> list[CheckFinding]:
     return [*findings, *_check_names(kind, body, origin), *others]
 
 
-def _has_expressions(selector: Any) -> bool:
-    """Return True if the selector is a list of requirements, or holds one."""
-    return isinstance(selector, list) or (isinstance(selector, dict) and "matchExpressions" in selector)
+def _may_have_expressions(body: Json, kind: Kind | None, selectors: list[Any]) -> bool:
+    """Return False if the object's selectors are all plain maps, which cannot contradict themselves."""
+    if not kind:  # Searching the text is several times quicker than finding an unknown kind's selectors.
+        return "matchExpressions" in repr(body)
+    return any(
+        isinstance(selector, list) or (isinstance(selector, dict) and "matchExpressions" in selector)
+        for selector in selectors
+    )
 
 
 def _check_overridden(body: Json) -> Iterator[CheckFinding]:
