@@ -5,13 +5,15 @@ RELEASE_URL ?=
 
 # The unit tests must take this percentage of the branches in each of the packages that need no server.
 UNIT_FLOOR := 85
+# They must also catch this percentage of the mutants.
+MUTANT_FLOOR := 85
 
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 # Only kubernetes.aio uses these, and the archives leave it out.
 UNUSED := aiohappyeyeballs aiohttp aiohttp-retry aiosignal async-timeout attrs frozenlist multidict propcache yarl
 
-.PHONY: demo unit unit-coverage test coverage faults lint bench dist krew-install lock venv clean
+.PHONY: demo unit unit-coverage test coverage faults mutate lint bench dist krew-install lock venv clean
 
 demo: $(READY)
 	@$(BIN)/python -m scripts.demo
@@ -38,6 +40,9 @@ coverage: $(READY) $(BIN)/uv
 
 faults:
 	FAULT_SEEDS=300 $(MAKE) test ARGS=tests/e2e/test_fault_seeds.py
+
+mutate: $(READY) $(BIN)/mutmut
+	$(BIN)/python -m scripts.mutate --floor $(MUTANT_FLOOR) $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check
@@ -73,6 +78,10 @@ $(BIN)/pip:
 
 $(BIN)/uv: | $(BIN)/pip
 	$(BIN)/pip install -qq 'uv>=0.13,<0.14'
+
+# scripts/mutate.py calls functions that mutmut may change in any minor release.
+$(BIN)/mutmut: | $(BIN)/pip
+	$(BIN)/pip install -qq 'mutmut>=3.10,<3.11'
 
 $(READY): setup.cfg pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install -qq --editable '.[dev]' --config-settings editable_mode=compat
