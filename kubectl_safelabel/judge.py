@@ -158,7 +158,7 @@ class _Round:
             misshapen.append(bodies[min(count, len(bodies) - 1)])
         yield from effects or ()
         for body in misshapen:
-            text = "some rules passed it over, because one of its fields has an unexpected shape"
+            text = "some rules passed it over, because it or an object beside it has an unexpected shape"
             yield Effect(
                 Severity.NOTE,
                 "not-checked",

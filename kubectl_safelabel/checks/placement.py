@@ -44,12 +44,13 @@ def _effect(selection: Selection, selector: Selector, neighbours: Neighbours) ->
     if why := next(filter(None, (empty_value_mismatch(selector, node) for node in nodes)), None):
         text, fix = f"{selection.field} matches nothing: {why}", "correct the selector or the labels"
         yield Effect(Severity.WARNING, "selects-nothing", entries, text, suggestion=fix)
-    # A DaemonSet for nodes that the cluster lacks is usual, and so is a workload that is scaled to zero.
+    # A DaemonSet for nodes that the cluster lacks is usual, and so is a workload that is switched off.
     elif (
         neighbours.is_cluster
         and nodes
         and selection.ref.kind != "DaemonSet"
         and dig(selection.body, "spec.replicas") != 0
+        and not dig(selection.body, "spec.suspend")
     ):
         text = "its pods fit no node, and no NodePool or MachineSet would make one"
         fix = "correct its node selector or affinity, unless a node group that is now empty has those labels"

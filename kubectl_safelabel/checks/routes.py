@@ -41,7 +41,7 @@ def _is_kept_out(namespace: str, gateway: Json, parent: Json, neighbours: Neighb
         if dig(parent, "sectionName") in (None, dig(listener, "name"))
         and dig(parent, "port") in (None, dig(listener, "port"))
     ]
-    sources = {dig(rule, "from") or "Same" for rule in allowed}
+    sources = {str(dig(rule, "from") or "Same") for rule in allowed}
     if (
         "Selector" not in sources
         or "All" in sources
