@@ -5,6 +5,16 @@ import shutil
 
 from kubectl_safelabel.core.report.errors import ReportedError
 
+# A kuberc file could add flags of its own, such as one that lets kustomize run plugins.
+NO_PREFERENCES = {"KUBERC": "off"}
+
+
+def find_kubectl(purpose: str) -> str:
+    """Return the path of kubectl or oc. `purpose` names the job in the error if there is neither."""
+    if program := shutil.which("kubectl") or shutil.which("oc"):
+        return program
+    raise ReportedError("no-kubectl", f"{purpose} needs kubectl or oc", "put either on the PATH")
+
 
 def run_kubectl(*arguments: str, stdin: bytes = b"", purpose: str) -> bytes:
     """Run kubectl or oc and return its standard output. `purpose` names the job in error messages.
@@ -13,12 +23,9 @@ def run_kubectl(*arguments: str, stdin: bytes = b"", purpose: str) -> bytes:
     """
     import subprocess  # Imported late, because most runs never call kubectl.
 
-    program = shutil.which("kubectl") or shutil.which("oc")
-    if not program:
-        raise ReportedError("no-kubectl", f"{purpose} needs kubectl or oc", "put either on the PATH")
+    program = find_kubectl(purpose)
     try:
-        # A kuberc file could add flags of its own, such as one that lets kustomize run plugins.
-        env = os.environ | {"KUBERC": "off"}
+        env = os.environ | NO_PREFERENCES
         done = subprocess.run([program, *arguments], input=stdin, capture_output=True, env=env)
     except OSError as error:
         raise ReportedError(

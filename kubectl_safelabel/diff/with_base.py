@@ -32,7 +32,7 @@ def diff_with_base(
     targets: Targets, base: str, conventions: Conventions, options: Options, report: Report
 ) -> ComparedObjects:
     """Compare each overlay, and the other files, with its version in the base."""
-    with Kustomize() as kustomize:
+    with Kustomize(may_fetch=bool(targets.kustomize)) as kustomize:
         earlier, later = base_and_new(targets, base, kustomize.scratch, report.skip)
         run = _BaseDiff(earlier, later, conventions, options, report)
         parts = list(later.parts_with(earlier))

@@ -12,7 +12,7 @@ from typing import IO, NamedTuple
 from kubectl_safelabel.core.plan.targets import Targets
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Finding, Place, Severity
-from kubectl_safelabel.kubectl import run_kubectl
+from kubectl_safelabel.core.text import without_login
 from kubectl_safelabel.manifests import limits
 
 STDIN = "<stdin>"
@@ -121,7 +121,7 @@ def file_source(path: str, limited: bool = True) -> Source:
         with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
             return _take(file, most)
 
-    return Source(STDIN, fetch, most) if path == "-" else Source(path, fetch, most, _real_path(path))
+    return Source(STDIN, fetch, most) if path == "-" else Source(path, fetch, most, real_path(path))
 
 
 def folders_above(path: str) -> Iterator[str]:
@@ -130,10 +130,12 @@ def folders_above(path: str) -> Iterator[str]:
         yield (path := folder)
 
 
-def _real_path(name: str) -> str:
+def real_path(name: str) -> str:
     """Return the path with symlinks resolved. Directories are cached, because many files share each."""
     folder, file = os.path.split(name if os.path.isabs(name) else os.path.join(os.getcwd(), name))
-    return os.path.realpath(name) if os.path.islink(name) else os.path.join(_real_folder(folder), file)
+    if file in ("", ".", "..") or os.path.islink(name):
+        return os.path.realpath(name)
+    return os.path.join(_real_folder(folder), file)
 
 
 _real_folder = functools.cache(os.path.realpath)
@@ -190,7 +192,9 @@ def _download(url: str, login: str) -> bytes:
 
 
 def _kustomize(folder: str) -> bytes:
-    return run_kubectl("kustomize", "--", folder, purpose=f"building {folder}")
+    from kubectl_safelabel.manifests.kustomize.running import run_kustomize
+
+    return run_kustomize(folder, without_login(folder) if "://" in folder else folder)
 
 
 def _take(stream: IO[bytes], most: int | None = limits.MAX_BYTES) -> bytes:

@@ -40,7 +40,7 @@ def check_targets(
 ) -> CheckedManifests:
     """Read and check what `-f` or `-k` names, and count the files that hold no manifest in the report."""
     if overlay := overlay_of(targets):
-        with Kustomize() as kustomize:
+        with Kustomize(may_fetch=True) as kustomize:
             return check_build(kustomize.start(*overlay).result(), conventions)
     checked = check_folder(manifest_files(targets, report.skip), conventions, kept)
     report.passed_over += (file.name for file in checked.skipped)

@@ -6,73 +6,100 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
 
 from kubectl_safelabel.core.document import Document, Manifest, Text
-from kubectl_safelabel.core.kinds.recognition import is_object, plain_ref
+from kubectl_safelabel.core.kinds.recognition import is_manifest, is_object, plain_ref
 from kubectl_safelabel.core.objects import Json, Ref, at, dig, labels_at, new_file_uid, texts_at
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Place
 from kubectl_safelabel.core.selection.key_fields import path_of_key
 from kubectl_safelabel.core.selection.pods import source_uid
-from kubectl_safelabel.kubectl import run_kubectl
 from kubectl_safelabel.manifests.kustomize.inputs import Inputs
 from kubectl_safelabel.manifests.kustomize.kustomizations import FILE_NAMES, Kustomization
+from kubectl_safelabel.manifests.kustomize.running import run_kustomize
 from kubectl_safelabel.manifests.parsing import documents, manifests_in
 from kubectl_safelabel.manifests.sources import file_source
+from kubectl_safelabel.programs import forbid_sockets
 
 _ORIGIN = "config.kubernetes.io/origin"
 _ORIGIN_PATH = re.compile(r"^(?:path|configuredIn): (.*)", re.M)
 
 
 class Kustomize:
-    """A runner of kustomize builds, several at a time, which has a temporary folder while it is open."""
+    """A runner of builds, several at a time, which has a temporary folder while it is open.
+
+    Unless `may_fetch` is set, nothing that runs in its `pool` can use the network.
+    """
+
+    def __init__(self, may_fetch: bool = False) -> None:
+        self._may_fetch = may_fetch
 
     def __enter__(self) -> "Kustomize":
-        self._folder, self._pool = (
-            tempfile.TemporaryDirectory(prefix="safelabel-"),
-            ThreadPoolExecutor(os.cpu_count()),
+        self._folder = tempfile.TemporaryDirectory(prefix="safelabel-")
+        self.pool = ThreadPoolExecutor(
+            os.cpu_count(), initializer=None if self._may_fetch else forbid_sockets
         )
         self.scratch = os.path.realpath(self._folder.name)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._pool.shutdown(cancel_futures=True)
+        self.pool.shutdown(cancel_futures=True)
         self._folder.cleanup()
 
     def start(
         self, kustomization: Kustomization, inputs: Inputs, name: str, root: str = ""
     ) -> "Future[Build]":
         """Start a build. `root` stands in for the file system's root, if the build is of a copy."""
-        return self._pool.submit(
-            lambda: Build(self._run(kustomization, name, root), inputs, self.scratch, root)
+        return self.pool.submit(
+            lambda: Build(self._run(kustomization, inputs, name, root), inputs, self.scratch, root)
         )
 
-    def _run(self, kustomization: Kustomization, name: str, root: str) -> str:
+    def _run(self, kustomization: Kustomization, inputs: Inputs, name: str, root: str) -> str:
         """Return what the kustomization builds, with each object's source file in an annotation.
 
         Only the top kustomization can ask for those annotations, so a temporary one wraps it.
         """
+        if inputs.faults:
+            raise inputs.faults[0]
+        for file in (*inputs.configs, *inputs.resources):
+            _check_aliases(text_of(root + file), os.path.relpath(file))
         wrapper = tempfile.mkdtemp(dir=self.scratch)
         settings = {
             "resources": [os.path.relpath(root + kustomization.folder, wrapper)],
             "buildMetadata": sorted({"originAnnotations", *texts_at(kustomization.data, "buildMetadata")}),
         }
-        with open(os.path.join(wrapper, FILE_NAMES[0]), "w") as file:
-            json.dump(settings, file)
-        try:
-            return run_kubectl("kustomize", "--", wrapper, purpose=f"building {name}").decode(
-                errors="replace"
-            )
-        except ReportedError as error:
-            if error.finding.code == "no-kubectl":
-                raise
-            # kustomize names each base on the way to the fault, and may then print a whole Secret.
-            cause = re.split(r"\{|\[map|map\[|\\n|`", error.finding.message.partition(" failed: ")[2])[0]
-            cause = re.sub(r".*(accumulation of path '.*?'|recursed merging from path '.*?'): ", "", cause)
-            cause = re.sub(rf"{re.escape(self.scratch)}/\w+", "", cause).rstrip(' :["')
-            raise ReportedError("kubectl-failed", f"{name} does not build: {cause[-300:]}") from None
+        with open(os.path.join(wrapper, FILE_NAMES[0]), "w") as settings_file:
+            json.dump(settings, settings_file)
+        # Flux lets a kustomization read above its folder. Each such file is known to be in the repository.
+        may_read_above = bool(inputs.above) and not self._may_fetch
+        return run_kustomize(wrapper, name, inputs.files, self._may_fetch, may_read_above).decode(
+            errors="replace"
+        )
+
+
+def _check_aliases(text: str, name: str) -> None:
+    """Raise if aliases in the text, or in a patch inside it, expand past our limit. kustomize has none."""
+
+    def inner_texts(value: Any) -> Iterator[str]:
+        members = value.values() if isinstance(value, dict) else value
+        if isinstance(value, dict | list):
+            yield from (text for member in members for text in inner_texts(member))
+        elif isinstance(value, str) and "*" in value:
+            yield value
+
+    if not (re.search(r"(?:^|[\s\[{,:n])&[^\s&]", text) and "*" in text):
+        return
+    try:
+        for document in documents(text, name):
+            if not (is_object(document.data) and is_manifest(document.data)):
+                for inner in inner_texts(document.data):
+                    _check_aliases(inner, name)
+    except ReportedError as error:
+        if error.finding.code == "too-large":
+            raise
 
 
 class Build:

@@ -17,6 +17,7 @@ class Kustomization(NamedTuple):
 
     file: str
     data: Json
+    fault: ReportedError | None = None  # Why the file cannot be parsed, in which case `data` is empty.
 
     @property
     def folder(self) -> str:
@@ -98,9 +99,8 @@ class Kustomizations:
     def in_folder(self, folder: str) -> Kustomization | None:
         """Return the folder's kustomization, if it has one. The first call reads and indexes it."""
         if folder not in self._by_folder:
-            files = (os.path.join(folder, name) for name in FILE_NAMES)
-            found = (Kustomization(file, data) for file in files for data in read_quietly(file))
-            kustomization = next((document for document in found if isinstance(document.data, dict)), None)
+            files = filter(os.path.isfile, (os.path.join(folder, name) for name in FILE_NAMES))
+            kustomization = next(map(_read_kustomization, files), None)
             self._by_folder[folder] = kustomization
             if kustomization:
                 self._patches.update(
@@ -109,6 +109,15 @@ class Kustomizations:
                 for path in kustomization.paths("resources", "bases", "components"):
                     self._including.setdefault(path, []).append(kustomization)
         return self._by_folder[folder]
+
+
+def _read_kustomization(file: str) -> Kustomization:
+    source = file_source(file)._replace(name=os.path.relpath(file))
+    try:
+        parsed = [document.data for document in documents(source.read(), source.name)]
+    except ReportedError as error:
+        return Kustomization(file, {}, error)
+    return Kustomization(file, next((data for data in parsed if isinstance(data, dict)), {}))
 
 
 def read_quietly(path: str) -> list[Any]:
