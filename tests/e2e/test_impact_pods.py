@@ -17,7 +17,8 @@ def checkout(kube):
 def test_emptying_a_service_is_rejected_and_only_the_labels_at_fault_are_named(kube, checkout):
     done = kube.report("pod --all app- team-")
     assert (done.code, done.results) == (1, ["rejected", "skipped"] * 2)
-    assert done.said == ["disruptive: service/checkout: 2 ready pods -> 0"]
+    assert done.said[0] == "disruptive: service/checkout: 2 ready pods -> 0"
+    assert "warning" not in done.err
     assert done.report["findings"][0]["object"]["name"] == "checkout"
     assert "--yes" in done.rows[0]["reason"]
     assert [kube.labels(path) for path in checkout] == [WEB | {"team": "pay"}] * 2

@@ -148,7 +148,7 @@ def test_one_value_moves_alone(shell):
         (
             {"commonLabels": {OLD: "ops"}, "resources": ["https://127.0.0.1:1/x"]},
             "-Rf .",
-            "is remote or missing",
+            "is remote",
         ),
     ],
     ids=["overlay-not-given", "new-key-taken", "shared-with-no-target", "remote-base"],

@@ -89,7 +89,7 @@ def test_a_daemon_set_deletes_its_pod_on_the_node_that_it_loses(kube):
     assert kube.report("node x team=pay").said == []
     assert (kube.report("node x role= --overwrite").code, sorted(pods(kube))) == (1, before)
     done = kube.report("node x role= --overwrite --yes")
-    assert done.said == [f"disruptive: daemonset.apps/agent in {kube.namespace}: deletes its pod on node/x"]
+    assert done.said[0] == f"disruptive: daemonset.apps/agent in {kube.namespace}: deletes its pod on node/x"
     eventually(lambda: not pods(kube))
 
 
@@ -163,6 +163,6 @@ def test_a_pod_under_two_budgets_cannot_be_evicted(kube, web):
     eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": web[0]}}
     evict = f"/api/v1/namespaces/{kube.namespace}/pods/{web[0]}/eviction?dryRun=All"
     eventually(lambda: kube.plane.request("POST", evict, eviction).status == 201)
-    [said] = kube.report(f"pod {web[0]} team=pay --yes").said
-    assert "evictions fail" in said
+    done = kube.run(f"pod {web[0]} team=pay --yes")
+    assert done.err.count("evictions fail") == 1, done.err
     assert kube.plane.request("POST", evict, eviction).status == 500

@@ -187,11 +187,14 @@ class Kube(Shell):
         return {item["metadata"]["name"]: item["metadata"].get("labels", {}) for item in items}
 
     def foresee(self, words):
-        """The findings of a server dry run, but for the usual notes on what is handed on."""
+        """The printed findings of a server dry run, but for the usual notes on what is handed on."""
         done = self.report(f"{words} --overwrite --dry-run=server")
         assert done.code == any(line.startswith("disruptive") for line in done.said), done.text
+        findings = zip(done.said, done.report["findings"], strict=True)
         return [
-            line for line, (_, code) in zip(done.said, done.findings, strict=True) if "handed-on" not in code
+            line
+            for line, found in findings
+            if "handed-on" not in found["code"] and found["message"] in done.err
         ]
 
     def clean_up(self):
