@@ -8,15 +8,21 @@ from kubectl_safelabel.core.labels.syntax import Rule
 from kubectl_safelabel.core.objects import Json, Path, Ref, field_of, labels_at
 from kubectl_safelabel.core.report.findings import Entry, Severity
 
+ALLOW = "safelabel/allow"
 # Matches {{ x }}, ${X}, $(X), $X, <x>, {x}, %X%, %s, __X__, @X@, and what SOPS has encrypted.
 _PLACEHOLDER = re.compile(
     r"\{[{%]|\$[{(A-Za-z_]|<[\w .:/-]+>|\{[\w.-]*\}|%\w+%|%[sd(]|__\w+__|@[A-Z_]+@|^ENC\["
 )
 
 
+def allowed_codes(body: Json) -> list[str]:
+    """Return the codes that the object's `safelabel/allow` annotation lists. A `#` starts a comment."""
+    codes = re.sub("#.*", "", str(labels_at(body, "metadata.annotations").get(ALLOW, "")))
+    return codes.replace(",", " ").split()
+
+
 def is_allowed_by(body: Json, code: str) -> bool:
-    """Return True if the object's `safelabel/allow` annotation lists this finding code."""
-    return code in re.split(r"[\s,]+", str(labels_at(body, "metadata.annotations").get("safelabel/allow")))
+    return code in allowed_codes(body)
 
 
 def has_placeholder(text: str) -> bool:

@@ -11,6 +11,7 @@ from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.key_sources import KeySource
 from kubectl_safelabel.core.plan.targets import LabelRequest
 from kubectl_safelabel.core.report.findings import Entry, Finding, Identity, Place, Severity
+from kubectl_safelabel.core.report.gates import Gates
 from kubectl_safelabel.core.report.report import Report, StepRun
 from kubectl_safelabel.manifests.kustomize.rewriting import Action
 from kubectl_safelabel.migrate.plan.leftovers import leftover_findings, repairs
@@ -70,7 +71,7 @@ class FileMigration:
         answered = {"immutable-selector"} if self._options.recreate else set()
         gates = self._options.gates._replace(allow=self._options.gates.allow | answered)
         objects = EditRun(targets, self.store, self._options._replace(gates=gates), report).run(confirm)
-        report.allow(answered)
+        report.mark(Gates(allow=frozenset(answered)).marked)
         for row in report.rows:
             row.step = step.number
         report.steps = [StepRun(step.number)]

@@ -105,4 +105,7 @@ class MigrationReader:
                 *(Mention(use.object, use.field, use.place) for use in self._store.other_uses(query)),
                 *self._store.mentions(query, cache, namespaces),
             ]
-        return self._mentions
+        allows = self._options.gates.allows
+        return [
+            found for found in self._mentions if not (found.object and allows("left-behind", found.object))
+        ]

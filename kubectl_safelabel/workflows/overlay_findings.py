@@ -22,11 +22,16 @@ class OverlayFindings:
             same: Hashable = finding
             if finding.entry:
                 entry = finding.entry._replace(object=built.as_written(finding.entry.object))
-                source = finding.severity, finding._replace(entry=entry).identity, finding.place.file
+                source = (
+                    finding.severity,
+                    finding.allowed,
+                    finding._replace(entry=entry).identity,
+                    finding.place.file,
+                )
                 repeats[source] += 1
                 same = source, repeats[source]
             _, overlays, causes = self._found.setdefault(same, (finding, [], set()))
-            overlays += filter(None, [overlay])
+            overlays += [overlay] if overlay and overlay not in overlays else []
             causes.update(rows)
 
     def __iter__(self) -> Iterator[tuple[Finding, set[Row]]]:

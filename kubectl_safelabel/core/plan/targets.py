@@ -28,6 +28,7 @@ class Targets(NamedTuple):
     exclude: tuple[str, ...] = ()
     recursive: bool = False
     kustomize: str | None = None
+    render: tuple[str, ...] = ()  # The commands that print the manifests.
     namespace: str | None = None
     all_namespaces: bool = False
     place: Place = NOWHERE  # The position of the batch line, if the targets come from a batch.
@@ -35,8 +36,8 @@ class Targets(NamedTuple):
 
     @property
     def in_files(self) -> bool:
-        """Return True if the objects come from -f or -k."""
-        return bool(self.files or self.kustomize)
+        """Return True if the objects come from -f, -k or --render."""
+        return bool(self.files or self.kustomize or self.render)
 
     @property
     def by_query(self) -> bool:

@@ -27,6 +27,7 @@ CODES = {
     "bad-manifest": _code("A document is not a Kubernetes object", ERROR),
     "bad-report": _code("A report or a record cannot be used", ERROR, WARNING),
     "bad-target": _code("A target contradicts a flag", ERROR),
+    "bad-waiver": _code("A safelabel/allow annotation names an unknown code", WARNING),
     "cannot-recreate": _code(
         "It is not safe to recreate a workload, or an earlier recreate was cut short", ERROR
     ),
@@ -52,6 +53,7 @@ CODES = {
     "passed-over": _code("A file is skipped, because it holds no manifest", NOTE),
     "recreated": _code("What follows from recreating a workload, or what could not be restored", WARNING),
     "refused": _code("The server refused a read", ERROR),
+    "render-failed": _code("A chart does not render, or a --render command gives no manifests", ERROR),
     "role-label": _code("Role labels are empty by design", NOTE),
     "server-warning": _code("The server sent a warning", WARNING),
     "stays-on-node": _code("A Node keeps a label that its Machine loses", NOTE),

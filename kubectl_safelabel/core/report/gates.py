@@ -1,8 +1,9 @@
 """The options that decide which findings stop a run."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from kubectl_safelabel.core.objects import Ref
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.report import Report
@@ -15,12 +16,26 @@ class Gates(NamedTuple):
     warnings_as_errors: bool = False
     fail_on: frozenset[str] = frozenset()
     allow: frozenset[str] = frozenset()
+    # Each code of an --allow CODE:TYPE/NAME, with a test for the object that it names.
+    waivers: tuple[tuple[str, Callable[[Ref], bool]], ...] = ()
+
+    def allows(self, code: str, *objects: Ref) -> bool:
+        """Return True if --allow names the code, for everything or for each of these objects."""
+        named = [is_named for waived, is_named in self.waivers if waived == code]
+        return code in self.allow or (
+            bool(objects) and all(any(test(ref) for test in named) for ref in objects)
+        )
+
+    def lets_pass(self, finding: Finding) -> bool:
+        return self.allows(finding.code, *filter(None, [finding.object]), *finding.others)
+
+    def marked(self, finding: Finding) -> Finding:
+        """Return the finding, marked as allowed if --allow covers it."""
+        return finding._replace(allowed=True) if self.lets_pass(finding) else finding
 
     def violation(self, findings: Iterable[Finding]) -> ReportedError | None:
         """Return the error that stops the run because of these findings, or None."""
-        counted = [
-            finding for finding in findings if not (finding.code in self.allow or finding.is_annotated)
-        ]
+        counted = [finding for finding in findings if not (self.lets_pass(finding) or finding.is_annotated)]
         if codes := sorted({finding.code for finding in counted} & self.fail_on):
             return ReportedError("fail-on", f"--fail-on is set for {listed(codes, len(codes))}")
         if self.warnings_as_errors and any(
@@ -36,7 +51,5 @@ class Gates(NamedTuple):
             report.stop.set()
 
     def needs_confirming(self, finding: Finding) -> bool:
-        """Return True if the finding is disruptive and its code is not allowed."""
-        return (
-            finding.severity is Severity.DISRUPTIVE or finding.asks_first
-        ) and finding.code not in self.allow
+        """Return True if the finding is disruptive and is not allowed."""
+        return (finding.severity is Severity.DISRUPTIVE or finding.asks_first) and not self.lets_pass(finding)

@@ -3,8 +3,9 @@
 import contextlib
 import threading
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import NamedTuple
 
 from kubectl_safelabel.core.objects import Ref
@@ -36,6 +37,14 @@ class DiffCounts(NamedTuple):
         return DiffCounts(*(count + more for count, more in zip(self, counts, strict=True)))
 
 
+class FileStatus(Enum):
+    """What `--diff --base` has made of a file that differs."""
+
+    JUDGED = "judged"
+    IRRELEVANT = "irrelevant"
+    NOT_CHECKED = "not-checked"
+
+
 class StepRun(NamedTuple):
     """One step of a migration. Only a step that wrote to a cluster has an ID and a record in the history."""
 
@@ -56,6 +65,7 @@ class Report:
     record: str | None = None  # The run's file in the history.
     finishes: str | None = None  # The record of the unfinished undo that this run continues.
     diff: DiffCounts | None = None  # It is set only by --diff.
+    files: dict[str, FileStatus] | None = None  # By path. It is set only by --diff --base, without --render.
     steps: list[StepRun] | None = None  # It is set only by --migrate.
     # The fields below steer the run, the output and the exit code, and are not saved.
     stop: threading.Event = field(default_factory=threading.Event)  # Once it is set, no new work starts.
@@ -90,9 +100,9 @@ class Report:
         run_id = other.run.id if other.run and other.record else None
         self.steps = [*(self.steps or ()), StepRun(step, run_id, other.record)]
 
-    def allow(self, codes: Container[str]) -> None:
-        """Mark the findings so far that have one of these codes as allowed."""
-        self._findings = {f._replace(allowed=True) if f.code in codes else f: None for f in self._findings}
+    def mark(self, marked: Callable[[Finding], Finding]) -> None:
+        """Replace each of the findings so far with what the function makes of it."""
+        self._findings = dict.fromkeys(map(marked, self._findings))
 
     def fail(self, error: ReportedError, place: Place = NOWHERE) -> None:
         """Add the error as a finding, at this place unless the error has a place of its own."""

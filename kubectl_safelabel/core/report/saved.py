@@ -10,7 +10,7 @@ from kubectl_safelabel.core.objects import FILE_UID_PREFIX, Json, Ref
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.old_formats import migrated_row
 from kubectl_safelabel.core.report.outcomes import KeyUses, Mention, Outcome, RunList, Use
-from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.core.report.report import FileStatus, Report
 from kubectl_safelabel.core.report.rows import (
     AS_ASKED,
     AlsoChanged,
@@ -53,6 +53,7 @@ def to_json(report: Report, outcome: Outcome | None = None) -> Json:
             diff=report.diff and report.diff._asdict(),
         ),
         **_given(steps=None if report.steps is None else [step._asdict() for step in report.steps]),
+        **({"files": _files(report.files)} if report.diff else {}),
         "results": [_row(row) for row in report.rows],
         "alsoChanged": [other._asdict() | {"object": _ref(other.object)} for other in report.also_changed],
         **_outcome(outcome),
@@ -79,6 +80,12 @@ def from_json(data: Json) -> Report:
 def _given(**fields: Any) -> Json:
     """Return the fields that are not None."""
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def _files(files: dict[str, FileStatus] | None) -> list[Json] | None:
+    return (
+        None if files is None else [{"path": path, "status": status.value} for path, status in files.items()]
+    )
 
 
 def _outcome(outcome: Outcome | None) -> Json:

@@ -129,7 +129,11 @@ def _of_metadata(live: Json, options: Options) -> Iterator[Objection]:
         reason = f"the finalizer {quoted(str(finalizers[0]))} could hold up its deletion, or act on it"
         yield Objection(reason, "remove that first, if its controller allows it")
     tool = deployer_of(live)
-    if tool and (tool != "Helm" or options.is_migration) and "owned-label" not in options.gates.allow:
+    if (
+        tool
+        and (tool != "Helm" or options.is_migration)
+        and not options.gates.allows("owned-label", Ref.of(live))
+    ):
         fix = (
             "change the chart, and pass its manifests to --recreate -f before the upgrade"
             if tool == "Helm"
