@@ -12,7 +12,7 @@ from kubectl_safelabel.impact.context import ImpactContext
 from kubectl_safelabel.impact.selector_edits import SelectorEdit, targets_of
 from kubectl_safelabel.impact.services import ready_counts
 
-_FIX = "ship it in steps, with --migrate"
+_FIX = "ship the pods' label first, and the selector in the next release"
 
 
 def rollout_gaps(context: Change) -> Iterator[Effect]:

@@ -13,6 +13,7 @@ from kubectl_safelabel.core.selection.comparing import SelectionPair, paired_sel
 from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.immutable import (
     can_be_recreated,
+    is_forced,
     is_held_by,
     is_immutable,
     is_recreated,
@@ -164,7 +165,9 @@ def immutable_fields(context: ImpactContext) -> Iterator[Effect]:
                 None not in (r.before, r.requested) for r in rows
             )
             suggestion = None
-            if can_be_recreated(diff.before) and not has_other_value:
+            if is_forced(diff.after):
+                text = f"{field} cannot change, so a forced apply deletes the workload with its pods"
+            elif can_be_recreated(diff.before) and not has_other_value:
                 text += ", which --recreate does around its running pods"
                 suggestion = context.options.rules.recreate_command
             causes = frozenset(Cause(row, row.key) for row in rows)

@@ -91,7 +91,8 @@ def _recreations(pods: NamespacePods, context: ImpactContext) -> Iterator[Effect
             workloads = listed(sorted({str(pod.ref) for pod in serving}))
             text = f"has no ready pod while {workloads} recreates its pods"
             yield Effect(
-                Severity.DISRUPTIVE,
+                # Any release takes such a workload down, so a manifest's labels are not to blame.
+                Severity.NOTE if context.options.is_diff else Severity.DISRUPTIVE,
                 ENDPOINTS.code,
                 [main_selector_entry(service)],
                 text,

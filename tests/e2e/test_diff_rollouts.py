@@ -52,5 +52,6 @@ def test_a_service_is_empty_exactly_when_predicted(kube, pods_before, pods, sele
         rolled_out(kube, path)
         eventually(lambda: 0 in counts["web"][since:] or not code)
         was_empty = 0 in counts["web"][since:]
+    severity = "note" if spec == RECREATE else "disruptive"  # Any release takes such a workload down.
     for done in predictions:
-        assert [own for severity, own in done.findings if severity == "disruptive"] == [code] * was_empty
+        assert [found for found in done.findings if found[0] == severity] == [(severity, code)] * was_empty

@@ -10,13 +10,10 @@ from kubectl_safelabel.core.selection.selections import selector_paths
 
 # Until a suspended Job first starts, a queue may still decide where it runs.
 _OPEN_WHILE_SUSPENDED = re.compile(r"spec\.template\.(metadata|spec\.(nodeSelector|affinity\.nodeAffinity))")
+FLUX_FORCE = "kustomize.toolkit.fluxcd.io/force"
 # With one of these annotations, the tool that applies the object deletes it and creates it again.
-_RECREATED = {
-    "helm.sh/hook": "",
-    "argocd.argoproj.io/hook": "",
-    "argocd.argoproj.io/sync-options": "Force=true",
-    "kustomize.toolkit.fluxcd.io/force": "(?i)enabled",
-}
+_HOOKS = {"helm.sh/hook": "", "argocd.argoproj.io/hook": ""}
+_FORCED = {"argocd.argoproj.io/sync-options": "Force=true", FLUX_FORCE: "(?i)enabled"}
 
 
 def is_immutable(body: Json, field: str) -> bool:
@@ -43,8 +40,17 @@ def is_held_by(schema: KindSchema, field: str) -> bool:
 
 
 def is_recreated(manifest: Json) -> bool:
-    """Return True if applying the manifest replaces the object, as it does for a Helm hook."""
+    """Return True if applying the manifest harmlessly replaces the object, as it does for a Helm hook."""
+    return _has_any(manifest, _HOOKS) or (is_forced(manifest) and not can_be_recreated(manifest))
+
+
+def is_forced(manifest: Json) -> bool:
+    """Return True if Flux or Argo CD deletes the object and creates it again when it cannot be changed."""
+    return _has_any(manifest, _FORCED)
+
+
+def _has_any(manifest: Json, patterns: dict[str, str]) -> bool:
     annotations = labels_at(manifest, "metadata.annotations")
     return any(
-        key in annotations and re.search(value, str(annotations[key])) for key, value in _RECREATED.items()
+        key in annotations and re.search(value, str(annotations[key])) for key, value in patterns.items()
     )
