@@ -1,6 +1,7 @@
 """Two versions of a set of manifests, made ready for the judge."""
 
 import os
+from collections.abc import Callable
 from typing import Protocol
 
 from kubectl_safelabel.core.objects import Json, Ref
@@ -28,7 +29,13 @@ class Manifests(Protocol):
 class ComparedManifests:
     """An earlier and a later version of some manifests, with their objects paired."""
 
-    def __init__(self, before: Manifests, after: Manifests, overlay: str = "") -> None:
+    def __init__(
+        self,
+        before: Manifests,
+        after: Manifests,
+        overlay: str = "",
+        is_never_applied: Callable[[Json], bool] = lambda _: False,
+    ) -> None:
         self.before, self.after, self.overlay = before, after, overlay
         self._files = {
             Ref.of(body).uid: side.file_of(body) for side in (before, after) for body in side.objects
@@ -36,7 +43,9 @@ class ComparedManifests:
         self.pairs, new, deleted = match_up(
             before.objects, after.objects, lambda body: self._files[Ref.of(body).uid]
         )
+        self.pairs = [(old, old if is_never_applied(young) else young) for old, young in self.pairs]
         self.comparison = compare(self.pairs, new, deleted)
+        self.later = [*(young for _, young in self.pairs), *new]
         self.earlier = [*(old for old, _ in self.pairs), *deleted]
 
     def fill(self, cache: ObjectCache) -> None:

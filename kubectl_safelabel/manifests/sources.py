@@ -19,6 +19,7 @@ STDIN = "<stdin>"
 BUILT = " (built)"  # This ends the name of a kustomization's output.
 
 _ENDINGS = (".json", ".yaml", ".yml")
+_BARE_NAME = "Kustomization"  # kustomize also reads a file of this name.
 _URL_TIMEOUT = 30
 _USUAL_BYTES = 2**16
 # Files that Windows saved, joined with `cat`, have a byte order mark where each one began.
@@ -150,12 +151,12 @@ def _folder_sources(folder: str, recursive: bool) -> Iterator[Source]:
     for entry in entries:
         if entry.is_dir(follow_symlinks=False):
             yield from _folder_sources(entry.path, recursive) if recursive else ()
-        elif entry.name.lower().endswith(_ENDINGS):
+        elif entry.name.lower().endswith(_ENDINGS) or (entry.name == _BARE_NAME):
             yield file_source(entry.path)._replace(why_skipped=_why_skipped(entry))
 
 
 def _why_skipped(entry: os.DirEntry[str]) -> str | None:
-    if not entry.name.endswith(_ENDINGS):
+    if not entry.name.endswith((*_ENDINGS, _BARE_NAME)):
         return "kubectl reads only endings in lowercase; to read it, name it with -f"
     # Reading a pipe would wait for ever. A broken link is read, which reports it.
     is_special = not entry.is_file() and os.path.exists(entry.path)
