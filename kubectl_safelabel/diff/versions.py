@@ -1,47 +1,87 @@
-"""Finding the two versions of the manifests that `--diff --base` compares."""
+"""Finding the two versions of the manifests that `--diff --base` compares, and the files that differ."""
 
+import contextlib
+import filecmp
 import glob
 import os
+import tempfile
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from kubectl_safelabel.core.plan.targets import Targets
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.text import listed, quoted
-from kubectl_safelabel.diff.git import export_revision
-from kubectl_safelabel.diff.parts import ManifestTree
+from kubectl_safelabel.diff import git
+from kubectl_safelabel.diff.changed_files import is_irrelevant
+from kubectl_safelabel.diff.charts import share_dependencies
+from kubectl_safelabel.diff.inputs import files_of
+from kubectl_safelabel.diff.rendering import rendered_files
+from kubectl_safelabel.diff.trees import ManifestTree
 from kubectl_safelabel.manifests.kustomize.overlays import overlay_of
-from kubectl_safelabel.manifests.manifest_file import ManifestFile, manifest_files
+from kubectl_safelabel.manifests.manifest_file import ManifestFile
 from kubectl_safelabel.manifests.sources import OnSkipped, is_excluded
 from kubectl_safelabel.manifests.work_tree import git_root
 
 
-def base_and_new(
-    targets: Targets, base: str, scratch: str, on_skipped: OnSkipped
-) -> tuple[ManifestTree, ManifestTree]:
-    """Return the manifests of the base, and those that `-f` or `-k` names. A revision is put in `scratch`."""
-    names = targets.files or (str(targets.kustomize),)
+class Versions(NamedTuple):
+    """The base, and the manifests that are compared with it."""
+
+    earlier: ManifestTree
+    later: ManifestTree
+    # The keys of the files that differ, or None if the two sides have no paths in common, as with a pipe.
+    changed: set[str] | None = None
+
+
+def base_and_new(targets: Targets, base: str, scratch: str, on_skipped: OnSkipped) -> Versions:
+    """Return the base's manifests, and those of `-f`, `-k` or `--render`. `scratch` takes a revision."""
+    names = targets.files or (targets.kustomize or os.curdir,)
     root = os.path.commonpath([os.path.abspath(name) for name in names])
     if base == "-" or os.path.exists(base):
         is_built = targets.kustomize and os.path.isdir(base)
-        earlier = targets._replace(files=() if is_built else (base,), kustomize=base if is_built else None)
-        return tree_of(earlier, os.path.abspath(base), _ignore), tree_of(targets, root, on_skipped)
+        of_base = targets._replace(
+            files=() if is_built else (base,), kustomize=base if is_built else None, render=()
+        )
+        earlier = _tree_of(of_base, os.path.abspath(base), _ignore, is_base=True)
+        are_folders = all(map(os.path.isdir, (base, *names))) and targets.files
+        return Versions(
+            earlier, _tree_of(targets, root, on_skipped), set(_differing(base, root)) if are_folders else None
+        )
     if any(name == "-" or "://" in name for name in names):
         message = f"--base {quoted(base)} is not a path, and standard input or a URL has no Git revision"
-        raise ReportedError(
-            "bad-base", message, "give --base a file, or a pipe such as <(helm get manifest NAME)"
-        )
+        raise ReportedError("bad-base", message, "give --base a file, or use --render in place of the pipe")
     if not (repository := git_root(root)):
         message = f"--base {quoted(base)} is not a path, and {listed(names)} is not inside one Git repository"
         raise ReportedError("bad-base", message, "give --base a file or a folder")
-    copy = os.path.join(scratch, "base")
-    export_revision(repository, base, copy)
-    return _at_revision(targets, base, repository, copy), tree_of(targets, repository, on_skipped)
+    copy, revision = os.path.join(scratch, "base"), git.find_revision(repository, base)
+    git.export_revision(repository, revision, copy)
+    changed = git.changed_paths(repository, revision, scratch).difference(
+        share_dependencies(repository, copy)
+    )
+    earlier = _at_revision(targets, base, repository, copy)
+    later = _tree_of(targets, repository, on_skipped, repository)
+    return Versions(earlier, later, None if targets.render else changed)
 
 
-def tree_of(targets: Targets, root: str, on_skipped: OnSkipped) -> ManifestTree:
-    """Return the manifests that `-f` or `-k` names."""
+def a_changed_file(base: str | None) -> str | None:
+    """Return a file that differs from the base or the last commits, to hold findings that have no file."""
+    root = git_root(os.getcwd())
+    for revision in filter(None, [base, "HEAD", "HEAD~"] if root else []):
+        with contextlib.suppress(ReportedError), tempfile.TemporaryDirectory(prefix="safelabel-") as scratch:
+            paths = git.changed_paths(str(root), git.find_revision(str(root), revision), scratch)
+            if files := sorted(filter(os.path.isfile, (os.path.join(str(root), path) for path in paths))):
+                return min(files, key=is_irrelevant)
+    return None
+
+
+def _tree_of(
+    targets: Targets, root: str, on_skipped: OnSkipped, repository: str | None = None, is_base: bool = False
+) -> ManifestTree:
+    if targets.render:
+        return ManifestTree(rendered_files(targets.render), root)
     if overlay := overlay_of(targets):
         return ManifestTree([], root, overlay.kustomization.folder)
-    return ManifestTree(list(manifest_files(targets, on_skipped)), root)
+    files = files_of(targets, on_skipped, may_be_empty=is_base)
+    return ManifestTree(files, root, repository=None if targets.kustomize else repository)
 
 
 def _at_revision(targets: Targets, revision: str, repository: str, copy: str) -> ManifestTree:
@@ -53,10 +93,10 @@ def _at_revision(targets: Targets, revision: str, repository: str, copy: str) ->
     def named(path: str) -> str:
         return f"{revision}:{in_work_tree(path)}"
 
-    paths = [
-        copy + os.path.abspath(name).removeprefix(repository)
-        for name in targets.files or [str(targets.kustomize)]
-    ]
+    names = targets.files or [targets.kustomize or os.curdir]
+    paths = [copy + os.path.abspath(name).removeprefix(repository) for name in names]
+    if targets.render:
+        return ManifestTree(rendered_files(targets.render, paths[0], f"{revision}:"), copy)
     if targets.kustomize and overlay_of(Targets(kustomize=paths[0])):
         return ManifestTree([], copy, paths[0], named)
     present = Targets(
@@ -65,10 +105,25 @@ def _at_revision(targets: Targets, revision: str, repository: str, copy: str) ->
     )
     files = [
         ManifestFile(file.source._replace(name=named(file.path)), file.path)
-        for file in manifest_files(present, _ignore)
+        for file in files_of(present, _ignore, may_be_empty=True)
         if not is_excluded(in_work_tree(file.path), targets)
     ]
-    return ManifestTree(files, copy, named=named)
+    return ManifestTree(files, copy, named=named, repository=copy)
+
+
+def _differing(*folders: str) -> Iterator[str]:
+    """Yield the path of each file that is not the same below two folders."""
+    paths = {
+        os.path.relpath(os.path.join(parent, name), folder)
+        for folder in folders
+        for parent, _, names in os.walk(folder)
+        if ".git" not in parent.split(os.sep)
+        for name in names
+    }
+    for path in paths:
+        old, new = (os.path.join(folder, path) for folder in folders)
+        if not (os.path.isfile(old) and os.path.isfile(new) and filecmp.cmp(old, new, shallow=False)):
+            yield path
 
 
 def _ignore(name: str, why: str | None) -> None:

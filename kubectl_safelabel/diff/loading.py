@@ -1,0 +1,214 @@
+"""Building, rendering or reading both versions of a part, and deciding whose fault it is if that fails."""
+
+import contextlib
+import os
+from concurrent.futures import Future
+from typing import NamedTuple
+
+from kubectl_safelabel.core.kinds.recognition import is_manifest
+from kubectl_safelabel.core.labels.query import Conventions
+from kubectl_safelabel.core.objects import Ref
+from kubectl_safelabel.core.plan.targets import Targets
+from kubectl_safelabel.core.report.errors import ReportedError
+from kubectl_safelabel.core.report.findings import Finding, Place, Severity
+from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.diff.changed_files import USE_RENDER, ChangedFiles
+from kubectl_safelabel.diff.charts import CannotBuild, Render
+from kubectl_safelabel.diff.findings import not_manifests
+from kubectl_safelabel.diff.parts import Part, Side
+from kubectl_safelabel.diff.rendering import documents_by_template, in_template, printed_by
+from kubectl_safelabel.diff.versions import Versions
+from kubectl_safelabel.manifests.folder import ManifestFolder
+from kubectl_safelabel.manifests.kustomize.build import Build, Kustomize, text_of
+from kubectl_safelabel.manifests.kustomize.overlays import Overlay
+from kubectl_safelabel.manifests.manifest_file import ManifestFile
+from kubectl_safelabel.workflows.manifest_checks import CheckedManifests, check_build, check_folder
+
+Started = Future[Build] | list[ManifestFile]
+
+
+class Loaded(NamedTuple):
+    """The objects of a part in the base and now, with what is wrong in each."""
+
+    part: Part
+    before: CheckedManifests
+    after: CheckedManifests
+    printed: ManifestFile | None = None  # The later version, if a program has printed it.
+
+    def in_source(self, finding: Finding) -> Finding:
+        """Return the finding, moved from a program's output to the chart's template if there is one."""
+        chart = self.part.new.chart.folder if isinstance(self.part.new, Render) else None
+        return in_template(finding, self.printed, chart) if self.printed else finding
+
+
+class Loader:
+    """A loader of parts, which builds several at a time and accounts for their changed files."""
+
+    def __init__(
+        self, versions: Versions, targets: Targets, kustomize: Kustomize, files: ChangedFiles, report: Report
+    ) -> None:
+        self._versions, self._targets, self._kustomize = versions, targets, kustomize
+        self._files, self._report = files, report
+
+    def changed(self, parts: list[Part], conventions: Conventions) -> dict[Part, Loaded]:
+        """Return the parts that can be compared. Each other part gets an error or a `not-checked` note."""
+        started = [(self._start(part.old), self._start(part.new, is_new=not part.old)) for part in parts]
+        loaded = {}
+        for part, (old, new) in zip(parts, started, strict=True):
+            try:
+                loaded[part] = self._both(part, old, new, conventions)
+            except CannotBuild as obstacle:
+                self._not_checked(part, obstacle.reason, obstacle.fix)
+            except ReportedError as error:
+                self._files.judged(part.changed)
+                self._report.fail(error)
+        return loaded
+
+    def unchanged(self, parts: list[Part]) -> dict[Part, Loaded]:
+        """Return those of the parts that build. The base has the same, so each is built once."""
+        loaded = {}
+        for part, started in [(part, self._start(part.new)) for part in parts]:
+            with contextlib.suppress(CannotBuild, ReportedError):
+                checked = _checked(started, None)._replace(findings=[])
+                loaded[part] = Loaded(part, checked, checked)
+        return loaded
+
+    def _start(self, side: Side, is_new: bool = False) -> Started:
+        if isinstance(side, Render):
+            return [
+                printed_by(
+                    side.name, self._kustomize.pool.submit(side.run, self._targets.namespace, is_new).result
+                )
+            ]
+        if isinstance(side, Overlay) and side.inputs.obstacles and not self._targets.kustomize:
+            reason = f"{side.name} is not built, because {side.inputs.obstacles[0]}"
+            refused: Future[Build] = Future()
+            refused.set_exception(CannotBuild(reason, "to build it anyway, name it with -k"))
+            return refused
+        return self._kustomize.start(*side) if isinstance(side, Overlay) else side
+
+    def _both(self, part: Part, old: Started, new: Started, conventions: Conventions) -> Loaded:
+        if (
+            isinstance(old, list)
+            and isinstance(new, list)
+            and not part.is_alone
+            and self._versions.changed is not None
+        ):
+            return self._folder(part, old, new, conventions)
+        try:
+            before = _whole(old, conventions)
+        except (ReportedError, OSError) as error:
+            if self._versions.changed is None and self._targets.render:
+                self._later(
+                    part, new, conventions
+                )  # A command that fails now fails the run, whatever it did before.
+            cause = error.finding.message if isinstance(error, ReportedError) else "its folder is missing"
+            raise CannotBuild(f"the base was broken already: {cause}") from None
+        after = self._later(part, new, conventions)
+        self._report.passed_over += (file.name for file in after.skipped)
+        self._report.add(
+            _empty_base(file) for file in before.skipped if not (part.is_alone or os.path.isfile(file.path))
+        )
+        printed = (
+            new[0] if isinstance(new, list) and len(new) == 1 and not os.path.isfile(new[0].path) else None
+        )
+        if isinstance(part.new or part.old, Render):
+            self._account_for_chart(part, old, new)
+        else:
+            self._files.judged(part.changed - {file.key for file in after.skipped})
+            self._files.unless_judged(
+                (file.key for file in after.skipped), "it holds no manifest", USE_RENDER
+            )
+            self._files.not_checked((file.key for file in after.templates), "it is a template", USE_RENDER)
+        return Loaded(part, before, after, printed)
+
+    def _later(self, part: Part, new: Started, conventions: Conventions) -> CheckedManifests:
+        try:
+            after = _whole(new, conventions)
+        except ReportedError as error:
+            if isinstance(new, list) and isinstance(part.new, Render):
+                error.finding = in_template(error.finding, new[0], part.new.chart.folder)
+            raise
+        if self._targets.render and (fault := not_manifests(after, part.name)):
+            raise fault
+        return after
+
+    def _folder(
+        self, part: Part, old: list[ManifestFile], new: list[ManifestFile], conventions: Conventions
+    ) -> Loaded:
+        """Return a folder's objects. A file that cannot be read on either side is left out on both."""
+        before, after = check_folder(old, conventions), check_folder(new, conventions)
+        self._report.passed_over += (file.name for file in after.skipped)
+        with_objects = {key for side in (before, after) for key in self._keys_with_objects(side)}
+        broken = {
+            file.key: f"the base was broken already: {error.message}" for file, error in before.unread.items()
+        }
+        for file, error in after.unread.items():
+            is_manifest_file = (
+                file.key in with_objects or error.code != "syntax" or "apiVersion" in text_of(file.path)
+            )
+            if file.key not in broken and is_manifest_file:
+                self._report.add([error])
+                self._files.judged({file.key} & part.changed)
+        templates = {file.key for side in (before, after) for file in side.templates} & part.changed
+        self._files.judged(with_objects & part.changed)
+        self._files.not_checked(templates, "it is a template", USE_RENDER)
+        for key in broken.keys() & part.changed:
+            self._files.not_checked([key], broken[key])
+        if left_out := {*broken, *templates, *(file.key for file in after.unread)}:
+            before, after = (
+                check_folder([file for file in side if file.key not in left_out], conventions)
+                for side in (old, new)
+            )
+        return Loaded(part, before, after)
+
+    def _keys_with_objects(self, checked: CheckedManifests) -> set[str]:
+        folder, later = checked.manifests, self._versions.later
+        assert isinstance(folder, ManifestFolder)
+        files = {folder.origin(Ref.of(body))[0] for body in folder.objects if is_manifest(body)}
+        return {key for file in files for key in later.keys(os.path.join(later.root, file.key))}
+
+    def _account_for_chart(self, part: Part, old: Started, new: Started) -> None:
+        """Count a chart's file as judged only if its change shows in the render."""
+        before, after = (
+            documents_by_template(side[0].source.read()) if isinstance(side, list) and side else {}
+            for side in (old, new)
+        )
+        for key in part.changed:
+            template = os.path.relpath(key, part.key).replace(os.sep, "/")
+            prints_objects = "templates/" in template and not os.path.basename(template).startswith("_")
+            if before.get(template) != after.get(template) if prints_objects else before != after:
+                self._files.judged([key])
+        reason = "it makes no difference with the chart's default values, or with those in ci/"
+        self._files.unless_judged(part.changed, reason, "to judge it with other values, use --render")
+
+    def _not_checked(self, part: Part, reason: str, fix: str | None) -> None:
+        if isinstance(part.new or part.old, Render):
+            self._files.unless_judged(part.changed, reason, fix)
+        elif part.changed:
+            self._files.not_checked(part.changed, reason, fix)
+        elif self._versions.changed is None or self._targets.kustomize:
+            self._report.add(
+                [Finding(Severity.NOTE, "not-checked", f"{part.name} was not compared: {reason}", fix)]
+            )
+
+
+def _checked(started: Started, conventions: Conventions | None) -> CheckedManifests:
+    if isinstance(started, list):
+        return check_folder(started, conventions)
+    return check_build(started.result(), conventions)
+
+
+def _whole(started: Started, conventions: Conventions) -> CheckedManifests:
+    """Return the checked manifests, or raise the first error that keeps some of them from being read."""
+    if isinstance(started, list) and len(started) == 1 and not started[0].path:
+        started[0].source.fetch()  # An error of the program that prints them is about no file.
+    checked = _checked(started, conventions)
+    for finding in checked.unread.values():
+        raise ReportedError(finding.code, finding.message, finding.suggestion, finding.place)
+    return checked
+
+
+def _empty_base(pipe: ManifestFile) -> Finding:
+    message, fix = "the base is empty, so every object counts as new", "see whether its command failed"
+    return Finding(Severity.WARNING, "bad-base", message, fix, place=Place(pipe.name))
