@@ -1,0 +1,178 @@
+"""Rendering a local chart with helm, and saying why that fails without quoting helm or the chart's values."""
+
+import functools
+import glob
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kubectl_safelabel.core.objects import dig
+from kubectl_safelabel.core.report.errors import ReportedError
+from kubectl_safelabel.core.report.findings import Place
+from kubectl_safelabel.core.text import shell_word
+from kubectl_safelabel.diff import git
+from kubectl_safelabel.manifests.kustomize.build import text_of
+from kubectl_safelabel.manifests.kustomize.kustomizations import read_quietly
+from kubectl_safelabel.manifests.work_tree import is_inside
+from kubectl_safelabel.programs import OFFLINE, Ran, run_limited
+
+# The paths in a chart that helm reads for every render.
+_ALWAYS_READ = re.compile(
+    r"(charts/[^/]+/)*((Chart|requirements)\.(yaml|lock)|values\.(yaml|schema\.json)|\.helmignore"
+    r"|templates/(?!NOTES\.txt$).*|charts/[^/]+\.tgz)"
+)
+# What helm says, and what the plugin says instead. These are no fault of the chart.
+_OBSTACLES = {
+    r"missing in charts/": ("its dependencies are missing", "run helm dependency build first"),
+    r"library charts": ("it is a library chart", "pass a chart that uses it to --render"),
+    r"failing loading \W*http|failed to load \W*http": ("its schema is remote", "render it with --render"),
+}
+_NEEDS_VALUES = "a template calls required or fail"
+_FAULTS = {
+    r"YAML parse error|cannot unmarshal": "a template does not give valid YAML",
+    r"cannot load (values|Chart)|failed to parse|chart\.metadata": "Chart.yaml or a values file is malformed",
+    r"parse error": "a template does not parse",
+    r"execution error": _NEEDS_VALUES,
+    r"schema": "its values do not fit its schema",
+    r"nil pointer|evaluate field|error calling|wrong type": "a template reads a missing or unfit value",
+}
+
+
+class CannotBuild(Exception):
+    """Some manifests cannot be built or rendered here, through no fault of a change."""
+
+    def __init__(self, reason: str, fix: str | None = None) -> None:
+        self.reason, self.fix = reason, fix
+
+
+class Chart:
+    """A chart's folder, in the work tree or in a copy of the base."""
+
+    def __init__(self, folder: str, name: str, repository: str | None) -> None:
+        self.folder, self.name, self._repository = folder, name, repository
+        self.leads_out = False
+        self.files = list(self._files_below(folder, set()))
+
+    @property
+    def test_values(self) -> list[str]:
+        """Return the path from the chart of each values file that chart-testing would install it with."""
+        return sorted(glob.glob("ci/*-values.yaml", root_dir=self.folder))
+
+    def always_reads(self, file: str) -> bool:
+        return bool(_ALWAYS_READ.fullmatch(self.within(file)))
+
+    def may_embed(self, file: str) -> bool:
+        """Return True if a template that reads `.Files` mentions the file, or its folder in the chart."""
+        return self.within(file).partition("/")[0] in self._templates_with_files
+
+    def within(self, file: str) -> str:
+        """Return the path from the chart's folder of one of its files."""
+        return file[len(self.folder) + 1 :].replace(os.sep, "/")
+
+    @functools.cached_property
+    def _templates_with_files(self) -> str:
+        texts = (
+            text_of(file) for file in self.files if "templates/" in self.within(file) and not self.leads_out
+        )
+        return "\n".join(line for text in texts for line in text.splitlines() if ".Files" in line)
+
+    def _files_below(self, folder: str, seen: set[str]) -> Iterator[str]:
+        """Yield the files below a folder. As helm does, follow links."""
+        if (real := os.path.realpath(folder)) in seen:
+            return
+        for entry in os.scandir(folder):
+            if self._repository and entry.is_symlink() and not is_inside(entry.path, self._repository):
+                self.leads_out = True
+                yield entry.path
+            elif not entry.is_dir():
+                yield entry.path
+            elif entry.name != ".git":
+                yield from self._files_below(entry.path, seen | {real})
+
+
+class Render(NamedTuple):
+    """A chart with its default values, or with one more values file."""
+
+    chart: Chart
+    values: str | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.chart.name} with {self.values}" if self.values else self.chart.name
+
+    @property
+    def files(self) -> list[str]:
+        """Return the files that the render may read."""
+        chart = self.chart
+        return [
+            file
+            for file in chart.files
+            if chart.always_reads(file) or chart.within(file) == self.values or chart.may_embed(file)
+        ]
+
+    def run(self, namespace: str | None, is_new: bool) -> bytes:
+        """Return what helm renders. A new chart may be meant to need values, so that is no fault in it."""
+        if self.chart.leads_out:
+            raise CannotBuild(
+                f"{self.name} is not rendered, because a link in it leads out of the repository"
+            )
+        if not (helm := shutil.which("helm")):
+            raise CannotBuild(f"{self.name} is not rendered, because helm is missing", "put helm on the PATH")
+        flags = [f"--values={self.values}"] if self.values else []
+        flags += [f"--namespace={namespace}"] if namespace else []
+        ran = run_limited(
+            [helm, "template", *flags, "."], OFFLINE | {"KUBECONFIG": os.devnull}, self.chart.folder
+        )
+        if not (ran.code or ran.exceeded):
+            return ran.output
+        for pattern, (cause, fix) in _OBSTACLES.items():
+            if re.search(pattern, ran.errors):
+                raise CannotBuild(f"{self.name} is not rendered, because {cause}", fix)
+        known = (cause for pattern, cause in _FAULTS.items() if re.search(pattern, ran.errors))
+        cause = ran.exceeded or next(known, "helm refuses it")
+        if is_new and cause == _NEEDS_VALUES:
+            raise CannotBuild(f"{self.name} needs more values", "put them in a file ci/NAME-values.yaml")
+        command = f"helm template {shell_word(self.chart.name)}"
+        fix = f"for helm's own message, which may quote secrets, run {command}"
+        raise ReportedError("render-failed", f"{self.name} does not render: {cause}", fix, self._place(ran))
+
+    def _place(self, ran: Ran) -> Place:
+        """Return the last of the chart's templates that helm's error names, or else Chart.yaml."""
+        for name, line in reversed(
+            re.findall(r"[\w.-]+/((?:charts|templates)/[\w./-]+)(?::(\d{1,6}))?", ran.errors)
+        ):
+            if (file := os.path.join(self.chart.folder, name)) in self.chart.files:
+                return Place(os.path.relpath(file), int(line) if line else None)
+        return Place(os.path.relpath(os.path.join(self.chart.folder, "Chart.yaml")))
+
+
+def share_dependencies(repository: str, copy: str) -> list[str]:
+    """Copy what `helm dependency build` has fetched into the base, for each chart that needs the same there.
+
+    Return the path from the repository of each archive.
+    """
+    archives = git.files_matching(repository, "*charts/*.tgz", "--others")
+    for archive in archives:
+        later, earlier = (
+            os.path.dirname(os.path.dirname(os.path.join(top, archive))) for top in (repository, copy)
+        )
+        target = os.path.join(copy, archive)
+        is_safe = is_inside(target, copy) and is_inside(os.path.join(repository, archive), repository)
+        if is_safe and _has_same_dependencies(earlier, later):
+            os.makedirs(os.path.dirname(target), exist_ok=True)
+            shutil.copyfile(os.path.join(repository, archive), target)
+    return archives
+
+
+def _has_same_dependencies(*charts: str) -> bool:
+    wanted = [
+        [
+            dig(data, "dependencies")
+            for name in ("Chart", "requirements")
+            for data in read_quietly(f"{chart}/{name}.yaml")
+        ]
+        for chart in charts
+    ]
+    return bool(wanted[0]) and wanted[0] == wanted[1]

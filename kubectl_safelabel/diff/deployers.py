@@ -1,0 +1,72 @@
+"""What Helm, Flux and Argo CD do with a manifest, beyond applying it as it is written."""
+
+from kubectl_safelabel.core.kinds.known_kinds import KINDS
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig, labels_at, replaced, type_in
+from kubectl_safelabel.core.selection.immutable import FLUX_FORCE
+
+FLUX_KUSTOMIZATION = "Kustomization.kustomize.toolkit.fluxcd.io"
+# A controller turns each of these into more objects, from sources that the plugin does not read.
+_DESCRIBING_TYPES = {
+    *("Application.argoproj.io", "ApplicationSet.argoproj.io", "Template.template.openshift.io"),
+    *("Object.kubernetes.crossplane.io", "Release.helm.crossplane.io", "App.kappctrl.k14s.io"),
+}
+_DESCRIBING_GROUPS = {
+    *(f"{tool}.toolkit.fluxcd.io" for tool in ("helm", "kustomize", "source")),
+    *("helm.fluxcd.io", "fluxcd.controlplane.io", "helm.cattle.io", "fleet.cattle.io", "skaffold"),
+}
+# In these fields, such objects name the ConfigMaps and Secrets that hold more of their settings.
+SETTINGS_FIELDS = ("valuesFrom", "substituteFrom")
+# With one of these annotations, an object that exists is never changed.
+_NEVER_APPLIED = {
+    "kustomize.toolkit.fluxcd.io/ssa": ("ifnotpresent", "ignore"),
+    "kustomize.toolkit.fluxcd.io/reconcile": ("disabled",),
+    "argocd.argoproj.io/hook": ("skip",),
+}
+_FLUX_OWNERS = {
+    "kustomize.toolkit.fluxcd.io": ("v1", "Kustomization"),
+    "helm.toolkit.fluxcd.io": ("v2", "HelmRelease"),
+}
+BY_HELM: Json = {"spec": {"commonMetadata": {"labels": {"app.kubernetes.io/managed-by": "Helm"}}}}
+
+
+def describes_objects(body: Json) -> bool:
+    """Return True for an object, such as a HelmRelease, that stands for more objects."""
+    return type_in(body) in _DESCRIBING_TYPES or Ref.of(body).group in _DESCRIBING_GROUPS
+
+
+def is_never_applied(manifest: Json) -> bool:
+    annotations = labels_at(manifest, "metadata.annotations")
+    return any(str(annotations.get(key)).lower() in values for key, values in _NEVER_APPLIED.items())
+
+
+def flux_owner(live: Json) -> Json | None:
+    """Return the type and name of the Flux Kustomization or HelmRelease that has applied an object."""
+    labels = labels_at(live)
+    for group, (version, kind) in _FLUX_OWNERS.items():
+        if (name := labels.get(f"{group}/name")) and (namespace := labels.get(f"{group}/namespace")):
+            return {
+                "apiVersion": f"{group}/{version}",
+                "kind": kind,
+                "metadata": {"name": name, "namespace": namespace},
+            }
+    return None
+
+
+def as_applied_by(owner: Json | None, manifest: Json) -> Json:
+    """Return a manifest with the labels that its owner adds, and marked if its owner applies it by force."""
+    if labels := labels_at(owner or {}, "spec.commonMetadata.labels"):
+        manifest = replaced(
+            manifest, OWN_LABELS, labels_at(manifest) | {key: str(value) for key, value in labels.items()}
+        )
+    if dig(owner, "spec.force") is True:
+        annotations = labels_at(manifest, "metadata.annotations") | {FLUX_FORCE: "enabled"}
+        manifest = replaced(manifest, "metadata.annotations", annotations)
+    return manifest
+
+
+def in_namespace(namespace: str | None, manifest: Json) -> Json:
+    """Return a manifest with the namespace that it is applied to, unless it has one or needs none."""
+    kind = KINDS.get(type_in(manifest))
+    if not namespace or dig(manifest, "metadata.namespace") or (kind and not kind.namespaced):
+        return manifest
+    return replaced(manifest, "metadata.namespace", namespace)
