@@ -1,5 +1,6 @@
 """Turning parsed flags into a validated `Command`."""
 
+import functools
 import os
 from argparse import Namespace
 from enum import Enum
@@ -7,9 +8,11 @@ from typing import NamedTuple
 
 from kubectl_safelabel.cli.flags import BARE
 from kubectl_safelabel.cli.usage import check_together, flags_without_effect
+from kubectl_safelabel.core.kinds.known_kinds import is_called
 from kubectl_safelabel.core.labels.edits import Edit, Problem
 from kubectl_safelabel.core.labels.key_moves import Intent, parse_key_move, parse_migration
 from kubectl_safelabel.core.labels.query import Conventions, Query, parse_query
+from kubectl_safelabel.core.objects import Ref
 from kubectl_safelabel.core.options import (
     DEFAULT_CONCURRENCY,
     DEFAULT_FIELD_MANAGER,
@@ -19,6 +22,7 @@ from kubectl_safelabel.core.options import (
 )
 from kubectl_safelabel.core.plan.edit_rules import EditRules
 from kubectl_safelabel.core.plan.targets import LabelRequest, Targets, parse_request
+from kubectl_safelabel.core.report.codes import CODES
 from kubectl_safelabel.core.report.errors import UsageError
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.gates import Gates
@@ -214,6 +218,7 @@ def to_targets(flags: Namespace) -> Targets:
         exclude=tuple(flags.exclude or ()),
         recursive=flags.recursive,
         kustomize=flags.kustomize,
+        render=tuple(flags.render or ()),
         namespace=flags.namespace or None,
         all_namespaces=flags.all_namespaces,
     )
@@ -283,7 +288,7 @@ def _command_line(flags: Namespace, *words: str) -> str:
 
 def _recreate_command(flags: Namespace) -> str | None:
     """Return the command that runs --recreate on the same objects as this migration or diff of a cluster."""
-    if flags.in_place or flags.base or not (flags.migrate or flags.diff):
+    if flags.in_place or flags.base or flags.render or not (flags.migrate or flags.diff):
         return None
     migration = ["--migrate", flags.migrate, *flags.words] if flags.migrate else []
     targets = to_targets(flags).as_flags()
@@ -309,7 +314,13 @@ def _gates(flags: Namespace) -> Gates:
     )
     if both := fail_on & allow:
         raise UsageError(f"--fail-on and --allow both name {min(both)}: keep one")
-    return Gates(flags.warnings_as_errors, fail_on, allow)
+    for_one = [waiver.split(":", 1) for waiver in sorted(allow) if ":" in waiver]
+    waivers = tuple((code, functools.partial(_is_named, *target.split("/"))) for code, target in for_one)
+    return Gates(flags.warnings_as_errors, fail_on, frozenset(allow & CODES.keys()), waivers)
+
+
+def _is_named(type_: str, name: str, ref: Ref) -> bool:
+    return ref.name == name and is_called(type_, ref.type)
 
 
 def _connection(flags: Namespace) -> Connection:

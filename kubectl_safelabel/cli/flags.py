@@ -154,7 +154,16 @@ GROUPS = {
             "base",
             "",
             "PATH|REVISION",
-            "With --diff, compare with these manifests, or with this Git revision, instead of the cluster.",
+            "With --diff, compare with these manifests, or with this Git revision, instead of the cluster."
+            " origin/main... is where this branch left main.",
+        ),
+        Flag(
+            "render",
+            "",
+            "COMMAND",
+            "With --diff, take the manifests from what this shell command prints, instead of -f. With a"
+            " revision as --base, it runs there too.",
+            repeats=True,
         ),
         Flag(
             "require",
@@ -195,9 +204,9 @@ GROUPS = {
         Flag(
             "allow",
             "",
-            "CODE[,CODE]",
+            "CODE[:TYPE/NAME]",
             "Let findings with these codes pass without a question, and without failing a --check or a"
-            " --diff.",
+            " --diff. With an object, allow the code for that object alone. Takes a list, with commas.",
             repeats=True,
         ),
         switch("warnings-as-errors", "", "Stop before writing if there is a warning."),

@@ -136,7 +136,7 @@ class Modes:
         """Run a workflow that only finds faults, and let the gates decide which of them fail the run."""
         with self._report.catching():
             outcome = workflow()
-        self._report.allow(self._options.gates.allow)
+        self._report.mark(self._options.gates.marked)
         self._options.gates.enforce(self._report)
         return outcome
 

@@ -73,7 +73,7 @@ def detached_values(argv: Sequence[str]) -> dict[str, str]:
 
 
 def without_secrets(argv: Sequence[str]) -> str:
-    """Return the command line for saving, without --token, --reason or the logins in URLs.
+    """Return the command line for saving, without --token, --reason, --render or the logins in URLs.
 
     Each flag is first normalized to one spelling, so that no other spelling can let a secret through.
     """
@@ -85,7 +85,7 @@ def _as_kept(flag: Flag | None, value: str) -> list[str]:
     """Return the words to save for one flag or positional argument."""
     if not flag:
         return [value]
-    if flag.name in ("reason", "token"):
+    if flag.name in ("reason", "token", "render"):
         return []
     if flag.name == "server" or "://" in value:
         value = ",".join(map(without_login, re.split(r",(?=\w+://)", value)))
@@ -184,6 +184,14 @@ def _codes(text: str) -> list[str]:
     return text.split(",")
 
 
+def _waivers(text: str) -> list[str]:
+    for code, colon, target in (waiver.partition(":") for waiver in text.split(",")):
+        _codes(code)
+        if colon and not re.fullmatch(r"[\w.-]+/[^/]+", target):
+            raise _expected("CODE or CODE:TYPE/NAME", code + colon + target)
+    return text.split(",")
+
+
 def _resource_version(text: str) -> str:
     if not text.strip("0 "):  # The server would treat "" or "0" as "any version".
         raise _expected("the object's metadata.resourceVersion", text)
@@ -191,7 +199,7 @@ def _resource_version(text: str) -> str:
 
 
 _CONVERTERS: dict[str, Callable[[str], object]] = {
-    "allow": _codes,
+    "allow": _waivers,
     "fail-on": _codes,
     "concurrency": _number(1, _MAX_CONCURRENCY),
     "dry-run": _dry_run,

@@ -81,7 +81,7 @@ def for_the_screen(findings: Iterable[Finding], command: Command, rows: Sequence
             continue
         if not (finding.brief and command.mode.edits) or finding.code in options.gates.fail_on:
             yield finding
-        elif quiet or finding.code in options.gates.allow:
+        elif quiet or options.gates.lets_pass(finding):
             continue
         elif options.verbosity:
             yield finding
@@ -131,6 +131,11 @@ def _print_for_pull_request(run: FinishedRun, out: Stream, err: Stream) -> None:
 
     print_table(run.report, err, run.command.view.table)
     findings = [finding for finding in run.report.findings if not finding.is_annotated]
+    if run.command.mode is Mode.DIFF and not all(in_repository(found.place.file or "") for found in findings):
+        from kubectl_safelabel.diff.versions import a_changed_file
+
+        if file := a_changed_file(run.command.file):
+            findings = [pull_requests.placed(finding, file, in_repository) for finding in findings]
     if run.command.view.format is Format.SARIF:
         out.line(as_json(pull_requests.sarif(findings, in_repository)))
     else:

@@ -22,6 +22,7 @@ _CLASHES = {
     **dict.fromkeys(_TARGETS, ("batch", "apply", "history")),
     **dict.fromkeys(("all", "selector", "field-selector"), ("batch", "apply", "history", "uses")),
     "namespace": ("apply",),
+    "render": ("filename", "kustomize", "recursive"),
 }
 # Each flag on the left needs the one on the right.
 _NEEDS = {
@@ -29,6 +30,7 @@ _NEEDS = {
     "exclude": "filename",
     "files": "check",
     "base": "diff",
+    "render": "diff",
 }
 
 _WRITING = (
@@ -62,7 +64,7 @@ _WITHOUT_EFFECT = {
         "no-preflight",
         "timeout",
     ),
-    ("base",): (*_CLUSTER, "namespace"),
+    ("base",): _CLUSTER,
     ("uses",): _WRITING,
     ("history",): (*_WRITING, *_GATES),
     ("check", "filename"): (*_CLUSTER, *_NAMESPACES),
@@ -111,7 +113,11 @@ def check_together(flags: Namespace, given: set[str]) -> None:
             checks and for_parts and not has_rules,
             "--check and --diff take --for only with --require or --forbid",
         ),
-        (flags.diff and not in_files, "--diff compares manifests: add -f FILE, -f - or -k DIR"),
+        (
+            flags.diff and not (in_files or flags.render),
+            "--diff compares manifests: add -f FILE, -f -, -k DIR or --render COMMAND",
+        ),
+        (not all(map(str.strip, flags.render or ())), "--render is given an empty command"),
         (
             flags.timeout is not None and flags.migrate is None and not flags.recreate,
             "--timeout needs --migrate or --recreate",

@@ -1,48 +1,59 @@
 """`--diff --base`: comparing two versions of some manifests, with no cluster."""
 
+import functools
 import os
 from collections import Counter
-from collections.abc import Iterator
-from concurrent.futures import Future
 
 from kubectl_safelabel.core.labels.query import Conventions
-from kubectl_safelabel.core.objects import type_in
+from kubectl_safelabel.core.objects import Json, Ref, dig, type_in
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.targets import Targets, unknown_types
-from kubectl_safelabel.core.report.findings import Entry, Finding, Place, Severity
+from kubectl_safelabel.core.report.findings import Entry, Finding, Severity
 from kubectl_safelabel.core.report.outcomes import ComparedObjects
-from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.core.report.report import DiffCounts, Report
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
+from kubectl_safelabel.core.selection.object_diffs import ObjectDiff
 from kubectl_safelabel.core.text import listed
-from kubectl_safelabel.diff.findings import add_rows, new_findings, unrendered
-from kubectl_safelabel.diff.parts import ManifestTree, Part
-from kubectl_safelabel.diff.versions import base_and_new
+from kubectl_safelabel.diff import deployers
+from kubectl_safelabel.diff.changed_files import USE_RENDER, ChangedFiles
+from kubectl_safelabel.diff.charts import Render
+from kubectl_safelabel.diff.findings import new_findings
+from kubectl_safelabel.diff.groups import Mentions, groups_of, related_parts
+from kubectl_safelabel.diff.loading import Loaded, Loader
+from kubectl_safelabel.diff.parts import Part, objects_in, parts_of, parts_of_commands, paths_in, resources_in
+from kubectl_safelabel.diff.together import Together
+from kubectl_safelabel.diff.versions import Versions, base_and_new
+from kubectl_safelabel.diff.waivers import Waivers
 from kubectl_safelabel.judge import judge
 from kubectl_safelabel.manifests.compared import ComparedManifests
-from kubectl_safelabel.manifests.kustomize.build import Build, Kustomize
+from kubectl_safelabel.manifests.kustomize.build import Build, Kustomize, text_of
 from kubectl_safelabel.manifests.kustomize.overlays import Overlay
-from kubectl_safelabel.manifests.manifest_file import ManifestFile
 from kubectl_safelabel.manifests.sources import no_files
-from kubectl_safelabel.workflows.manifest_checks import CheckedManifests, check_build, check_folder
-
-Started = Future[Build] | list[ManifestFile]
+from kubectl_safelabel.workflows.overlay_findings import OverlayFindings
 
 
 def diff_with_base(
     targets: Targets, base: str, conventions: Conventions, options: Options, report: Report
 ) -> ComparedObjects:
-    """Compare each overlay, and the other files, with its version in the base."""
+    """Compare each changed part with its version in the base, and account for every changed file."""
     with Kustomize(may_fetch=bool(targets.kustomize)) as kustomize:
-        earlier, later = base_and_new(targets, base, kustomize.scratch, report.skip)
-        run = _BaseDiff(earlier, later, conventions, options, report)
-        parts = list(later.parts_with(earlier))
-        # A repository has many overlays, of which a change reaches few. Those that -k names are always built.
-        changed = [pair for pair in parts if targets.kustomize or not run.is_unchanged(*pair)]
-        run.compare([pair for pair in changed if targets.kustomize or run.can_build(*pair)], kustomize)
-    if not (any(report.diff or ()) or report.passed_over or report.findings or later.overlays):
+        versions = base_and_new(targets, base, kustomize.scratch, report.skip)
+        parts = parts_of_commands(versions) if targets.render else parts_of(versions)
+        touched = [part for part in parts if part.is_touched or targets.kustomize]
+        files = ChangedFiles(versions.later.root, versions.changed, targets)
+        links_out = (versions.earlier.links_out | versions.later.links_out) & (versions.changed or set())
+        files.not_checked(links_out, "a link leads out of the repository")
+        loader = Loader(versions, targets, kustomize, files, report)
+        loaded = loader.changed(touched, conventions)
+        _BaseDiff(versions, parts, targets.namespace, files, options, report).compare(loaded, loader)
+        if not targets.render:
+            files.add_to(report)
+    if not (parts or versions.later.files or report.passed_over or report.findings):
         report.add([no_files(targets)])
-    report.add(unknown_types(targets, run.types) if len(changed) == len(parts) else ())
-    return ComparedObjects(len(parts) - len(changed))
+    if len(loaded) == len(parts):
+        types = (type_in(body) for part in loaded.values() for body in part.after.manifests.objects)
+        report.add(unknown_types(targets, types))
+    return ComparedObjects(sum(isinstance(part.new, Overlay) for part in set(parts).difference(touched)))
 
 
 class _BaseDiff:
@@ -50,104 +61,150 @@ class _BaseDiff:
 
     def __init__(
         self,
-        earlier: ManifestTree,
-        later: ManifestTree,
-        conventions: Conventions,
+        versions: Versions,
+        parts: list[Part],
+        namespace: str | None,
+        files: ChangedFiles,
         options: Options,
         report: Report,
     ) -> None:
-        self._earlier, self._later, self._conventions = earlier, later, conventions
-        self._options, self._report = options, report
-        self.types: set[str] = set()
-        self._old_faults: list[Finding] = []  # Those of the parts that have been compared so far.
+        self._versions, self._namespace, self._files = versions, namespace, files
+        self._options, self._report, self._mentions = options, report, Mentions(parts)
+        plain = any(not part.name for part in parts)
+        self._has_several = plain + sum(bool(part.name and part.is_touched) for part in parts) > 1
+        self._findings = OverlayFindings()
+        self._diffs: dict[
+            str | None, tuple[ObjectDiff, str | None]
+        ] = {}  # By uid, each with its file or overlay.
+        self._compared, self._new, self._deleted = set[str | None](), set[str | None](), set[str | None]()
 
-    def is_unchanged(self, old: Part, new: Part) -> bool:
-        """Return True if an overlay reads the same files, with the same content, in both versions."""
-        # One that has become the base of a new overlay is built for its faults, which that overlay inherits.
-        if not (
-            isinstance(old, Overlay) and isinstance(new, Overlay) and new in self._later.overlays.values()
-        ):
-            return False
-        return len(old.inputs.files) == len(new.inputs.files) and all(
-            map(self._is_as_in_base, new.inputs.files)
+    def compare(self, changed: dict[Part, Loaded], loader: Loader) -> None:
+        """Add the rows and the new findings of the changed parts to the report."""
+        related = {part: self._related(loaded, list(changed)) for part, loaded in changed.items()}
+        groups = groups_of(related)
+        loaded = changed | loader.unchanged(
+            list({part: None for group in groups for part in group if not part.is_touched})
         )
-
-    def can_build(self, *versions: Part) -> bool:
-        """Return False, and say so, if building an overlay would need the network or a plugin."""
-        blocked = [part for part in versions if isinstance(part, Overlay) and part.inputs.obstacles]
-        for overlay in blocked[-1:]:
-            message = f"{overlay.name} is not built, because {overlay.inputs.obstacles[0]}"
-            self._report.add(
-                [Finding(Severity.NOTE, "not-checked", message, "to build it anyway, name it with -k")]
-            )
-        return not blocked
-
-    def compare(self, parts: list[tuple[Part, Part]], kustomize: Kustomize) -> None:
-        """Add the rows and the new findings of each part to the report."""
-        parts = sorted(parts, key=lambda pair: not pair[0])
-        started = [
-            [kustomize.start(*part) if isinstance(part, Overlay) else part for part in pair] for pair in parts
-        ]
-        has_several = sum(any(pair) for pair in parts) > 1
-        overlays: dict[Finding, list[str]] = {}
-        for (_, part), (old, new) in zip(parts, started, strict=True):
-            name = part.name if isinstance(part, Overlay) and has_several else ""
-            with self._report.catching():
-                for finding in self._compare_part(old, new, name, has_several):
-                    overlays.setdefault(finding, []).extend(filter(None, [name]))
-        self._report.add(finding.in_overlay(listed(names)) for finding, names in overlays.items())
-
-    def _compare_part(self, old: Started, new: Started, name: str, has_several: bool) -> Iterator[Finding]:
-        after = self._checked(new, self._conventions)
-        before = self._checked(old, self._conventions if after.findings or not new else None)
-        self.types.update(map(type_in, after.manifests.objects))
-        self._report.passed_over += (file.name for file in after.skipped)
-        yield from unrendered(after, self._is_as_in_base)
-        if errors := self._unread(before, after):
-            yield from errors
-            return
-        for pipe in (file for file in before.skipped if not os.path.isfile(file.path)):
-            message, fix = (
-                "the base is empty, so every object counts as new",
-                "see whether its command failed",
-            )
-            yield Finding(Severity.WARNING, "bad-base", message, fix, place=Place(pipe.name))
-        compared = ComparedManifests(before.manifests, after.manifests)
-        comparison = compared.comparison._replace(before=compared.earlier, after=after.manifests.objects)
-        names = Counter(diff.ref[:4] for diff in comparison.changed)
-        is_ambiguous = has_several or len(names) < len(comparison.changed)
-        for diff in comparison.changed if is_ambiguous else ():
-            for row in diff.rows:
-                row.file = name or after.manifests.place_of(Entry(diff.ref)).file
-        add_rows(comparison, len(compared.pairs), self._report)
-        for effect in judge(comparison, ObjectCache(), compared.fill, self._options, self._report.stop):
-            yield effect.finding(effect.entries[0].object.namespace).at(compared.place_of(effect))
-        self._old_faults += before.findings
         # A new part may hold objects that were in another, as when a folder is moved.
-        yield from new_findings(before.findings if old else self._old_faults, after.findings)
+        old_faults = [finding for part in changed.values() for finding in part.before.findings]
+        for group in groups:
+            if unread := [part.name for part in group if part not in loaded and part.name]:
+                reason = f"it may concern {listed(unread)}, which cannot be built here"
+                self._files.not_checked(
+                    (key for part in group if part in changed for key in part.changed), reason, USE_RENDER
+                )
+            self._judge([loaded[part] for part in group if part in loaded], old_faults)
+        self._report.add(finding for finding, _ in self._findings)
+        self._add_rows()
 
-    def _checked(self, part: Started, conventions: Conventions | None) -> CheckedManifests:
-        return (
-            check_folder(part, conventions)
-            if isinstance(part, list)
-            else check_build(part.result(), conventions)
+    def _related(self, loaded: Loaded, changed: list[Part]) -> set[Part]:
+        """Return the other parts that a part's change may concern, and record what cannot be judged in it."""
+        compared = ComparedManifests(loaded.before.manifests, loaded.after.manifests)
+        edited = [new for old, new in compared.pairs if old != new]
+        for body in (*edited, *compared.comparison.new, *compared.comparison.deleted):
+            if reason := self._why_opaque(body, loaded):
+                self._not_checked(body, loaded, reason)
+        return set() if loaded.part.is_alone else related_parts(compared.comparison, self._mentions, changed)
+
+    def _why_opaque(self, body: Json, loaded: Loaded) -> str | None:
+        ref = Ref.of(body)
+        if deployers.describes_objects(body):
+            return f"the {ref.kind} {ref.name} describes more objects"
+        if ref.type in ("ConfigMap", "Secret"):
+            name = loaded.after.manifests.as_written(ref).name
+            # A generator adds a hash to the name.
+            names = (
+                {name, name.rpartition("-")[0] or name}
+                if isinstance(loaded.after.manifests, Build)
+                else {name}
+            )
+            if any(self._mentions.of(field, name) for field in deployers.SETTINGS_FIELDS for name in names):
+                return f"Flux may read values from {ref}"
+        return None
+
+    def _not_checked(self, body: Json, loaded: Loaded, reason: str) -> None:
+        """Record that the files which may have changed an object are not checked."""
+        part, (earlier, later, _) = loaded.part, self._versions
+        if not part.changed:
+            self._report.add(
+                [Finding(Severity.NOTE, "not-checked", f"a change was not checked: {reason}", USE_RENDER)]
+            )
+        sides = ((earlier, part.old), (later, part.new))
+        resources = [
+            (tree.key(file), file)
+            for tree, side in sides
+            for file in resources_in(side)
+            if tree.key(file) in part.changed
+        ]
+        # A file that holds only objects of other kinds cannot have changed this one.
+        others = {key for key, _ in resources} - {
+            key for key, file in resources if body["kind"] in text_of(file)
+        }
+        self._files.not_checked(part.changed - others or part.changed, reason, USE_RENDER)
+
+    def _judge(self, group: list[Loaded], old_faults: list[Finding]) -> None:
+        before = Together(((loaded.part, loaded.before.manifests) for loaded in group), self._as_deployed)
+        after = Together(((loaded.part, loaded.after.manifests) for loaded in group), self._as_deployed)
+        compared = ComparedManifests(before, after, is_never_applied=deployers.is_never_applied)
+        comparison = compared.comparison._replace(before=compared.earlier, after=compared.later)
+        for diff in comparison.changed:
+            self._diffs[diff.ref.uid] = (
+                diff,
+                after.part_of(diff.ref).name or after.place_of(Entry(diff.ref)).file,
+            )
+        self._compared.update(Ref.of(body).uid for _, body in compared.pairs)
+        self._new.update(Ref.of(body).uid for body in comparison.new)
+        self._deleted.update(Ref.of(body).uid for body in comparison.deleted)
+
+        waivers = Waivers(compared.pairs, comparison.new)
+        findings = [
+            waivers.applied_to(effect)
+            .finding(effect.entries[0].object.namespace)
+            .at(compared.place_of(effect))
+            for effect in judge(comparison, ObjectCache(), compared.fill, self._options, self._report.stop)
+        ]
+        findings += (
+            finding.at(after.place_of(finding.entry)) for finding in waivers.unknown_codes() if finding.entry
+        )
+        known = [finding for loaded in group for finding in loaded.before.findings]
+        for loaded in group:
+            findings += new_findings(known if loaded.part.old else old_faults, loaded.after.findings)
+        findings = [group[0].in_source(finding) for finding in findings]
+        names = [
+            loaded.part.name
+            for loaded in group
+            if loaded.part.is_touched and loaded.part.new and loaded.part.name
+        ]
+        allowed = ((self._options.gates.marked(finding), ()) for finding in findings)
+        self._findings.add(listed(names) if self._has_several else "", after, allowed)
+
+    def _add_rows(self) -> None:
+        names = Counter(diff.ref[:4] for diff, _ in self._diffs.values())
+        is_ambiguous = self._has_several or len(names) < len(self._diffs)
+        for diff, file in self._diffs.values():
+            for row in diff.rows:
+                row.file = file if is_ambiguous else None
+            self._report.rows += diff.rows
+        self._report.diff = DiffCounts(
+            len(self._compared), len(self._new - self._compared), len(self._deleted)
         )
 
-    def _unread(self, before: CheckedManifests, after: CheckedManifests) -> list[Finding]:
-        """Return the errors that keep a part from being judged, and note each file that was broken before."""
-        still_broken = {file.key: file for file in after.unread if self._is_as_in_base(file.path)}
-        for file in still_broken.values():
-            after.findings.remove(finding := after.unread[file])
-            message = (
-                f"this file was not compared, because it has the same fault in the base: {finding.message}"
-            )
-            self._report.add([Finding(Severity.NOTE, "not-checked", message, place=finding.place)])
-        return [
-            error
-            for side in (before, after)
-            for file, error in side.unread.items()
-            if file.key not in still_broken
-        ]
+    def _as_deployed(self, part: Part, manifest: Json) -> Json:
+        owner = (
+            deployers.BY_HELM if isinstance(part.new or part.old, Render) else self._flux_owners.get(part.key)
+        )
+        return deployers.in_namespace(self._namespace, deployers.as_applied_by(owner, manifest))
 
-    def _is_as_in_base(self, path: str) -> bool:
-        return self._later.has_unchanged(path, self._earlier)
+    @functools.cached_property
+    def _flux_owners(self) -> dict[str, Json]:
+        """Return the Flux Kustomizations that add labels or apply by force, by their folders."""
+        parts = set[Part]().union(
+            *(self._mentions.of("kustomize.toolkit.fluxcd.io", word) for word in ("force", "commonMetadata"))
+        )
+        texts = (text_of(file) for file in {file for part in parts for file in paths_in(part.new)})
+        bodies = (body for text in texts if "kustomize.toolkit" in text for body in objects_in(text))
+        return {
+            os.path.normpath(str(dig(body, "spec.path"))): body
+            for body in bodies
+            if type_in(body) == deployers.FLUX_KUSTOMIZATION
+        }

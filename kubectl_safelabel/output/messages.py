@@ -95,13 +95,19 @@ def check_summary(report: Report, checked: int) -> str:
 def diff_summary(report: Report, unchanged_overlays: int) -> str:
     """Return the closing line of `--diff`, which counts the objects, the rows and the findings."""
     compared, new, deleted = report.diff or DiffCounts()
+    gaps = sum(finding.code == "not-checked" for finding in report.findings)
+    unchecked = f"; {gaps} not checked" if gaps else ""
     if not (compared or new or deleted or unchanged_overlays):
-        return f"Nothing was compared: {_faults(report)}".removesuffix(": ")
+        is_same = report.files is not None and not report.findings
+        opening = "No manifest differs from the base" if is_same else "Nothing was compared"
+        return f"{opening}: {_faults(report)}".removesuffix(": ") + unchecked
     others = [f"{new} new" if new else "", f"{deleted} deleted" if deleted else ""]
     others += [counted(unchanged_overlays, "unchanged overlay")] if unchanged_overlays else []
     objects = ", ".join(filter(None, [counted(compared, "object"), *others]))
     rows = tally(report.summary) or "no label differs"
-    return f"Compared {objects}{_passed_over(report)}: {rows}; {_faults(report) or 'no new faults'}"
+    return (
+        f"Compared {objects}{_passed_over(report)}: {rows}; {_faults(report) or 'no new faults'}{unchecked}"
+    )
 
 
 def _faults(report: Report) -> str:

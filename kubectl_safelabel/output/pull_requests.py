@@ -45,6 +45,14 @@ def sarif(findings: Sequence[Finding], path_of: PathInRepository) -> Json:
     }
 
 
+def placed(finding: Finding, file: str, path_of: PathInRepository) -> Finding:
+    """Return the finding, moved to this file if it is in none of the repository's. GitHub would drop it."""
+    if path_of(finding.place.file or ""):
+        return finding
+    message = f"{finding.place}: {finding.message}" if finding.place.file else finding.message
+    return finding._replace(message=message, place=Place(file))
+
+
 def _result(finding: Finding, path_of: PathInRepository) -> Json:
     level, (file, line, column), text = _parts(finding, path_of)
     result: Json = {"ruleId": finding.code, "level": level, "message": {"text": text}}

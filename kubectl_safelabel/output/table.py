@@ -6,10 +6,11 @@ from collections.abc import Callable, Container, Hashable
 from typing import NamedTuple
 
 from kubectl_safelabel.core.kinds.propagation import is_selector_field
+from kubectl_safelabel.core.labels.special_labels import VOLATILE_KEYS
 from kubectl_safelabel.core.objects import OWN_LABELS
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import REFUSED, STORED, Result, Row, State
-from kubectl_safelabel.core.text import escaped
+from kubectl_safelabel.core.text import counted, escaped, listed
 from kubectl_safelabel.output.console import Colour, Stream
 from kubectl_safelabel.output.layout import cell, fits, fitted, with_shared_tails, wrapped
 
@@ -38,6 +39,10 @@ class TableView(NamedTuple):
 def print_table(report: Report, stream: Stream, view: TableView) -> None:
     """Print the report's rows. On a terminal, fold repeated rows and fit the table to the width."""
     rows = [row for row in report.rows if not (view.quiet and row.as_asked)]
+    if report.diff and stream.is_terminal and (routine := list(filter(_is_routine, rows))):
+        rows = [row for row in rows if not _is_routine(row)]
+        keys = listed(sorted({row.key for row in routine}))
+        stream.line(f"{counted(len(routine), 'label')} with a version changed: {keys}")
     if not rows:
         return
     columns = _columns(report, rows, stream, view)
@@ -46,6 +51,11 @@ def print_table(report: Report, stream: Stream, view: TableView) -> None:
         stream.line("\n".join(_for_terminal(_folded(rows, lines), stream.width, view.headers)))
     else:
         stream.line("\n".join(with_shared_tails(_grid(lines, view.headers), len(columns.keys() & _PLACE))))
+
+
+def _is_routine(row: Row) -> bool:
+    """Return True for a label that changes with every release."""
+    return row.key in VOLATILE_KEYS and row.result is Result.MODIFIED and not is_selector_field(row.field)
 
 
 def _columns(

@@ -41,7 +41,8 @@ def test_a_base_is_judged_in_each_overlay_and_placed_in_its_own_file(repository)
     done = repository.report("--diff -Rf . --base HEAD --allow selects-nothing")
     assert [place for place in places(done) if place[0] != "selects-nothing"] == [
         ("service-endpoints", "base/web.yaml", 13)
-    ] * 2
+    ]
+    assert done.said[0].endswith("in the build of dev and prod")
     assert [row["file"] for row in done.rows] == ["dev", "prod"]
 
 
@@ -65,7 +66,7 @@ def test_what_does_not_build_is_an_error_and_what_is_remote_is_not_fetched(repos
     assert repository.report("--diff -Rf . --base HEAD").findings == [("note", "not-checked")]
     repository.write("prod/kustomization.yaml", "resources: [../base, ../base]\n")
     done = repository.report("--diff -Rf . --base HEAD")
-    assert (done.code, done.said[-1].startswith("error: prod does not build")) == (1, True)
+    assert (done.code, done.said[0].startswith("error: prod does not build")) == (1, True)
 
 
 def test_pipes_on_both_sides(shell):

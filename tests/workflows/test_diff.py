@@ -106,9 +106,10 @@ def test_removing_an_allow_annotation_makes_its_fault_new():
     assert diff([allowed], [configmap()], "--require team").code == 1
 
 
-def test_a_new_image_is_to_blame_for_a_recreate_rollout():
+def test_a_recreate_rollout_fails_nothing():
     old, new = (workload(pods, APP, strategy={"type": "Recreate"}) for pods in (APP, BOTH))
-    assert diff([old, service(APP)], [new, service(APP)]).disruptive == ["service-endpoints"]
+    ran = diff([old, service(APP)], [new, service(APP)])
+    assert (ran.code, ran.codes, ran.disruptive) == (0, ["service-endpoints"], [])
     upgraded = replaced(new, "spec.template.spec.containers[0].image", "pause:2")
     assert diff([old, service(APP)], [upgraded, service(APP)]).codes == []
 
@@ -151,13 +152,14 @@ def test_bad_bases_name_the_cause(tmp_path):
 
 def test_a_side_that_does_not_parse_is_not_judged():
     good, broken = [workload(APP), service(APP)], ["a: b: c\n"]
-    for before, after, file in ((good, broken, "new.yaml"), (broken, good, "old.yaml")):
-        ran = diff(before, after)
-        assert (ran.code, ran.codes, ran.report["findings"][0]["file"]) == (1, ["syntax"], file)
-    assert (diff(broken, broken).code, diff(broken, broken).codes) == (0, ["not-checked"])
+    ran = diff(good, broken)
+    assert (ran.code, ran.codes, ran.report["findings"][0]["file"]) == (1, ["syntax"], "new.yaml")
+    for after in (good, broken):
+        assert (diff(broken, after).code, diff(broken, after).codes) == (0, ["not-checked"])
 
 
-def test_a_changed_chart_is_named_as_not_compared():
+def test_a_changed_chart_is_not_checked_without_helm(monkeypatch):
+    monkeypatch.setattr("shutil.which", lambda _: None)
     write("chart/Chart.yaml", "name: web\n")
     write("chart/values.yaml", "team: a\n")
     write("chart/templates/c.yaml", "{{- if .Values.team }}\nkind: ConfigMap\n{{- end }}\n")
@@ -179,7 +181,10 @@ def test_a_changed_chart_is_named_as_not_compared():
         ),
         *(
             "--diff -f x a=b",
-            "--diff -f x --base y -n z",
+            "--diff -f x --render y",
+            "--check -f x --render y",
+            "--diff --render=",
+            "--diff -f x --allow mesh:web",
             "--diff -f x --base y --context z",
             "--diff --check -f x",
         ),
