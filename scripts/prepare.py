@@ -8,6 +8,8 @@ if __name__ == "__main__":
     tools.krew_and_oc()
     tools.helm_and_sops()
     tools.helm_3()
+    tools.actionlint()
+    tools.renderers()
     tools.wheelhouse()
     for version in tools.BARE_PYTHONS:
         tools.bare_python(version)

@@ -67,6 +67,16 @@ def helm_3() -> Path:
     return conda_forge("helm-3", "kubernetes-helm=3")
 
 
+def actionlint() -> Path:
+    """actionlint runs shellcheck on a workflow's scripts, if it is on PATH."""
+    return conda_forge("actionlint", "actionlint", "shellcheck")
+
+
+def renderers() -> Path:
+    """Its jsonnet is the library for the Python in this folder."""
+    return conda_forge("renderers", "helmfile", "jsonnet", "flux=2")
+
+
 def bare_python(version: str) -> Path:
     """The bin folder of a Python that has none of our dependencies."""
     return conda_forge(f"python{version}", f"python={version}")
