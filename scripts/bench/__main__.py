@@ -12,7 +12,7 @@ from collections.abc import Iterator
 
 from tabulate import tabulate
 
-from scripts import controlplane
+from scripts import controlplane, tools
 from scripts.bench.recreating import longest_absence
 from scripts.bench.works import CLUSTERS, Work
 from scripts.controlplane import ControlPlane
@@ -49,9 +49,9 @@ def _cost(plane: ControlPlane, work: Work, side: int) -> float:
 
 def _costs(plane: ControlPlane, calls: str) -> dict[str, float]:
     command = [sys.executable, "-m", "scripts.bench.cost"]
-    done = subprocess.run(
-        command, env=plane.environment(plane.folder), input=calls, text=True, stdout=subprocess.PIPE
-    )
+    env = plane.environment(plane.folder)
+    env["PATH"] = f"{tools.helm_and_sops()}:{env['PATH']}"
+    done = subprocess.run(command, env=env, input=calls, text=True, stdout=subprocess.PIPE)
     if done.returncode:
         sys.exit(done.returncode)
     return json.loads(done.stdout)

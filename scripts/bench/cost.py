@@ -1,4 +1,6 @@
-"""Runs the kubectl commands on standard input, one a line, and prints what they cost.
+"""Runs the calls on standard input, one a line, and prints what they cost.
+
+A call is the arguments of kubectl, or a whole command if it starts with "helm".
 
 This is a process of its own, since a child's peak memory counts from that of its parent.
 """
@@ -14,11 +16,10 @@ import time
 if __name__ == "__main__":
     calls, requests, started = sys.stdin.read().splitlines(), 0, time.perf_counter()
     for call in calls:
-        done = subprocess.run(
-            ["kubectl", *shlex.split(call)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
-        )
+        command = call if call.startswith("helm ") else f"kubectl {call}"
+        done = subprocess.run(shlex.split(command), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
         if done.returncode > call.startswith("diff "):  # kubectl diff exits with 1 if anything differs.
-            sys.exit(f"This failed: kubectl {call}\n{done.stderr.decode()[-2000:]}")
+            sys.exit(f"This failed: {command}\n{done.stderr.decode()[-2000:]}")
         requests += len(re.findall(rb"(?m)^.*\b(?:GET|PATCH)\b", done.stderr))  # As -v 6 logs them.
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     cost = {

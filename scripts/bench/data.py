@@ -42,7 +42,7 @@ _POLICIES = {
     "velero.io": "Schedule",
 }
 _REPORTS = "wgpolicyk8s.io"
-_DEPLOYMENT = """\
+DEPLOYMENT = """\
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -184,7 +184,7 @@ def nodes(plane: ControlPlane, count: int, pods_on_each: int) -> str:
 @functools.cache
 def manifests(folder: Path, count: int) -> str:
     path = folder / f"manifests-{count}.yaml"
-    path.write_text("---\n".join(_DEPLOYMENT.format(n=n) for n in range(count)))
+    path.write_text("---\n".join(DEPLOYMENT.format(n=n) for n in range(count)))
     return str(path)
 
 
@@ -192,7 +192,7 @@ def manifests(folder: Path, count: int) -> str:
 def manifest_folder(folder: Path, count: int) -> str:
     (folder := folder / f"manifests-{count}").mkdir()
     for n in range(count):
-        (folder / f"web-{n}.yaml").write_text(_DEPLOYMENT.format(n=n))
+        (folder / f"web-{n}.yaml").write_text(DEPLOYMENT.format(n=n))
     return str(folder)
 
 
@@ -227,7 +227,7 @@ def kustomizations(folder: Path, count: int) -> str:
         for name, settings in (("base", {"resources": ["web.yaml"]}), ("test", overlay), ("prod", overlay)):
             (root / f"app-{n}/{name}").mkdir(parents=True)
             (root / f"app-{n}/{name}/kustomization.yaml").write_text(yaml.dump(settings))
-        (root / f"app-{n}/base/web.yaml").write_text(_DEPLOYMENT.format(n=n))
+        (root / f"app-{n}/base/web.yaml").write_text(DEPLOYMENT.format(n=n))
     return str(root)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scripts import tools
-from scripts.bench import data, delay, recreating
+from scripts.bench import data, delay, diffing, recreating
 from scripts.controlplane import ControlPlane
 
 # kubectl's arguments, a call on each line, given a label value that no object has yet. It is not timed.
@@ -292,4 +292,37 @@ def diffs(plane: ControlPlane) -> Iterator[Work]:
     yield tenfold("--diff --base", 3, with_base)
 
 
-CLUSTERS = (starting, add_ons, labeling, recreates, services, namespaces, nodes, files, overlays, diffs)
+def pull_requests(plane: ControlPlane) -> Iterator[Work]:
+    def diff(repository: Path) -> str:
+        return f"safelabel --diff -Rf {repository} --base HEAD --fail-on not-checked"
+
+    def growth(layout: str) -> Work:
+        return Work(
+            f"A pull request, {layout}, 1,500",
+            3,
+            lambda _: diff(diffing.applications(plane.folder, layout, 150)),
+            lambda _: diff(diffing.applications(plane.folder, layout, 1500)),
+            12,
+            against="150",
+        )
+
+    def renders_and_start_up(_: str) -> str:
+        pod = tools.ROOT / "examples/pod.yaml"
+        start_up = f"safelabel --diff -f {pod} --base {pod}"
+        return "\n".join([*diffing.renders(diffing.chart(plane.folder)), start_up])
+
+    yield from map(growth, diffing.LAYOUTS)
+    yield Work(
+        "A pull request, one chart",
+        7,
+        renders_and_start_up,
+        lambda _: diff(diffing.chart(plane.folder)),
+        1.5,
+        against="6 renders",
+    )
+
+
+CLUSTERS = (
+    *(starting, add_ons, labeling, recreates, services, namespaces, nodes),
+    *(files, overlays, diffs, pull_requests),
+)
