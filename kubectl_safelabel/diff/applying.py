@@ -78,8 +78,8 @@ def _appliers(live: Json) -> Iterator[Applier]:
 
 def _likeliest(appliers: list[Applier], wanted: Fields, managers: int) -> Applier:
     """Return the tool whose fields are most like the manifest's. An operator may apply a label of its own."""
-    content = {name: own for name, own in wanted.items() if name not in ("apiVersion", "kind", "metadata")}
-    content["metadata"] = {name: own for name, own in wanted["metadata"].items() if own}
+    content = {name: tree for name, tree in wanted.items() if name not in ("apiVersion", "kind", "metadata")}
+    content["metadata"] = {name: tree for name, tree in wanted["metadata"].items() if tree}
     likely = [
         applier
         for applier in appliers
@@ -87,7 +87,7 @@ def _likeliest(appliers: list[Applier], wanted: Fields, managers: int) -> Applie
     ]
     # With no record, `kubectl apply` removes nothing.
     return max(
-        likely, key=lambda own: _overlap(own.fields, content), default=Applier("", {}, is_client_side=True)
+        likely, key=lambda tool: _overlap(tool.fields, content), default=Applier("", {}, is_client_side=True)
     )
 
 
@@ -107,13 +107,13 @@ def _merged(live: Any, wanted: Any, owned: Fields, shared: list[Fields], removes
     merged = {}
     for name in live | wanted:
         present, written = _by_name(name, live.get(name)), _by_name(name, wanted.get(name))
-        own, theirs = owned.get(name, {}), [fields[name] for fields in shared if name in fields]
+        ours, theirs = owned.get(name, {}), [fields[name] for fields in shared if name in fields]
         if written is not None:
-            value = _merged(present, written, own, theirs, removes_whole)
+            value = _merged(present, written, ours, theirs, removes_whole)
         elif name not in owned and not (removes_whole and name in wanted):
             value = present
-        elif own and not removes_whole:
-            value = _merged(present, {}, own, theirs, removes_whole) if isinstance(present, dict) else None
+        elif ours and not removes_whole:
+            value = _merged(present, {}, ours, theirs, removes_whole) if isinstance(present, dict) else None
         else:
             value = present if theirs else None
         if value is not None:
@@ -160,6 +160,8 @@ def _fields_owned(entry: Json) -> Fields:
 def _added_by_tools(live: Json, manifest: Json) -> Labels:
     """Return the live labels that no manifest has, but that the tool which applies it will add again."""
     managers = [str(entry.get("manager")) for entry in list_at(live, "metadata.managedFields")] or [""]
-    keys = [keys for tool, keys in _ADDED_BY_TOOL.items() if any(re.fullmatch(tool, own) for own in managers)]
+    keys = [
+        keys for tool, keys in _ADDED_BY_TOOL.items() if any(re.fullmatch(tool, name) for name in managers)
+    ]
     lacking = {key: value for key, value in labels_at(live).items() if key not in labels_at(manifest)}
     return {key: value for key, value in lacking.items() if re.fullmatch("|".join(keys), key)}

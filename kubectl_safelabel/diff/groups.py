@@ -134,10 +134,9 @@ def _label(key: str, *values: str | None) -> Iterator[tuple[str, ...]]:
 
 def _selectors(body: Json) -> set[tuple[str, ...]]:
     """Return each key that the object's selectors read, with each value that they ask for."""
-    return {
-        (requirement.key, value)
-        for selection in selections(body)
-        if selection.is_parsed
-        for requirement in selection.selector.requirements
-        for value in (requirement.values if requirement.operator == "In" else [""])
-    }
+    words: set[tuple[str, ...]] = set()
+    for selection in (selection for selection in selections(body) if selection.is_parsed):
+        for requirement in selection.selector.requirements:
+            values = requirement.values if requirement.operator == "In" else [""]
+            words.update((requirement.key, value) for value in values)
+    return words

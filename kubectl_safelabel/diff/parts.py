@@ -111,7 +111,8 @@ def _folders(versions: Versions) -> Iterator[Part]:
     left_out = listed | earlier.links_out | later.links_out
     folders: dict[str, tuple[list[ManifestFile], list[ManifestFile]]] = {}
     for side, tree in enumerate((earlier, later)):
-        for file in tree.files if changed is None and not tree.overlays else tree.loose_files():
+        files = tree.files if changed is None and not tree.overlays else tree.loose_files()
+        for file in files:
             if file.key not in left_out:
                 key = "" if changed is None else os.path.dirname(file.key)
                 folders.setdefault(key, ([], []))[side].append(file)
