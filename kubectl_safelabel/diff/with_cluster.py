@@ -161,7 +161,7 @@ def _not_applicable(manifests: Manifests) -> Iterator[Finding]:
 
 def _duplicates(counterparts: Sequence[Counterpart], manifests: Manifests) -> Iterator[Finding]:
     first: dict[tuple[str, str | None, str], Entry] = {}
-    for entry in (Entry(Ref.of(own.manifest)) for own in counterparts):
+    for entry in (Entry(Ref.of(found.manifest)) for found in counterparts):
         ref = entry.object
         if ref.name and (other := first.setdefault((ref.type, ref.namespace, ref.name), entry)) != entry:
             message, fix = (
@@ -173,7 +173,9 @@ def _duplicates(counterparts: Sequence[Counterpart], manifests: Manifests) -> It
 
 def _unread(counterparts: Sequence[Counterpart], manifests: Manifests) -> Iterator[Finding]:
     """Yield a note for the objects that the user may not read, and an error for any other failure."""
-    forbidden = [Entry(Ref.of(own.manifest)) for own in counterparts if isinstance(own.error, Forbidden)]
+    forbidden = [
+        Entry(Ref.of(found.manifest)) for found in counterparts if isinstance(found.error, Forbidden)
+    ]
     if forbidden:
         text = f"not compared, because you may not read {it_or_them(forbidden)}"
         yield about(forbidden, forbidden[0].object.namespace, Severity.NOTE, "not-checked", text).at(
