@@ -7,6 +7,8 @@ import unicodedata
 from collections.abc import Iterable, Sequence, Sized
 
 _LONGEST_QUOTE = 80
+# GitHub Actions obeys "##[" anywhere in a line, Azure Pipelines "##vso[", and TeamCity "##teamcity[".
+_LOG_COMMAND = r"##(?=[A-Za-z]*\[)"
 _NAMED = {" ": "a space", "\t": "a tab", "\n": "a newline", "\r": "a carriage return"}
 
 
@@ -14,17 +16,14 @@ def escaped(text: str) -> str:
     """Return the text so that it cannot move the cursor, add a line, hide, or give a CI job a command."""
     if not text.isprintable():
         text = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
-    # GitHub Actions obeys any line that starts with "::", and "##[" anywhere in a line.
-    return (
-        re.sub(r"^(\s*):(?=:)", r"\1\\x3a", text).replace("##[", r"#\x23[")
-        if "::" in text or "##" in text
-        else text
-    )
+    if "::" in text:  # GitHub Actions obeys any line that starts with this.
+        text = re.sub(r"^(\s*):(?=:)", r"\1\\x3a", text)
+    return re.sub(_LOG_COMMAND, r"#\\x23", text) if "##" in text else text
 
 
 def as_json(data: object) -> str:
     """Return the data as indented JSON, in which no text can give a CI job a command."""
-    return json.dumps(data, indent=2).replace("##[", r"#\u0023[")
+    return re.sub(_LOG_COMMAND, r"#\\u0023", json.dumps(data, indent=2))
 
 
 def quoted(text: str) -> str:

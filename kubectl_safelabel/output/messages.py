@@ -28,6 +28,9 @@ def print_findings(findings: Iterable[Finding], stream: Stream, fold: bool) -> N
     folded = (Severity.WARNING, Severity.NOTE, *[Severity.DISRUPTIVE] * stream.is_terminal)
     seen: Counter[tuple[Severity, str]] = Counter()
     for finding in findings:
+        if finding.from_server is not None:
+            _print_server_warning(finding, stream)
+            continue
         if fold and (finding.object or finding.place.line) and finding.severity in folded:
             seen[finding.severity, finding.code] += 1
             if seen[finding.severity, finding.code] > _MAX_OF_A_KIND:
@@ -46,6 +49,13 @@ def print_finding(finding: Finding, stream: Stream) -> None:
     text = "; ".join(filter(None, [finding.message, finding.suggestion]))
     code = f" [{finding.code}]" if finding.severity in (Severity.WARNING, Severity.DISRUPTIVE) else ""
     stream.line(f"{place}{severity}: {escaped(text)}{code}")
+
+
+def _print_server_warning(finding: Finding, stream: Stream) -> None:
+    """Print the warning as kubectl does, since scripts search for that line, and then its objects."""
+    stream.line(f"{stream.paint('Warning:', Colour.YELLOW)} {escaped(str(finding.from_server))}")
+    if refs := [str(ref) for ref in (finding.object, *finding.others) if ref]:
+        stream.line(f"  about {escaped(listed(refs))} [{finding.code}]")
 
 
 def tally(summary: Mapping[str, object]) -> str:

@@ -81,6 +81,7 @@ class Finding(NamedTuple):
     # Another finding already warns of its object, so it is printed and counted only if it is asked for.
     is_implied: bool = False
     subject: str | None = None  # If it is about no object, the name or the key that it is about.
+    from_server: str | None = None  # For a warning from the server, its own words.
 
     @property
     def identity(self) -> Identity:

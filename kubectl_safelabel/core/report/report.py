@@ -203,4 +203,5 @@ class Report:
         home = self.home if said else None
         for (code, text), entries in said.items():
             entries.sort(key=lambda entry: (entry.object.namespace or "", entry.object.name))
-            yield about(entries, home, Severity.WARNING, code, text)
+            finding = about(entries, home, Severity.WARNING, code, text)
+            yield finding._replace(from_server=text) if code == "server-warning" else finding
