@@ -29,6 +29,7 @@ from kubectl_safelabel.output.messages import (
     check_summary,
     diff_summary,
     print_findings,
+    print_refusals,
     steps_hint,
     summary,
     undo_hint,
@@ -64,6 +65,9 @@ def show(run: FinishedRun, out: Stream, err: Stream, already_shown: set[Finding]
         print_findings(unseen, err, fold=False)
     else:
         print_findings(for_the_screen(unseen, command, report.rows), err, fold=True)
+    has_rows_on_stdout = command.mode.edits and command.view.format in (Format.TABLE, Format.REPORT)
+    if has_rows_on_stdout and not (report.unreachable or out.is_terminal or out.shares_file_with(err)):
+        print_refusals(report.rows, err)
     if not (command.view.table.quiet and report.as_asked):
         for line in filter(None, _closing_lines(run)):
             err.line(line)

@@ -53,6 +53,13 @@ class Stream:
             return (self._file and os.get_terminal_size(self._file.fileno()).columns) or _USUAL_WIDTH
         return _USUAL_WIDTH
 
+    def shares_file_with(self, other: "Stream") -> bool:
+        """Return True if both streams lead to the same place, as they do after `2>&1`."""
+        with contextlib.suppress(OSError):
+            if self._file and other._file:
+                return os.path.sameopenfile(self._file.fileno(), other._file.fileno())
+        return False
+
     def line(self, text: str) -> None:
         """Write the text and a newline."""
         self.write(text + "\n")

@@ -1,5 +1,6 @@
 """Findings and the summary, as lines for a person."""
 
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
@@ -7,7 +8,8 @@ from kubectl_safelabel.core.objects import Json, labels_at
 from kubectl_safelabel.core.options import Connection
 from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.report import DiffCounts, Report
-from kubectl_safelabel.core.text import counted, escaped, listed, shell_word
+from kubectl_safelabel.core.report.rows import REFUSED, Row
+from kubectl_safelabel.core.text import counted, escaped, listed, quoted, shell_word
 from kubectl_safelabel.output.console import Colour, Stream
 
 _COLOURS = {
@@ -56,6 +58,22 @@ def _print_server_warning(finding: Finding, stream: Stream) -> None:
     stream.line(f"{stream.paint('Warning:', Colour.YELLOW)} {escaped(str(finding.from_server))}")
     if refs := [str(ref) for ref in (finding.object, *finding.others) if ref]:
         stream.line(f"  about {escaped(listed(refs))} [{finding.code}]")
+
+
+def print_refusals(rows: Iterable[Row], stream: Stream) -> None:
+    """Print why labels were refused, with one line for each reason, for a log that lacks the table."""
+    by_reason: dict[str, list[Row]] = {}
+    for row in rows:
+        if row.result in REFUSED and not row.as_asked:
+            fix = f"; try {row.suggestion}" if row.suggestion else ""
+            by_reason.setdefault(f"{row.result.value}: {row.reason}{fix}", []).append(row)
+    error = stream.paint(Severity.ERROR.value, Colour.RED)
+    for reason, alike in itertools.islice(by_reason.items(), _MAX_OF_A_KIND):
+        keys = listed(list(dict.fromkeys(quoted(row.key) for row in alike)))
+        objects = listed(list(dict.fromkeys(str(row.object or row.target) for row in alike)))
+        stream.line(f"{error}: {escaped(f'{objects}: {keys} {reason}')}")
+    if len(by_reason) > _MAX_OF_A_KIND:
+        stream.line(f"{error}: and {len(by_reason) - _MAX_OF_A_KIND} more, which standard output lists")
 
 
 def tally(summary: Mapping[str, object]) -> str:
