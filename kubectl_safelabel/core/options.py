@@ -74,8 +74,8 @@ class Options(NamedTuple):
     concurrency: int = DEFAULT_CONCURRENCY
     timeout: float = DEFAULT_ROLLOUT_TIMEOUT  # The seconds that each wait for rollouts may take.
     verbosity: int = 0
+    is_interactive: bool = False  # A person is watching a real run, and can be asked about any loss.
     # Whether standard input holds manifests or a batch, and so cannot answer a prompt.
-    is_interactive: bool = False  # A person is watching a real run, and can be asked about a warning too.
     stdin_is_taken: bool = False
 
     @property

@@ -85,9 +85,8 @@ def _release(owner: Json, lost: list[LabelDiff]) -> Effect:
     then = f"replaces {it_or_them(lost)}"
     if owner["kind"] == "StatefulSet":  # A replacement would need the same name.
         then += f" only once you delete {it_or_them(lost)}"
-    return Effect(
-        Severity.WARNING, "pod-released", [main_selector_entry(owner)], f"orphans {names(lost)}, and {then}"
-    )
+    text, causes = f"orphans {names(lost)}, and {then}", causes_to_blame(lost, main_selector(owner).keys)
+    return Effect(Severity.WARNING, "pod-released", [main_selector_entry(owner)], text, causes, is_loss=True)
 
 
 def _replacement(owner: Json, pods: NamespacePods) -> Iterator[Effect]:

@@ -59,8 +59,11 @@ def starts_and_stops(match: Match, message: MatchMessage | None = None) -> Itera
             text = ", ".join(
                 filter(None, [f"{_part(selection)} {verb} {message.doing} {shown_names}".lstrip(), then])
             )
-            causes = match.to_blame(label_diffs) if severity is Severity.DISRUPTIVE else frozenset()
-            yield Effect(severity, message.code, [match.entry], text, causes)
+            is_loss = label_diffs is diff.lost
+            causes = (
+                match.to_blame(label_diffs) if is_loss or severity is Severity.DISRUPTIVE else frozenset()
+            )
+            yield Effect(severity, message.code, [match.entry], text, causes, is_loss=is_loss)
 
 
 def _part(selection: Selection) -> str:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from kubectl_safelabel.core.kinds.known_kinds import NETWORKING
 from kubectl_safelabel.core.objects import Json, Labels, Ref, dig, type_in
 from kubectl_safelabel.core.report.findings import Severity
-from kubectl_safelabel.core.selection.builtin import ISOLATION, PEER, is_enforced
+from kubectl_safelabel.core.selection.builtin import ISOLATION, is_enforced
 from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, MatchDiff
-from kubectl_safelabel.core.selection.selections import Selection, main_selector, selections
+from kubectl_safelabel.core.selection.selections import main_selector, selections
 from kubectl_safelabel.core.selection.selector_fields import MatchMessage
 from kubectl_safelabel.core.selection.selectors import Selector
 from kubectl_safelabel.impact.context import ImpactContext
@@ -87,30 +87,6 @@ def _traffic_state(labels: Labels, policies: list[tuple[Json, Selector]], direct
     if not applying:
         return "open"
     return "allowed" if any(dig(policy, f"spec.{direction}") for policy in applying) else "denied"
-
-
-def peers(match: Match, context: ImpactContext) -> Iterator[Effect]:
-    """Yield what a NetworkPolicy's peer starts and stops matching. Losing the last match is asked about."""
-    # Finding out takes more lists, which are of use only if there is somebody to ask.
-    if not (
-        context.options.is_interactive and match.diff.lost and _has_no_peer_left(match.selection, context)
-    ):
-        return starts_and_stops(match)
-    causes = match.to_blame(match.diff.lost)
-    effects = starts_and_stops(match, PEER._replace(then_lost="and then has no such peer left"))
-    return (effect._replace(causes=causes, asks_first=True) for effect in effects)
-
-
-def _has_no_peer_left(peer: Selection, context: ImpactContext) -> bool:
-    cache = context.cache
-    group = (other for other in selections(peer.body) if other.alternatives == peer.alternatives)
-    with cache.optionally():
-        is_left = any(
-            cache.selects(other, target, target.after)
-            for other in group
-            for target in context.candidates.near(other)
-        )
-    return not is_left and cache.could_list(peer.selector_field.selects)
 
 
 def subset(match: Match, context: ImpactContext) -> Iterator[Effect]:

@@ -159,4 +159,5 @@ def _effect(breakage: Breakage, fix: str | None) -> Effect:
     severity = Severity.DISRUPTIVE
     if selection.selector_field.selects == UNKNOWN_KIND:
         severity, text = Severity.WARNING, f"{text}, if that is the kind of object which it is for"
-    return Effect(severity, _CODE, [selection.entry(_move_of(causes).old)], text, causes, fix)
+    entry = selection.entry(_move_of(causes).old)
+    return Effect(severity, _CODE, [entry], text, causes, fix, is_loss=bool(diff.lost))

@@ -88,9 +88,8 @@ def load_balancers(context: ImpactContext) -> Iterator[Effect]:
             else Severity.WARNING
         )
         text = f"external load balancers stop using {names(leaving)}, which leaves {counted(left, 'node')}"
-        yield Effect(
-            severity, "load-balancer", balanced, text, causes_to_blame(leaving, [EXCLUDE_FROM_BALANCERS])
-        )
+        causes = causes_to_blame(leaving, [EXCLUDE_FROM_BALANCERS])
+        yield Effect(severity, "load-balancer", balanced, text, causes, is_loss=True)
 
 
 def _balances(labels: Labels) -> bool:
@@ -131,7 +130,8 @@ def _stranded(match: Match) -> Iterator[Effect]:
         node.ref.name == node_of(pod) for node in match.diff.lost
     ):
         text = "on a node that no longer matches, and will be killed when that node's kubelet restarts"
-        yield Effect(Severity.WARNING, PLACEMENT.code, [match.entry], text)
+        causes = match.to_blame(match.diff.lost)
+        yield Effect(Severity.WARNING, PLACEMENT.code, [match.entry], text, causes, is_loss=True)
 
 
 def _nowhere_left(match: Match, context: ImpactContext) -> Iterator[Effect]:
@@ -159,5 +159,5 @@ def _nowhere_left(match: Match, context: ImpactContext) -> Iterator[Effect]:
         [match.entry],
         f"stops selecting {match.diff.names[0]}, and {then}",
         match.to_blame(match.diff.lost),
-        asks_first=_knows_nodes(context.cache),
+        is_loss=True,
     )

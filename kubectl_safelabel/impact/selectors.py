@@ -27,7 +27,6 @@ _RULES: dict[MatchRule, Rule] = {
     MatchRule.MESH_SUBSET: network.subset,
     MatchRule.MONITORED_PODS: pod_target_labels,
     MatchRule.NETWORK_ISOLATION: network.isolation,
-    MatchRule.NETWORK_PEER: network.peers,
     MatchRule.OWNS_OBJECTS: ownership,
 }
 # These selectors are assessed separately, starting from the pod or the node that they select.

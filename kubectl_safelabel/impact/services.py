@@ -30,9 +30,8 @@ def endpoints(match: Match, context: ImpactContext) -> Iterator[Effect]:
         return
     severity = Severity.NOTE if after > before else Severity.WARNING if after else Severity.DISRUPTIVE
     text = f"{counted(before, 'ready pod')} -> {after}"
-    yield Effect(
-        severity, ENDPOINTS.code, [match.entry], text, match.to_blame(match.diff.lost), go_last=leavers
-    )
+    causes, is_loss = match.to_blame(match.diff.lost), bool(match.diff.lost)
+    yield Effect(severity, ENDPOINTS.code, [match.entry], text, causes, go_last=leavers, is_loss=is_loss)
 
 
 def ready_counts(match: Match, context: ImpactContext) -> tuple[int, int, int]:

@@ -45,7 +45,7 @@ def crowded_domains(context: ImpactContext) -> Iterator[Effect]:
                 f" {counted(int(after), 'pod')}, and any more stay Pending"
             )
             causes = causes_to_blame(moved, [key])
-            yield Effect(Severity.WARNING, "scheduling", [selection.entry()], text, causes, asks_first=True)
+            yield Effect(Severity.WARNING, "scheduling", [selection.entry()], text, causes, is_loss=True)
 
 
 def _is_binding(selection: Selection) -> bool:

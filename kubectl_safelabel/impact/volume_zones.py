@@ -56,7 +56,7 @@ def _lost_nodes(
         text = f"its zone or region no longer agrees with that of {names(lost)}, {then}"
         causes = causes_to_blame([volume, *lost], _ZONE_KEYS)
         entry = Entry(volume.ref, OWN_LABELS, next(key for key in _ZONE_KEYS if key in volume.after))
-        yield Effect(Severity.WARNING, "volume-placement", [entry], text, causes, asks_first=not is_left)
+        yield Effect(Severity.WARNING, "volume-placement", [entry], text, causes, is_loss=True)
 
 
 def _moves(labels: LabelDiff) -> bool:

@@ -51,12 +51,17 @@ class EditImpact:
         for effect in effects:
             if not self._is_left_to_builds(effect, built):
                 finding = effect.finding(home).at(self._store.place_of(effect.entries[0]))
-                finding = finding._replace(asks_first=effect.asks_first and self._options.is_interactive)
+                finding = finding._replace(asks_first=self._asks_first(effect))
                 found.setdefault(finding, set()).update(cause.row for cause in effect.causes)
         for proof in proofs:
             for finding in proof.findings:
                 found.setdefault(finding, set()).update(proof.rows)
         return found | self._of_builds(built) | {gap: set() for gap in self._cache.gaps()}
+
+    def _asks_first(self, effect: Effect) -> bool:
+        """Return True if the effect is not disruptive, but is a loss that the person who watches can stop."""
+        is_avoidable = effect.is_loss and bool(effect.causes)
+        return self._options.is_interactive and is_avoidable and effect.severity is not Severity.DISRUPTIVE
 
     def _is_left_to_builds(self, effect: Effect, built: list[Proved]) -> bool:
         """Return True if one overlay reads all the files that the effect is about, so its build decides."""
@@ -81,7 +86,7 @@ class EditImpact:
             ):
                 entry, keys = effect.entries[0], {cause.row.key for cause in effect.causes}
                 finding = effect.finding(entry.object.namespace).at(builds.after.place_of(entry))
-                finding = finding._replace(asks_first=effect.asks_first and self._options.is_interactive)
+                finding = finding._replace(asks_first=self._asks_first(effect))
                 judged.append((finding, [row for row in proof.rows if row.key in keys] or proof.rows))
             findings.add(builds.overlay, builds.after, judged)
         return dict(iter(findings))

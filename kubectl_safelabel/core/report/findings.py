@@ -77,7 +77,7 @@ class Finding(NamedTuple):
     is_annotated: bool = False  # The object's own annotation allows it, so only the JSON report shows it.
     brief: str | None = None  # A short message for the screen, where the whole one is seldom worth reading.
     is_temporary: bool = False  # The change becomes safe by waiting, which the suggestion says.
-    asks_first: bool = False  # It is only a warning, but a person at a terminal is asked before the write.
+    asks_first: bool = False  # It is not disruptive, but a person at a terminal is asked before the write.
     # Another finding already warns of its object, so it is printed and counted only if it is asked for.
     is_implied: bool = False
     subject: str | None = None  # If it is about no object, the name or the key that it is about.

@@ -19,7 +19,7 @@ class Effect(NamedTuple):
     suggestion: str | None = None
     # Objects to write after the others, so that a selector is never left without a match in between.
     go_last: frozenset[Ref] = frozenset()
-    asks_first: bool = False  # It is a warning, but a person at a terminal should confirm it. It has causes.
+    is_loss: bool = False  # Something stops matching, which a person at a terminal is asked about.
     caused_at: Entry | None = None  # The changed label that leads to the effect, if `causes` does not say.
     is_temporary: bool = False  # Whether the change becomes safe by waiting.
     is_annotated: bool = False  # Whether an annotation on its object allows it.
