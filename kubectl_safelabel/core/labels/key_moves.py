@@ -23,6 +23,7 @@ class KeyMove(NamedTuple):
     field: str = OWN_LABELS
     old_value: str | None = None  # The only value that moves, or None for any.
     new_value: str | None = None  # The value that the new key gets, or None for the old key's.
+    spared: frozenset[str] = frozenset()  # The keys that a prefix removal leaves, because the run sets them.
 
     @property
     def has_values(self) -> bool:
@@ -39,7 +40,7 @@ class KeyMove(NamedTuple):
 
     def covers(self, key: str) -> bool:
         """Return True if the move applies to this key."""
-        return _overlap(self.old, key) and not key.endswith(_WILDCARD)
+        return _overlap(self.old, key) and not key.endswith(_WILDCARD) and key not in self.spared
 
     def among(self, labels: Labels) -> list[str]:
         """Return the keys of these labels that the move applies to, sorted."""
@@ -139,7 +140,8 @@ def reconciled(intents: Sequence[Intent]) -> tuple[Intent, ...]:
     Two requests conflict if they write to the same key, or if their order would change the result.
     """
     edits = merged(intent for intent in intents if isinstance(intent, Edit))
-    moves = list({t._replace(line=None): t for t in intents if isinstance(t, KeyMove)}.values())
+    given = (_sparing(intent, edits) for intent in intents if isinstance(intent, KeyMove))
+    moves = list({move._replace(line=None): move for move in given}.values())
     everything: list[Intent] = [*edits, *moves]
 
     def checked(move: KeyMove) -> KeyMove:
@@ -147,19 +149,29 @@ def reconciled(intents: Sequence[Intent]) -> tuple[Intent, ...]:
         clash = next(filter(None, (_clash(move, other) for other in others)), None)
         return move._replace(problem=Problem(clash)) if clash and not move.problem else move
 
-    def spared(edit: Edit) -> Edit:
+    def checked_edit(edit: Edit) -> Edit:
         clash = next(
             filter(None, (_clash(t, edit) for t in moves if t.field == edit.field and not t.problem)),
             None,
         )
         return edit._replace(problem=Problem(clash)) if clash and not edit.problem else edit
 
-    return (*map(spared, edits), *map(checked, moves))
+    return (*map(checked_edit, edits), *map(checked, moves))
+
+
+def _sparing(move: KeyMove, edits: Sequence[Edit]) -> KeyMove:
+    """Return the move which, if it removes a whole prefix, leaves the keys that these edits set."""
+    if move.new is not None:
+        return move
+    keys = (edit.key for edit in edits if edit.value is not None and edit.field == move.field)
+    return move._replace(spared=frozenset(key for key in keys if _overlap(move.old, key)))
 
 
 def _clash(move: KeyMove, other: Intent) -> str | None:
     """Return why a key's copy, rename or removal cannot share a run with the other edit, or None."""
     if isinstance(other, KeyMove) and _move_other_values(move, other):
+        return None
+    if isinstance(other, Edit) and other.key in move.spared:
         return None
     (reads, writes), (other_reads, other_writes) = _touches(move), _touches(other)
     both = f"{quoted(str(move))} and {quoted(str(other))}"

@@ -19,7 +19,9 @@ def expand(intents: Sequence[Intent], body: Json, on_cluster: bool = True) -> li
         elif intent.problem:
             edits.append(placeholder_edit(intent))
         elif isinstance(intent, KeyMove) and intent.field != SELECTORS:
-            edits += label_edits(intent, labels_at(body, intent.field)) or [placeholder_edit(intent)]
+            edits += (found := label_edits(intent, labels_at(body, intent.field)))
+            if not (found or intent.spared):
+                edits.append(placeholder_edit(intent))
             edits += _of_other_templates(intent, body, on_cluster)
         elif found := _of_selectors(intent, intents, body):
             edits += found
