@@ -268,6 +268,8 @@ class ObjectChange:
             edit, held = self._edits[row], keys_at(self.body, row.field)
             row.requested = edit.value_given(held)
             row.plan(None if edit.is_placeholder else held.get(row.key))
+            if edit.is_placeholder and edit.moved and edit.moved.old_value not in (None, held.get(row.key)):
+                row.before = row.stored = held.get(row.key)
         validator = EditValidator(self.ref, self.body, self.rules, self.preview)
         # Every refusal is found before any is applied, because refusing one row can refuse others.
         refusals = [

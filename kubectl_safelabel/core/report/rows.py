@@ -139,12 +139,18 @@ class Row:
         if self.not_written:
             return self.not_written.result
         if self.stored != self.requested:
-            return Result.OVERRIDDEN
+            return Result.NOT_FOUND if self._has_other_value else Result.OVERRIDDEN
         if self.stored == self.before:
             return Result.NOT_FOUND if self.stored is None and not self.expected else Result.UNCHANGED
         if self.before is None:
             return Result.ADDED
         return Result.REMOVED if self.stored is None else Result.MODIFIED
+
+    @property
+    def _has_other_value(self) -> bool:
+        """Return True if the row is for a move of one value, and the label has another, which stays."""
+        is_source = self.moved and self.moved.old == self.key and self.requested is None and not self.expected
+        return bool(is_source and self.moved and self.moved.old_value not in (None, self.before))
 
     @property
     def after(self) -> str | None:
