@@ -3,6 +3,7 @@
 import functools
 import os
 from argparse import Namespace
+from collections.abc import Iterator
 from enum import Enum
 from typing import NamedTuple
 
@@ -88,7 +89,7 @@ class Command(NamedTuple):
     options: Options
     view: View
     query: Query | None  # The key that --uses looks for.
-    notes: tuple[Finding, ...]  # About flags that do nothing in this mode.
+    notes: tuple[Finding, ...]  # About flags that have no effect.
     conventions: Conventions
 
 
@@ -109,22 +110,22 @@ def to_command(flags: Namespace) -> Command:
     options = _options(flags, view, stdin_is_taken="-" in (file, *request.targets.files))
     query = parse_query(flags.uses) if mode is Mode.USES else None
     return Command(
-        mode, request, file, options, view, query, _notes(flags, given), _conventions(flags, request)
+        mode, request, file, options, view, query, tuple(_notes(flags, given)), _conventions(flags, request)
     )
 
 
-def _notes(flags: Namespace, given: set[str]) -> tuple[Finding, ...]:
+def _notes(flags: Namespace, given: set[str]) -> Iterator[Finding]:
+    """Yield a finding for each flag that has no effect, because of the mode or of a later flag."""
+    for flag, value in flags.overridden.items():
+        message = f"--{flag} is given different values, and only the last one counts: {quoted(value)}"
+        yield Finding(Severity.WARNING, "ignored-flag", message)
     ignored = flags_without_effect(given - {"dry-run"} if flags.dry_run == "none" else given)
     wants_diff = flags.check and to_targets(flags).in_files
-    return tuple(
-        Finding(
-            Severity.NOTE,
-            "ignored-flag",
-            f"--{flag} does nothing here, because of --{mode}",
-            "to compare the files with the cluster, use --diff" if wants_diff and flag == "dry-run" else None,
+    for flag, mode in ignored.items():
+        fix = (
+            "to compare the files with the cluster, use --diff" if wants_diff and flag == "dry-run" else None
         )
-        for flag, mode in ignored.items()
-    )
+        yield Finding(Severity.NOTE, "ignored-flag", f"--{flag} does nothing here, because of --{mode}", fix)
 
 
 def _request(mode: Mode, flags: Namespace) -> LabelRequest:

@@ -16,6 +16,7 @@ from kubectl_safelabel.core.text import nearest, quoted, shell_word, without_log
 
 _TRUE, _FALSE = ("1", "t", "T", "true", "True", "TRUE"), ("0", "f", "F", "false", "False", "FALSE")
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
+_CHOOSE_WHERE = ("kubeconfig", "context", "cluster", "user", "namespace", "selector", "field-selector")
 _MAX_CONCURRENCY = 256
 _LONGEST_TIMEOUT = 24 * 3600
 _DEFAULTS = {
@@ -32,9 +33,14 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     words = [value for flag, value in pairs if not flag]
     flags = [f"--{flag.name}={value}" for flag, value in pairs if flag]
     parser = _parser(frozenset(flag for flag, _ in pairs if flag))
-    return parser.parse_args(
-        flags, argparse.Namespace(words=words, detached=detached_values(argv), **_DEFAULTS)
-    )
+    extras = {"words": words, "detached": detached_values(argv), "overridden": _overridden(pairs)}
+    return parser.parse_args(flags, argparse.Namespace(**extras, **_DEFAULTS))
+
+
+def _overridden(pairs: Sequence[tuple[Flag | None, str]]) -> dict[str, str]:
+    """Return the last value of each flag that chooses where to write, and is given different values."""
+    given = {name: [value for flag, value in pairs if flag is FLAGS[name]] for name in _CHOOSE_WHERE}
+    return {name: values[-1] for name, values in given.items() if len(set(values)) > 1}
 
 
 def flags_and_words(argv: Sequence[str]) -> Iterator[tuple[Flag | None, str]]:

@@ -217,7 +217,7 @@ _ROWS = (
         SpecialLabel(
             f"kustomize.toolkit.fluxcd.io/{name}",
             (),
-            lost="Flux does not prune it until it has put the label back",
+            lost="Flux does not prune this object, until its next apply puts the label back",
         )
         for name in ("name", "namespace")
     ),
@@ -252,12 +252,19 @@ _ROWS = (
     ),
     *(
         SpecialLabel(
-            f"kubernetes.io/{name}", _NODE, lost=f"the kubelet puts it back {when}", when=_is_unclaimed
+            f"kubernetes.io/{name}",
+            _NODE,
+            lost=f"the node differs from what its kubelet reports, and the kubelet puts it back {when}",
+            when=_is_unclaimed,
         )
         for name, when in (("os", "in seconds"), ("arch", "in seconds"), ("hostname", "when it restarts"))
     ),
     *(
-        SpecialLabel(key, _NODE, lost="a cloud controller sets it only once, so it may not come back")
+        SpecialLabel(
+            key,
+            _NODE,
+            lost="the node may differ from what its cloud says, and the cloud controller will not correct that",
+        )
         for key in (
             "topology.kubernetes.io/zone",
             "topology.kubernetes.io/region",

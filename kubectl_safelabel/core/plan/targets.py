@@ -109,9 +109,7 @@ def parse_request(
         raise UsageError("name the objects either with -f or -k, or by type, not both")
     targets = flags if flags.in_files else _with_words(flags, words[:count])
     if wants_edits and not edits:
-        raise UsageError(
-            "no label given: add KEY=VALUE to set one, KEY- to remove one, or --list to see them"
-        )
+        raise _no_edit(targets)
     if "selectors" in for_parts and any(isinstance(e, KeyMove) and not e.is_rename for e in edits):
         raise UsageError("--for selectors takes KEY=VALUE, KEY- and --rename, but no --copy or 'PREFIX/*-'")
     return LabelRequest(targets, edits, for_parts)
@@ -150,6 +148,18 @@ def no_match(targets: Targets, namespace: str | None = None) -> ReportedError:
     message += f" in namespace {namespace}" if namespace else ""
     what = "-f" if targets.in_files and not selectors else "the selector and the namespace"
     return ReportedError("no-match", message, f"check {what}, or add --ignore-not-found")
+
+
+def _no_edit(targets: Targets) -> UsageError:
+    """Return the error for a command with no edit, in which the selector may have been meant as one."""
+    labels = (targets.selector or "").split(",")
+    if targets.types and all(re.fullmatch(r"[\w./-]+=[\w.-]*", label) for label in labels):
+        every = f"{shell_word(','.join(targets.types))} --all {' '.join(labels)}"
+        return UsageError(
+            f"no label given: -l only chooses the objects that have {targets.selector} already; to set it on"
+            f" every object, write {every}; to see their labels, add --list"
+        )
+    return UsageError("no label given: add KEY=VALUE to set one, KEY- to remove one, or --list to see them")
 
 
 def _check_flags(flags: Targets) -> None:

@@ -37,7 +37,7 @@ CODES = {
     "handed-on": _code("The change reaches an object's pods or nodes", NOTE),
     "hard-link": _code("An edited file has another name, which keeps the old content", WARNING),
     "history-failed": _code("The run's record could not be saved", WARNING),
-    "ignored-flag": _code("A flag does nothing in this mode, or its value was not read as its value", NOTE),
+    "ignored-flag": _code("A flag has no effect, or its value was not read as its value", WARNING, NOTE),
     "interrupted": _code("A signal stopped the run", ERROR),
     "kubectl-failed": _code("kubectl could not build a kustomization or fill a template", ERROR),
     "near-miss": _code("A key looks like a typo of a well-known key, or of one that the object has", WARNING),
