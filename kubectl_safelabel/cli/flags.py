@@ -265,7 +265,7 @@ GROUPS = {
         ),
         Flag("concurrency", "", "N", "How many requests to send at once (default 16)."),
         switch("install-completion", "", "Set up tab completion for kubectl and oc."),
-        switch("help", "h", "Print this help."),
+        switch("help", "h", "Print this help. -h prints one screen, about the main job."),
         switch("version", "", "Print the version."),
     ),
 }

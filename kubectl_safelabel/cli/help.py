@@ -1,8 +1,31 @@
-"""The text of `--help`: the main usage, a few examples, and then the flags grouped by task."""
+"""The help: one screen about the main job for `-h`, and every flag, grouped by task, for `--help`."""
 
 from kubectl_safelabel.cli.flags import GROUPS, Flag
 from kubectl_safelabel.output.layout import wrapped
 
+SHORT_HELP = """\
+Update labels, all or nothing, and report what became of each label.
+
+  kubectl safelabel node/x foo=bar                     Add a label
+  kubectl safelabel node/x foo=baz old- --overwrite    Change one, remove one
+  kubectl safelabel pods -l app=web tier=front         Label what -l selects
+  kubectl safelabel node/x --list -o wide              See who set each label
+  kubectl safelabel --uses env                         See its readers, values
+  kubectl safelabel ns --all --rename env:Prod=env:prod    Merge two spellings
+  kubectl safelabel --undo                             Put back the last change
+
+Choose objects as in kubectl: TYPE NAME..., TYPE/NAME..., TYPE with -l or --all,
+-f FILE or -k DIR, with -n, -A and --context.
+
+  --overwrite         Allow a label's value to be replaced.
+  --dry-run=server    Write nothing, and show what would happen or break.
+  -y, --yes           Go ahead without asking, even if something stops matching.
+  --partial           Write the labels that are not refused.
+  -o report           Print the result as JSON.
+
+Exit codes: 0 done, 1 refused, 2 wrong usage, 3 no connection, 4 partly done.
+--help lists every flag, also for --migrate, --in-place, --check and --diff.
+"""
 _OPENING = """\
 Update labels, all or nothing, and report what became of each label.
 

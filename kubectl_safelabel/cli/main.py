@@ -37,7 +37,7 @@ def main(argv: Sequence[str]) -> int:
             out.line("\n".join(complete(argv[1:])))
             return exit_codes.AS_ASKED
         flags = parse(argv)
-        if answer := _about_the_plugin(flags):
+        if answer := _about_the_plugin(flags, argv):
             out.line(answer)
             return exit_codes.AS_ASKED
         return _execute(to_command(flags), argv, flags.reason, out, err)
@@ -46,16 +46,16 @@ def main(argv: Sequence[str]) -> int:
         return exit_codes.REFUSED
     except UsageError as error:
         hints = "".join(f"; for a flag's value, write {joined}" for joined in detached_values(argv).values())
-        err.line(f"error: {escaped(str(error))}{hints}\nSee 'kubectl safelabel --help' for usage.")
+        err.line(f"error: {escaped(str(error))}{hints}\nSee 'kubectl safelabel -h' for usage.")
         return exit_codes.USAGE
 
 
-def _about_the_plugin(flags: Namespace) -> str | None:
+def _about_the_plugin(flags: Namespace, argv: Sequence[str]) -> str | None:
     """Carry out --help, --version or --install-completion and return its text, or else return None."""
     if flags.help:
-        from kubectl_safelabel.cli.help import help_text
+        from kubectl_safelabel.cli.help import SHORT_HELP, help_text
 
-        return help_text().rstrip()
+        return (help_text() if any(word.startswith("--help") for word in argv) else SHORT_HELP).rstrip()
     if flags.version:
         return f"kubectl-safelabel {__version__}"
     if flags.install_completion:
