@@ -32,7 +32,7 @@ from kubectl_safelabel.history import is_id
 from kubectl_safelabel.output.formats import TEMPLATES, ObjectFormat
 from kubectl_safelabel.output.table import TableView
 
-FORMATS = ("report", "diff", "github", "sarif", "json", "yaml", "name", *TEMPLATES)
+FORMATS = ("report", "wide", "diff", "github", "sarif", "json", "yaml", "name", *TEMPLATES)
 
 
 class Mode(Enum):
@@ -66,6 +66,7 @@ class Format(Enum):
 
     TABLE = ""
     REPORT = "report"
+    WIDE = "wide"
     DIFF = "diff"
     GITHUB = "github"
     SARIF = "sarif"
@@ -102,7 +103,8 @@ def to_command(flags: Namespace) -> Command:
     mode = next((mode for mode in Mode if mode.value in given), Mode.LABEL)
     view, (file, words) = _view(flags), _file(mode, flags)
     if view.objects and (not mode.edits or mode in (Mode.MIGRATE, Mode.RECREATE)):
-        raise UsageError(f"--{mode.value} supports only -o report{', github or sarif' * mode.checks}")
+        others = ", github or sarif" if mode.checks else " or wide" if mode is Mode.LIST else ""
+        raise UsageError(f"--{mode.value} supports only -o report{others}")
     if view.format in (Format.GITHUB, Format.SARIF) and not mode.checks:
         raise UsageError(f"-o {view.format.value} needs --check or --diff")
     flags.words = words
@@ -120,6 +122,8 @@ def _notes(flags: Namespace, given: set[str]) -> Iterator[Finding]:
         message = f"--{flag} is given different values, and only the last one counts: {quoted(value)}"
         yield Finding(Severity.WARNING, "ignored-flag", message)
     ignored = flags_without_effect(given - {"dry-run"} if flags.dry_run == "none" else given)
+    if flags.output == "wide":
+        ignored.pop("no-headers", None)
     wants_diff = flags.check and to_targets(flags).in_files
     for flag, mode in ignored.items():
         fix = (

@@ -33,7 +33,7 @@ GROUPS = {
         ),
         switch("yes", "y", "Go ahead with a disruptive change, without asking."),
         switch("partial", "", "Write the labels that are not refused, instead of writing nothing at all."),
-        switch("list", "", "Print the labels, sorted, and change nothing."),
+        switch("list", "", "Print the labels, sorted, and change nothing. With -o wide, say who set each."),
         Flag(
             "for",
             "",

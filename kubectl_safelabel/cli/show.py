@@ -23,7 +23,7 @@ from kubectl_safelabel.core.text import as_json
 from kubectl_safelabel.output.by_workload import print_by_workload
 from kubectl_safelabel.output.console import Stream
 from kubectl_safelabel.output.formats import render
-from kubectl_safelabel.output.listing import print_listing, print_runs, print_uses
+from kubectl_safelabel.output.listing import print_listing, print_runs, print_uses, print_wide_listing
 from kubectl_safelabel.output.messages import (
     about_run,
     check_summary,
@@ -106,6 +106,8 @@ def print_rows(report: Report, command: Command, stream: Stream) -> None:
 def _print_tables(run: FinishedRun, out: Stream, err: Stream) -> None:
     view = run.command.view.table
     match run.outcome:
+        case ListedLabels(groups) if run.command.view.format is Format.WIDE:
+            print_wide_listing(groups, out, view)
         case ListedLabels(groups):
             print_listing(groups, out, by_query=bool(run.command.request.targets.types))
         case KeyUses() as found:
@@ -157,6 +159,7 @@ def _print_objects(run: FinishedRun, out: Stream, err: Stream) -> None:
 
 _FORMATS: dict[Format, Callable[[FinishedRun, Stream, Stream], None]] = {
     Format.TABLE: _print_tables,
+    Format.WIDE: _print_tables,
     Format.REPORT: _print_report,
     Format.DIFF: _print_diff,
     Format.GITHUB: _print_for_pull_request,

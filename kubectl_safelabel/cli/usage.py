@@ -108,6 +108,7 @@ def check_together(flags: Namespace, given: set[str]) -> None:
             flags.in_place and is_stream,
             "--in-place edits files, and not standard input or a URL: use --local",
         ),
+        (flags.output == "wide" and not flags.list, "-o wide needs --list"),
         (has_rules and not checks, "--require and --forbid need --check or --diff"),
         (
             checks and for_parts and not has_rules,

@@ -1,6 +1,7 @@
 """`--list`: reading the target objects and reporting their labels."""
 
 from kubectl_safelabel.core.labels.advice import EMPTY_ROLE, ROLE_PREFIX
+from kubectl_safelabel.core.labels.field_managers import setters
 from kubectl_safelabel.core.objects import labels_at
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest, target_errors
@@ -30,9 +31,9 @@ def list_labels(request: LabelRequest, store: Store, report: Report) -> ListedLa
                 for key, value in labels
             ]
             report.rows += rows
-            groups.append(
-                LabelGroup(target_object.ref, field if len(target_object.fields) > 1 else None, rows)
-            )
+            managers = {key: setters(target_object.body, field, key) for key, _ in labels}
+            shown_field = field if len(target_object.fields) > 1 else None
+            groups.append(LabelGroup(target_object.ref, shown_field, rows, managers))
     if any(row.key.startswith(ROLE_PREFIX) and row.after == "" for row in report.rows):
         report.add([EMPTY_ROLE])
     return ListedLabels(groups)

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, dig, labels_at, replaced
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, dig, labels_at, list_at, replaced
+from kubectl_safelabel.core.report.outcomes import Setter
 
 _BY_HAND = r"(kubectl|oc)(-.*)?"
 # An object's creator is recorded as a manager too, so a manager that does not use server-side apply counts
@@ -48,9 +49,16 @@ def owners(body: Json, field: str, key: str) -> set[str] | None:
     """
     if not (_entries(body) and field.endswith("metadata.labels")):
         return None
-    return {
-        entry.get("manager", "") for entry in _entries(body) if f"f:{key}" in (dig(entry, _path(field)) or ())
-    }
+    return {setter.manager for setter in setters(body, field, key)}
+
+
+def setters(body: Json, field: str, key: str) -> list[Setter]:
+    """Return the managers that own a label, as far as the object's managedFields say."""
+    return [
+        Setter(str(entry.get("manager") or ""), entry.get("time"))
+        for entry in _entries(body)
+        if f"f:{key}" in labels_at(entry, _path(field))
+    ]
 
 
 def deployer_of(body: Json) -> str | None:
@@ -83,7 +91,7 @@ def _label_entry(manager: str | None, operation: str | None, time: str | None, k
 
 
 def _entries(body: Json) -> list[Json]:
-    return dig(body, "metadata.managedFields") or []
+    return [entry for entry in list_at(body, "metadata.managedFields") if isinstance(entry, dict)]
 
 
 @functools.cache

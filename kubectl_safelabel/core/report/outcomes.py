@@ -16,12 +16,20 @@ class EditedObjects(NamedTuple):
     diff: str = ""  # The change to the files, for `-o diff`.
 
 
+class Setter(NamedTuple):
+    """A field manager that owns a label."""
+
+    manager: str
+    time: str | None  # When it last changed any of its fields, which need not be this label.
+
+
 class LabelGroup(NamedTuple):
     """The labels in one field of one object."""
 
     object: Ref
     field: str | None  # The field's path, or None if no other field of the object is listed.
     rows: list[Row]
+    setters: dict[str, list[Setter]]  # By key.
 
 
 class ListedLabels(NamedTuple):
