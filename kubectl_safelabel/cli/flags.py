@@ -82,8 +82,8 @@ GROUPS = {
             "uses",
             "",
             "KEY[=VALUE]",
-            "List the selectors that use a key, or any key under 'PREFIX/*'. With -f or -k, look in"
-            " files instead of the cluster.",
+            "List the selectors that use a key, or any key under 'PREFIX/*', and count its values. With -f or"
+            " -k, look in files instead of the cluster.",
         ),
         Flag(
             "migrate",

@@ -26,6 +26,7 @@ from kubectl_safelabel.output.formats import render
 from kubectl_safelabel.output.listing import print_listing, print_runs, print_uses, print_wide_listing
 from kubectl_safelabel.output.messages import (
     about_run,
+    about_values,
     check_summary,
     diff_summary,
     print_findings,
@@ -176,11 +177,8 @@ def _closing_lines(run: FinishedRun) -> list[str | None]:
             return [check_summary(report, number)]
         case ComparedObjects(unchanged_overlays):
             return [diff_summary(report, unchanged_overlays)]
-        case KeyUses([], []) if report.as_asked:
-            codes = {finding.code for finding in report.findings}
-            if codes & {"not-checked", "no-match"}:
-                return ["No use was found in what could be checked"]
-            return ["No selector reads this key" if "active-label" in codes else "Nothing reads this key"]
+        case KeyUses() as found:
+            return [*about_values(found.values), None if found.uses or found.mentions else _no_uses(report)]
         case EditedObjects() if command.mode is Mode.RECREATE and report.as_asked and not report.rows:
             return ["Nothing needs to be recreated"]
         case _ if command.mode is Mode.RECREATE:  # --undo would refuse it.
@@ -194,3 +192,12 @@ def _closing_lines(run: FinishedRun) -> list[str | None]:
         if command.mode.edits
         else []
     )
+
+
+def _no_uses(report: Report) -> str | None:
+    codes = {finding.code for finding in report.findings}
+    if not report.as_asked:
+        return None
+    if codes & {"not-checked", "no-match"}:
+        return "No use was found in what could be checked"
+    return "No selector reads this key" if "active-label" in codes else "Nothing reads this key"

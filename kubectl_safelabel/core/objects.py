@@ -6,10 +6,11 @@ A field is a string such as `spec.ports[0].name`. A `Path` is the same location 
 import functools
 import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 Json = dict[str, Any]
+Visit = Callable[[Json], None]
 Labels = dict[str, str]
 Path = tuple[str | int, ...]
 

@@ -6,7 +6,7 @@ from kubectl_safelabel.cluster.client import Cluster
 from kubectl_safelabel.cluster.lists import each_listed, noting_failure
 from kubectl_safelabel.core.kinds.known_kinds import is_record
 from kubectl_safelabel.core.labels.query import Query
-from kubectl_safelabel.core.objects import Ref
+from kubectl_safelabel.core.objects import Ref, Visit
 from kubectl_safelabel.core.report.outcomes import Mention
 from kubectl_safelabel.core.selection.object_cache import ListRequest, ObjectCache
 from kubectl_safelabel.core.selection.uses import selecting_types
@@ -17,9 +17,15 @@ class MentionSearch:
     """One search for a key. It keeps no object, so that large ConfigMaps do not add up in memory."""
 
     def __init__(
-        self, cluster: Cluster, cache: ObjectCache, query: Query, namespaces: Sequence[str | None]
+        self,
+        cluster: Cluster,
+        cache: ObjectCache,
+        query: Query,
+        namespaces: Sequence[str | None],
+        visit: Visit,
     ) -> None:
         self._cluster, self._cache, self._query, self._namespaces = cluster, cache, query, namespaces
+        self._visit = visit
         self._found: dict[tuple[str, str], list[Mention]] = {}
         self._selecting = set(selecting_types(cache))
 
@@ -53,6 +59,7 @@ class MentionSearch:
 
     def _search_list(self, request: ListRequest) -> None:
         for body in each_listed(self._cluster, request):
+            self._visit(body)
             if mentions := mentions_in(body, self._query, self._cache.types):
                 ref = Ref.of(body)
                 self._found[ref.namespace or "", str(ref)] = mentions

@@ -103,7 +103,7 @@ class MigrationReader:
             namespaces = list(dict.fromkeys([None, self._scope.namespace]))
             self._mentions = [
                 *(Mention(use.object, use.field, use.place) for use in self._store.other_uses(query)),
-                *self._store.mentions(query, cache, namespaces),
+                *self._store.mentions(query, cache, namespaces, visit=lambda _: None),
             ]
         allows = self._options.gates.allows
         return [

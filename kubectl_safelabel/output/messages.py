@@ -2,11 +2,12 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from kubectl_safelabel.core.objects import Json, labels_at
 from kubectl_safelabel.core.options import Connection
 from kubectl_safelabel.core.report.findings import Finding, Severity
+from kubectl_safelabel.core.report.outcomes import ValueCount
 from kubectl_safelabel.core.report.report import DiffCounts, Report
 from kubectl_safelabel.core.report.rows import REFUSED, Row
 from kubectl_safelabel.core.text import counted, escaped, listed, quoted, shell_word
@@ -19,6 +20,7 @@ _COLOURS = {
     Severity.NOTE: Colour.CYAN,
 }
 _MAX_OF_A_KIND = 5
+_MAX_VALUES = 20
 
 
 def print_findings(findings: Iterable[Finding], stream: Stream, fold: bool) -> None:
@@ -79,6 +81,21 @@ def print_refusals(rows: Iterable[Row], stream: Stream) -> None:
 def tally(summary: Mapping[str, object]) -> str:
     """Return the count of each result, as a comma-separated list."""
     return ", ".join(f"{count} {result}" for result, count in summary.items())
+
+
+def about_values(counts: Sequence[ValueCount]) -> Iterator[str]:
+    """Yield a line with each key's commonest values, and one for each set that differ only in case."""
+    for key, of_key in itertools.groupby(counts, lambda count: count.key):
+        values = list(of_key)
+        shown = [f"{quoted(count.value)} on {counted(count.objects, 'object')}" for count in values]
+        yield escaped(f"Values of {key}: {listed(shown, _MAX_VALUES)}")
+        spellings: dict[str, list[str]] = {}
+        for count in values:
+            spellings.setdefault(count.value.lower(), []).append(count.value)
+        for commonest, *others in (alike for alike in spellings.values() if len(alike) > 1):
+            renames = " ".join(f"--rename {shell_word(f'{key}:{old}={key}:{commonest}')}" for old in others)
+            alike = listed([quoted(value) for value in (commonest, *others)], _MAX_VALUES)
+            yield f"{alike} differ only in case; to merge them, name the objects and add {renames}"
 
 
 def about_run(saved: Json) -> str:

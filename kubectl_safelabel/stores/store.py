@@ -5,7 +5,7 @@ from collections.abc import Callable, Container, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 from kubectl_safelabel.core.labels.query import Query
-from kubectl_safelabel.core.objects import Json, Ref
+from kubectl_safelabel.core.objects import Json, Ref, Visit
 from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest
@@ -60,11 +60,12 @@ class Store(Protocol):
         """Return the uses of a key that are in no object, such as those in a kustomization."""
 
     def mentions(
-        self, query: Query, cache: "ObjectCache", namespaces: Sequence[str | None]
+        self, query: Query, cache: "ObjectCache", namespaces: Sequence[str | None], visit: Visit
     ) -> Iterable[Mention]:
         """Return the mentions of a key, and note in the filled cache what could not be searched.
 
         Each type is searched in the first of `namespaces` in which it may be listed. None means all.
+        `visit` is called with each object that is searched, perhaps from several threads.
         """
 
     def fill(self, cache: "ObjectCache") -> None:

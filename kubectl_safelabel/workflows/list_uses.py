@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from kubectl_safelabel.core.labels.query import Query
 from kubectl_safelabel.core.labels.special_labels import SPECIAL_LABELS
+from kubectl_safelabel.core.labels.value_counts import ValueCounter
 from kubectl_safelabel.core.report.findings import Finding, Severity, about
 from kubectl_safelabel.core.report.outcomes import KeyUses
 from kubectl_safelabel.core.report.report import Report
@@ -16,7 +17,7 @@ from kubectl_safelabel.stores.store import Store
 def list_uses(
     query: Query, namespace: str | None, fallback: str | None, store: Store, report: Report
 ) -> KeyUses:
-    """Return the selectors and the mentions that read the key, and report anything that could not be checked.
+    """Return what reads the key and which values it has, and report anything that could not be checked.
 
     A type that may not be listed across all namespaces is searched in the namespace `fallback` instead.
     """
@@ -27,7 +28,8 @@ def list_uses(
         if namespace:
             cache.get(itself)
         found = find_uses(query, cache, namespace, fallback)
-    mentions = list(store.mentions(query, cache, [namespace, fallback] if fallback else [namespace]))
+    values, namespaces = ValueCounter(query), [namespace, fallback] if fallback else [namespace]
+    mentions = list(store.mentions(query, cache, namespaces, values.count))
     if narrowed := _narrowed(cache, fallback):
         message = f"you may not list objects in all namespaces, so the search was in namespace {fallback}"
         report.add([Finding(Severity.NOTE, "not-checked", message, "add -n to search another")])
@@ -40,7 +42,7 @@ def list_uses(
             report.add([about([selection.entry()], None, Severity.NOTE, "not-checked", text)])
     report.add(_effects_without_selectors(query))
     uses = [use._replace(place=store.place_of(selection.entry())) for selection, use in found]
-    return KeyUses([*uses, *store.other_uses(query)], mentions)
+    return KeyUses([*uses, *store.other_uses(query)], mentions, values.counts(), query.is_prefix)
 
 
 def _narrowed(cache: ObjectCache, fallback: str | None) -> set[ListRequest]:

@@ -55,8 +55,10 @@ class MemoryStore:
     def other_uses(self, query):
         return ()
 
-    def mentions(self, query, cache, namespaces):
-        return [own for body in self.objects.values() for own in mentions_in(body, query, cache.types)]
+    def mentions(self, query, cache, namespaces, visit):
+        for body in self.objects.values():
+            visit(body)
+            yield from mentions_in(body, query, cache.types)
 
     def fill(self, cache):
         cache.fill_with(self.objects.values())

@@ -13,9 +13,13 @@ class Query(NamedTuple):
     key: str  # A key, or `PREFIX/*`.
     values: tuple[str, ...] = ()  # The values that match. With none, any value does.
 
+    @property
+    def is_prefix(self) -> bool:
+        return self.key.endswith("/*")
+
     def covers(self, key: str) -> bool:
         """Return True if this is the query's key, or has the query's prefix."""
-        return key.startswith(self.key[:-1]) if self.key.endswith("/*") else key == self.key
+        return key.startswith(self.key[:-1]) if self.is_prefix else key == self.key
 
     def allows(self, value: object) -> bool:
         """Return True if this is one of the query's values, or the query names no value."""

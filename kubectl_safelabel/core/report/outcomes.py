@@ -75,11 +75,21 @@ class Mention(NamedTuple):
         return f"{self.object} in {self.object.namespace}" if self.object.namespace else str(self.object)
 
 
+class ValueCount(NamedTuple):
+    """How many objects have a label."""
+
+    key: str
+    value: str
+    objects: int
+
+
 class KeyUses(NamedTuple):
     """The outcome of `--uses`."""
 
     uses: Sequence[Use]
     mentions: Sequence[Mention] = ()
+    values: Sequence[ValueCount] = ()
+    is_prefix: bool = False  # Whether the values may be those of several keys.
 
 
 class RunList(NamedTuple):

@@ -93,6 +93,10 @@ def _outcome(outcome: Outcome | None) -> Json:
         return {
             "uses": [_use(use) for use in outcome.uses],
             "mentions": [_mention(mention) for mention in outcome.mentions],
+            "values": [
+                _given(key=key if outcome.is_prefix else None, value=value, objects=objects)
+                for key, value, objects in outcome.values
+            ],
         }
     return {"runs": outcome.runs} if isinstance(outcome, RunList) else {}
 

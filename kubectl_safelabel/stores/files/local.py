@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from kubectl_safelabel.core.kinds.propagation import label_fields
 from kubectl_safelabel.core.labels.query import Query
-from kubectl_safelabel.core.objects import Json, Ref, replaced
+from kubectl_safelabel.core.objects import Json, Ref, Visit, replaced
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.plan.target_objects import TargetObject
@@ -46,7 +46,7 @@ class LocalStore:
         return ()
 
     def mentions(
-        self, query: Query, cache: "ObjectCache", namespaces: Sequence[str | None]
+        self, query: Query, cache: "ObjectCache", namespaces: Sequence[str | None], visit: Visit
     ) -> Iterable[Mention]:
         return ()
 

@@ -17,6 +17,7 @@ from kubectl_safelabel.core.objects import (
     NO_VALUE,
     Json,
     Ref,
+    Visit,
     field_of,
     labels_at,
     replaced,
@@ -32,6 +33,7 @@ from kubectl_safelabel.core.report.outcomes import Mention, Use
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import NotWritten, Result
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
+from kubectl_safelabel.core.selection.pods import with_template_pods
 from kubectl_safelabel.manifests.editable import EditableFile, ManifestEdit
 from kubectl_safelabel.manifests.folder import ManifestFolder
 from kubectl_safelabel.manifests.kustomize.config import KustomizeConfig
@@ -119,10 +121,12 @@ class Repository:
         return (use for config in self._configs.values() for use in config.uses(query))
 
     def mentions(
-        self, query: Query, cache: ObjectCache, namespaces: Sequence[str | None]
+        self, query: Query, cache: ObjectCache, namespaces: Sequence[str | None], visit: Visit
     ) -> Iterable[Mention]:
         for body in self._folder.objects:
             if (ref := Ref.of(body)).namespace in (None, namespaces[0]) or not namespaces[0]:
+                for labeled in with_template_pods([body], {}):
+                    visit(labeled)
                 yield from placed(ref, self._folder.origin(ref)[1], found_in_object(body, query, cache.types))
         for config in self._configs.values():
             known = (

@@ -8,7 +8,7 @@ from kubectl_safelabel.cluster.kubeconfig import load_config
 from kubectl_safelabel.cluster.lists import read_list
 from kubectl_safelabel.cluster.schemas import available_types
 from kubectl_safelabel.core.labels.query import Query
-from kubectl_safelabel.core.objects import Json
+from kubectl_safelabel.core.objects import Json, Visit
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import ObjectChange, write_stages
 from kubectl_safelabel.core.plan.replay import Edits
@@ -103,11 +103,11 @@ class LiveStore:
         return ()
 
     def mentions(
-        self, query: Query, cache: ObjectCache, namespaces: Sequence[str | None]
+        self, query: Query, cache: ObjectCache, namespaces: Sequence[str | None], visit: Visit
     ) -> Iterable[Mention]:
         from kubectl_safelabel.mentions.on_cluster import MentionSearch  # An edit starts faster without it.
 
-        search = MentionSearch(self.cluster, cache, query, namespaces)
+        search = MentionSearch(self.cluster, cache, query, namespaces, visit)
         self._workers.each("Searching for mentions", search.types(), search.search)
         return search.found()
 
