@@ -1,21 +1,29 @@
 """The saved plans and reports of past runs. Each run has one record: a file named by time and run ID."""
 
+import bisect
 import contextlib
 import datetime
+import itertools
 import json
 import mmap
 import os
 import re
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from kubectl_safelabel.core.objects import Json
 from kubectl_safelabel.core.plan.past_runs import check_kind_and_version, damaged
 from kubectl_safelabel.core.report.report import RunInfo
 
-KEPT = 100  # How many records `prune` keeps.
+ALWAYS_KEPT = 100
+KEPT_DAYS = 30
+MOST_BYTES = 256 * 2**20
+# Measuring takes a system call for each record, so a long history is measured only by some runs.
+_FEW_RECORDS, _SMALL_BYTES = 1000, 64 * 2**10
 
-_RECORDS = "[0-9]*T*Z-*.json"
+_STAMP = "%Y%m%dT%H%M%S.%f"
+_HOUR = slice(len("20260131T23"))
 
 
 def folder() -> Path:
@@ -37,7 +45,7 @@ def new_run(command: str, reason: str | None) -> RunInfo:
 def new_record(run_id: str) -> Path:
     """Return the path for a new record of this run, without creating the file."""
     now = datetime.datetime.now(datetime.timezone.utc)
-    return folder() / f"{now:%Y%m%dT%H%M%S.%f}Z-{run_id}.json"
+    return folder() / f"{now:{_STAMP}}Z-{run_id}.json"
 
 
 def is_id(word: str) -> bool:
@@ -47,7 +55,7 @@ def is_id(word: str) -> bool:
 
 def record_of(run_id: str) -> Path | None:
     """Return the path of the newest record with this run ID, or None."""
-    return max(folder().glob(f"*Z-{run_id}.json"), default=None)
+    return next((folder() / name for name in _names() if name.endswith(f"Z-{run_id}.json")), None)
 
 
 def id_and_time(record: str) -> tuple[str, str]:
@@ -56,9 +64,19 @@ def id_and_time(record: str) -> tuple[str, str]:
     return run_id, re.sub(r"(....)(..)(..)T(..)(..)(..).*", r"\1-\2-\3T\4:\5:\6Z", stamp)
 
 
-def newest_first() -> list[Path]:
-    """Return the paths of all records, newest first."""
-    return sorted(folder().glob(_RECORDS), reverse=True)
+def newest_first() -> Iterator[Path]:
+    """Yield the paths of all records, newest first."""
+    return map(folder().joinpath, (name for name in _names() if name.endswith(".json")))
+
+
+def _names() -> list[str]:
+    """Return the names of the records, and of the temporary files that killed runs left, newest first."""
+    try:
+        return sorted(
+            (name for name in os.listdir(folder()) if "Z-" in name and name[0].isdigit()), reverse=True
+        )
+    except OSError:
+        return []
 
 
 def head(record: Path) -> Json:
@@ -93,9 +111,25 @@ def save(record: Path, report: Json) -> None:
 
 
 def prune() -> None:
-    """Delete all but the newest `KEPT` records, and any equally old temporary files from killed runs."""
-    if too_old := newest_first()[KEPT:]:
-        for path in folder().glob(f"{_RECORDS}*"):
-            if path.name.removesuffix(".tmp") <= too_old[0].name:
-                with contextlib.suppress(OSError):  # Another run may be pruning too.
-                    path.unlink()
+    """Delete the records that are too old or do not fit in `MOST_BYTES`, but never the newest ones."""
+    names = _names()
+    if len(names) <= ALWAYS_KEPT:
+        return
+    since = f"{datetime.datetime.now(datetime.timezone.utc) - datetime.timedelta(KEPT_DAYS):{_STAMP}}"
+    kept = bisect.bisect(names, False, key=lambda name: name < since)
+    is_first_this_hour = names[0][_HOUR] != names[1][_HOUR]
+    if len(names) <= _FEW_RECORDS or is_first_this_hour or _size(names[0]) > _SMALL_BYTES:
+        kept = bisect.bisect(list(itertools.accumulate(map(_size, names[:kept]))), MOST_BYTES)
+    records = (position for position, name in enumerate(names, 1) if name.endswith(".json"))
+    always = next(itertools.islice(records, ALWAYS_KEPT - 1, None), len(names))
+    for name in names[max(kept, always) :]:
+        if name.endswith((".json", ".json.tmp")):
+            with contextlib.suppress(OSError):  # Another run may be pruning too.
+                os.unlink(folder() / name)
+
+
+def _size(name: str) -> int:
+    try:
+        return os.path.getsize(folder() / name)
+    except OSError:
+        return 0

@@ -114,7 +114,7 @@ def test_no_message_decides_what_an_undo_does(store):
     store.failing = {"configmap/b"}
     run("--undo")
     store.failing = set()
-    record = history.newest_first()[0]
+    record = next(history.newest_first())
     report = json.loads(record.read_text())
     for said in (*report["results"], *report["findings"]):
         said |= dict.fromkeys(said.keys() & {"reason", "message"}, "in other words")
@@ -182,7 +182,7 @@ def cut_short(record):
 def test_a_damaged_last_record_is_not_passed_over_for_the_run_before_it(store):
     earlier = run("cm a tier=front").report["run"]["id"]
     run(EDIT)
-    cut_short(history.newest_first()[0])
+    cut_short(next(history.newest_first()))
     store.written.clear()
     (finding,) = run("--undo").report["findings"]
     assert (finding["code"], store.written) == ("bad-report", [])
@@ -192,7 +192,7 @@ def test_a_damaged_last_record_is_not_passed_over_for_the_run_before_it(store):
 def test_a_damaged_record_of_another_cluster_does_not_stop_an_undo(store):
     run(EDIT)
     run("cm a tier=front")
-    record = history.newest_first()[0]
+    record = next(history.newest_first())
     record.write_text(record.read_text().replace(store.server, "https://other"))
     cut_short(record)
     assert (run("--undo").code, labels(store)) == (0, [START[0] | {"tier": "front"}, START[1]])
@@ -201,7 +201,7 @@ def test_a_damaged_record_of_another_cluster_does_not_stop_an_undo(store):
 def test_the_history_warns_of_a_damaged_record_and_lists_the_others():
     run("cm a tier=front --reason first")
     run("cm b tier=front --reason second")
-    cut_short(history.newest_first()[0])
+    cut_short(next(history.newest_first()))
     listed = run("--history")
     assert ([past["reason"] for past in listed.report["runs"]], listed.codes) == (["first"], ["bad-report"])
 
