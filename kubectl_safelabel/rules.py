@@ -117,6 +117,12 @@ RULES = (
         keys=[*SPECIAL_LABELS, ARGO_INSTANCE],
     ),
     Rule("impact.managed_labels.owned_labels", "owned-label", is_grouped=True),
+    Rule(
+        "impact.short_lived_labels.short_lived_labels",
+        "lost-with-node owned-label",
+        modes=Mode.EDIT_CLUSTER,
+        is_grouped=True,
+    ),
     # What is wrong in a state. --check and --diff find the faults of one object as they read its text.
     Rule(
         "checks.edited_objects.faults",

@@ -17,6 +17,8 @@ from kubectl_safelabel.core.labels.field_managers import label_entries
 from kubectl_safelabel.core.labels.special_labels import (
     ARGO_TRACKING,
     DEFAULT_CLASS,
+    FLUX_RECONCILE,
+    FLUX_SSA,
     HELM_RELEASE,
     RECREATING,
 )
@@ -31,7 +33,15 @@ _WHOLE = "application/json"
 _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1,application/json"
 _MAX_EXPIRIES = 10
 # The only annotations that the rules read.
-_ANNOTATIONS = (MACHINE_ANNOTATION, HELM_RELEASE, ARGO_TRACKING, RECREATING, DEFAULT_CLASS)
+_ANNOTATIONS = (
+    MACHINE_ANNOTATION,
+    HELM_RELEASE,
+    ARGO_TRACKING,
+    FLUX_SSA,
+    FLUX_RECONCILE,
+    RECREATING,
+    DEFAULT_CLASS,
+)
 
 
 class Cluster:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from kubectl_safelabel.core.kinds.known_kinds import CLUSTER_API, NODE_LABELS, TEMPLATE_LABELS
 from kubectl_safelabel.core.kinds.propagation import propagation_at
+from kubectl_safelabel.core.labels.node_groups import NODE_POOL_LABEL
 from kubectl_safelabel.core.objects import Json, Ref, labels_at
 from kubectl_safelabel.core.plan.patch import edited
 from kubectl_safelabel.core.report.findings import Severity
@@ -23,7 +24,6 @@ _NODE_POOL = "NodePool.karpenter.sh"
 _CLUSTER_API_KEY = re.compile(
     r"(node-role\.kubernetes\.io|(.*\.)?node-restriction\.kubernetes\.io|(.*\.)?node\.cluster\.x-k8s\.io)/"
 )
-_NODE_POOL_LABEL = "karpenter.sh/nodepool"
 
 
 def node_label_diffs(label_diffs: list[LabelDiff], cache: ObjectCache) -> LabelIndex:
@@ -110,7 +110,7 @@ def _replaced_nodes(label_diffs: list[LabelDiff], cache: ObjectCache) -> Iterato
     """Yield an effect for each Karpenter NodePool whose Nodes are replaced because its template changes."""
     for pool in of_type(label_diffs, _NODE_POOL, TEMPLATE_LABELS):
         if count := sum(
-            labels_at(node).get(_NODE_POOL_LABEL) == pool.ref.name for node in cache.all("Node", whole=False)
+            labels_at(node).get(NODE_POOL_LABEL) == pool.ref.name for node in cache.all("Node", whole=False)
         ):
             text = f"Karpenter will replace its {counted(count, 'node')}"
             yield Effect(Severity.DISRUPTIVE, "nodes-replaced", [pool.entry()], text, frozenset(pool.causes))

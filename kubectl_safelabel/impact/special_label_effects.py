@@ -5,7 +5,13 @@ from collections.abc import Iterator
 
 from kubectl_safelabel.core.kinds.known_kinds import ADMISSION
 from kubectl_safelabel.core.kinds.propagation import propagation_at
-from kubectl_safelabel.core.labels.special_labels import OVERRIDING_LABELS, SpecialLabel, special_labels_on
+from kubectl_safelabel.core.labels.special_labels import (
+    ARGO_INSTANCE,
+    OVERRIDING_LABELS,
+    SpecialLabel,
+    argo_application_of,
+    special_labels_on,
+)
 from kubectl_safelabel.core.objects import Labels, Ref, controller_of, dig, list_at, replaced
 from kubectl_safelabel.core.report.findings import Entry, Severity
 from kubectl_safelabel.core.selection.dialects import NAME_LABEL
@@ -14,7 +20,6 @@ from kubectl_safelabel.core.selection.label_diffs import LabelDiff, causes_to_bl
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.selectors import label_selector
 
-_ARGO_KEY = "app.kubernetes.io/instance"
 _CODE = "active-label"
 
 
@@ -32,7 +37,9 @@ def special_label_effects(label_diff: LabelDiff, cache: ObjectCache) -> Iterator
             ):
                 as_installed = _as_installed(special_label, label_diff, cache)
                 yield from _effect(as_installed, label_diff, label_diff.before.get(key), value)
-    if _ARGO_KEY in label_diff.edits and not label_diff.is_template:
+    if ARGO_INSTANCE in label_diff.edits and not (
+        label_diff.is_template or argo_application_of(label_diff.body)
+    ):
         yield from _argo_tracking(label_diff, cache)
 
 
@@ -113,13 +120,13 @@ def _argo_tracking(label_diff: LabelDiff, cache: ObjectCache) -> Iterator[Effect
     """
     applications = {Ref.of(body).name for body in cache.all("Application.argoproj.io", whole=False)}
     for name, then in (
-        (label_diff.before.get(_ARGO_KEY), "no longer tracks it"),
-        (label_diff.after.get(_ARGO_KEY), "claims this object, and prunes it if it is not in Git"),
+        (label_diff.before.get(ARGO_INSTANCE), "no longer tracks it"),
+        (label_diff.after.get(ARGO_INSTANCE), "claims this object, and prunes it if it is not in Git"),
     ):
         if name in applications and not controller_of(label_diff.body):
             yield Effect(
                 Severity.WARNING,
                 _CODE,
-                [label_diff.entry([_ARGO_KEY])],
+                [label_diff.entry([ARGO_INSTANCE])],
                 f"if Argo CD tracks by label, Application {name} {then}",
             )

@@ -61,6 +61,11 @@ def setters(body: Json, field: str, key: str) -> list[Setter]:
     ]
 
 
+def is_by_hand(manager: str) -> bool:
+    """Return True for the manager of a command that edits an object, as opposed to applying a manifest."""
+    return bool(re.fullmatch(r"kubectl-(safelabel|label|edit|patch)|oc", manager))
+
+
 def deployer_of(body: Json) -> str | None:
     """Return the name of the tool that deploys the object from Git or from a chart, if one does."""
     marks = (*labels_at(body), *labels_at(body, "metadata.annotations"))

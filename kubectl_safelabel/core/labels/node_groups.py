@@ -3,6 +3,7 @@
 from kubectl_safelabel.core.objects import Labels
 from kubectl_safelabel.core.text import quoted
 
+NODE_POOL_LABEL = "karpenter.sh/nodepool"
 _GROUP_KEYS = {
     "eks.amazonaws.com/nodegroup": "EKS node group",
     "alpha.eksctl.io/nodegroup-name": "eksctl node group",

@@ -93,6 +93,7 @@ HELM_RELEASE = "meta.helm.sh/release-name"
 # --recreate marks with this annotation the objects that a workload has to adopt again.
 RECREATING = "safelabel/recreating"
 ARGO_TRACKING = "argocd.argoproj.io/tracking-id"
+FLUX_SSA, FLUX_RECONCILE = "kustomize.toolkit.fluxcd.io/ssa", "kustomize.toolkit.fluxcd.io/reconcile"
 
 _ROWS = (
     SpecialLabel(
@@ -282,3 +283,13 @@ OVERRIDING_LABELS = [row for row in _ROWS if row.overrides]
 def special_labels_on(type_: str, key: str) -> list[SpecialLabel]:
     """Return the known ways in which controllers act on this label key on objects of this type."""
     return [row for row in SPECIAL_LABELS.get(key, ()) if not row.on or type_ in row.on]
+
+
+def argo_application_of(body: Json) -> str | None:
+    """Return the Argo CD Application that tracks the object by annotation, if there is one.
+
+    Controllers copy annotations to what they make, so Argo CD ignores one that names another object.
+    """
+    ref, tracking = Ref.of(body), str(labels_at(body, "metadata.annotations").get(ARGO_TRACKING))
+    found = re.fullmatch(r"([^:]+):[^:/]*/([^:]+):[^/]*/(.+)", tracking)
+    return found[1] if found and (found[2], found[3]) == (ref.kind, ref.name) else None

@@ -78,6 +78,7 @@ CODES = {
         "A selector or a template changes that the server does not let change", DISRUPTIVE, WARNING
     ),
     "load-balancer": _code("A node leaves the external load balancers", DISRUPTIVE, WARNING),
+    "lost-with-node": _code("A node's replacement will not get a label that is set on the node alone", NOTE),
     "machine-labels": _code("Cluster API passes the change on to existing Machines and Nodes", WARNING),
     "machine-pool": _code("A node changes its MachineConfigPool", DISRUPTIVE, WARNING),
     "mesh": _code("A service mesh's policy or route starts or stops applying", WARNING),

@@ -136,7 +136,7 @@ class ObjectFetcher(NamedTuple):
 
     def _report_no_match(self, targets: Targets, lookups: list[Lookup]) -> None:
         finding = no_match(targets, lookups[0].namespace).finding
-        if targets.may_be_empty:
+        if targets.may_be_empty or self.options.gates.allows("no-match"):
             finding = finding._replace(severity=Severity.NOTE, suggestion=None)
         if elsewhere := self._other_namespaces(lookups):
             finding = finding._replace(suggestion=f"there are some in {elsewhere}")
