@@ -50,7 +50,7 @@ def _is_reset_by_flux(diff: LabelDiff) -> bool:
 
 
 def _restored_by_argo(diff: LabelDiff, changed: list[str], manager: str) -> Iterator[Effect]:
-    """Yield a warning for labels that Argo CD may have adopted. It leaves alone a label that is not in Git."""
+    """Yield a warning for labels that Argo CD may have adopted. It leaves alone what is not in Git."""
     application = argo_application_of(diff.body)
     if application and (
         keys := [key for key in changed if not _was_typed(diff.body, diff.field, key, manager)]

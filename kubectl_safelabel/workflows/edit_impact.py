@@ -6,7 +6,7 @@ from kubectl_safelabel.core.kinds.recognition import KUSTOMIZE
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.report.errors import ReportedError
-from kubectl_safelabel.core.report.findings import Finding
+from kubectl_safelabel.core.report.findings import Finding, Severity
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import NotWritten, Result, Row
 from kubectl_safelabel.core.selection.effects import Effect

@@ -42,7 +42,7 @@ def change(body, line, fields=(OWN_LABELS,), **policy):
         ("--copy a", 'no "="'),
         ("--rename a=c --rename b=c", "one key"),
         ("--copy a=c c=1", "one key"),
-        ("a.io/*- a.io/x=1", "one key"),
+        ("a.io/*- --copy b=a.io/x", "one key"),
         ("--rename a=b --rename b=c", "order"),
         ("--rename a=b --rename b=a", "order"),
         ("--copy a=b a-", "order"),

@@ -264,7 +264,7 @@ _ROWS = (
         SpecialLabel(
             key,
             _NODE,
-            lost="the node may differ from what its cloud says, and the cloud controller will not correct that",
+            lost="the node may differ from what its cloud says, and no cloud controller corrects that",
         )
         for key in (
             "topology.kubernetes.io/zone",
