@@ -24,7 +24,7 @@ PLATFORMS = {
     "darwin_arm64": "aarch64-apple-darwin",
 }
 LARGEST_ARCHIVE = 25_000_000
-LAUNCHER = "bin/kubectl-safelabel"
+PROGRAMS = ("bin/kubectl-safelabel", "bin/wrapper/kubectl")
 
 # What is never imported, and what holds paths of the machine that built it.
 _LEFT_OUT = re.compile(r"kubernetes/aio/|bin/|\.lock$|[^/]+\.dist-info/RECORD$")
@@ -60,8 +60,8 @@ def packages(target: str) -> list[Path]:
 
 
 def contents(target: str) -> dict[str, Path]:
-    own = [ROOT / "LICENSE", ROOT / LAUNCHER, *(ROOT / "kubectl_safelabel").rglob("*.py")]
-    files = {path.relative_to(ROOT).as_posix(): path for path in own}
+    sources = [ROOT / "LICENSE", *map(ROOT.joinpath, PROGRAMS), *(ROOT / "kubectl_safelabel").rglob("*.py")]
+    files = {path.relative_to(ROOT).as_posix(): path for path in sources}
     for folder in packages(target):
         for metadata in folder.glob("*.dist-info"):
             if not any(_LICENCE.search(path.name) for path in metadata.rglob("*")):
@@ -83,7 +83,7 @@ def build_archive(target: str, folder: Path) -> Path:
     ):
         for name, source in sorted(contents(target).items()):
             entry, data = tarfile.TarInfo(name), source.read_bytes()
-            entry.size, entry.mode = len(data), 0o755 if name == LAUNCHER else 0o644
+            entry.size, entry.mode = len(data), 0o755 if name in PROGRAMS else 0o644
             tar.addfile(entry, io.BytesIO(data))
     if path.stat().st_size >= LARGEST_ARCHIVE:
         sys.exit(f"{path} is over {LARGEST_ARCHIVE:,} bytes")

@@ -259,6 +259,7 @@ def _options(flags: Namespace, view: View, stdin_is_taken: bool) -> Options:
             not (flags.local or flags.in_place or flags.diff or (flags.check and to_targets(flags).in_files)),
             _command_line(flags),
             _recreate_command(flags),
+            os.environ.get("KUBECTL_SAFELABEL_PARTIAL") == "objects",  # bin/wrapper/kubectl sets it.
         ),
         dry_run="client" if flags.local or flags.diff else flags.dry_run or "none",
         local=flags.local,
