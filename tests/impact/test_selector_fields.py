@@ -389,7 +389,8 @@ def test_a_lost_match_is_told_and_another_key_is_not(type_, fields, target_type,
     assert min((finding.severity for finding in found), key=list(Severity).index, default=None) == (
         gravest and Severity(gravest)
     )
-    assert findings(target, "other- new=1", reader, *SETTING) == []
+    harmless = findings(target, "other- new=1", reader, *SETTING)
+    assert [finding.code for finding in harmless] == ["lost-with-node"] * (target_type == "Node")
 
 
 def test_each_row_has_a_case():

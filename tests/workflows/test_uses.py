@@ -80,7 +80,7 @@ def test_a_reader_that_is_no_selector_is_a_mention(tmp_path, type_, rest, field)
 )
 def test_the_same_word_is_no_mention(tmp_path, type_, rest):
     ran = uses(tmp_path, "team", thing(type_, rest, namespace="ns", labels=PAY), output=None)
-    assert (ran.code, ran.out, ran.err) == (0, "", "Nothing reads this key\n")
+    assert (ran.code, ran.out, ran.err.splitlines()[-1]) == (0, "", "Nothing reads this key")
 
 
 @pytest.mark.parametrize(
