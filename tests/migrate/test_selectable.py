@@ -227,6 +227,21 @@ def test_a_match_needs_the_labels_the_kind_and_the_namespace(holder, target, sel
     assert selectable().selects(selector_of(holder), target, OLD) == selects
 
 
+@pytest.mark.parametrize(
+    ("covered", "selects"),
+    [
+        ({"kinds": ["Pod"]}, True),
+        ({"kinds": ["Secret"]}, False),
+        ({"kinds": ["Pod"], "namespaces": ["shop"]}, True),
+        ({"kinds": ["Pod"], "namespaces": ["other"]}, False),
+    ],
+)
+def test_a_policy_sees_a_template_as_a_pod_in_the_namespace_of_its_workload(covered, selects):
+    rule = {"match": {"resources": {"selector": match(**OLD), **covered}}}
+    holder = body("ClusterPolicy.kyverno.io", "p", spec={"rules": [rule]})
+    assert selectable().selects(peer_of(holder), LabelDiff.unchanged(WEB, TEMPLATE), OLD) == selects
+
+
 def reading_all_namespaces():
     peer = {"podSelector": match(**OLD), "namespaceSelector": {}}
     return body("NetworkPolicy.networking.k8s.io", "a", spec={"ingress": [{"from": [peer]}]})
