@@ -1,8 +1,12 @@
 """Which findings stop a run, on a store in memory."""
 
+import io
+
 import pytest
 
 from kubectl_safelabel.cli.prompt import Prompt
+from kubectl_safelabel.core.report.findings import Finding, Severity
+from kubectl_safelabel.stores.store import Proved
 from tests.support.bodies import ready_pod, service
 from tests.support.in_process import run
 
@@ -65,3 +69,45 @@ def test_a_plan_that_cannot_be_saved_is_a_warning_before_the_write(store, tmp_pa
 )
 def test_an_allowed_error_fails_no_check(flag, code):
     assert run(f"--check pods --require team {flag}").code == code
+
+
+@pytest.mark.parametrize(
+    ("target", "written"), [("svc/web", ["pod/a", "pod/b"]), ("svc/api", []), ("deployment/web", [])]
+)
+def test_a_disruption_is_allowed_only_for_the_named_type_and_name(store, target, written):
+    run(f"{EMPTIES_THE_SERVICE} --allow service-endpoints:{target}")
+    assert store.written == written
+
+
+def test_an_error_from_proving_the_edit_rejects_its_labels_even_with_yes(store, monkeypatch):
+    error = Finding(Severity.ERROR, "build-failed", "the overlay would no longer build")
+
+    def prove(changes):
+        rows = [row for change in changes for row in change.pending if row.key == "breaks"]
+        return [Proved([error], rows)] if rows else []
+
+    monkeypatch.setattr(store, "prove", prove)
+    done = run("pod a breaks=it tier=front --yes --partial")
+    assert (done.results, done.report["results"][0]["reason"]) == (["rejected", "added"], error.message)
+    assert store.labels("pod/a") == {"app": "web", "tier": "front"}
+
+
+def test_a_check_of_empty_input_fails_because_the_command_before_it_may_have(monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"\n")))
+    done = run("--check -f -")
+    assert (done.code, done.codes) == (1, ["no-match"])
+
+
+@pytest.mark.parametrize(("flag", "code"), [("", 0), ("--warnings-as-errors", 1)])
+def test_a_check_of_a_folder_without_files_is_a_warning(tmp_path, flag, code):
+    (tmp_path / "empty").mkdir()
+    done = run(f"--check -f empty {flag}")
+    assert (done.code, done.codes[0]) == (code, "no-match")
+
+
+@pytest.mark.parametrize(("flag", "code"), [("", 0), ("--fail-on not-checked", 1)])
+def test_a_file_that_turns_into_a_template_fails_a_check_only_on_request(tmp_path, flag, code):
+    manifest = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: c\n"
+    (tmp_path / "c.yaml").write_text(f"{manifest}---\n{{{{- if .Values.more }}}}\n{manifest}{{{{- end }}}}\n")
+    done = run(f"--check -f c.yaml {flag}")
+    assert (done.code, done.codes[0]) == (code, "not-checked")
