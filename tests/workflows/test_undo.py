@@ -218,3 +218,29 @@ def test_a_plan_that_named_a_missing_object_still_fails_under_partial(store, tmp
     applied = run(f"--apply {plan} --partial")
     assert (applied.code, store.written) == (4, ["configmap/a"])
     assert "no-such-object" in applied.codes
+
+
+def test_undo_refuses_a_selector_that_matches_nothing_that_the_run_changed(store):
+    run("cm a tier=front")
+    done = run("--undo cm -l zone")
+    assert (done.code, done.codes, store.written) == (1, ["no-match"], ["configmap/a"])
+
+
+def test_undo_without_an_id_passes_over_a_newer_run_on_another_cluster(store):
+    run("cm a tier=front")
+    here, store.server = store.server, "memory://other"
+    run("cm b tier=back")
+    store.server = here
+    assert run("--undo").code == 0
+    assert labels(store) == [START[0], START[1] | {"tier": "back"}]
+
+
+@pytest.mark.parametrize(("flag", "restored"), [("", ["shop"]), ("-n other", ["other"])])
+def test_the_namespace_decides_which_object_of_that_name_is_undone(store, flag, restored):
+    twin = replaced(configmap("a", team="ops"), "metadata.namespace", "other")
+    store.objects["the twin"] = replaced(twin, "metadata.uid", "twin")
+    done = run("cm -A -l team=ops,!zone tier=front")
+    assert done.results == ["added", "added"]
+    del store.objects["the twin"]
+    undone = run(f"--undo cm/a --dry-run {flag}")
+    assert [row["object"]["namespace"] for row in undone.report["results"]] == restored
