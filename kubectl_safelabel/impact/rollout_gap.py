@@ -13,6 +13,7 @@ from kubectl_safelabel.impact.selector_edits import SelectorEdit, targets_of
 from kubectl_safelabel.impact.services import ready_counts
 
 _FIX = "ship the pods' label first, and the selector in the next release"
+_FIX_FOR_RENAME = "ship it in steps, with --migrate"
 
 
 def rollout_gaps(context: Change) -> Iterator[Effect]:
@@ -33,7 +34,8 @@ def rollout_gaps(context: Change) -> Iterator[Effect]:
     for edit in edits:
         if pods := _unmatched_for_a_while(edit, context):
             text = f"{edit.first.field} misses the old pods of {pods} until they are replaced"
-            yield Effect(severity, "rollout-gap", [edit.as_match(MatchDiff()).entry], text, edit.causes, _FIX)
+            fix = _FIX_FOR_RENAME if edit.is_rename and context.options.in_place else _FIX
+            yield Effect(severity, "rollout-gap", [edit.as_match(MatchDiff()).entry], text, edit.causes, fix)
 
 
 def _unmatched_for_a_while(edit: SelectorEdit, context: ImpactContext) -> str:

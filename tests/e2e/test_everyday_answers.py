@@ -98,7 +98,7 @@ def test_a_gain_asks_nothing(kube):
 
 
 def test_a_wide_list_says_who_set_each_label(kube):
-    path = kube.configmap("c")
+    path = kube.configmap("c", data={"a": "b"})
     kube.kubectl("label cm c old=1")
     kube.run("cm c new= --field-manager=me")
     times = {entry["manager"]: entry["time"] for entry in kube.get(path)["metadata"]["managedFields"]}

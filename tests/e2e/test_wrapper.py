@@ -30,7 +30,6 @@ SUCCEEDING = [
     "kubectl label cm -l 'env in (prod,test)' k=v --overwrite",
     "kubectl label cm -l no=match k=v",
     "kubectl label secrets --all k=v",
-    "echo a b | xargs kubectl label cm --overwrite k=v",
     "echo k=v env=test | xargs kubectl label cm a --overwrite",
     "kubectl get cm -o name | xargs -I {} kubectl label {} --overwrite k=v",
     "kubectl get cm -l env --no-headers | awk '{print $1}' | xargs -I {} kubectl label cm {} env-",
@@ -56,6 +55,7 @@ SUCCEEDING = [
     "kubectl label node $N1 topology.kubernetes.io/zone=a node-role.kubernetes.io/infra= --overwrite",
 ]
 FAILING = [
+    "echo a b | xargs kubectl label cm --overwrite k=v",
     "kubectl label -f dir --recursive k=v",
     "kubectl label cm a env- branch=feature/x",
     "kubectl label cm a b env=dev k=v",
