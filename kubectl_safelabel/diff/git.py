@@ -7,6 +7,7 @@ import subprocess
 
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.text import quoted
+from kubectl_safelabel.manifests.work_tree import is_inside
 
 # None of the user's hooks, monitors or sparse patterns should act on a temporary copy.
 _SETTINGS = (
@@ -15,6 +16,7 @@ _SETTINGS = (
     "core.sparseCheckout=false",
     "core.splitIndex=false",
 )
+_SUBMODULE_MODE = "160000"
 
 
 def find_revision(root: str, base: str) -> str:
@@ -45,6 +47,14 @@ def export_revision(root: str, revision: str, folder: str) -> None:
     if absent := _not_checked_out(root):
         _git(root, "update-index", "--force-remove", "-z", "--stdin", env=index, stdin="\0".join(absent))
     _git(root, "checkout-index", "--all", f"--prefix={folder}/", env=index)
+    # A submodule's earlier commit may never have been fetched, so it counts as it is now.
+    entries = (line.partition("\t") for line in _paths(root, "ls-files", "--stage", env=index))
+    for path in (path for details, _, path in entries if details.startswith(_SUBMODULE_MODE)):
+        source, target = os.path.join(root, path), os.path.join(folder, path)
+        if os.path.isdir(source) and is_inside(source, root) and is_inside(target, folder):
+            without_git = shutil.ignore_patterns(".git")
+            with contextlib.suppress(OSError):
+                shutil.copytree(source, target, symlinks=True, ignore=without_git, dirs_exist_ok=True)
 
 
 def changed_paths(root: str, revision: str, scratch: str) -> set[str]:
@@ -57,6 +67,11 @@ def changed_paths(root: str, revision: str, scratch: str) -> set[str]:
     changed = _paths(root, "diff", "--name-only", "--no-renames", "--no-relative", revision, "--", env=index)
     untracked = _paths(root, "ls-files", "--others", "--exclude-standard")
     return {*changed, *untracked}.difference(_not_checked_out(root))
+
+
+def ignored_paths(root: str) -> list[str]:
+    """Return the path from `root` of each file, or whole folder, that Git ignores."""
+    return _paths(root, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
 
 
 def files_matching(root: str, pattern: str, *kinds: str) -> list[str]:

@@ -19,7 +19,7 @@ from kubectl_safelabel.diff.rendering import rendered_files
 from kubectl_safelabel.diff.trees import ManifestTree
 from kubectl_safelabel.manifests.kustomize.overlays import overlay_of
 from kubectl_safelabel.manifests.manifest_file import ManifestFile
-from kubectl_safelabel.manifests.sources import OnSkipped, is_excluded
+from kubectl_safelabel.manifests.sources import OnSkipped, folders_above, is_excluded
 from kubectl_safelabel.manifests.work_tree import git_root
 
 
@@ -81,7 +81,17 @@ def _tree_of(
     if overlay := overlay_of(targets):
         return ManifestTree([], root, overlay.kustomization.folder)
     files = files_of(targets, on_skipped, may_be_empty=is_base)
+    if repository:
+        files = _not_ignored(files, targets, repository)
     return ManifestTree(files, root, repository=None if targets.kustomize else repository)
+
+
+def _not_ignored(files: list[ManifestFile], targets: Targets, repository: str) -> list[ManifestFile]:
+    """Return the files without those that Git ignores, which no revision has, unless `-f` names them."""
+    named = [os.path.abspath(path) for name in targets.files for path in (name, *glob.glob(name))]
+    ignored = {os.path.join(repository, path) for path in git.ignored_paths(repository)}
+    ignored.difference_update(named, *map(folders_above, named))
+    return [file for file in files if ignored.isdisjoint((file.path, *folders_above(file.path)))]
 
 
 def _at_revision(targets: Targets, revision: str, repository: str, copy: str) -> ManifestTree:
