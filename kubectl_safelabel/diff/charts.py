@@ -5,10 +5,11 @@ import glob
 import os
 import re
 import shutil
+import tempfile
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kubectl_safelabel.core.objects import dig
+from kubectl_safelabel.core.objects import Json, dig, list_at
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Place
 from kubectl_safelabel.core.text import shell_word
@@ -50,10 +51,49 @@ class CannotBuild(Exception):
 class Chart:
     """A chart's folder, in the work tree or in a copy of the base."""
 
-    def __init__(self, folder: str, name: str, repository: str | None) -> None:
+    def __init__(self, folder: str, name: str, repository: str | None, users: tuple[str, ...] = ()) -> None:
+        """`users` are the real paths of the charts through which this one is a dependency."""
         self.folder, self.name, self._repository = folder, name, repository
         self.leads_out = False
         self.files = list(self._files_below(folder, set()))
+        self.dependencies = dict(self._local_dependencies((*users, os.path.realpath(folder))))
+        self.leads_out |= any(dependency.leads_out for dependency in self.dependencies.values())
+
+    @property
+    def title(self) -> str:
+        """Return the name that Chart.yaml gives it."""
+        return "" if self.leads_out else _field_of(self.folder, "name")
+
+    @property
+    def inputs(self) -> list[str]:
+        """Return the files that every render may read, with those of its local dependencies."""
+        inner = (file for dependency in self.dependencies.values() for file in dependency.inputs)
+        return [*(file for file in self.files if self.always_reads(file) or self.may_embed(file)), *inner]
+
+    def assemble(self, target: str) -> None:
+        """Copy the chart to a new folder, with its local dependencies as they are in this version."""
+        for file in filter(os.path.isfile, self.files):
+            if _archived_chart(self.within(file)) not in self.dependencies:
+                copy = os.path.join(target, self.within(file))
+                os.makedirs(os.path.dirname(copy), exist_ok=True)
+                shutil.copyfile(file, copy)
+        for name, dependency in self.dependencies.items():
+            dependency.assemble(os.path.join(target, "charts", name))
+
+    def _local_dependencies(self, users: tuple[str, ...]) -> Iterator[tuple[str, "Chart"]]:
+        """Yield each `file://` dependency by name, unless charts/ has it unpacked or in another version."""
+        if self.leads_out or not self._repository:
+            return
+        for name, folder in _local_sources(self.folder).items():
+            config = os.path.join(folder, "Chart.yaml")
+            if not (is_inside(folder, self._repository) and is_inside(config, self._repository)):
+                continue
+            archives = {path for path in map(self.within, self.files) if _archived_chart(path) == name}
+            is_vendored = os.path.isdir(os.path.join(self.folder, "charts", name)) or archives - {
+                f"charts/{name}-{_field_of(folder, 'version')}.tgz"
+            }
+            if os.path.isfile(config) and not is_vendored and os.path.realpath(folder) not in users:
+                yield name, Chart(folder, name, self._repository, users)
 
     @property
     def test_values(self) -> list[str]:
@@ -106,11 +146,7 @@ class Render(NamedTuple):
     def files(self) -> list[str]:
         """Return the files that the render may read."""
         chart = self.chart
-        return [
-            file
-            for file in chart.files
-            if chart.always_reads(file) or chart.within(file) == self.values or chart.may_embed(file)
-        ]
+        return [*chart.inputs, *(file for file in chart.files if chart.within(file) == self.values)]
 
     def run(self, namespace: str | None, is_new: bool) -> bytes:
         """Return what helm renders. A new chart may be meant to need values, so that is no fault in it."""
@@ -122,9 +158,11 @@ class Render(NamedTuple):
             raise CannotBuild(f"{self.name} is not rendered, because helm is missing", "put helm on the PATH")
         flags = [f"--values={self.values}"] if self.values else []
         flags += [f"--namespace={namespace}"] if namespace else []
-        ran = run_limited(
-            [helm, "template", *flags, "."], OFFLINE | {"KUBECONFIG": os.devnull}, self.chart.folder
-        )
+        with tempfile.TemporaryDirectory(prefix="safelabel-") as assembled:
+            if self.chart.dependencies:
+                self.chart.assemble(assembled)
+            folder = assembled if self.chart.dependencies else self.chart.folder
+            ran = run_limited([helm, "template", *flags, "."], OFFLINE | {"KUBECONFIG": os.devnull}, folder)
         if not (ran.code or ran.exceeded):
             return ran.output
         for pattern, (cause, fix) in _OBSTACLES.items():
@@ -160,19 +198,39 @@ def share_dependencies(repository: str, copy: str) -> list[str]:
         )
         target = os.path.join(copy, archive)
         is_safe = is_inside(target, copy) and is_inside(os.path.join(repository, archive), repository)
-        if is_safe and _has_same_dependencies(earlier, later):
+        # The archive of a local dependency holds its new version, and the base has its own.
+        is_local = _archived_chart(f"charts/{os.path.basename(archive)}") in _local_sources(earlier)
+        if is_safe and not is_local and _has_same_dependencies(earlier, later):
             os.makedirs(os.path.dirname(target), exist_ok=True)
             shutil.copyfile(os.path.join(repository, archive), target)
     return archives
 
 
-def _has_same_dependencies(*charts: str) -> bool:
-    wanted = [
-        [
-            dig(data, "dependencies")
-            for name in ("Chart", "requirements")
-            for data in read_quietly(f"{chart}/{name}.yaml")
-        ]
-        for chart in charts
-    ]
-    return bool(wanted[0]) and wanted[0] == wanted[1]
+def _has_same_dependencies(earlier: str, later: str) -> bool:
+    wanted = _dependencies_of(earlier)
+    return bool(wanted) and wanted == _dependencies_of(later)
+
+
+def _dependencies_of(chart: str) -> list[Json]:
+    configs = (data for name in ("Chart", "requirements") for data in read_quietly(f"{chart}/{name}.yaml"))
+    return [entry for data in configs for entry in list_at(data, "dependencies")]
+
+
+def _local_sources(chart: str) -> dict[str, str]:
+    """Return the folder of each of a chart's `file://` dependencies, by its name."""
+    entries = ((str(dig(entry, "name")), str(dig(entry, "repository"))) for entry in _dependencies_of(chart))
+    return {
+        name: os.path.normpath(os.path.join(chart, address.removeprefix("file://")))
+        for name, address in entries
+        if re.fullmatch(r"file://[^\0]+", address) and re.fullmatch(r"\w[\w.-]*", name)
+    }
+
+
+def _field_of(chart: str, field: str) -> str:
+    return "".join(str(dig(data, field) or "") for data in read_quietly(f"{chart}/Chart.yaml"))
+
+
+def _archived_chart(path: str) -> str | None:
+    """Return the name of the dependency that a path from a chart's folder is the archive of, if any."""
+    found = re.fullmatch(r"charts/([^/]+?)-v?\d+\.\d[^/]*\.tgz", path)
+    return found[1] if found else None

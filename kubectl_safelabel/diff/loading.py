@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from concurrent.futures import Future
 from typing import NamedTuple
 
@@ -176,7 +177,7 @@ class Loader:
         )
         for key in part.changed:
             template = os.path.relpath(key, part.key).replace(os.sep, "/")
-            prints_objects = "templates/" in template and not os.path.basename(template).startswith("_")
+            prints_objects = re.fullmatch(r"(?!\.\./).*templates/(.*/)?[^_/][^/]*", template)
             if before.get(template) != after.get(template) if prints_objects else before != after:
                 self._files.judged([key])
         reason = "it makes no difference with the chart's default values, or with those in ci/"

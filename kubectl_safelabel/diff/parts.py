@@ -125,9 +125,8 @@ def _renders(versions: Versions) -> Iterator[Part]:
         return
     for key, chart in (earlier.charts | later.charts).items():
         old, new = earlier.charts.get(key), later.charts.get(key)
-        keys = (
-            tree.keys(file) for tree, side in ((earlier, old), (later, new)) if side for file in side.files
-        )
+        sides = ((tree, side) for tree, side in ((earlier, old), (later, new)) if side)
+        keys = (tree.keys(file) for tree, side in sides for file in (*side.files, *side.inputs))
         if all(map(changed.isdisjoint, keys)):
             continue
         for values in (None, *chart.test_values):

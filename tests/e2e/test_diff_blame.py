@@ -7,6 +7,7 @@ from tests.support.pull_requests import (
     APP,
     Repository,
     application,
+    chart,
     failures,
     statuses,
 )
@@ -49,3 +50,52 @@ class TestWhatGitDoesNotTrack:
         repository.sh("git checkout k; cd sub; git commit -q --allow-empty -m second")
         done = repository.diff()
         assert (done.code, statuses(done)) == (0, {"sub": "not-checked"})
+
+
+class TestChartsThatShareDependencies:
+    @pytest.fixture
+    def users(self, repository):
+        """Two charts take their selector from one library."""
+        needs = "dependencies: [{name: lib, version: '>=1.0.0', repository: 'file://../lib'}]\n"
+        for name in "ab":
+            files = chart(name, name)
+            files[f"{name}/Chart.yaml"] += needs
+            repository.change(files)
+            repository.replace(f"{name}/templates/web.yaml", ".Values.tier", 'include "tier" .')
+        repository.commit(
+            {
+                "lib/Chart.yaml": "apiVersion: v2\nname: lib\nversion: 1.0.0\ntype: library\n",
+                "lib/templates/_tier.tpl": '{{ define "tier" }}front{{ end }}',
+                ".gitignore": "*.tgz\nChart.lock\n",
+            }
+        )
+        return repository
+
+    @pytest.mark.parametrize("prepare", ["true", "helm dependency build a"])
+    def test_a_library_is_judged_in_each_chart_that_uses_it(self, users, prepare):
+        users.replace("lib/templates/_tier.tpl", "front", "back")
+        users.replace("lib/Chart.yaml", "1.0.0", "1.1.0")
+        users.sh(prepare)
+        done = users.diff()
+        assert failures(done) == [("immutable-selector", f"{name}/templates/web.yaml") for name in "ab"]
+        assert statuses(done)["lib/templates/_tier.tpl"] == "judged"
+
+    def test_a_committed_archive_of_another_version_stays_in_use(self, users):
+        users.sh("helm dependency build a; git add -f a/charts; git commit -qm vendor")
+        users.replace("lib/templates/_tier.tpl", "front", "back")
+        users.replace("lib/Chart.yaml", "1.0.0", "1.1.0")
+        assert failures(users.diff()) == [("immutable-selector", "b/templates/web.yaml")]
+
+    @pytest.mark.parametrize("folder", ["../../lib", "../a", "."])
+    def test_a_dependency_outside_the_repository_or_in_a_circle_is_missing(self, users, folder):
+        users.sh("cp -r lib ..")
+        users.replace("a/Chart.yaml", "../lib", folder)
+        done = users.diff()
+        assert (done.code, statuses(done)) == (0, {"a/Chart.yaml": "not-checked"})
+
+    def test_the_base_uses_an_archive_that_was_fetched_for_the_change(self, users):
+        users.replace("a/Chart.yaml", "file://../lib", "https://charts.invalid")
+        users.commit()
+        users.sh("helm package lib -d a/charts")
+        users.replace("a/templates/web.yaml", "app: a", "app: c")
+        assert failures(users.diff()) == [("immutable-selector", "a/templates/web.yaml")]
