@@ -175,6 +175,8 @@ class Loader:
             documents_by_template(side[0].source.read()) if isinstance(side, list) and side else {}
             for side in (old, new)
         )
+        if isinstance(part.old, Render) and self._versions.earlier.key(part.old.chart.folder) != part.key:
+            self._files.judged(part.changed)  # The chart has moved, so Git lists all its files.
         for key in part.changed:
             template = os.path.relpath(key, part.key).replace(os.sep, "/")
             prints_objects = re.fullmatch(r"(?!\.\./).*templates/(.*/)?[^_/][^/]*", template)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from kubectl_safelabel.core.kinds.recognition import is_manifest, is_object, plain_ref
 from kubectl_safelabel.core.objects import Json, Ref
 from kubectl_safelabel.core.report.errors import ReportedError
-from kubectl_safelabel.diff.charts import Render
+from kubectl_safelabel.diff.charts import Chart, Render
 from kubectl_safelabel.diff.trees import ManifestTree
 from kubectl_safelabel.diff.versions import Versions
 from kubectl_safelabel.manifests.kustomize.build import text_of
@@ -123,8 +123,9 @@ def _renders(versions: Versions) -> Iterator[Part]:
     earlier, later, changed = versions
     if changed is None:
         return
-    for key, chart in (earlier.charts | later.charts).items():
-        old, new = earlier.charts.get(key), later.charts.get(key)
+    old_charts = _at_later_keys(earlier.charts, later.charts)
+    for key, chart in (old_charts | later.charts).items():
+        old, new = old_charts.get(key), later.charts.get(key)
         sides = ((tree, side) for tree, side in ((earlier, old), (later, new)) if side)
         keys = (tree.keys(file) for tree, side in sides for file in (*side.files, *side.inputs))
         if all(map(changed.isdisjoint, keys)):
@@ -136,6 +137,16 @@ def _renders(versions: Versions) -> Iterator[Part]:
                 Render(new, values) if new else [],
             ]
             yield Part(key, renders[0], renders[1], name=Render(chart, values).name, is_alone=True)
+
+
+def _at_later_keys(earlier: dict[str, Chart], later: dict[str, Chart]) -> dict[str, Chart]:
+    """Return the earlier charts, each under the key that it has moved to if its name leaves no doubt."""
+    moves: dict[str, tuple[list[str], list[str]]] = {}
+    for side, charts in enumerate((earlier, later)):
+        for key in charts.keys() - (earlier.keys() & later.keys()):
+            moves.setdefault(charts[key].title, ([], []))[side].append(key)
+    moved = {old[0]: new[0] for old, new in moves.values() if len(old) == len(new) == 1}
+    return {moved.get(key, key): chart for key, chart in earlier.items()}
 
 
 def _split_alternatives(part: Part, versions: Versions) -> list[Part]:

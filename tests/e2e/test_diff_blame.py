@@ -99,3 +99,12 @@ class TestChartsThatShareDependencies:
         users.sh("helm package lib -d a/charts")
         users.replace("a/templates/web.yaml", "app: a", "app: c")
         assert failures(users.diff()) == [("immutable-selector", "a/templates/web.yaml")]
+
+
+@pytest.mark.parametrize(("tier", "code"), [("front", 0), ("back", 1)])
+def test_a_moved_chart_is_compared_with_itself(repository, tier, code):
+    repository.commit(chart("old"))
+    repository.sh("git mv old new")
+    repository.write("new/values.yaml", f"tier: {tier}\n")
+    done = repository.diff()
+    assert (done.code, set(statuses(done).values())) == (code, {"judged"})
