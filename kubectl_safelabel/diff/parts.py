@@ -65,6 +65,10 @@ def parts_of(versions: Versions) -> list[Part]:
         # An overlay that has become the base of a new one is built for its faults, which that one inherits.
         is_new_base = isinstance(part.new, Overlay) and part.key not in later.overlays
         part.is_touched = bool(changed is None or part.changed or old != new or is_new_base)
+    # A render with new values has no base, so the chart's old faults come from its other renders.
+    with_new_values = {part.key for part in parts if isinstance(part.new, Render) and not part.old}
+    for part in parts:
+        part.is_touched |= isinstance(part.new, Render) and part.key in with_new_values
     return [piece for part in parts for piece in _split_alternatives(part, versions)]
 
 

@@ -108,3 +108,10 @@ def test_a_moved_chart_is_compared_with_itself(repository, tier, code):
     repository.write("new/values.yaml", f"tier: {tier}\n")
     done = repository.diff()
     assert (done.code, set(statuses(done).values())) == (code, {"judged"})
+
+
+@pytest.mark.parametrize(("tier", "code"), [("back", 0), ("no good", 1)])
+def test_new_test_values_are_blamed_only_for_their_own_faults(repository, tier, code):
+    repository.commit(chart() | {"chart/templates/c.yaml": BAD_LABEL})
+    repository.write("chart/ci/other-values.yaml", f"tier: {tier}\n")
+    assert repository.diff().code == code
