@@ -27,6 +27,7 @@ _ALWAYS_READ = re.compile(
 # What helm says, and what the plugin says instead. These are no fault of the chart.
 _OBSTACLES = {
     r"missing in charts/": ("its dependencies are missing", "run helm dependency build first"),
+    r"requires kubeVersion": ("it is for another Kubernetes", "pass helm's --kube-version in --render"),
     r"library charts": ("it is a library chart", "pass a chart that uses it to --render"),
     r"failing loading \W*http|failed to load \W*http": ("its schema is remote", "render it with --render"),
 }

@@ -115,3 +115,10 @@ def test_new_test_values_are_blamed_only_for_their_own_faults(repository, tier, 
     repository.commit(chart() | {"chart/templates/c.yaml": BAD_LABEL})
     repository.write("chart/ci/other-values.yaml", f"tier: {tier}\n")
     assert repository.diff().code == code
+
+
+def test_a_chart_may_ask_for_another_kubernetes_than_helm_assumes(repository):
+    repository.commit(chart())
+    repository.replace("chart/Chart.yaml", "name:", "kubeVersion: '>=1.99.0'\nname:")
+    done = repository.diff()
+    assert (done.code, "--kube-version" in notes(done)) == (0, True)
