@@ -32,13 +32,15 @@ _OBSTACLES = {
     r"failing loading \W*http|failed to load \W*http": ("its schema is remote", "render it with --render"),
 }
 _NEEDS_VALUES = "a template calls required or fail"
+_UNFIT_SCHEMA = "its values do not fit its schema"
+_UNFIT_VALUE = "a template reads a missing or unfit value"
 _FAULTS = {
     r"YAML parse error|cannot unmarshal": "a template does not give valid YAML",
     r"cannot load (values|Chart)|failed to parse|chart\.metadata": "Chart.yaml or a values file is malformed",
     r"parse error": "a template does not parse",
     r"execution error": _NEEDS_VALUES,
-    r"schema": "its values do not fit its schema",
-    r"nil pointer|evaluate field|error calling|wrong type": "a template reads a missing or unfit value",
+    r"schema": _UNFIT_SCHEMA,
+    r"nil pointer|evaluate field|error calling|wrong type": _UNFIT_VALUE,
 }
 
 
@@ -171,7 +173,7 @@ class Render(NamedTuple):
                 raise CannotBuild(f"{self.name} is not rendered, because {cause}", fix)
         known = (cause for pattern, cause in _FAULTS.items() if re.search(pattern, ran.errors))
         cause = ran.exceeded or next(known, "helm refuses it")
-        if is_new and cause == _NEEDS_VALUES:
+        if is_new and cause in (_NEEDS_VALUES, _UNFIT_SCHEMA, _UNFIT_VALUE) and not self.values:
             raise CannotBuild(f"{self.name} needs more values", "put them in a file ci/NAME-values.yaml")
         command = f"helm template {shell_word(self.chart.name)}"
         fix = f"for helm's own message, which may quote secrets, run {command}"

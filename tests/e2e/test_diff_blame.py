@@ -122,3 +122,18 @@ def test_a_chart_may_ask_for_another_kubernetes_than_helm_assumes(repository):
     repository.replace("chart/Chart.yaml", "name:", "kubeVersion: '>=1.99.0'\nname:")
     done = repository.diff()
     assert (done.code, "--kube-version" in notes(done)) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "status"),
+    [
+        ("templates/c.yaml", "# {{ .Values.rbac.policy }}", "not-checked"),
+        ("templates/c.yaml", '# {{ required "Set it" .Values.host }}', "not-checked"),
+        ("values.schema.json", '{"required": ["host"]}', "not-checked"),
+        ("templates/c.yaml", "{{ if }}", "judged"),
+    ],
+)
+def test_a_new_chart_may_need_more_values_than_its_own(repository, path, text, status):
+    repository.change(chart() | {f"chart/{path}": text})
+    done = repository.diff()
+    assert (done.code, statuses(done)[f"chart/{path}"]) == (int(status == "judged"), status)
