@@ -137,3 +137,13 @@ def test_a_new_chart_may_need_more_values_than_its_own(repository, path, text, s
     repository.change(chart() | {f"chart/{path}": text})
     done = repository.diff()
     assert (done.code, statuses(done)[f"chart/{path}"]) == (int(status == "judged"), status)
+
+
+def test_a_missing_file_is_reported_in_the_kustomization_that_names_it(repository):
+    repository.commit({"web.yaml": application(), "k/kustomization.yaml": "resources: [../web.yaml]\n"})
+    repository.sh("git rm -q web.yaml")
+    done = repository.diff()
+    assert (failures(done), "is missing" in notes(done)) == (
+        [("kubectl-failed", "k/kustomization.yaml")],
+        True,
+    )

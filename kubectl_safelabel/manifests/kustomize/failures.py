@@ -26,7 +26,9 @@ _CAUSES = {
     r"unknown field|invalid Kustomization|cannot unmarshal|is empty": (
         "a kustomization has an unknown field, a field of the wrong shape, or no content"
     ),
-    r"MalformedYAML|yaml: |missing (metadata|kind|Resource metadata)": "a file does not hold valid manifests",
+    r"MalformedYAML|(?<!\.)yaml: |missing (metadata|kind|Resource metadata)": (
+        "a file does not hold valid manifests"
+    ),
     r"is not in or below": "it reads a file outside its folder",
     r"cycle detected": "it includes itself",
     r"no such file|unable to find one of|must resolve to a file": "a file or folder that it names is missing",
@@ -48,6 +50,7 @@ def build_failure(name: str, ran: Ran, files: Sequence[str] = ()) -> ReportedErr
         )
         return max(map(ran.errors.rfind, spellings)), -files.index(file)
 
-    place = Place(os.path.relpath(max(files, key=last_mention))) if files else NOWHERE
+    present = list(filter(os.path.lexists, files))
+    place = Place(os.path.relpath(max(present, key=last_mention))) if present else NOWHERE
     fix = f"for kustomize's own message, which may quote secrets, run kubectl kustomize {shell_word(name)}"
     return ReportedError("kubectl-failed", f"{name} does not build: {cause}", fix, place)
