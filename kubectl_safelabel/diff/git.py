@@ -74,6 +74,12 @@ def ignored_paths(root: str) -> list[str]:
     return _paths(root, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
 
 
+def is_ignored(root: str, path: str) -> bool:
+    """Return True if Git would ignore a file at this path. It need not exist."""
+    # The exit code is 128 for a path inside a submodule or beyond a link.
+    return bool(_git(root, "check-ignore", "--", path, ok=(0, 1, 128)))
+
+
 def files_matching(root: str, pattern: str, *kinds: str) -> list[str]:
     """Return the path from `root` of each file of these kinds, such as `--others`, that fits a glob."""
     return _paths(root, "ls-files", *kinds, "--", pattern)

@@ -13,6 +13,7 @@ from kubectl_safelabel.core.plan.targets import Targets
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Finding, Place, Severity
 from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.diff import git
 from kubectl_safelabel.diff.changed_files import USE_RENDER, ChangedFiles
 from kubectl_safelabel.diff.charts import CannotBuild, Render
 from kubectl_safelabel.diff.findings import not_manifests
@@ -23,6 +24,8 @@ from kubectl_safelabel.manifests.folder import ManifestFolder
 from kubectl_safelabel.manifests.kustomize.build import Build, Kustomize, text_of
 from kubectl_safelabel.manifests.kustomize.overlays import Overlay
 from kubectl_safelabel.manifests.manifest_file import ManifestFile
+from kubectl_safelabel.manifests.templates import chart_of
+from kubectl_safelabel.manifests.work_tree import is_inside
 from kubectl_safelabel.workflows.manifest_checks import CheckedManifests, check_build, check_folder
 
 Started = Future[Build] | list[ManifestFile]
@@ -81,12 +84,31 @@ class Loader:
                     side.name, self._kustomize.pool.submit(side.run, self._targets.namespace, is_new).result
                 )
             ]
-        if isinstance(side, Overlay) and side.inputs.obstacles and not self._targets.kustomize:
-            reason = f"{side.name} is not built, because {side.inputs.obstacles[0]}"
+        if isinstance(side, Overlay) and (obstacle := self._obstacle(side)):
             refused: Future[Build] = Future()
-            refused.set_exception(CannotBuild(reason, "to build it anyway, name it with -k"))
+            refused.set_exception(obstacle)
             return refused
         return self._kustomize.start(*side) if isinstance(side, Overlay) else side
+
+    def _obstacle(self, overlay: Overlay) -> CannotBuild | None:
+        """Return what keeps an overlay from being built here, though it may be sound."""
+        if self._targets.kustomize:
+            return None
+        prefix = f"{overlay.name} is not built, because"
+        if obstacles := overlay.inputs.obstacles:
+            return CannotBuild(f"{prefix} {obstacles[0]}", "to build it anyway, name it with -k")
+        if any(self._is_generated(file) for file in overlay.inputs.files if not os.path.lexists(file)):
+            return CannotBuild(f"{prefix} it reads a file that is made when it is deployed", USE_RENDER)
+        return None
+
+    def _is_generated(self, missing: str) -> bool:
+        """Return True if Git ignores a missing file, or if it is in a chart, where helm's output is put."""
+        _, later, changed = self._versions
+        if not later.repository or later.key(missing) in (changed or ()):
+            return False
+        return is_inside(missing, later.repository) and bool(
+            chart_of(os.path.dirname(missing)) or git.is_ignored(later.repository, missing)
+        )
 
     def _both(self, part: Part, old: Started, new: Started, conventions: Conventions) -> Loaded:
         if (

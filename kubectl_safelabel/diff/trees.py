@@ -32,7 +32,7 @@ class ManifestTree:
 
         `named` returns a path as messages show it. Nothing outside the `repository` is read.
         """
-        self.root, self._real_root, self._named, self._repository = root, real_path(root), named, repository
+        self.root, self._real_root, self._named, self.repository = root, real_path(root), named, repository
         self._kustomizations = Kustomizations()
         self._finder = InputFinder(self._kustomizations, repository)
         for file in files:
@@ -75,7 +75,7 @@ class ManifestTree:
             if os.path.basename(file.path) == "Chart.yaml" or f"{os.sep}templates{os.sep}" in file.path
         }
         folders = sorted(set(filter(None, map(chart_of, inner))))
-        return {self.key(folder): Chart(folder, self._named(folder), self._repository) for folder in folders}
+        return {self.key(folder): Chart(folder, self._named(folder), self.repository) for folder in folders}
 
     def loose_files(self) -> list[ManifestFile]:
         """Return the files that are not there for a kustomization or a chart to read."""

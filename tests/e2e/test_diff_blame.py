@@ -147,3 +147,18 @@ def test_a_missing_file_is_reported_in_the_kustomization_that_names_it(repositor
         [("kubectl-failed", "k/kustomization.yaml")],
         True,
     )
+
+
+@pytest.mark.parametrize(
+    ("files", "entry"),
+    [
+        ({".gitignore": "*.env\n"}, "secretGenerator: [{name: s, envs: [s.env]}]"),
+        (chart("k"), "resources: [all.yaml]"),
+    ],
+    ids=["ignored", "post-rendered"],
+)
+def test_a_build_may_read_a_file_that_is_made_at_deployment(repository, files, entry):
+    repository.commit(files)
+    repository.write("k/kustomization.yaml", entry)
+    done = repository.diff()
+    assert (done.code, statuses(done)) == (0, {"k/kustomization.yaml": "not-checked"})
