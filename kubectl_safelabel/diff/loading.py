@@ -22,6 +22,7 @@ from kubectl_safelabel.diff.rendering import documents_by_template, in_template,
 from kubectl_safelabel.diff.versions import Versions
 from kubectl_safelabel.manifests.folder import ManifestFolder
 from kubectl_safelabel.manifests.kustomize.build import Build, Kustomize, text_of
+from kubectl_safelabel.manifests.kustomize.inputs import RUNS_HELM, RUNS_PLUGIN
 from kubectl_safelabel.manifests.kustomize.overlays import Overlay
 from kubectl_safelabel.manifests.manifest_file import ManifestFile
 from kubectl_safelabel.manifests.templates import chart_of
@@ -29,6 +30,11 @@ from kubectl_safelabel.manifests.work_tree import is_inside
 from kubectl_safelabel.workflows.manifest_checks import CheckedManifests, check_build, check_folder
 
 Started = Future[Build] | list[ManifestFile]
+# With -k, kustomize may fetch, but it still runs no other program.
+_FIXES = {
+    RUNS_HELM: "to build it anyway, use --render with kubectl kustomize --enable-helm",
+    RUNS_PLUGIN: USE_RENDER,
+}
 
 
 class Loaded(NamedTuple):
@@ -96,7 +102,8 @@ class Loader:
             return None
         prefix = f"{overlay.name} is not built, because"
         if obstacles := overlay.inputs.obstacles:
-            return CannotBuild(f"{prefix} {obstacles[0]}", "to build it anyway, name it with -k")
+            fixes = (_FIXES[cause] for cause in obstacles if cause in _FIXES)
+            return CannotBuild(f"{prefix} {obstacles[0]}", next(fixes, "to build it anyway, name it with -k"))
         if any(self._is_generated(file) for file in overlay.inputs.files if not os.path.lexists(file)):
             return CannotBuild(f"{prefix} it reads a file that is made when it is deployed", USE_RENDER)
         return None

@@ -31,6 +31,8 @@ from kubectl_safelabel.manifests.kustomize.overlays import Overlay
 from kubectl_safelabel.manifests.sources import no_files
 from kubectl_safelabel.workflows.overlay_findings import OverlayFindings
 
+_UNUSED_COMPONENT = "it belongs to a component that no overlay here uses"
+
 
 def diff_with_base(
     targets: Targets, base: str, conventions: Conventions, options: Options, report: Report
@@ -43,6 +45,7 @@ def diff_with_base(
         files = ChangedFiles(versions.later.root, versions.changed, targets)
         links_out = (versions.earlier.links_out | versions.later.links_out) & (versions.changed or set())
         files.not_checked(links_out, "a link leads out of the repository")
+        files.unless_judged(_of_unused_components(versions, parts), _UNUSED_COMPONENT, USE_RENDER)
         loader = Loader(versions, targets, kustomize, files, report)
         loaded = loader.changed(touched, conventions)
         _BaseDiff(versions, parts, targets.namespace, files, options, report).compare(loaded, loader)
@@ -54,6 +57,18 @@ def diff_with_base(
         types = (type_in(body) for part in loaded.values() for body in part.after.manifests.objects)
         report.add(unknown_types(targets, types))
     return ComparedObjects(sum(isinstance(part.new, Overlay) for part in set(parts).difference(touched)))
+
+
+def _of_unused_components(versions: Versions, parts: list[Part]) -> set[str]:
+    """Return the changed files that a component reads, and no overlay."""
+    read = {
+        tree.key(file)
+        for tree in (versions.earlier, versions.later)
+        for overlay in tree.kustomizations.values()
+        if overlay.kustomization.is_component
+        for file in overlay.inputs.files
+    }
+    return read.intersection(versions.changed or ()).difference(*(part.changed for part in parts))
 
 
 class _BaseDiff:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from scripts import tools
 from tests.support.manifests import as_yaml, configmap
 from tests.support.pull_requests import (
     APP,
@@ -162,3 +163,23 @@ def test_a_build_may_read_a_file_that_is_made_at_deployment(repository, files, e
     repository.write("k/kustomization.yaml", entry)
     done = repository.diff()
     assert (done.code, statuses(done)) == (0, {"k/kustomization.yaml": "not-checked"})
+
+
+class TestTheNoteSaysWhy:
+    def test_for_the_values_of_a_helm_generator_and_its_advice_works(self, repository):
+        generator = "helmCharts: [{name: web, valuesFile: values.yaml}]\n"
+        repository.commit(
+            chart("k/charts/web") | {"k/kustomization.yaml": generator, "k/values.yaml": "a: b\n"}
+        )
+        repository.write("k/values.yaml", "tier: back\n")
+        said = notes(repository.diff())
+        assert "runs Helm" in said and "--enable-helm" in said
+        repository.env["PATH"] = f"{tools.helm_3()}:{repository.env['PATH']}"
+        done = repository.report("--diff --base HEAD --render 'kubectl kustomize --enable-helm k'")
+        assert done.findings == [("disruptive", "immutable-selector")]
+
+    def test_for_a_component_that_nothing_uses(self, repository):
+        component = "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\nresources: [web.yaml]\n"
+        repository.commit({"c/kustomization.yaml": component, "c/web.yaml": application()})
+        repository.write("c/web.yaml", application("back"))
+        assert "component that no overlay" in notes(repository.diff())

@@ -20,7 +20,7 @@ from kubectl_safelabel.manifests.work_tree import git_root, is_inside
 _RESOURCES = ("resources", "bases", "components")
 _PLUGINS = ("generators", "transformers", "validators")
 _CONFIGS = ("path", "paths", "patchesstrategicmerge", "targetfilepath")
-_OTHER_FILES = ("configurations", "crds", "files", "envs", "env")
+_OTHER_FILES = ("configurations", "crds", "files", "envs", "env", "valuesfile", "additionalvaluesfiles")
 # Under these, a key such as `path` or `env` is a label, or a field of the objects.
 _HOLD_NO_FILES = (
     "metadata",
@@ -33,6 +33,7 @@ _HOLD_NO_FILES = (
     "targets",
 )
 _HELM = ("helmcharts", "helmchartinflationgenerator")
+RUNS_HELM, RUNS_PLUGIN = "it runs Helm", "it runs a plugin"
 _URL = re.compile(r"(?i)\s*[a-z][a-z0-9+.-]*:/")
 # Where a folder is expected, kustomize takes these for Git repositories, even if there is such a folder.
 _REPOSITORY = re.compile(r"(?i)git::|[\w.-]+@|github\.com[:/]|[\w-]+(\.[\w-]+)+(:|/.*(//|\.git|\?ref=))")
@@ -87,7 +88,7 @@ class InputFinder:
             else:
                 found.faults.extend(filter(None, [kustomization.fault]))
                 if any(value and name.casefold() in _HELM for name, value in kustomization.data.items()):
-                    found.obstacles.append("it runs Helm")
+                    found.obstacles.append(RUNS_HELM)
                 self._add_named(found, kustomization.data, kustomization.folder, repository)
             self._found[kustomization.file] = Inputs._make(list(dict.fromkeys(items)) for items in found)
         return self._found[kustomization.file]
@@ -123,9 +124,7 @@ class InputFinder:
     def _add_plugins(self, found: Inputs, configs: list[Any], folder: str, repository: str | None) -> None:
         for config in filter(is_object, configs):
             if config["apiVersion"] != "builtin" or config["kind"].startswith("Helm"):
-                found.obstacles.append(
-                    "it runs Helm" if config["apiVersion"] == "builtin" else "it runs a plugin"
-                )
+                found.obstacles.append(RUNS_HELM if config["apiVersion"] == "builtin" else RUNS_PLUGIN)
             else:
                 settings = {name: value for name, value in config.items() if name.casefold() not in _PLUGINS}
                 self._add_named(found, settings, folder, repository)
