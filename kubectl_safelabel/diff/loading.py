@@ -30,6 +30,7 @@ from kubectl_safelabel.manifests.work_tree import is_inside
 from kubectl_safelabel.workflows.manifest_checks import CheckedManifests, check_build, check_folder
 
 Started = Future[Build] | list[ManifestFile]
+_BROKEN = "the base was broken already"
 # With -k, kustomize may fetch, but it still runs no other program.
 _FIXES = {
     RUNS_HELM: "to build it anyway, use --render with kubectl kustomize --enable-helm",
@@ -59,20 +60,39 @@ class Loader:
     ) -> None:
         self._versions, self._targets, self._kustomize = versions, targets, kustomize
         self._files, self._report = files, report
+        # Why the base fails, in the overlays and files that a new one may have taken over.
+        self._inherited: set[str] = set()
 
     def changed(self, parts: list[Part], conventions: Conventions) -> dict[Part, Loaded]:
         """Return the parts that can be compared. Each other part gets an error or a `not-checked` note."""
         started = [(self._start(part.old), self._start(part.new, is_new=not part.old)) for part in parts]
         loaded = {}
+        for part, (old, _) in zip(parts, started, strict=True):
+            self._inherited.update(self._faults_left_behind(part, old))
         for part, (old, new) in zip(parts, started, strict=True):
             try:
                 loaded[part] = self._both(part, old, new, conventions)
             except CannotBuild as obstacle:
                 self._not_checked(part, obstacle.reason, obstacle.fix)
             except ReportedError as error:
-                self._files.judged(part.changed)
-                self._report.fail(error)
+                if not part.old and _cause(error.finding) in self._inherited:
+                    self._not_checked(part, f"{_BROKEN}: {error.finding.message}", None)
+                else:
+                    self._files.judged(part.changed)
+                    self._report.fail(error)
         return loaded
+
+    def _faults_left_behind(self, part: Part, old: Started) -> list[str]:
+        """Return why the base fails in an overlay that is gone or is now included, or in deleted files."""
+        _, later, changed = self._versions
+        if changed and isinstance(part.old, Overlay) and part.key not in later.overlays:
+            assert isinstance(old, Future)
+            error = old.exception()
+            return [_cause(error.finding)] if isinstance(error, ReportedError) else []
+        if changed and isinstance(part.old, list):
+            deleted = [file for file in part.old if not os.path.lexists(os.path.join(later.root, file.key))]
+            return list(map(_cause, check_folder(deleted, None).unread.values()))
+        return []
 
     def unchanged(self, parts: list[Part]) -> dict[Part, Loaded]:
         """Return those of the parts that build. The base has the same, so each is built once."""
@@ -133,7 +153,7 @@ class Loader:
                     part, new, conventions
                 )  # A command that fails now fails the run, whatever it did before.
             cause = error.finding.message if isinstance(error, ReportedError) else "its folder is missing"
-            raise CannotBuild(f"the base was broken already: {cause}") from None
+            raise CannotBuild(f"{_BROKEN}: {cause}") from None
         after = self._later(part, new, conventions)
         self._report.passed_over += (file.name for file in after.skipped)
         self._report.add(
@@ -170,8 +190,14 @@ class Loader:
         before, after = check_folder(old, conventions), check_folder(new, conventions)
         self._report.passed_over += (file.name for file in after.skipped)
         with_objects = {key for side in (before, after) for key in self._keys_with_objects(side)}
+        known = {file.key for file in old}
+        moved = {
+            file: error
+            for file, error in after.unread.items()
+            if file.key not in known and _cause(error) in self._inherited
+        }
         broken = {
-            file.key: f"the base was broken already: {error.message}" for file, error in before.unread.items()
+            file.key: f"{_BROKEN}: {error.message}" for file, error in {**before.unread, **moved}.items()
         }
         for file, error in after.unread.items():
             is_manifest_file = (
@@ -223,6 +249,11 @@ class Loader:
             self._report.add(
                 [Finding(Severity.NOTE, "not-checked", f"{part.name} was not compared: {reason}", fix)]
             )
+
+
+def _cause(error: Finding) -> str:
+    """Return an error's message without the name of what failed, which changes when that is moved."""
+    return error.message.rpartition(" does not build: ")[2]
 
 
 def _checked(started: Started, conventions: Conventions | None) -> CheckedManifests:

@@ -183,3 +183,31 @@ class TestTheNoteSaysWhy:
         repository.commit({"c/kustomization.yaml": component, "c/web.yaml": application()})
         repository.write("c/web.yaml", application("back"))
         assert "component that no overlay" in notes(repository.diff())
+
+
+class TestWhatWasBrokenAlready:
+    BROKEN = (
+        ("kustomization.yaml", "resources: [missing.yaml]\n"),
+        ("web.yaml", "apiVersion: v1\nkind: [\n"),
+    )
+
+    @pytest.mark.parametrize(("name", "text"), BROKEN)
+    def test_may_be_moved_but_not_copied(self, repository, name, text):
+        repository.commit({f"old/{name}": text})
+        repository.write(f"new/{name}", text)
+        assert repository.diff().code == 1
+        repository.sh("git rm -qr old")
+        done = repository.diff()
+        assert (done.code, set(statuses(done).values())) == (0, {"not-checked"})
+
+    def test_may_become_the_base_of_a_new_overlay(self, repository):
+        repository.commit({"base/kustomization.yaml": "resources: [missing.yaml]\n"})
+        repository.write("prod/kustomization.yaml", "resources: [../base]\n")
+        done = repository.diff()
+        assert (done.code, statuses(done)) == (0, {"prod/kustomization.yaml": "not-checked"})
+
+    def test_excuses_no_other_fault(self, repository):
+        repository.commit({"old/kustomization.yaml": "resources: [missing.yaml]\n"})
+        repository.sh("git mv old new")
+        repository.write("new/kustomization.yaml", "resourses: []\n")
+        assert repository.diff().code == 1
