@@ -1,7 +1,7 @@
 """What Helm, Flux and Argo CD do with a manifest, beyond applying it as it is written."""
 
 from kubectl_safelabel.core.kinds.known_kinds import KINDS
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig, labels_at, replaced, type_in
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Labels, Ref, dig, labels_at, replaced, type_in
 from kubectl_safelabel.core.selection.immutable import FLUX_FORCE
 
 FLUX_KUSTOMIZATION = "Kustomization.kustomize.toolkit.fluxcd.io"
@@ -52,16 +52,26 @@ def flux_owner(live: Json) -> Json | None:
     return None
 
 
+def labels_added_by(owner: Json | None) -> Labels:
+    return {key: str(value) for key, value in labels_at(owner or {}, "spec.commonMetadata.labels").items()}
+
+
 def as_applied_by(owner: Json | None, manifest: Json) -> Json:
     """Return a manifest with the labels that its owner adds, and marked if its owner applies it by force."""
-    if labels := labels_at(owner or {}, "spec.commonMetadata.labels"):
-        manifest = replaced(
-            manifest, OWN_LABELS, labels_at(manifest) | {key: str(value) for key, value in labels.items()}
-        )
+    if labels := labels_added_by(owner):
+        manifest = replaced(manifest, OWN_LABELS, labels_at(manifest) | labels)
     if dig(owner, "spec.force") is True:
         annotations = labels_at(manifest, "metadata.annotations") | {FLUX_FORCE: "enabled"}
         manifest = replaced(manifest, "metadata.annotations", annotations)
     return manifest
+
+
+def in_target_namespace(owner: Json | None, manifest: Json) -> Json:
+    """Return a manifest in its owner's `targetNamespace`, which overrides the one that it names."""
+    namespace, kind = dig(owner, "spec.targetNamespace"), KINDS.get(type_in(manifest))
+    if not (namespace and isinstance(namespace, str)) or (kind and not kind.namespaced):
+        return manifest
+    return replaced(manifest, "metadata.namespace", namespace)
 
 
 def in_namespace(namespace: str | None, manifest: Json) -> Json:

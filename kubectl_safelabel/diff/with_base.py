@@ -1,11 +1,9 @@
 """`--diff --base`: comparing two versions of some manifests, with no cluster."""
 
-import functools
-import os
 from collections import Counter
 
 from kubectl_safelabel.core.labels.query import Conventions
-from kubectl_safelabel.core.objects import Json, Ref, dig, type_in
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, type_in
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.targets import Targets, unknown_types
 from kubectl_safelabel.core.report.findings import Entry, Finding, Severity
@@ -18,9 +16,10 @@ from kubectl_safelabel.diff import deployers
 from kubectl_safelabel.diff.changed_files import USE_RENDER, ChangedFiles
 from kubectl_safelabel.diff.charts import Render
 from kubectl_safelabel.diff.findings import new_findings
+from kubectl_safelabel.diff.flux_owners import FluxOwners
 from kubectl_safelabel.diff.groups import Mentions, groups_of, related_parts
 from kubectl_safelabel.diff.loading import Loaded, Loader
-from kubectl_safelabel.diff.parts import Part, objects_in, parts_of, parts_of_commands, paths_in, resources_in
+from kubectl_safelabel.diff.parts import Part, parts_of, parts_of_commands, resources_in
 from kubectl_safelabel.diff.together import Together
 from kubectl_safelabel.diff.versions import Versions, base_and_new
 from kubectl_safelabel.diff.waivers import Waivers
@@ -48,7 +47,9 @@ def diff_with_base(
         files.unless_judged(_of_unused_components(versions, parts), _UNUSED_COMPONENT, USE_RENDER)
         loader = Loader(versions, targets, kustomize, files, report)
         loaded = loader.changed(touched, conventions)
-        _BaseDiff(versions, parts, targets.namespace, files, options, report).compare(loaded, loader)
+        _BaseDiff(versions, parts, targets.namespace, files, conventions, options, report).compare(
+            loaded, loader
+        )
         if not targets.render:
             files.add_to(report)
     if not (parts or versions.later.files or report.passed_over or report.findings):
@@ -80,11 +81,14 @@ class _BaseDiff:
         parts: list[Part],
         namespace: str | None,
         files: ChangedFiles,
+        conventions: Conventions,
         options: Options,
         report: Report,
     ) -> None:
         self._versions, self._namespace, self._files = versions, namespace, files
         self._options, self._report, self._mentions = options, report, Mentions(parts)
+        self._conventions = conventions
+        self._flux_owners = FluxOwners(versions.later, self._mentions)
         plain = any(not part.name for part in parts)
         self._has_several = plain + sum(bool(part.name and part.is_touched) for part in parts) > 1
         self._findings = OverlayFindings()
@@ -183,7 +187,8 @@ class _BaseDiff:
         )
         known = [finding for loaded in group for finding in loaded.before.findings]
         for loaded in group:
-            findings += new_findings(known if loaded.part.old else old_faults, loaded.after.findings)
+            faults = new_findings(known if loaded.part.old else old_faults, loaded.after.findings)
+            findings += (fault for fault in faults if not self._is_mended_when_applied(fault, loaded.part))
         findings = [group[0].in_source(finding) for finding in findings]
         names = [
             loaded.part.name
@@ -192,6 +197,16 @@ class _BaseDiff:
         ]
         allowed = ((self._options.gates.marked(finding), ()) for finding in findings)
         self._findings.add(listed(names) if self._has_several else "", after, allowed)
+
+    def _is_mended_when_applied(self, finding: Finding, part: Part) -> bool:
+        """Return True for a required label that a manifest lacks, and that the tool which applies it adds."""
+        entry, added = finding.entry, deployers.labels_added_by(self._owner(part))
+        if finding.code != "missing-label" or not entry or entry.field != OWN_LABELS:
+            return False
+        required = [query for query in self._conventions.required if query.key == entry.key]
+        return entry.key in added and all(
+            added[query.key] in query.values for query in required if query.values
+        )
 
     def _add_rows(self) -> None:
         names = Counter(diff.ref[:4] for diff, _ in self._diffs.values())
@@ -205,21 +220,9 @@ class _BaseDiff:
         )
 
     def _as_deployed(self, part: Part, manifest: Json) -> Json:
-        owner = (
-            deployers.BY_HELM if isinstance(part.new or part.old, Render) else self._flux_owners.get(part.key)
-        )
-        return deployers.in_namespace(self._namespace, deployers.as_applied_by(owner, manifest))
+        owner = self._owner(part)
+        applied = deployers.in_target_namespace(owner, deployers.as_applied_by(owner, manifest))
+        return deployers.in_namespace(self._namespace, applied)
 
-    @functools.cached_property
-    def _flux_owners(self) -> dict[str, Json]:
-        """Return the Flux Kustomizations that add labels or apply by force, by their folders."""
-        parts = set[Part]().union(
-            *(self._mentions.of("kustomize.toolkit.fluxcd.io", word) for word in ("force", "commonMetadata"))
-        )
-        texts = (text_of(file) for file in {file for part in parts for file in paths_in(part.new)})
-        bodies = (body for text in texts if "kustomize.toolkit" in text for body in objects_in(text))
-        return {
-            os.path.normpath(str(dig(body, "spec.path"))): body
-            for body in bodies
-            if type_in(body) == deployers.FLUX_KUSTOMIZATION
-        }
+    def _owner(self, part: Part) -> Json | None:
+        return deployers.BY_HELM if isinstance(part.new or part.old, Render) else self._flux_owners.of(part)

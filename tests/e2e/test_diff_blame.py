@@ -3,13 +3,14 @@
 import pytest
 
 from scripts import tools
-from tests.support.manifests import as_yaml, configmap
+from tests.support.manifests import as_yaml, configmap, service, workload
 from tests.support.pull_requests import (
     APP,
     Repository,
     application,
     chart,
     failures,
+    flux_kustomization,
     statuses,
 )
 
@@ -210,4 +211,49 @@ class TestWhatWasBrokenAlready:
         repository.commit({"old/kustomization.yaml": "resources: [missing.yaml]\n"})
         repository.sh("git mv old new")
         repository.write("new/kustomization.yaml", "resourses: []\n")
+        assert repository.diff().code == 1
+
+
+@pytest.mark.parametrize("folder", ["apps", "apps/web/pods"])
+class TestFluxKustomizations:
+    def test_force_deletes_the_workload(self, repository, folder):
+        repository.commit(
+            {"flux.yaml": flux_kustomization(force=True), f"{folder}/web.yaml": as_yaml(workload(FRONT))}
+        )
+        repository.replace(f"{folder}/web.yaml", "front", "back")
+        done = repository.diff()
+        assert (done.code, "deletes the workload" in notes(done)) == (1, True)
+
+    @pytest.mark.parametrize(("required", "code"), [("team", 0), ("team=pay", 0), ("team=ops", 1)])
+    def test_common_metadata_supplies_a_label(self, repository, folder, required, code):
+        owner = flux_kustomization(commonMetadata={"labels": {"team": "pay"}})
+        repository.commit({"flux.yaml": owner, f"{folder}/c.yaml": as_yaml(configmap(team="ops"))})
+        repository.write(f"{folder}/c.yaml", as_yaml(configmap(), configmap("new")))
+        done = repository.diff(f"--require {required}")
+        assert (done.code, done.rows) == (code, [])
+
+    @pytest.mark.parametrize(("namespace", "code"), [("shop", 1), ("other", 0)])
+    def test_a_service_sees_only_the_pods_in_its_target_namespace(self, repository, folder, namespace, code):
+        repository.commit(
+            {
+                "flux/apps.yaml": flux_kustomization(targetNamespace="shop"),
+                "flux/edge.yaml": flux_kustomization("edge", "./edge", targetNamespace=namespace),
+                f"{folder}/web.yaml": as_yaml(workload(FRONT, APP)),
+                "edge/web.yaml": as_yaml(service(FRONT)),
+            }
+        )
+        repository.replace(f"{folder}/web.yaml", "front", "back")
+        assert repository.diff().code == code
+
+    @pytest.mark.parametrize("owned", ["./apps", "./edge"])
+    def test_a_target_namespace_on_one_side_hides_no_fault(self, repository, folder, owned):
+        pods, edge = workload(FRONT, APP), service(FRONT)
+        repository.commit(
+            {
+                "flux.yaml": flux_kustomization(path=owned, targetNamespace="shop"),
+                f"{folder}/web.yaml": as_yaml(pods),
+                "edge/web.yaml": as_yaml(edge),
+            }
+        )
+        repository.replace(f"{folder}/web.yaml", "front", "back")
         assert repository.diff().code == 1
