@@ -6,7 +6,7 @@ import re
 from concurrent.futures import Future
 from typing import NamedTuple
 
-from kubectl_safelabel.core.kinds.recognition import is_manifest
+from kubectl_safelabel.core.kinds.recognition import is_manifest, is_object
 from kubectl_safelabel.core.labels.query import Conventions
 from kubectl_safelabel.core.objects import Ref
 from kubectl_safelabel.core.plan.targets import Targets
@@ -23,6 +23,7 @@ from kubectl_safelabel.diff.versions import Versions
 from kubectl_safelabel.manifests.folder import ManifestFolder
 from kubectl_safelabel.manifests.kustomize.build import Build, Kustomize, text_of
 from kubectl_safelabel.manifests.kustomize.inputs import RUNS_HELM, RUNS_PLUGIN
+from kubectl_safelabel.manifests.kustomize.kustomizations import read_quietly
 from kubectl_safelabel.manifests.kustomize.overlays import Overlay
 from kubectl_safelabel.manifests.manifest_file import ManifestFile
 from kubectl_safelabel.manifests.templates import chart_of
@@ -209,6 +210,12 @@ class Loader:
         templates = {file.key for side in (before, after) for file in side.templates} & part.changed
         self._files.judged(with_objects & part.changed)
         self._files.not_checked(templates, "it is a template", USE_RENDER)
+        earlier = {file.key: file.path for file in old}
+        for file in (file for file in new if file.key in with_objects & part.changed):
+            others = _other_documents(earlier[file.key]) if file.key in earlier else []
+            if any(data not in others for data in _other_documents(file.path)):
+                reason, fix = "a document in it is no manifest", "give it an apiVersion and a kind"
+                self._files.not_checked([file.key], reason, fix)
         for key in broken.keys() & part.changed:
             self._files.not_checked([key], broken[key])
         if left_out := {*broken, *templates, *(file.key for file in after.unread)}:
@@ -249,6 +256,11 @@ class Loader:
             self._report.add(
                 [Finding(Severity.NOTE, "not-checked", f"{part.name} was not compared: {reason}", fix)]
             )
+
+
+def _other_documents(file: str) -> list[object]:
+    """Return the documents of a file that are not empty, and that no rule reads because they lack a type."""
+    return [data for data in read_quietly(file) if data and not is_object(data)]
 
 
 def _cause(error: Finding) -> str:

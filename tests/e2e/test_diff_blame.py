@@ -257,3 +257,10 @@ class TestFluxKustomizations:
         )
         repository.replace(f"{folder}/web.yaml", "front", "back")
         assert repository.diff().code == 1
+
+
+@pytest.mark.parametrize("others", ["", f"---\n{as_yaml(configmap())}"])
+def test_a_document_that_loses_its_type_is_not_passed_as_deleted(repository, others):
+    repository.commit({"web.yaml": as_yaml(workload(FRONT)) + others})
+    repository.replace("web.yaml", "apiVersion: apps", "apiversion: apps")
+    assert statuses(repository.diff()) == {"web.yaml": "not-checked"}
