@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from kubectl_safelabel.checks.check_findings import has_placeholder
 from kubectl_safelabel.core.labels.query import Conventions
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, type_in
 from kubectl_safelabel.core.options import Options
@@ -9,6 +10,7 @@ from kubectl_safelabel.core.plan.targets import Targets, unknown_types
 from kubectl_safelabel.core.report.findings import Entry, Finding, Severity
 from kubectl_safelabel.core.report.outcomes import ComparedObjects
 from kubectl_safelabel.core.report.report import DiffCounts, Report
+from kubectl_safelabel.core.selection.comparing import diff_of
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.object_diffs import ObjectDiff
 from kubectl_safelabel.core.text import listed
@@ -72,6 +74,18 @@ def _of_unused_components(versions: Versions, parts: list[Part]) -> set[str]:
     return read.intersection(versions.changed or ()).difference(*(part.changed for part in parts))
 
 
+def _counts_as_unchanged(old: Json, new: Json) -> bool:
+    return deployers.is_never_applied(new) or bool(_key_with_unknown_change(old, new))
+
+
+def _key_with_unknown_change(old: Json, new: Json) -> str | None:
+    """Return a key whose value changes to or from a variable such as `${APP}`, and so may stay the same."""
+    if old == new:
+        return None
+    modified = (row for row in diff_of(old, new).rows if row.before and row.requested)
+    return next((row.key for row in modified if has_placeholder(f"{row.before} {row.requested}")), None)
+
+
 class _BaseDiff:
     """One comparison of some manifests with their base."""
 
@@ -120,6 +134,9 @@ class _BaseDiff:
         """Return the other parts that a part's change may concern, and record what cannot be judged in it."""
         compared = ComparedManifests(loaded.before.manifests, loaded.after.manifests)
         edited = [new for old, new in compared.pairs if old != new]
+        for old, new in compared.pairs:
+            if key := _key_with_unknown_change(old, new):
+                self._not_checked(new, loaded, f"the value of {key} in {Ref.of(new)} is filled in later")
         for body in (*edited, *compared.comparison.new, *compared.comparison.deleted):
             if reason := self._why_opaque(body, loaded):
                 self._not_checked(body, loaded, reason)
@@ -164,7 +181,7 @@ class _BaseDiff:
     def _judge(self, group: list[Loaded], old_faults: list[Finding]) -> None:
         before = Together(((loaded.part, loaded.before.manifests) for loaded in group), self._as_deployed)
         after = Together(((loaded.part, loaded.after.manifests) for loaded in group), self._as_deployed)
-        compared = ComparedManifests(before, after, is_never_applied=deployers.is_never_applied)
+        compared = ComparedManifests(before, after, counts_as_unchanged=_counts_as_unchanged)
         comparison = compared.comparison._replace(before=compared.earlier, after=compared.later)
         for diff in comparison.changed:
             self._diffs[diff.ref.uid] = (

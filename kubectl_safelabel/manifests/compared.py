@@ -34,7 +34,7 @@ class ComparedManifests:
         before: Manifests,
         after: Manifests,
         overlay: str = "",
-        is_never_applied: Callable[[Json], bool] = lambda _: False,
+        counts_as_unchanged: Callable[[Json, Json], bool] = lambda *_: False,
     ) -> None:
         self.before, self.after, self.overlay = before, after, overlay
         self._files = {
@@ -43,7 +43,7 @@ class ComparedManifests:
         self.pairs, new, deleted = match_up(
             before.objects, after.objects, lambda body: self._files[Ref.of(body).uid]
         )
-        self.pairs = [(old, old if is_never_applied(young) else young) for old, young in self.pairs]
+        self.pairs = [(old, old if counts_as_unchanged(old, young) else young) for old, young in self.pairs]
         self.comparison = compare(self.pairs, new, deleted)
         self.later = [*(young for _, young in self.pairs), *new]
         self.earlier = [*(old for old, _ in self.pairs), *deleted]

@@ -264,3 +264,17 @@ def test_a_document_that_loses_its_type_is_not_passed_as_deleted(repository, oth
     repository.commit({"web.yaml": as_yaml(workload(FRONT)) + others})
     repository.replace("web.yaml", "apiVersion: apps", "apiversion: apps")
     assert statuses(repository.diff()) == {"web.yaml": "not-checked"}
+
+
+@pytest.mark.parametrize(("old", "new"), [("front", "${TIER}"), ("${TIER}", "front"), ("${A}", "${B}")])
+def test_a_variable_may_stand_for_the_value_that_it_replaces(repository, old, new):
+    repository.commit({"web.yaml": as_yaml(workload({"tier": old}), service({"tier": old}))})
+    repository.replace("web.yaml", old, new)
+    done = repository.diff()
+    assert (done.code, statuses(done)) == (0, {"web.yaml": "not-checked"})
+
+
+def test_a_variable_that_stays_hides_no_fault(repository):
+    repository.commit({"web.yaml": as_yaml(workload({"app": "${APP}", "tier": "front"}))})
+    repository.replace("web.yaml", "front", "back")
+    assert failures(repository.diff()) == [("immutable-selector", "web.yaml")]
