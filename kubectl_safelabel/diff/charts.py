@@ -14,6 +14,7 @@ from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Place
 from kubectl_safelabel.core.text import shell_word
 from kubectl_safelabel.diff import git
+from kubectl_safelabel.diff.changed_files import is_irrelevant
 from kubectl_safelabel.manifests.kustomize.build import text_of
 from kubectl_safelabel.manifests.kustomize.kustomizations import read_quietly
 from kubectl_safelabel.manifests.work_tree import is_inside
@@ -24,6 +25,8 @@ _ALWAYS_READ = re.compile(
     r"(charts/[^/]+/)*((Chart|requirements)\.(yaml|lock)|values\.(yaml|schema\.json)|\.helmignore"
     r"|templates/(?!NOTES\.txt$).*|charts/[^/]+\.tgz)"
 )
+# A use of `.Files` whose path is computed, or starts with a wildcard.
+_ANY_FILE = re.compile(r'\.Files\.(Get|GetBytes|Glob|Lines)\b(?! +"\w)')
 # What helm says, and what the plugin says instead. These are no fault of the chart.
 _OBSTACLES = {
     r"missing in charts/": ("its dependencies are missing", "run helm dependency build first"),
@@ -107,8 +110,11 @@ class Chart:
         return bool(_ALWAYS_READ.fullmatch(self.within(file)))
 
     def may_embed(self, file: str) -> bool:
-        """Return True if a template that reads `.Files` mentions the file, or its folder in the chart."""
-        return self.within(file).partition("/")[0] in self._templates_with_files
+        """Return True if a template that reads `.Files` mentions the file or its folder, or names none."""
+        lines = self._templates_with_files
+        # Any other file is not-checked unless it is read, but these would be passed as irrelevant.
+        may_be_any = is_irrelevant(file) and _ANY_FILE.search(lines)
+        return bool(may_be_any) or self.within(file).partition("/")[0] in lines
 
     def within(self, file: str) -> str:
         """Return the path from the chart's folder of one of its files."""

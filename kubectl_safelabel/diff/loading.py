@@ -14,7 +14,7 @@ from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import Finding, Place, Severity
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.diff import git
-from kubectl_safelabel.diff.changed_files import USE_RENDER, ChangedFiles
+from kubectl_safelabel.diff.changed_files import USE_RENDER, ChangedFiles, is_irrelevant
 from kubectl_safelabel.diff.charts import CannotBuild, Render
 from kubectl_safelabel.diff.findings import not_manifests
 from kubectl_safelabel.diff.parts import Part, Side
@@ -237,7 +237,8 @@ class Loader:
             documents_by_template(side[0].source.read()) if isinstance(side, list) and side else {}
             for side in (old, new)
         )
-        if isinstance(part.old, Render) and self._versions.earlier.key(part.old.chart.folder) != part.key:
+        earlier, later, _ = self._versions
+        if isinstance(part.old, Render) and earlier.key(part.old.chart.folder) != part.key:
             self._files.judged(part.changed)  # The chart has moved, so Git lists all its files.
         for key in part.changed:
             template = os.path.relpath(key, part.key).replace(os.sep, "/")
@@ -245,7 +246,8 @@ class Loader:
             if before.get(template) != after.get(template) if prints_objects else before != after:
                 self._files.judged([key])
         reason = "it makes no difference with the chart's default values, or with those in ci/"
-        self._files.unless_judged(part.changed, reason, "to judge it with other values, use --render")
+        relevant = (key for key in part.changed if not is_irrelevant(os.path.join(later.root, key)))
+        self._files.unless_judged(relevant, reason, "to judge it with other values, use --render")
 
     def _not_checked(self, part: Part, reason: str, fix: str | None) -> None:
         if isinstance(part.new or part.old, Render):

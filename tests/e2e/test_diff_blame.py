@@ -278,3 +278,13 @@ def test_a_variable_that_stays_hides_no_fault(repository):
     repository.commit({"web.yaml": as_yaml(workload({"app": "${APP}", "tier": "front"}))})
     repository.replace("web.yaml", "front", "back")
     assert failures(repository.diff()) == [("immutable-selector", "web.yaml")]
+
+
+def test_documentation_that_a_chart_reads_by_a_computed_name_is_judged(repository):
+    repository.change(chart() | {"chart/values.yaml": "file: tier.md\n", "chart/tier.md": "front"})
+    repository.replace("chart/templates/web.yaml", ".Values.tier", ".Files.Get .Values.file")
+    repository.commit()
+    repository.write("chart/README.md", "Words\n")
+    assert statuses(repository.diff()) == {"chart/README.md": "irrelevant"}
+    repository.write("chart/tier.md", "back")
+    assert failures(repository.diff()) == [("immutable-selector", "chart/templates/web.yaml")]
