@@ -76,6 +76,11 @@ class Chart:
         inner = (file for dependency in self.dependencies.values() for file in dependency.inputs)
         return [*(file for file in self.files if self.always_reads(file) or self.may_embed(file)), *inner]
 
+    @property
+    def versions(self) -> list[str]:
+        """Return its `version` and its `appVersion`."""
+        return [_field_of(self.folder, field) for field in ("version", "appVersion")]
+
     def assemble(self, target: str) -> None:
         """Copy the chart to a new folder, with its local dependencies as they are in this version."""
         for file in filter(os.path.isfile, self.files):

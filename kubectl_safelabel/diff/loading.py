@@ -18,7 +18,7 @@ from kubectl_safelabel.diff.changed_files import USE_RENDER, ChangedFiles, is_ir
 from kubectl_safelabel.diff.charts import CannotBuild, Render
 from kubectl_safelabel.diff.findings import not_manifests
 from kubectl_safelabel.diff.parts import Part, Side
-from kubectl_safelabel.diff.rendering import documents_by_template, in_template, printed_by
+from kubectl_safelabel.diff.rendering import documents_by_template, in_template, printed_by, without_releases
 from kubectl_safelabel.diff.versions import Versions
 from kubectl_safelabel.manifests.folder import ManifestFolder
 from kubectl_safelabel.manifests.kustomize.build import Build, Kustomize, text_of
@@ -233,10 +233,13 @@ class Loader:
 
     def _account_for_chart(self, part: Part, old: Started, new: Started) -> None:
         """Count a chart's file as judged only if its change shows in the render."""
-        before, after = (
-            documents_by_template(side[0].source.read()) if isinstance(side, list) and side else {}
-            for side in (old, new)
-        )
+        texts = [side[0].source.read() if isinstance(side, list) and side else "" for side in (old, new)]
+        versions = [side.chart.versions for side in part.sides if isinstance(side, Render)]
+        # Most changes come with a new version, which shows in every object and says nothing of the rest.
+        replaced = [version for pair in zip(*versions, strict=True) if len(set(pair)) > 1 for version in pair]
+        before, after = (documents_by_template(without_releases(text, replaced)) for text in texts)
+        if texts[0] != texts[1]:
+            self._files.judged(part.changed & {os.path.normpath(os.path.join(part.key, "Chart.yaml"))})
         earlier, later, _ = self._versions
         if isinstance(part.old, Render) and earlier.key(part.old.chart.folder) != part.key:
             self._files.judged(part.changed)  # The chart has moved, so Git lists all its files.

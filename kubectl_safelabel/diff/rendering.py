@@ -4,7 +4,7 @@ import functools
 import itertools
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from kubectl_safelabel.core.objects import dig
 from kubectl_safelabel.core.report.errors import ReportedError
@@ -58,6 +58,15 @@ def documents_by_template(text: str) -> dict[str, list[str]]:
     for template, document in zip(pieces[1::3], pieces[2::3], strict=True):
         found.setdefault(template, []).append(document.strip().removesuffix("---").strip())
     return found
+
+
+def without_releases(text: str, versions: Iterable[str]) -> str:
+    """Return a render without what differs in every release: the chart's versions, and checksums."""
+    spellings = {spelling for version in versions for spelling in (version, version.replace("+", "_"))}
+    patterns = (rf"(?<![\d.]){re.escape(version)}(?![\d.])" for version in spellings if "." in version)
+    return re.sub(
+        "|".join([r"(?im:checksum.*\b[0-9a-f]{64}\b)", *sorted(patterns, key=len, reverse=True)]), "", text
+    )
 
 
 def in_template(finding: Finding, printed: ManifestFile, chart: str | None = None) -> Finding:

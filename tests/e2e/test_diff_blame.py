@@ -288,3 +288,15 @@ def test_documentation_that_a_chart_reads_by_a_computed_name_is_judged(repositor
     assert statuses(repository.diff()) == {"chart/README.md": "irrelevant"}
     repository.write("chart/tier.md", "back")
     assert failures(repository.diff()) == [("immutable-selector", "chart/templates/web.yaml")]
+
+
+def test_a_new_version_does_not_make_the_rest_of_a_change_judged(repository):
+    labeled = as_yaml(configmap(**{"helm.sh/chart": "web-{{ .Chart.Version }}"}))
+    disabled = "{{ if .Values.metrics }}\n---\n" + as_yaml(service(FRONT)) + "{{ end }}\n"
+    repository.commit(chart() | {"chart/templates/more.yaml": labeled + disabled})
+    repository.replace("chart/Chart.yaml", "1.0.0", "1.0.1")
+    repository.replace("chart/templates/more.yaml", "front", "back")
+    assert statuses(repository.diff()) == {
+        "chart/Chart.yaml": "judged",
+        "chart/templates/more.yaml": "not-checked",
+    }
