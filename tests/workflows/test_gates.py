@@ -80,7 +80,7 @@ def test_a_disruption_is_allowed_only_for_the_named_type_and_name(store, target,
 
 
 def test_an_error_from_proving_the_edit_rejects_its_labels_even_with_yes(store, monkeypatch):
-    error = Finding(Severity.ERROR, "build-failed", "the overlay would no longer build")
+    error = Finding(Severity.ERROR, "build-changed", "the overlay would no longer build")
 
     def prove(changes):
         rows = [row for change in changes for row in change.pending if row.key == "breaks"]
