@@ -39,6 +39,12 @@ def is_never_applied(manifest: Json) -> bool:
     return any(str(annotations.get(key)).lower() in values for key, values in _NEVER_APPLIED.items())
 
 
+def soon_deletes_itself(manifest: Json) -> bool:
+    """Return True for a Job that is gone within an hour of its end, so that the next apply makes it anew."""
+    seconds = dig(manifest, "spec.ttlSecondsAfterFinished")
+    return type_in(manifest) == "Job.batch" and isinstance(seconds, int) and seconds <= 3600
+
+
 def flux_owner(live: Json) -> Json | None:
     """Return the type and name of the Flux Kustomization or HelmRelease that has applied an object."""
     labels = labels_at(live)

@@ -192,12 +192,14 @@ class _BaseDiff:
         self._new.update(Ref.of(body).uid for body in comparison.new)
         self._deleted.update(Ref.of(body).uid for body in comparison.deleted)
 
+        expired = {Ref.of(old).uid for old, _ in compared.pairs if deployers.soon_deletes_itself(old)}
         waivers = Waivers(compared.pairs, comparison.new)
         findings = [
             waivers.applied_to(effect)
             .finding(effect.entries[0].object.namespace)
             .at(compared.place_of(effect))
             for effect in judge(comparison, ObjectCache(), compared.fill, self._options, self._report.stop)
+            if effect.code != "immutable-selector" or effect.entries[0].object.uid not in expired
         ]
         findings += (
             finding.at(after.place_of(finding.entry)) for finding in waivers.unknown_codes() if finding.entry

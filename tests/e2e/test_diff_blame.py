@@ -3,7 +3,7 @@
 import pytest
 
 from scripts import tools
-from tests.support.manifests import as_yaml, configmap, service, workload
+from tests.support.manifests import as_yaml, configmap, manifest, service, workload
 from tests.support.pull_requests import (
     APP,
     Repository,
@@ -300,3 +300,11 @@ def test_a_new_version_does_not_make_the_rest_of_a_change_judged(repository):
         "chart/Chart.yaml": "judged",
         "chart/templates/more.yaml": "not-checked",
     }
+
+
+@pytest.mark.parametrize(("seconds", "code"), [(600, 0), (604800, 1), (None, 1)])
+def test_a_job_that_has_deleted_itself_can_change(repository, seconds, code):
+    spec = {"ttlSecondsAfterFinished": seconds, "template": workload(FRONT)["spec"]["template"]}
+    repository.commit({"job.yaml": as_yaml(manifest("batch/v1", "Job", "migrate", spec=spec))})
+    repository.replace("job.yaml", "front", "back")
+    assert repository.diff().code == code
