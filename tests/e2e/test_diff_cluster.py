@@ -167,3 +167,15 @@ def test_a_kind_must_exist_or_arrive_with_its_crd(kube):
     assert (done.code, done.findings, done.report["diff"]["new"]) == (0, [], 2)
     done = kube.report("--diff -f -", stdin=as_yaml(gizmo))
     assert (done.code, done.findings) == (1, [("error", "no-such-type")])
+
+
+def test_each_render_command_is_compared_with_the_cluster(kube):
+    kube.write("web.yaml", as_yaml(manifests.workload({"tier": "front"})))
+    assert kube.kubectl("apply -f web.yaml").code == 0
+    same, other = (["--render", f"sed s/front/{tier}/ web.yaml"] for tier in ("front", "back"))
+    done = kube.report(["--diff", *same])
+    assert (done.code, done.rows, done.findings) == (0, [], [])
+    done = kube.report(["--diff", *same, *other])
+    assert (done.code, done.findings) == (1, [("disruptive", "immutable-selector")])
+    done = kube.report(["--diff", "--render", "false", *other])
+    assert sorted(done.findings) == [("disruptive", "immutable-selector"), ("error", "render-failed")]
