@@ -135,7 +135,7 @@ class Loader:
         if not later.repository or later.key(missing) in (changed or ()):
             return False
         return is_inside(missing, later.repository) and bool(
-            chart_of(os.path.dirname(missing)) or git.is_ignored(later.repository, missing)
+            chart_of(os.path.dirname(missing), later.repository) or git.is_ignored(later.repository, missing)
         )
 
     def _both(self, part: Part, old: Started, new: Started, conventions: Conventions) -> Loaded:

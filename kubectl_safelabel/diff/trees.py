@@ -74,7 +74,7 @@ class ManifestTree:
             for file in self.files
             if os.path.basename(file.path) == "Chart.yaml" or f"{os.sep}templates{os.sep}" in file.path
         }
-        folders = sorted(set(filter(None, map(chart_of, inner))))
+        folders = sorted({chart for folder in inner if (chart := chart_of(folder, self.repository))})
         return {self.key(folder): Chart(folder, self._named(folder), self.repository) for folder in folders}
 
     def loose_files(self) -> list[ManifestFile]:

@@ -8,6 +8,7 @@ import yaml
 
 from kubectl_safelabel.core.report.findings import Place
 from kubectl_safelabel.manifests.sources import folders_above
+from kubectl_safelabel.manifests.work_tree import is_inside
 
 # Template actions: Go, Jinja, ERB, printf, and a variable that expands to whole lines.
 _ACTION = re.compile(r"\{[{%]|<%|\[\[-? *\.\w|[:-] +%[sd]\b|^[ \t]*\$[{(]", re.M)
@@ -47,11 +48,11 @@ def _is_whole_string(written: str, plain: bool) -> bool:
     return is_block or (written.count("{{") <= written.count("}}") and not (plain and "\n" in written))
 
 
-def chart_of(folder: str) -> str | None:
-    """Return the outermost Helm chart that holds this folder, since subcharts are installed with it."""
+def chart_of(folder: str, top: str | None = None) -> str | None:
+    """Return the outermost Helm chart, up to `top`, that holds a folder. Subcharts are installed with it."""
     charts = [
         candidate
         for candidate in (folder, *folders_above(folder))
-        if os.path.isfile(os.path.join(candidate, "Chart.yaml"))
+        if os.path.isfile(os.path.join(candidate, "Chart.yaml")) and (not top or is_inside(candidate, top))
     ]
     return charts[-1] if charts else None

@@ -308,3 +308,10 @@ def test_a_job_that_has_deleted_itself_can_change(repository, seconds, code):
     repository.commit({"job.yaml": as_yaml(manifest("batch/v1", "Job", "migrate", spec=spec))})
     repository.replace("job.yaml", "front", "back")
     assert repository.diff().code == code
+
+
+def test_a_chart_above_the_repository_is_no_parent(repository, shell):
+    shell.write("Chart.yaml", "apiVersion: v2\nname: outer\nversion: 1.0.0\n")
+    repository.commit(chart())
+    repository.write("chart/values.yaml", "tier: back\n")
+    assert failures(repository.diff()) == [("immutable-selector", "chart/templates/web.yaml")]
