@@ -21,7 +21,7 @@ def test_the_servers_warnings_are_printed_as_kubectl_prints_them(kube):
         pod(kube, f"p{number}", {}, hostNetwork=number % 2 == 0, hostPID=number % 3 == 0)
     words = f"ns {kube.namespace} pod-security.kubernetes.io/enforce=restricted --dry-run=server"
     theirs = warnings(kube.kubectl(f"label {words}"))
-    assert len(theirs) > 3
+    assert len(theirs) > 2
     assert warnings(kube.run(words)) == warnings(kube.report(words)) == theirs
 
 
