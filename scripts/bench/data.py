@@ -3,7 +3,9 @@
 import functools
 import json
 import os
+import shutil
 import subprocess
+import time
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -79,6 +81,26 @@ def configmaps(plane: ControlPlane, count: int) -> str:
 
 
 @functools.cache
+def node(plane: ControlPlane) -> str:
+    return plane.call("POST", "/api/v1/nodes", {"metadata": {"name": "far"}})["metadata"]["name"]
+
+
+@functools.cache
+def history(plane: ControlPlane, count: int) -> Path:
+    """A state folder with this many copies of a real record, from the last few days."""
+    state = plane.folder / f"history-{count}"
+    command = f"kubectl safelabel cm c0 -n {configmaps(plane, 1)} history={count} --overwrite".split()
+    env = plane.environment(plane.folder) | {"XDG_STATE_HOME": str(state)}
+    subprocess.run(command, env=env, capture_output=True, check=True)
+    (record,) = state.glob("*/*.json")
+    for n in range(1, count + 1):
+        stamp = time.strftime("%Y%m%dT%H%M%S", time.gmtime(time.time() - 30 * n))
+        shutil.copy(record, record.with_name(f"{stamp}.000000Z-{n:08x}.json"))
+    record.unlink()
+    return state
+
+
+@functools.cache
 def add_ons(plane: ControlPlane) -> str:
     """The namespace of a Service that a ServiceMonitor selects, in a cluster with 14 CRDs."""
     _install(plane, (_crd(group, kind) for group, kinds in _ADD_ONS.items() for kind in kinds.split()))
@@ -133,10 +155,11 @@ def scripts_in_configmaps(plane: ControlPlane, count: int) -> str:
 
 
 @functools.cache
-def pods_and_services(plane: ControlPlane, count: int) -> str:
+def pods_and_services(plane: ControlPlane, count: int, selected: bool = False) -> str:
     """Their namespace. The pods are ready, and twenty join each Service when they get track=live."""
     apps = [f"a{n}" for n in range(count // 20)]
-    pods = (_pod(f"p{n}", {"app": apps[n % len(apps)]}) for n in range(count))
+    track = {"track": "live"} if selected else {}
+    pods = (_pod(f"p{n}", {"app": apps[n % len(apps)], **track}) for n in range(count))
     namespace = _fill(plane, f"pods-{count}", "pods", pods)
     paths = (f"/api/v1/namespaces/{namespace}/pods/p{n}/status" for n in range(count))
     _send(plane, "PATCH", ((path, {"status": _READY}) for path in paths))

@@ -33,9 +33,43 @@ def tenfold(name: str, rounds: int, call: Callable[[int, str], str]) -> Work:
     return Work(f"{name}, 10,000", rounds, small, large, 12, against="1,000")
 
 
+def far_away(plane: ControlPlane) -> Iterator[Work]:
+    targets = {
+        "Node": lambda: f"node {data.node(plane)}",
+        "Pod behind a Service": lambda: f"pod p0 -n {data.pods_and_services(plane, 20, selected=True)}",
+        "ConfigMap": lambda: f"cm c0 -n {data.configmaps(plane, 1)}",
+    }
+    with delay.relay(plane.port, 0.100) as url:
+        for name, target in targets.items():
+            # The median leaves out the first round, in which kubectl fills its discovery cache.
+            yield same(
+                f"One {name}, 100 ms away", 11, lambda v, t=target: f"{t()} a={v} --overwrite -s {url}", 2
+            )
+
+
 def starting(plane: ControlPlane) -> Iterator[Work]:
+    def with_history(count: int) -> str:
+        return f"env XDG_STATE_HOME={data.history(plane, count)} kubectl safelabel"
+
     yield same("One object", 21, lambda v: f"cm c0 -n {data.configmaps(plane, 1)} a={v} --overwrite", 4)
     yield same("--local, one file", 21, lambda v: f"--local -f {tools.ROOT}/examples/pod.yaml a={v}", 2.8)
+    yield from far_away(plane)
+    yield Work(
+        "One object, with 10,000 records in the history",
+        21,
+        lambda v: f"{with_history(0)} cm c0 -n {data.configmaps(plane, 1)} a={v} --overwrite",
+        lambda v: f"{with_history(10_000)} cm c0 -n {data.configmaps(plane, 1)} a={v} --overwrite",
+        1.1,
+        against="None",
+    )
+    yield Work(
+        "--undo, with 10,000 records in the history",
+        11,
+        lambda _: f"{with_history(100)} --undo --overwrite",
+        lambda _: f"{with_history(10_000)} --undo --overwrite",
+        1.2,
+        against="100",
+    )
     yield same(
         "One Service, with 14 CRDs", 21, lambda v: f"svc web -n {data.add_ons(plane)} a={v} --overwrite", 5.5
     )
@@ -76,9 +110,7 @@ def labeling(plane: ControlPlane) -> Iterator[Work]:
 
     yield same("1,000 objects, loopback", 5, lambda v: on_all(1000, v), 0.9)
     with delay.relay(plane.port, 0.020) as url:
-        yield same(
-            "1,000 objects, 20 ms added to each request", 3, lambda v: f"{on_all(1000, v)} -s {url}", 0.18
-        )
+        yield same("1,000 objects, 20 ms away", 3, lambda v: f"{on_all(1000, v)} -s {url}", 0.18)
     yield Work(
         "A batch of 200 lines",
         3,
