@@ -263,7 +263,7 @@ GROUPS = {
             "NAME",
             "The name that managedFields records for these labels (default kubectl-safelabel).",
         ),
-        Flag("concurrency", "", "N", "How many requests to send at once (default 16)."),
+        Flag("concurrency", "", "N", "How many requests to send at once (default 32)."),
         switch("install-completion", "", "Set up tab completion for kubectl and oc."),
         switch("help", "h", "Print this help. -h prints one screen, about the main job."),
         switch("version", "", "Print the version."),

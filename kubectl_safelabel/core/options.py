@@ -7,7 +7,7 @@ from kubectl_safelabel.core.report.gates import Gates
 from kubectl_safelabel.core.text import without_login
 
 DEFAULT_FIELD_MANAGER = "kubectl-safelabel"
-DEFAULT_CONCURRENCY = 16
+DEFAULT_CONCURRENCY = 32
 DEFAULT_ROLLOUT_TIMEOUT = 600.0
 
 
