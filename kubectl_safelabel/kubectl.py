@@ -1,7 +1,6 @@
 """The function that runs kubectl, or oc, for the jobs that those programs already do well."""
 
 import os
-import shutil
 
 from kubectl_safelabel.core.report.errors import ReportedError
 
@@ -11,6 +10,8 @@ NO_PREFERENCES = {"KUBERC": "off"}
 
 def find_kubectl(purpose: str) -> str:
     """Return the path of kubectl or oc. `purpose` names the job in the error if there is neither."""
+    import shutil  # Imported late, because most runs never call kubectl.
+
     if program := shutil.which("kubectl") or shutil.which("oc"):
         return program
     raise ReportedError("no-kubectl", f"{purpose} needs kubectl or oc", "put either on the PATH")
@@ -21,7 +22,7 @@ def run_kubectl(*arguments: str, stdin: bytes = b"", purpose: str) -> bytes:
 
     On failure the standard output is discarded, because kubectl may have dumped an object there.
     """
-    import subprocess  # Imported late, because most runs never call kubectl.
+    import subprocess
 
     program = find_kubectl(purpose)
     try:

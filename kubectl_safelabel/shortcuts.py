@@ -1,11 +1,15 @@
-"""Importing the few modules of the `kubernetes` package that we use, without the rest of that package.
+"""Importing libraries without the parts that we never use, which take longer to load than a small run takes.
 
-Its `__init__` files import every API model, which takes longer than all the rest of a small run.
+The `__init__` files of the `kubernetes` package import every API model, and other libraries import large
+modules of the standard library for the sake of one rarely used function.
 """
 
+import contextlib
 import importlib.util
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from types import ModuleType
+from typing import Any
 
 
 def import_skipping_init(module: str, packages: Sequence[str]) -> None:
@@ -24,3 +28,37 @@ def import_skipping_init(module: str, packages: Sequence[str]) -> None:
     except (ImportError, AttributeError):
         for name in [name for name in sys.modules if name.partition(".")[0] == root]:
             del sys.modules[name]
+
+
+@contextlib.contextmanager
+def postponing(*names: str) -> Iterator[None]:
+    """Within the block, let an import of these modules load nothing until the module is used.
+
+    A name such as "html.escape" is for `from html import escape`, and waits until that function is called.
+    """
+    stand_ins = [_StandIn(*name.rsplit(".", 1)) for name in names]
+    for stand_in in stand_ins:
+        sys.modules.setdefault(stand_in.__name__, stand_in)
+    try:
+        yield
+    finally:
+        for stand_in in stand_ins:
+            stand_in.withdraw()
+
+
+class _StandIn(ModuleType):
+    """A module that imports the real one of its name when it is first used."""
+
+    def __init__(self, name: str, function: str | None = None) -> None:
+        super().__init__(name)
+        if function:
+            self.__path__ = []  # `from ... import` looks for this.
+            setattr(self, function, lambda *args, **kwargs: self.__getattr__(function)(*args, **kwargs))
+
+    def __getattr__(self, attribute: str) -> Any:
+        self.withdraw()
+        return getattr(importlib.import_module(self.__name__), attribute)
+
+    def withdraw(self) -> None:
+        if sys.modules.get(self.__name__) is self:
+            del sys.modules[self.__name__]

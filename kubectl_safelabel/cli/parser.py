@@ -103,7 +103,9 @@ def _as_kept(flag: Flag | None, value: str) -> list[str]:
 @functools.cache
 def _parser(flags: frozenset[Flag]) -> argparse.ArgumentParser:
     """Return a parser for only these flags, because declaring every flag takes longer than parsing."""
-    parser = _Parser(add_help=False, allow_abbrev=False)
+    # With no width, argparse would import shutil to measure the terminal, for a help that it never prints.
+    formatter = functools.partial(argparse.HelpFormatter, width=80)
+    parser = _Parser(add_help=False, allow_abbrev=False, formatter_class=formatter)
     for flag in flags:
         convert = _CONVERTERS.get(flag.name, str if flag.value else _boolean)
         parser.add_argument(f"--{flag.name}", type=convert, action="append" if flag.repeats else "store")

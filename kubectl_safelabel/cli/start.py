@@ -6,12 +6,16 @@ import signal
 import sys
 from typing import NoReturn
 
+from kubectl_safelabel.shortcuts import postponing
+
 
 def entry_point() -> NoReturn:
     """Run the plugin on `sys.argv`, and exit the process with its exit code."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C prints no traceback before the run handles it.
     gc.disable()  # A run makes many objects and next to no cycles, so searching for cycles only takes time.
-    from kubectl_safelabel.cli.main import main
+    sys.setswitchinterval(0.001)  # A reply need not wait long while the main thread imports modules.
+    with postponing("inspect"):
+        from kubectl_safelabel.cli.main import main
 
     code = main(sys.argv[1:])
     if _is_being_measured():

@@ -11,7 +11,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from kubectl_safelabel.cluster.exec_plugin import run_plugin
 from kubectl_safelabel.cluster.kubeconfig import Config, bad_config, load_config
 from kubectl_safelabel.cluster.tls import KeyPair, pem
 from kubectl_safelabel.core.objects import Json, dig
@@ -113,6 +112,8 @@ def _token_from(path: str) -> str:
 
 
 def _from_plugin(config: Config, stdin_is_taken: bool) -> Credential:
+    from kubectl_safelabel.cluster.exec_plugin import run_plugin
+
     token, pair, expires = run_plugin(config, stdin_is_taken)
     return Credential(token and _bearer(token), pair, expires)
 

@@ -4,7 +4,6 @@ import base64
 import contextlib
 import os
 import ssl
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -65,6 +64,8 @@ def _as_path(content: bytes) -> Iterator[str]:
     Except on Windows, the path is a pipe's, which leaves no key on disk however the process ends.
     """
     if os.name == "nt":
+        import tempfile
+
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "pem").write_bytes(content)
             yield os.path.join(folder, "pem")

@@ -1,10 +1,13 @@
 """Table layout: at full width for a pipe, or fitted to the width of a terminal."""
 
+import functools
 import re
 import textwrap
 from collections.abc import Sequence
+from types import ModuleType
 
 from kubectl_safelabel.core.text import escaped, quoted
+from kubectl_safelabel.shortcuts import postponing
 
 _GAP = "   "
 _COLOUR = re.compile(r"\033\[\d+m")
@@ -24,9 +27,17 @@ def aligned_lines(rows: Sequence[Sequence[str]]) -> list[str]:
 
     Pass a header as the first row, because tabulate pads its own headers more than kubectl does.
     """
-    from tabulate import simple_separated_format, tabulate
+    library = load_tabulate()
+    table = library.tabulate(rows, tablefmt=library.simple_separated_format(_GAP), disable_numparse=True)
+    return str(table).split("\n")
 
-    return tabulate(rows, tablefmt=simple_separated_format(_GAP), disable_numparse=True).split("\n")
+
+@functools.cache
+def load_tabulate() -> ModuleType:
+    """Import tabulate, which a run that prints no table does without."""
+    with postponing("html.escape"):
+        import tabulate
+    return tabulate
 
 
 def with_shared_tails(rows: list[list[str]], head_cells: int) -> list[str]:
