@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 
 from kubectl_safelabel.cluster.credentials import login_for
 from kubectl_safelabel.cluster.discovery import Discovery, Resource
+from kubectl_safelabel.cluster.early_reads import EarlyRead
 from kubectl_safelabel.cluster.kubeconfig import Config
 from kubectl_safelabel.cluster.session import Expired, Reply, Session, TransientFailure, Warn
 from kubectl_safelabel.cluster.transport import Request, Transport
@@ -76,6 +77,17 @@ class Cluster:
                 raise
             return None
         return body | {"apiVersion": ref.api_version, "kind": ref.kind}
+
+    def get_early(self, resource: Resource, namespace: str | None, name: str, whole: bool) -> EarlyRead:
+        """Return the read that `get` would make, for a type that discovery need not have confirmed."""
+        return self.session.read_early(Request("GET", resource.path(namespace, name), self._accept(whole)))
+
+    def list_early(
+        self, resource: Resource, namespace: str | None, whole: bool, **selectors: str | None
+    ) -> EarlyRead:
+        """Return the read of a list's first page."""
+        request = Request("GET", resource.path(namespace), self._accept(whole, "List"))
+        return self.session.read_early(_page(request, selectors), is_optional=not resource.built_in)
 
     def find(self, ref: Ref, whole: bool, rereading: bool = False) -> Json | None:
         """Return the object or None, like `get`, but list it by name if getting it is forbidden.
@@ -167,9 +179,8 @@ def _items(
     """Yield the items of a list, a page at a time."""
     token, expiries = None, 0
     while True:
-        query = _query(limit=str(PAGE_SIZE), **selectors, **{"continue": token})
         try:
-            page = read(request._replace(path=request.path + query)).body
+            page = read(_page(request, selectors, token)).body
         except Expired as expired:
             token, expiries = expired.token, expiries + 1
             if not token or expiries > _MAX_EXPIRIES:
@@ -178,6 +189,11 @@ def _items(
         yield from page.get("items") or ()
         if not (token := dig(page, "metadata.continue")):
             return
+
+
+def _page(request: Request, selectors: dict[str, str | None], token: str | None = None) -> Request:
+    query = _query(limit=str(PAGE_SIZE), **selectors, **{"continue": token})
+    return request._replace(path=request.path + query)
 
 
 def slim(body: Json, whole: bool) -> None:

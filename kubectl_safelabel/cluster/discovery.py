@@ -6,6 +6,7 @@ import urllib.parse
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from kubectl_safelabel.cluster.early_reads import EarlyRead
 from kubectl_safelabel.cluster.session import Reply, Session
 from kubectl_safelabel.cluster.transport import Request
 from kubectl_safelabel.core.kinds.known_kinds import is_built_in
@@ -26,10 +27,10 @@ class Resource(NamedTuple):
     plural: str
     kind: str
     namespaced: bool
-    singular: str
-    short_names: tuple[str, ...]
-    categories: tuple[str, ...]
-    verbs: tuple[str, ...]
+    singular: str = ""
+    short_names: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    verbs: tuple[str, ...] = ()
 
     @property
     def api_version(self) -> str:
@@ -69,6 +70,13 @@ class Discovery:
         self.resolve = functools.cache(self._resolve)
         self.listable = functools.cache(self._listable)
         self.find = functools.cache(self._find)
+        self._roots_asked: set[str] = set()
+
+    def read_early(self, *roots: str) -> list[EarlyRead]:
+        """Return the reads of those of `/api` and `/apis` that have not been asked for yet."""
+        new = [root for root in roots if root not in self._roots_asked]
+        self._roots_asked.update(new)
+        return [self._session.read_early(Request("GET", root, _ACCEPT)) for root in new]
 
     def _listable(self) -> dict[str, Resource]:
         """Return the listable resources by type, each in the version that the server prefers."""
@@ -133,6 +141,7 @@ class Discovery:
 
     def _fetch(self, root: str) -> Iterator[Resource]:
         """Yield the resources under `/api` or `/apis`, from aggregated or legacy discovery."""
+        self._roots_asked.add(root)
         try:
             body = self._session.read(Request("GET", root, _ACCEPT)).body
         except Forbidden:

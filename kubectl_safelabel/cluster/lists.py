@@ -4,6 +4,8 @@ import contextlib
 from collections.abc import Iterator
 
 from kubectl_safelabel.cluster.client import Cluster, slim
+from kubectl_safelabel.cluster.discovery import Resource
+from kubectl_safelabel.cluster.early_reads import EarlyRead
 from kubectl_safelabel.core.objects import Json
 from kubectl_safelabel.core.report.errors import Refusal, ReportedError
 from kubectl_safelabel.core.selection.object_cache import NAMESPACE_FIELD, ListRequest, ObjectCache
@@ -18,13 +20,24 @@ def read_list(cluster: Cluster, cache: ObjectCache, request: ListRequest) -> Non
 
 def each_listed(cluster: Cluster, request: ListRequest) -> Iterator[Json]:
     """Yield the requested objects as the server has them, a page at a time."""
-    is_namespace = request.field == NAMESPACE_FIELD
-    narrowed = f"{request.field}={request.value}" if request.field and not is_namespace else None
-    resource = cluster.types.listable()[request.type]
-    namespace = request.value if is_namespace else None
+    resource, namespace, narrowed = _resolved(cluster, request)
     return cluster.each_as_context(
         resource, namespace, request.whole, resource.built_in, fieldSelector=narrowed
     )
+
+
+def list_early(cluster: Cluster, request: ListRequest) -> EarlyRead:
+    """Return the first read that `each_listed` would make."""
+    resource, namespace, narrowed = _resolved(cluster, request)
+    return cluster.list_early(resource, namespace, request.whole, fieldSelector=narrowed)
+
+
+def _resolved(cluster: Cluster, request: ListRequest) -> tuple[Resource, str | None, str | None]:
+    """Return the request's resource, its namespace and its field selector."""
+    resource = cluster.types.listable()[request.type]
+    if request.field == NAMESPACE_FIELD:
+        return resource, request.value, None
+    return resource, None, f"{request.field}={request.value}" if request.field else None
 
 
 @contextlib.contextmanager

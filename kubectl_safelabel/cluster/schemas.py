@@ -11,6 +11,7 @@ from pathlib import Path
 
 from kubectl_safelabel import __version__
 from kubectl_safelabel.cluster.discovery import Discovery, Resource
+from kubectl_safelabel.cluster.early_reads import EarlyRead
 from kubectl_safelabel.cluster.session import Session
 from kubectl_safelabel.cluster.transport import Request
 from kubectl_safelabel.core.kinds.known_kinds import is_record
@@ -22,6 +23,7 @@ from kubectl_safelabel.core.selection.selections import selector_fields_of
 
 Learned = dict[str, KindSchema]
 
+_INDEX = "/openapi/v3"
 _NO_SELECTORS = ("metrics.k8s.io",)  # These groups are often down, and are known to select nothing.
 
 
@@ -38,7 +40,7 @@ def available_types(session: Session, types: Discovery) -> AvailableTypes:
     ]
     learned: Learned = {}
     try:
-        paths = _get(session, "/openapi/v3").get("paths") or {} if custom else {}
+        paths = _get(session, _INDEX).get("paths") or {} if custom else {}
     except ReportedError:
         return AvailableTypes(
             frozenset(resources), {}, [*gaps, *_unknown(custom, "the server gives no OpenAPI v3 schemas")]
@@ -55,6 +57,12 @@ def available_types(session: Session, types: Discovery) -> AvailableTypes:
     return AvailableTypes(
         frozenset(resources), {r.type: learned.get(r.type, ANY_SELECTOR) for r in custom}, gaps
     )
+
+
+def read_index_early(session: Session) -> list[EarlyRead]:
+    """Return the read of the list of schemas, if an earlier run has met custom kinds and so this one may."""
+    request = Request("GET", _INDEX, "application/json")
+    return [session.read_early(request, is_optional=True)] if os.path.isdir(_folder()) else []
 
 
 def _unknown(resources: list[Resource], why: str) -> list[tuple[str, str]]:

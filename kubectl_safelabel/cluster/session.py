@@ -3,12 +3,13 @@
 import itertools
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from kubectl_safelabel.cluster import replies
 from kubectl_safelabel.cluster.backoff import Backoff
 from kubectl_safelabel.cluster.credentials import Credential, Login
+from kubectl_safelabel.cluster.early_reads import EarlyRead
 from kubectl_safelabel.cluster.transport import NoReply, Request, Response, Transport
 from kubectl_safelabel.core.objects import Json, Ref, dig
 from kubectl_safelabel.core.report.errors import Cancelled, Refusal, Unreachable
@@ -16,7 +17,7 @@ from kubectl_safelabel.core.report.errors import Cancelled, Refusal, Unreachable
 DEFAULT_TIMEOUT = 15.0
 # This is short so that, after a write times out, a dead server does not cost a second full timeout.
 _REREAD_TIMEOUT = 5.0
-_NEAR_SECONDS = 0.008
+_NEAR_SECONDS, _FAR_SECONDS = 0.008, 0.07
 
 
 Warn = Callable[[str, Ref | None], None]
@@ -56,11 +57,31 @@ class Session:
         self._transport, self._login, self._warn = transport, login, warn
         self._timeout = timeout or DEFAULT_TIMEOUT
         self._reread_timeout = timeout or _REREAD_TIMEOUT
+        self._early: dict[tuple[str, str], EarlyRead] = {}
 
     @property
     def is_near(self) -> bool:
         """Return True if the server has answered in about the time that a TLS handshake takes to compute."""
         return self._transport.quickest_reply < _NEAR_SECONDS
+
+    def is_far(self) -> bool:
+        """Wait a moment for the first reply, and return True if it has not come by then."""
+        self._login.credential()
+        return not self._transport.has_tried.wait(_FAR_SECONDS)
+
+    def open_connection(self) -> None:
+        self._transport.open_connection(self._login.credential(), self._timeout)
+
+    def read_early(self, request: Request, is_optional: bool = False) -> EarlyRead:
+        """Return a GET for another thread to send. The next such request gets its reply, and is not sent."""
+        timeout = self._reread_timeout if is_optional else self._timeout
+        early = EarlyRead(lambda: self._send(request, self._login.credential(), timeout))
+        self._early[request.path, request.accept] = early
+        return early
+
+    def forget(self, reads: Collection[EarlyRead]) -> None:
+        """Drop those of these replies that were not used, so that no later request gets an old one."""
+        self._early = {key: early for key, early in self._early.items() if early not in reads}
 
     def read(self, request: Request, rereading: bool = False) -> Reply:
         """Send a request that changes nothing, retrying transient failures until the backoff gives up.
@@ -109,8 +130,10 @@ class Session:
         # Log in before the clock starts, because logging in can take the user minutes.
         credential = self._login.credential()
         started = time.monotonic()
+        early = self._early.pop((request.path, request.accept), None) if request.method == "GET" else None
+        timeout = self._reread_timeout if rereading else self._timeout
         try:
-            response = self._send(request, credential, self._reread_timeout if rereading else self._timeout)
+            response = early.response() if early else self._send(request, credential, timeout)
         except NoReply as error:
             # The server has never answered, so the address is probably wrong and retrying will not help.
             if not (error.sent or self.backoff.has_succeeded):

@@ -18,6 +18,7 @@ from kubernetes.client.rest import RESTClientObject, should_bypass_proxies
 from urllib3 import exceptions
 
 from kubectl_safelabel import __version__
+from kubectl_safelabel.cluster.connections import IdleConnection, open_one
 from kubectl_safelabel.cluster.credentials import Credential, impersonation_headers
 from kubectl_safelabel.cluster.kubeconfig import Config, bad_config
 from kubectl_safelabel.cluster.tls import KeyPair, tls_context
@@ -67,6 +68,7 @@ class Transport:
         if not config.cluster.get("disable-compression"):
             self._headers["Accept-Encoding"] = "gzip"
         self.quickest_reply = math.inf  # In seconds.
+        self.has_tried = threading.Event()  # It is set when the first request ends, however it does.
         self._lock = threading.Lock()
         self._pool_for = functools.cache(self._new_pool)
 
@@ -99,9 +101,17 @@ class Transport:
         except (exceptions.HTTPError, OSError) as error:
             raise self._explain(error, timeout) from None
         finally:
+            self.has_tried.set()
             self._log(
                 f"{request.method} {request.path} {status} in {1000 * (time.monotonic() - started):.0f} ms"
             )
+
+    def open_connection(self, credential: Credential, timeout: float) -> None:
+        """Open a connection for a later request. A failure is left for that request to find."""
+        if self.server.startswith("https://") and not self._proxy:
+            with self._lock:
+                pool = self._pool_for(credential.pair)
+            open_one(pool, timeout)
 
     def _new_pool(self, pair: KeyPair | None) -> urllib3.HTTPConnectionPool:
         """Return the connection pool of a new `kubernetes` client that presents this key pair.
@@ -124,7 +134,10 @@ class Transport:
             # gets a ready-made TLS context instead.
             client.pool_manager.connection_pool_kw["ssl_context"] = tls_context(self._config.cluster, pair)
         urllib3.disable_warnings(exceptions.InsecureRequestWarning)
-        return client.pool_manager.connection_from_url(self.server)
+        pool = client.pool_manager.connection_from_url(self.server)
+        if isinstance(pool, urllib3.HTTPSConnectionPool):
+            pool.ConnectionCls = IdleConnection
+        return pool
 
     def _explain(self, error: BaseException, timeout: float) -> Unreachable:
         """Return the error to report for a network failure, according to its root cause."""
