@@ -11,7 +11,7 @@ from kubectl_safelabel.core.objects import Json, Ref
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.report.findings import Entry, Identity, Severity
 from kubectl_safelabel.core.selection.effects import Effect, grouped
-from kubectl_safelabel.core.selection.object_cache import ObjectCache
+from kubectl_safelabel.core.selection.object_cache import ListRequest, ObjectCache
 from kubectl_safelabel.core.selection.object_diffs import Comparison
 from kubectl_safelabel.rules import RULES, Mode, Rule
 
@@ -45,6 +45,19 @@ def judge(
         effects = _Round(comparison, cache, options).effects()
         if cache.is_complete or stop.is_set():
             return sorted(effects, key=lambda effect: list(Severity).index(effect.severity))
+
+
+def first_lists(comparison: Comparison, cache: ObjectCache, options: Options) -> list[ListRequest]:
+    """Return the lists that `judge` will read first. The cache must know which types exist."""
+    _Round(comparison, cache, options).effects()
+    return cache.wanted
+
+
+def load_common_rules() -> None:
+    """Import the rules that every change wakes."""
+    for rule in RULES:
+        if not (rule.is_about_state or rule.kinds or rule.keys):
+            _function(rule)
 
 
 class _Round:

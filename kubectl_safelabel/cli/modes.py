@@ -18,6 +18,7 @@ from kubectl_safelabel.core.report.outcomes import (
     Outcome,
 )
 from kubectl_safelabel.core.report.report import DiffCounts, Report
+from kubectl_safelabel.output.layout import load_tabulate
 from kubectl_safelabel.stores.store import ClusterStore, Store
 from kubectl_safelabel.stores.workers import Workers
 from kubectl_safelabel.workflows.arguments import arguments_pass, requested_objects
@@ -181,4 +182,13 @@ class Modes:
     def _live(self) -> ClusterStore:
         from kubectl_safelabel.stores.live.live_store import LiveStore
 
-        return LiveStore(self._options, self._report, self._workers, self._log)
+        return LiveStore(self._options, self._report, self._workers, self._log, self._load_what_follows)
+
+    def _load_what_follows(self) -> None:
+        """Import what an edit needs after its first replies, since that takes as long as a round trip."""
+        if self._command.mode.edits:
+            load_tabulate()
+            if self._options.impact:
+                from kubectl_safelabel.judge import load_common_rules
+
+                load_common_rules()

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Container, Iterable, Sequence
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 from kubectl_safelabel.core.labels.query import Query
@@ -17,7 +18,7 @@ from kubectl_safelabel.core.report.rows import Row
 
 if TYPE_CHECKING:  # --local does without these modules.
     from kubectl_safelabel.core.plan.replay import Edits
-    from kubectl_safelabel.core.selection.object_cache import ObjectCache
+    from kubectl_safelabel.core.selection.object_cache import ListRequest, ObjectCache
     from kubectl_safelabel.manifests.compared import ComparedManifests
 
 Result = TypeVar("Result")
@@ -70,6 +71,9 @@ class Store(Protocol):
 
     def fill(self, cache: "ObjectCache") -> None:
         """Read the lists of objects that the cache has been asked for."""
+
+    def starting_lists(self, requests: Sequence["ListRequest"]) -> AbstractContextManager[None]:
+        """Start reading these lists in the background, for a `fill` inside the block."""
 
     def place_of(self, entry: Entry) -> Place:
         """Return the file position of a part of an object, or NOWHERE if none is known."""

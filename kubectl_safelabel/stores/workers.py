@@ -7,6 +7,8 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
+from kubectl_safelabel.core.report.errors import ReportedError
+
 Item = TypeVar("Item")
 
 _TICK = 0.1
@@ -49,6 +51,18 @@ class Workers:
                 self._progress(step, max(total - len(queue) - in_flight, 0), total)
         if failures:
             raise failures[0]
+
+
+def in_background(jobs: Iterable[Callable[[], object]], most: int) -> None:
+    """Start the jobs on at most `most` threads. They only save time, so nothing waits or minds a failure."""
+    queue = deque(jobs)
+
+    def drain() -> None:
+        with contextlib.suppress(ReportedError, MemoryError):
+            while taken := _take(queue):
+                taken[0]()
+
+    _start(drain, min(most, len(queue)))
 
 
 def _start(target: Callable[[], None], wanted: int) -> list[threading.Thread]:

@@ -59,8 +59,9 @@ class EditRun:
     def foresee(self) -> Impact:
         """Rehearse the edits and return their impact, without asking or writing."""
         self._report.add(map(self._placed, likely_typos(self.changes, self._report.home)))
-        self._rehearse(self.changes)
-        return self._judge()
+        with self._impact.started() if self._can_overlap else contextlib.nullcontext():
+            self._rehearse(self.changes)
+            return self._judge()
 
     def finish(self, impact: Impact, confirm: Confirm) -> list[Json]:
         """Ask about any harm in the foreseen impact, and then write. Return what `run` does."""
@@ -81,6 +82,13 @@ class EditRun:
     @property
     def _may_go_on(self) -> bool:
         return self._report.may_go_on(self._options.partial)
+
+    @property
+    def _can_overlap(self) -> bool:
+        """Return True if the rehearsal is one round trip, which the judge's lists can share."""
+        options, pending = self._options, sum(bool(change.pending) for change in self.changes)
+        is_both = options.impact and options.rehearses and options.sees_cluster and self._may_go_on
+        return is_both and not self._cache and 0 < pending < options.concurrency
 
     def _passes_gates(self) -> bool:
         self._options.gates.enforce(self._report)

@@ -1,5 +1,6 @@
 """The step of an edit in which the judge says what the pending rows would do."""
 
+import contextlib
 import os
 
 from kubectl_safelabel.core.kinds.recognition import KUSTOMIZE
@@ -12,7 +13,7 @@ from kubectl_safelabel.core.report.rows import NotWritten, Result, Row
 from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.object_diffs import Comparison, ObjectDiff
-from kubectl_safelabel.judge import judge
+from kubectl_safelabel.judge import first_lists, judge
 from kubectl_safelabel.stores.store import Proved, Store
 
 
@@ -30,12 +31,20 @@ class EditImpact:
         self._changes, self._store, self._options, self._report = changes, store, options, report
         self._cache = cache or ObjectCache()
 
+    def started(self) -> contextlib.AbstractContextManager[None]:
+        """Start reading the lists that the planned changes call for, for a `findings` inside the block."""
+        with contextlib.suppress(ReportedError):  # `findings` meets the error again, if it comes to that.
+            self._store.fill(self._cache)
+            return self._store.starting_lists(first_lists(self._comparison(), self._cache, self._options))
+        return contextlib.nullcontext()
+
     def findings(self) -> dict[Finding, set[Row]]:
         """Return each finding with the rows that cause it, and mark the changes that must be written last."""
         pending = [change for change in self._changes if change.pending]
-        comparison = Comparison([object_diff(change) for change in pending if change.ref.group != KUSTOMIZE])
         try:
-            effects = judge(comparison, self._cache, self._store.fill, self._options, self._report.stop)
+            effects = judge(
+                self._comparison(), self._cache, self._store.fill, self._options, self._report.stop
+            )
         except ReportedError:
             unread = NotWritten(Result.FAILED, "its impact could not be read; --no-impact skips that")
             for change in self._changes:
@@ -57,6 +66,10 @@ class EditImpact:
             for finding in proof.findings:
                 found.setdefault(finding, set()).update(proof.rows)
         return found | self._of_builds(built) | {gap: set() for gap in self._cache.gaps()}
+
+    def _comparison(self) -> Comparison:
+        pending = (change for change in self._changes if change.pending)
+        return Comparison([object_diff(change) for change in pending if change.ref.group != KUSTOMIZE])
 
     def _asks_first(self, effect: Effect) -> bool:
         """Return True if the effect is not disruptive, but is a loss that the person who watches can stop."""

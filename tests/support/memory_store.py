@@ -3,6 +3,8 @@
 It is no model of the API server. What depends on how the server behaves is tested end to end.
 """
 
+import contextlib
+
 from kubectl_safelabel.core.kinds.known_kinds import kind_called
 from kubectl_safelabel.core.kinds.propagation import label_fields
 from kubectl_safelabel.core.objects import OWN_LABELS, Ref, labels_at, replaced
@@ -59,6 +61,9 @@ class MemoryStore:
         for body in self.objects.values():
             visit(body)
             yield from mentions_in(body, query, cache.types)
+
+    def starting_lists(self, requests):
+        return contextlib.nullcontext()
 
     def fill(self, cache):
         cache.fill_with(self.objects.values())

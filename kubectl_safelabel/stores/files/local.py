@@ -1,5 +1,6 @@
 """`--local`: the objects in files, edited in memory."""
 
+import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -49,6 +50,9 @@ class LocalStore:
         self, query: Query, cache: "ObjectCache", namespaces: Sequence[str | None], visit: Visit
     ) -> Iterable[Mention]:
         return ()
+
+    def starting_lists(self, requests: Sequence[object]) -> contextlib.AbstractContextManager[None]:
+        return contextlib.nullcontext()
 
     def fill(self, cache: "ObjectCache") -> None:
         cache.fill_with(())

@@ -1,5 +1,6 @@
 """The manifests of a repository, for `--in-place` and `--uses`."""
 
+import contextlib
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -140,6 +141,9 @@ class Repository:
         embedded = [file for build_inputs in inputs for file in build_inputs.others]
         for file in uneditable_files([*self._skipped(), *embedded], (), loaded | secrets):
             yield from mentions_in_text(file, query.key)
+
+    def starting_lists(self, requests: Sequence[object]) -> contextlib.AbstractContextManager[None]:
+        return contextlib.nullcontext()
 
     def fill(self, cache: ObjectCache) -> None:
         cache.fill_with_manifests(self._folder.objects, self._folder.folders)

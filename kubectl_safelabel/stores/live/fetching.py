@@ -19,7 +19,6 @@ from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.core.report.rows import NotWritten, Result
 from kubectl_safelabel.core.text import listed, shell_word
-from kubectl_safelabel.stores.files.local import objects_in_files
 from kubectl_safelabel.stores.live.lookups import Lookup, lookups_for
 from kubectl_safelabel.stores.workers import Workers
 
@@ -91,8 +90,11 @@ class ObjectFetcher(NamedTuple):
         return found
 
     def _lookups(self, request: LabelRequest) -> list[Lookup]:
-        targets = request.targets
-        bodies = objects_in_files(targets, self.options, self.report) if targets.in_files else []
+        targets, bodies = request.targets, []
+        if targets.in_files:
+            from kubectl_safelabel.stores.files.local import objects_in_files
+
+            bodies = objects_in_files(targets, self.options, self.report)
         return list(
             lookups_for(self.cluster, targets, list(map(Ref.of, bodies)), request.for_parts, self.report)
         )
@@ -100,9 +102,8 @@ class ObjectFetcher(NamedTuple):
     def _look_up(self, lookup: Lookup) -> Found:
         if lookup.name:
             return Found([self._get(lookup)])
-        selectors = {"labelSelector": lookup.selector, "fieldSelector": lookup.field_selector}
         try:
-            bodies = self.cluster.each(lookup.resource, lookup.namespace, lookup.whole, **selectors)
+            bodies = self.cluster.each(lookup.resource, lookup.namespace, lookup.whole, **lookup.selectors)
             return Found([TargetObject(Ref.of(body), body, may_vanish=True) for body in bodies])
         except Refusal as refusal:
             return Found([], refusal)

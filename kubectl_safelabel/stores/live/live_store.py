@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 
 from kubectl_safelabel.cluster.client import Cluster
 from kubectl_safelabel.cluster.kubeconfig import load_config
@@ -17,26 +18,31 @@ from kubectl_safelabel.core.plan.targets import LabelRequest
 from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Place
 from kubectl_safelabel.core.report.outcomes import Mention, Use
 from kubectl_safelabel.core.report.report import Report
-from kubectl_safelabel.core.selection.object_cache import AvailableTypes, ObjectCache
+from kubectl_safelabel.core.selection.object_cache import AvailableTypes, ListRequest, ObjectCache
 from kubectl_safelabel.core.text import escaped, quoted
 from kubectl_safelabel.stores.live.counterparts import read_counterparts
 from kubectl_safelabel.stores.live.existing import with_existing
 from kubectl_safelabel.stores.live.fetching import ObjectFetcher
+from kubectl_safelabel.stores.live.head_start import LISTS_AT_ONCE_NEARBY, HeadStart
 from kubectl_safelabel.stores.live.objects import LiveObjects
 from kubectl_safelabel.stores.live.patching import Patcher
 from kubectl_safelabel.stores.store import Counterpart, Proved
 from kubectl_safelabel.stores.workers import Workers
-
-# Each list in flight needs a connection. Most lists are empty, so near the server it is quicker to wait.
-_LISTS_AT_ONCE_NEARBY = 3
 
 
 class LiveStore:
     """The store that reads, rehearses and writes objects through the API server."""
 
     def __init__(
-        self, options: Options, report: Report, workers: Workers, log: Callable[[str], None]
+        self,
+        options: Options,
+        report: Report,
+        workers: Workers,
+        log: Callable[[str], None],
+        meanwhile: Callable[[], None],
     ) -> None:
+        """`meanwhile` is work to do while the first replies are on their way."""
+        self._meanwhile = meanwhile
         self._options, self._report, self._workers, self._log = options, report, workers, log
 
     @functools.cached_property
@@ -84,7 +90,9 @@ class LiveStore:
         return ObjectFetcher(self.cluster, self._workers, self._options, self._report)
 
     def read(self, requests: Sequence[LabelRequest]) -> list[TargetObject]:
-        target_objects = self._fetcher.requested(requests)
+        with HeadStart(self.cluster, self._options).on_targets(requests):
+            self._meanwhile()
+            target_objects = self._fetcher.requested(requests)
         return with_existing(self.cluster, target_objects) if self._options.existing else target_objects
 
     def read_recorded(self, edits: Edits, may_vanish: bool) -> list[TargetObject]:
@@ -124,8 +132,11 @@ class LiveStore:
             "Reading what could select these objects",
             cache.wanted,
             functools.partial(read_list, self.cluster, cache),
-            most=_LISTS_AT_ONCE_NEARBY if self.cluster.session.is_near else None,
+            most=LISTS_AT_ONCE_NEARBY if self.cluster.session.is_near else None,
         )
+
+    def starting_lists(self, requests: Sequence[ListRequest]) -> AbstractContextManager[None]:
+        return HeadStart(self.cluster, self._options).on_lists(requests)
 
     def place_of(self, entry: Entry) -> Place:
         return NOWHERE

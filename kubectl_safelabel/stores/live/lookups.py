@@ -1,17 +1,19 @@
 """The translation of command-line targets into the requests that find their objects."""
 
+import contextlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from kubectl_safelabel.cluster.client import Cluster
 from kubectl_safelabel.cluster.discovery import Resource
-from kubectl_safelabel.core.kinds.known_kinds import kind_of
+from kubectl_safelabel.core.kinds.known_kinds import is_built_in, kind_called, kind_of
 from kubectl_safelabel.core.kinds.names import unusable_name_problem
 from kubectl_safelabel.core.kinds.propagation import label_fields
 from kubectl_safelabel.core.objects import Ref, needs_whole
-from kubectl_safelabel.core.plan.targets import Targets
+from kubectl_safelabel.core.plan.targets import LabelRequest, Targets
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.report import Report
+from kubectl_safelabel.core.text import plural
 
 
 class Lookup(NamedTuple):
@@ -24,6 +26,11 @@ class Lookup(NamedTuple):
     selector: str | None = None
     field_selector: str | None = None
     whole: bool = False  # Whether the whole object is needed, and not just its metadata.
+
+    @property
+    def selectors(self) -> dict[str, str | None]:
+        """Return the selectors by the names that they have in a URL."""
+        return {"labelSelector": self.selector, "fieldSelector": self.field_selector}
 
     @property
     def ref(self) -> Ref:
@@ -45,6 +52,21 @@ def lookups_for(
     for ref in refs:
         with report.catching(targets.place):
             yield _with_fields(_for_ref(cluster, targets, ref), for_parts)
+
+
+def likely_lookups(cluster: Cluster, request: LabelRequest) -> Iterator[Lookup]:
+    """Yield the lookups of built-in kinds that discovery is likely to confirm, without waiting for it."""
+    targets = request.targets
+    namespace = None if targets.all_namespaces else targets.namespace or cluster.namespace
+    for word, name in (*targets.named, *((word, None) for word in targets.types)):
+        kind = kind_called(word)
+        if kind and is_built_in(kind.group) and not targets.in_files and (namespace or not name):
+            resource = Resource(kind.group, "v1", plural(kind.name), kind.name, kind.namespaced)
+            lookup = _lookup(resource, namespace)._replace(
+                name=name, selector=targets.selector, field_selector=targets.field_selector
+            )
+            with contextlib.suppress(ReportedError):
+                yield _with_fields(lookup, request.for_parts)
 
 
 def _for_word(cluster: Cluster, targets: Targets, type_: str, name: str | None) -> Iterator[Lookup]:
