@@ -13,7 +13,7 @@ READY := $(VENV)/.ready
 # Only kubernetes.aio uses these, and the archives leave it out.
 UNUSED := aiohappyeyeballs aiohttp aiohttp-retry aiosignal async-timeout attrs frozenlist multidict propcache yarl
 
-.PHONY: demo unit unit-coverage test coverage faults mutate lint bench dist krew-install lock venv clean
+.PHONY: demo unit unit-coverage test coverage faults mutate lint bench dist check-tag release index krew-install lock venv clean
 
 demo: $(READY)
 	@$(BIN)/python -m scripts.demo
@@ -56,6 +56,15 @@ bench: $(READY)
 dist: $(BIN)/uv
 	rm -rf dist
 	$(BIN)/python -m scripts.dist dist --release-url '$(RELEASE_URL)'
+
+check-tag:
+	$(PYTHON) -m scripts.release check-tag
+
+release: check-tag $(BIN)/uv
+	$(BIN)/python -m scripts.release build $(ARGS)
+
+index:
+	$(PYTHON) -m scripts.release index
 
 krew-install: $(BIN)/uv
 	@$(KUBECTL) krew version >/dev/null || { echo 'Install krew first, or run: pipx install .'; exit 1; }

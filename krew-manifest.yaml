@@ -1,10 +1,11 @@
-# A template: `make dist` fills in the version, the release URL and the checksums.
+# A template: `make release` fills in the version, the addresses and the checksums.
 apiVersion: krew.googlecontainertools.github.com/v1alpha2
 kind: Plugin
 metadata:
   name: safelabel
 spec:
   version: v${version}
+  homepage: ${homepage}
   shortDescription: Label safely, and see what became of each label
   description: |
     A replacement for `kubectl label`. It checks every label before sending it,

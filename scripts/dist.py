@@ -4,6 +4,7 @@ import argparse
 import gzip
 import hashlib
 import io
+import json
 import platform
 import re
 import string
@@ -90,15 +91,24 @@ def build_archive(target: str, folder: Path) -> Path:
     return path
 
 
-def manifest(archives: dict[str, Path], release_url: str) -> str:
-    values = {
-        f"sha256_{target}": hashlib.sha256(path.read_bytes()).hexdigest() for target, path in archives.items()
-    }
+def sha256(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def manifest(archives: dict[str, Path], release_url: str, homepage: str) -> str:
+    values = {f"sha256_{target}": sha256(path) for target, path in archives.items()}
     values |= {"version": __version__, "release_url": release_url and release_url.rstrip("/") + "/"}
     template = re.sub(r"(?m)^#.*\n", "", (ROOT / "krew-manifest.yaml").read_text())
     head, *platforms = re.split(r"(?m)^(?= +- selector:)", template)
     built = [entry for entry in platforms if any(target in entry for target in archives)]
-    return string.Template(head + "".join(built)).substitute(values)
+    return string.Template(head + "".join(built)).substitute(values, homepage=json.dumps(homepage))
+
+
+def build(folder: Path, targets: list[str], release_url: str, homepage: str = "") -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    archives = {target: build_archive(target, folder) for target in targets}
+    (folder / "safelabel.yaml").write_text(manifest(archives, release_url, homepage))
+    print(*archives.values(), folder / "safelabel.yaml", sep="\n")
 
 
 def main() -> None:
@@ -109,11 +119,7 @@ def main() -> None:
     options = parser.parse_args()
     if options.this_machine and this_platform() not in PLATFORMS:
         sys.exit(f"There is no archive for {this_platform()}; run `pipx install .` instead")
-    options.folder.mkdir(parents=True, exist_ok=True)
-    targets = [this_platform()] if options.this_machine else PLATFORMS
-    archives = {target: build_archive(target, options.folder) for target in targets}
-    (options.folder / "safelabel.yaml").write_text(manifest(archives, options.release_url))
-    print(*archives.values(), options.folder / "safelabel.yaml", sep="\n")
+    build(options.folder, [this_platform()] if options.this_machine else list(PLATFORMS), options.release_url)
     if not (options.release_url or options.this_machine):
         print("RELEASE_URL is not set, so this manifest installs only with krew's --archive.")
 
