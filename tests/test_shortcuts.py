@@ -55,5 +55,19 @@ def test_init_runs_only_for_a_module_that_needs_it(tmp_path, module, printed):
     assert python(code, cwd=tmp_path) == printed
 
 
+@pytest.mark.parametrize(
+    ("name", "statement", "use"),
+    [("heavy", "import heavy", "heavy.twice(2)"), ("heavy.twice", "from heavy import twice", "twice(2)")],
+)
+def test_a_postponed_module_loads_when_it_is_used(tmp_path, name, statement, use):
+    (tmp_path / "heavy.py").write_text("print('loaded')\ndef twice(number): return 2 * number")
+    code = (
+        "import sys; from kubectl_safelabel.shortcuts import postponing\n"
+        f"with postponing('{name}'): {statement}\n"
+        f"print('heavy' in sys.modules); print({use}); import heavy; print(heavy.twice(3))"
+    )
+    assert python(code, cwd=tmp_path).split() == ["False", "loaded", "4", "6"]
+
+
 def python(code, **options):
     return subprocess.check_output([sys.executable, "-c", code], text=True, **options)
