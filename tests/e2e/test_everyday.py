@@ -144,9 +144,10 @@ def test_a_script_is_not_asked_about_a_warning(kube, request, last):
     assert (done.code, "warning" in done.out, kube.labels(path)[key]) == (0, True, "b")
 
 
-def test_nobody_is_asked_while_a_peer_is_left(kube, last_namespace):
-    kube.new_namespace({kube.namespace: "a"})
-    assert on_terminal(kube, last_namespace[1], "[y/N]", "n\n").code == 0
+def test_a_terminal_is_asked_even_if_another_peer_is_left(kube, last_namespace):
+    path, words, key = last_namespace
+    kube.new_namespace({key: "a"})
+    assert (on_terminal(kube, words, "[y/N]", "n\n").code, kube.labels(path)[key]) == (1, "a")
 
 
 @pytest.mark.parametrize(
