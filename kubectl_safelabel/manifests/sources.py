@@ -37,6 +37,7 @@ class Source(NamedTuple):
     most: int | None = limits.MAX_BYTES  # The size limit in bytes, or None for no limit.
     real_path: str | None = None  # The path with symlinks resolved, or None if this is not a file on disk.
     why_skipped: str | None = None  # Set for a file in a folder that looks like a manifest, and is not read.
+    is_only_for_kustomize: bool = False  # Whether `kubectl -f FOLDER` passes over it.
 
     def read(self) -> str:
         """Return the decoded text, without byte order marks."""
@@ -71,7 +72,7 @@ def without_boms(text: str) -> str:
 
 
 def sources(targets: Targets, on_skipped: OnSkipped) -> Iterator[Source]:
-    """Yield the sources that `-f` and `-k` name, and pass the names of excluded ones to `on_excluded`.
+    """Yield the sources that `-f` and `-k` name, and pass the names of excluded ones to `on_skipped`.
 
     Nothing is read yet, so that one bad file need not hide the others.
     """
@@ -151,8 +152,9 @@ def _folder_sources(folder: str, recursive: bool) -> Iterator[Source]:
     for entry in entries:
         if entry.is_dir(follow_symlinks=False):
             yield from _folder_sources(entry.path, recursive) if recursive else ()
-        elif entry.name.lower().endswith(_ENDINGS) or (entry.name == _BARE_NAME):
-            yield file_source(entry.path)._replace(why_skipped=_why_skipped(entry))
+        elif (is_bare := entry.name == _BARE_NAME) or entry.name.lower().endswith(_ENDINGS):
+            source = file_source(entry.path)
+            yield source._replace(why_skipped=_why_skipped(entry), is_only_for_kustomize=is_bare)
 
 
 def _why_skipped(entry: os.DirEntry[str]) -> str | None:

@@ -13,6 +13,8 @@ from kubectl_safelabel.manifests.parsing import manifests_in
 
 def whole_objects(file: ManifestFile, need_names: bool, check_templates: bool = False) -> Iterator[Json]:
     """Yield the file's objects, and raise an error for anything else in it."""
+    if file.source.is_only_for_kustomize:
+        return
     for document in file.documents(file.source.read()):
         for manifest in manifests_in(document):
             if manifest.body is not None:
