@@ -91,7 +91,7 @@ def test_checking_a_type_that_is_in_another_namespace_says_where(kube):
 def test_a_terminal_gets_a_count_of_the_labels_that_one_refusal_holds_back(kube):
     kube.configmap("c")
     screen = on_terminal(kube, "cm/c bad=a/b " + " ".join(f"k{n}=v" for n in range(138))).out
-    assert len(screen.splitlines()) < 12 and "and 135 more" in screen and "bad=a-b" in screen
+    assert screen.count("\n") < 12 and "and 135 more" in screen and "bad=a-b" in screen
 
 
 @pytest.mark.parametrize("answer", ["", "--dry-run"], ids=["asked", "dry-run"])
@@ -100,7 +100,7 @@ def test_a_terminal_gets_a_count_of_disruptive_findings_with_one_cause(kube, ans
         pod(kube, f"p{number}", {"app": f"a{number}"})
         service(kube, f"s{number}", {"app": f"a{number}"})
     screen = on_terminal(kube, f"pods --all app- {answer}", "[y/N]", "n\n").out
-    assert len(screen.splitlines()) < 25 and "30 more" in screen and "[service-endpoints]" in screen
+    assert screen.count("\n") < 25 and "30 more" in screen and "[service-endpoints]" in screen
 
 
 @pytest.fixture

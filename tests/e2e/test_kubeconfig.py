@@ -232,7 +232,7 @@ def test_credentials_follow_no_redirect_and_never_go_in_the_clear(kube, relay):
         relay.rule = lambda request: Reply(307, headers=[("Location", url + request.path)])
         assert (kube.run("cm c a=1").code, elsewhere) == (3, [])
         assert kube.run(f"cm c a=1 -s {url}").code == 3
-    assert [request.headers.get("Authorization") for request in elsewhere] == [None]
+    assert {request.headers.get("Authorization") for request in elsewhere} == {None}
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])

@@ -28,5 +28,5 @@ def same_user_as_kubectl(kube, flags="", **options):
     ours = kube.run(f"{words} witness=ours", **options)
     assert (witnessed(ours), kube.labels(path)) == (theirs, {"witness": "ours"})
     lines = [line for line in ours.err.splitlines() if "could not be checked" not in line]
-    assert len(lines) == 2, "only the witness and the summary are expected"
+    assert len(lines) == 3, "only the witness, its object and the summary are expected"
     return theirs

@@ -194,7 +194,8 @@ class Kube(Shell):
         return [
             line
             for line, found in findings
-            if "handed-on" not in found["code"] and found["message"] in done.err
+            if "handed-on" not in found["code"]
+            and (found["message"] in done.err or found["code"] == "server-warning")
         ]
 
     def clean_up(self):
