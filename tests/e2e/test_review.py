@@ -152,4 +152,4 @@ def test_the_question_says_how_much_will_change_and_is_not_scrolled_away(kube):
         service(kube, f"s{number}", MINE)
     pod(kube, "a", MINE)
     before = on_terminal(kube, "pod a mine-", "[y/N]", "n\n").out.partition("[y/N]")[0]
-    assert ("1 label on 1 object will change" in before, len(before.splitlines()) < 10) == (True, True)
+    assert ("1 label on 1 object will change" in before, before.count("\n") < 10) == (True, True)
