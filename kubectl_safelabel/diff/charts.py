@@ -43,7 +43,7 @@ _FAULTS = {
     r"parse error": "a template does not parse",
     r"execution error": _NEEDS_VALUES,
     r"schema": _UNFIT_SCHEMA,
-    r"nil pointer|evaluate field|error calling|wrong type": _UNFIT_VALUE,
+    r'executing "[^"]*" at <': _UNFIT_VALUE,
 }
 
 

@@ -131,6 +131,7 @@ def test_a_chart_may_ask_for_another_kubernetes_than_helm_assumes(repository):
     [
         ("templates/c.yaml", "# {{ .Values.rbac.policy }}", "not-checked"),
         ("templates/c.yaml", '# {{ required "Set it" .Values.host }}', "not-checked"),
+        ("templates/c.yaml", "# {{ .Values.token | b64enc }}", "not-checked"),
         ("values.schema.json", '{"required": ["host"]}', "not-checked"),
         ("templates/c.yaml", "{{ if }}", "judged"),
     ],
