@@ -23,7 +23,7 @@ from kubectl_safelabel.programs import OFFLINE, Ran, run_limited
 # The paths in a chart that helm reads for every render.
 _ALWAYS_READ = re.compile(
     r"(charts/[^/]+/)*((Chart|requirements)\.(yaml|lock)|values\.(yaml|schema\.json)|\.helmignore"
-    r"|templates/(?!NOTES\.txt$).*|charts/[^/]+\.tgz)"
+    r"|templates/.*|charts/[^/]+\.tgz)"
 )
 # A use of `.Files` whose path is computed, or starts with a wildcard.
 _ANY_FILE = re.compile(r'\.Files\.(Get|GetBytes|Glob|Lines)\b(?! +"\w)')

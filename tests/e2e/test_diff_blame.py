@@ -291,6 +291,16 @@ def test_documentation_that_a_chart_reads_by_a_computed_name_is_judged(repositor
     assert failures(repository.diff()) == [("immutable-selector", "chart/templates/web.yaml")]
 
 
+@pytest.mark.parametrize(
+    ("text", "code", "status"), [("Thank you.", 0, "irrelevant"), ("{{ .Values.a.b }}", 1, "judged")]
+)
+def test_the_notes_of_a_chart_can_break_its_render(repository, text, code, status):
+    repository.commit(chart() | {"chart/templates/NOTES.txt": "Installed."})
+    repository.write("chart/templates/NOTES.txt", text)
+    done = repository.diff()
+    assert (done.code, statuses(done)) == (code, {"chart/templates/NOTES.txt": status})
+
+
 def test_a_new_version_does_not_make_the_rest_of_a_change_judged(repository):
     labeled = as_yaml(configmap(**{"helm.sh/chart": "web-{{ .Chart.Version }}"}))
     disabled = "{{ if .Values.metrics }}\n---\n" + as_yaml(service(FRONT)) + "{{ end }}\n"
