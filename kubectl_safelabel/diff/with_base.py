@@ -1,10 +1,11 @@
 """`--diff --base`: comparing two versions of some manifests, with no cluster."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from kubectl_safelabel.checks.check_findings import has_placeholder
 from kubectl_safelabel.core.labels.query import Conventions
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, type_in
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig, type_in
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.targets import Targets, unknown_types
 from kubectl_safelabel.core.report.findings import Entry, Finding, Severity
@@ -12,7 +13,7 @@ from kubectl_safelabel.core.report.outcomes import ComparedObjects
 from kubectl_safelabel.core.report.report import DiffCounts, Report
 from kubectl_safelabel.core.selection.comparing import diff_of
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
-from kubectl_safelabel.core.selection.object_diffs import ObjectDiff
+from kubectl_safelabel.core.selection.object_diffs import Comparison, ObjectDiff
 from kubectl_safelabel.core.text import listed
 from kubectl_safelabel.diff import deployers
 from kubectl_safelabel.diff.changed_files import USE_RENDER, ChangedFiles
@@ -158,12 +159,12 @@ class _BaseDiff:
                 return f"Flux may read values from {ref}"
         return None
 
-    def _not_checked(self, body: Json, loaded: Loaded, reason: str) -> None:
+    def _not_checked(self, body: Json, loaded: Loaded, reason: str, fix: str | None = USE_RENDER) -> None:
         """Record that the files which may have changed an object are not checked."""
         part, (earlier, later, _) = loaded.part, self._versions
         if not part.changed:
             self._report.add(
-                [Finding(Severity.NOTE, "not-checked", f"a change was not checked: {reason}", USE_RENDER)]
+                [Finding(Severity.NOTE, "not-checked", f"a change was not checked: {reason}", fix)]
             )
         sides = ((earlier, part.old), (later, part.new))
         resources = [
@@ -176,7 +177,7 @@ class _BaseDiff:
         others = {key for key, _ in resources} - {
             key for key, file in resources if body["kind"] in text_of(file)
         }
-        self._files.not_checked(part.changed - others or part.changed, reason, USE_RENDER)
+        self._files.not_checked(part.changed - others or part.changed, reason, fix)
 
     def _judge(self, group: list[Loaded], old_faults: list[Finding]) -> None:
         before = Together(((loaded.part, loaded.before.manifests) for loaded in group), self._as_deployed)
@@ -193,13 +194,14 @@ class _BaseDiff:
         self._deleted.update(Ref.of(body).uid for body in comparison.deleted)
 
         expired = {Ref.of(old).uid for old, _ in compared.pairs if deployers.soon_deletes_itself(old)}
+        absent = expired | {uid for loaded in group for uid in self._repaired(loaded, comparison)}
         waivers = Waivers(compared.pairs, comparison.new)
         findings = [
             waivers.applied_to(effect)
             .finding(effect.entries[0].object.namespace)
             .at(compared.place_of(effect))
             for effect in judge(comparison, ObjectCache(), compared.fill, self._options, self._report.stop)
-            if effect.code != "immutable-selector" or effect.entries[0].object.uid not in expired
+            if effect.code != "immutable-selector" or effect.entries[0].object.uid not in absent
         ]
         findings += (
             finding.at(after.place_of(finding.entry)) for finding in waivers.unknown_codes() if finding.entry
@@ -216,6 +218,22 @@ class _BaseDiff:
         ]
         allowed = ((self._options.gates.marked(finding), ()) for finding in findings)
         self._findings.add(listed(names) if self._has_several else "", after, allowed)
+
+    def _repaired(self, loaded: Loaded, comparison: Comparison) -> Iterator[str | None]:
+        """Yield the uid of each workload whose earlier selector the server refused, and so never held."""
+        mismatched = {
+            (finding.entry.object.type, finding.entry.object.name)
+            for finding in loaded.before.findings
+            if finding.entry and finding.code == "selector-mismatch" and finding.severity is Severity.ERROR
+        }
+        own = {Ref.of(body).uid for body in loaded.after.manifests.objects}
+        for diff in (diff for diff in comparison.changed if diff.ref.uid in own):
+            ref, selector = diff.ref, dig(diff.before, "spec.selector")
+            was_refused = (ref.type, ref.name) in mismatched or (ref.group == "apps" and not selector)
+            if was_refused and selector != dig(diff.after, "spec.selector"):
+                reason = f"the base was broken already: the server refuses the selector of {ref}"
+                self._not_checked(diff.after, loaded, reason, None)
+                yield ref.uid
 
     def _is_mended_when_applied(self, finding: Finding, part: Part) -> bool:
         """Return True for a required label that a manifest lacks, and that the tool which applies it adds."""

@@ -208,6 +208,17 @@ class TestWhatWasBrokenAlready:
         done = repository.diff()
         assert (done.code, statuses(done)) == (0, {"prod/kustomization.yaml": "not-checked"})
 
+    @pytest.mark.parametrize("selector", [None, {"matchLabels": {"app": "wbe"}}], ids=["missing", "mistyped"])
+    def test_may_be_a_selector_that_the_server_refuses(self, repository, selector):
+        refused = workload(APP)
+        refused["spec"]["selector"] = selector
+        repository.commit({"web.yaml": as_yaml(refused), "api.yaml": as_yaml(workload(FRONT, name="api"))})
+        repository.write("web.yaml", as_yaml(workload(APP)))
+        done = repository.diff()
+        assert (done.code, statuses(done)) == (0, {"web.yaml": "not-checked"})
+        repository.replace("api.yaml", "front", "back")
+        assert failures(repository.diff()) == [("immutable-selector", "api.yaml")]
+
     def test_excuses_no_other_fault(self, repository):
         repository.commit({"old/kustomization.yaml": "resources: [missing.yaml]\n"})
         repository.sh("git mv old new")
