@@ -142,6 +142,17 @@ def test_a_new_chart_may_need_more_values_than_its_own(repository, path, text, s
     assert (done.code, statuses(done)[f"chart/{path}"]) == (int(status == "judged"), status)
 
 
+def test_a_missing_file_is_not_taken_for_another_of_its_name(repository):
+    repository.change(
+        {
+            "base/kustomization.yaml": "resources: [web.yaml]\n",
+            "prod/kustomization.yaml": "resources: [web.yaml, ../base]\n",
+            "prod/web.yaml": application(),
+        }
+    )
+    assert failures(repository.diff()) == [("kubectl-failed", "base/kustomization.yaml")]
+
+
 def test_a_missing_file_is_reported_in_the_kustomization_that_names_it(repository):
     repository.commit({"web.yaml": application(), "k/kustomization.yaml": "resources: [../web.yaml]\n"})
     repository.sh("git rm -q web.yaml")

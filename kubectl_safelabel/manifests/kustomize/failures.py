@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import NOWHERE, Place
 from kubectl_safelabel.core.text import shell_word
+from kubectl_safelabel.manifests.kustomize.kustomizations import FILE_NAMES
 from kubectl_safelabel.programs import Ran
 
 # What kustomize says, and what the plugin says instead. The first match counts.
@@ -50,7 +51,9 @@ def build_failure(name: str, ran: Ran, files: Sequence[str] = ()) -> ReportedErr
         )
         return max(map(ran.errors.rfind, spellings)), -files.index(file)
 
-    present = list(filter(os.path.lexists, files))
+    # kustomize may give a missing file by its name alone, which a file in another folder may share.
+    missing = {os.path.basename(file) for file in files if not os.path.lexists(file)}.difference(FILE_NAMES)
+    present = [file for file in files if os.path.lexists(file) and os.path.basename(file) not in missing]
     place = Place(os.path.relpath(max(present, key=last_mention))) if present else NOWHERE
     fix = f"for kustomize's own message, which may quote secrets, run kubectl kustomize {shell_word(name)}"
     return ReportedError("kubectl-failed", f"{name} does not build: {cause}", fix, place)
