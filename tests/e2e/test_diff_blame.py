@@ -348,3 +348,37 @@ def test_a_chart_above_the_repository_is_no_parent(repository, shell):
     repository.commit(chart())
     repository.write("chart/values.yaml", "tier: back\n")
     assert failures(repository.diff()) == [("immutable-selector", "chart/templates/web.yaml")]
+
+
+class TestAlternativesInOneFolder:
+    @pytest.fixture
+    def alternatives(self, repository):
+        repository.commit({f"web/{name}.yaml": application() for name in ("prod", "staging")})
+        return repository
+
+    @pytest.mark.parametrize("file", ["web/prod.yaml", "web/staging.yaml"])
+    def test_the_good_copy_hides_no_fault(self, alternatives, file):
+        alternatives.write(file, application("back"))
+        assert failures(alternatives.diff()) == [("service-endpoints", file)]
+
+    def test_a_new_one_is_no_change_to_the_others(self, alternatives):
+        alternatives.write("web/dev.yaml", as_yaml(workload(FRONT), service(FRONT)))
+        done = alternatives.diff()
+        assert (done.code, done.rows, statuses(done)) == (0, [], {"web/dev.yaml": "judged"})
+
+    def test_one_may_be_deleted(self, alternatives):
+        alternatives.sh("git rm -q web/staging.yaml")
+        done = alternatives.diff()
+        assert (done.code, statuses(done)) == (0, {"web/staging.yaml": "judged"})
+
+    def test_one_that_differs_may_be_deleted(self, alternatives):
+        alternatives.commit({"web/staging.yaml": as_yaml(workload(FRONT), service(FRONT))})
+        alternatives.sh("git rm -q web/staging.yaml")
+        done = alternatives.diff()
+        assert (done.code, done.rows) == (0, [])
+
+    def test_a_service_beside_them_sees_the_pods_of_each(self, repository):
+        pods = {f"web/{name}.yaml": as_yaml(workload(FRONT, APP)) for name in ("prod", "staging")}
+        repository.commit(pods | {"web/service.yaml": as_yaml(service(FRONT))})
+        repository.replace("web/staging.yaml", "front", "back")
+        assert failures(repository.diff()) == [("service-endpoints", "web/staging.yaml")]
