@@ -2,7 +2,8 @@
 
 Parts that define the same object are alternatives, such as `staging/` and `prod/`, and are judged
 separately. Other parts may be deployed side by side, so a Service in one must see the pods in another.
-Building every part would be too slow, so a part joins only if it mentions a label of the change.
+Building every part would be too slow, so a part joins only if it mentions a label of the change, and only if
+some part does more with that label than carry it.
 """
 
 import functools
@@ -10,14 +11,19 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from kubectl_safelabel.core.objects import Json, Ref, labels_at
+from kubectl_safelabel.core.kinds.propagation import label_maps
+from kubectl_safelabel.core.kinds.recognition import is_object
+from kubectl_safelabel.core.objects import Json, Ref, labels_at, replaced
 from kubectl_safelabel.core.selection.object_diffs import Comparison
 from kubectl_safelabel.core.selection.pods import pod_template
 from kubectl_safelabel.core.selection.selections import selections
 from kubectl_safelabel.diff.parts import Part, paths_in
 from kubectl_safelabel.manifests.kustomize.build import text_of
+from kubectl_safelabel.manifests.kustomize.kustomizations import parse_quietly
 
 _WORD = re.compile(r"[\w.-]+")
+# With these, kustomize can put labels into a selector without naming them.
+_COPYING = frozenset({"replacements", "copy", "move"})
 
 
 class Mentions:
@@ -31,12 +37,27 @@ class Mentions:
         found = [self._index.get(word, set()) for text in texts for word in _WORD.findall(text)]
         return set.intersection(*sorted(found, key=len)) if found else set()
 
+    def of_label(self, key: str, values: Iterable[str]) -> set[Part]:
+        """Return the parts that may have or select the label, or none if no part can select it."""
+        parts = {part for word in (*values, "Exists", "DoesNotExist", "NotIn") for part in self.of(key, word)}
+        files = {file for part in parts for side in part.sides for file in paths_in(side)}
+        is_read = self._has_pipe or any(
+            _may_read(text_of(file), key) for file in filter(os.path.isfile, files)
+        )
+        return parts if is_read else set()
+
+    @functools.cached_property
+    def _has_pipe(self) -> bool:
+        plain = (
+            side for part in self._parts if part.is_touched for side in part.sides if isinstance(side, list)
+        )
+        return not all(os.path.isfile(file) for side in plain for file in paths_in(side))
+
     @functools.cached_property
     def _index(self) -> dict[str, set[Part]]:
         @functools.cache
         def words(file: str) -> set[str]:
-            # A JSON patch spells a key's slash as "~1".
-            return set(_WORD.findall(text_of(file).replace("~1", "/"))) if os.path.isfile(file) else set()
+            return _words(text_of(file)) if os.path.isfile(file) else set()
 
         index: dict[str, set[Part]] = {}
         for part in self._parts:
@@ -45,9 +66,31 @@ class Mentions:
         return index
 
 
+def _words(text: str) -> set[str]:
+    return set(_WORD.findall(text.replace("~1", "/")))  # A JSON patch spells a key's slash as "~1".
+
+
+@functools.lru_cache(maxsize=2**8)
+def _may_read(text: str, key: str) -> bool:
+    """Return False if the text has the key only among the labels of its objects and their templates."""
+    words, wanted = _words(text), _words(key)
+    if words & _COPYING or not wanted <= words:
+        return bool(words & _COPYING)
+    rest = [_without_labels(data) if is_object(data) else data for data in parse_quietly(text)]
+    return not rest or key in str(rest).replace("~1", "/")
+
+
+def _without_labels(body: Json) -> Json:
+    for field in label_maps(body):
+        body = replaced(body, field, None)
+    return body
+
+
 def related_parts(comparison: Comparison, mentions: Mentions, touched: Sequence[Part]) -> set[Part]:
     """Return the parts that may select what one part changes, be selected by it, or have taken it over."""
     related = {part for words in set(_concerns(comparison)) for part in mentions.of(*words)}
+    for key, *values in set(_labels(comparison)):
+        related |= mentions.of_label(key, values)
     moved = {(ref.kind, ref.name) for ref in map(Ref.of, (*comparison.new, *comparison.deleted))}
     if moved:
         # A pipe cannot be searched, so anything may have moved to or from it.
@@ -111,25 +154,22 @@ def _rivals(part: Part, owners: Mapping[tuple[int, str, str], Mapping[str | None
 
 
 def _concerns(comparison: Comparison) -> Iterator[tuple[str, ...]]:
-    """Yield each set of words that an object has if it selects, or is selected by, something that changes."""
+    """Yield each set of words that an object has if a changed selector picks it, or it names a namespace."""
     for diff in comparison.changed:
-        for row in diff.rows:
-            yield from _label(row.key, row.before, row.requested)
         if diff.ref.kind == "Namespace":
             yield (diff.ref.name,)
         if _selectors(diff.before) != _selectors(diff.after):
             yield from _selectors(diff.before) | _selectors(diff.after)
-    for body in comparison.new:
+    for body in (*comparison.new, *comparison.deleted):
         yield from _selectors(body)
+
+
+def _labels(comparison: Comparison) -> Iterator[tuple[str, ...]]:
+    """Yield the key of each label that changes or is deleted, followed by its values."""
+    for row in (row for diff in comparison.changed for row in diff.rows):
+        yield row.key, *(value for value in (row.before, row.requested) if value is not None)
     for body in comparison.deleted:
-        yield from _selectors(body)
-        for key, value in labels_at(pod_template(body) or body).items():
-            yield from _label(key, str(value))
-
-
-def _label(key: str, *values: str | None) -> Iterator[tuple[str, ...]]:
-    yield from ((key, value) for value in values if value is not None)
-    yield from ((key, operator) for operator in ("Exists", "DoesNotExist", "NotIn"))
+        yield from ((key, str(value)) for key, value in labels_at(pod_template(body) or body).items())
 
 
 def _selectors(body: Json) -> set[tuple[str, ...]]:

@@ -382,3 +382,38 @@ class TestAlternativesInOneFolder:
         repository.commit(pods | {"web/service.yaml": as_yaml(service(FRONT))})
         repository.replace("web/staging.yaml", "front", "back")
         assert failures(repository.diff()) == [("service-endpoints", "web/staging.yaml")]
+
+
+class TestALabelThatOtherFoldersHaveToo:
+    @pytest.fixture
+    def folders(self, repository):
+        for name in ("web", "shop"):
+            pods = as_yaml(workload({"app": name, "tier": "front"}, {"app": name}, name))
+            repository.change({f"{name}/a.yaml": pods, f"{name}/kustomization.yaml": "resources: [a.yaml]\n"})
+        return repository
+
+    def test_builds_none_of_them_if_nothing_selects_by_it(self, folders):
+        folders.commit()
+        folders.replace("web/a.yaml", "front", "back")
+        done = folders.run("--diff -Rf . --base HEAD")
+        assert (done.code, "Compared 1 object," in done.err) == (0, True)
+
+    @pytest.mark.parametrize(
+        ("body", "settings"),
+        [
+            ("metadata: {name: edge}\nspec: {selector: {tier: front}}", ""),
+            ("metadata: {name: edge, labels: &front {tier: front}}\nspec: {selector: *front}", ""),
+            ("metadata: {name: edge}\nspec: {}", "commonLabels: {tier: front}"),
+            (
+                "metadata: {name: edge, labels: {tier: front}}\nspec: {selector: {a: b}}",
+                "replacements: [{source: {kind: Service, fieldPath: metadata.labels},"
+                " targets: [{select: {kind: Service}, fieldPaths: [spec.selector]}]}]",
+            ),
+        ],
+        ids=["written", "alias", "commonLabels", "replacement"],
+    )
+    def test_a_service_sees_them_all_however_it_gets_its_selector(self, folders, body, settings):
+        folders.write("edge/a.yaml", f"apiVersion: v1\nkind: Service\n{body}\n")
+        folders.commit({"edge/kustomization.yaml": f"resources: [a.yaml]\n{settings}\n"})
+        folders.replace("web/a.yaml", "front", "back")
+        assert "2 ready pods -> 1" in notes(folders.diff())
