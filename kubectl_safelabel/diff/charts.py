@@ -38,8 +38,9 @@ _NEEDS_VALUES = "a template calls required or fail"
 _UNFIT_SCHEMA = "its values do not fit its schema"
 _UNFIT_VALUE = "a template reads a missing or unfit value"
 _FAULTS = {
+    r"cannot load values|failed to parse \S*values\.yaml": "a values file is malformed",
+    r"cannot load Chart|chart\.metadata": "Chart.yaml is malformed, or lacks a name or a version",
     r"YAML parse error|cannot unmarshal": "a template does not give valid YAML",
-    r"cannot load (values|Chart)|failed to parse|chart\.metadata": "Chart.yaml or a values file is malformed",
     r"parse error": "a template does not parse",
     r"execution error": _NEEDS_VALUES,
     r"schema": _UNFIT_SCHEMA,
@@ -191,7 +192,10 @@ class Render(NamedTuple):
         raise ReportedError("render-failed", f"{self.name} does not render: {cause}", fix, self._place(ran))
 
     def _place(self, ran: Ran) -> Place:
-        """Return the last of the chart's templates that helm's error names, or else Chart.yaml."""
+        """Return the values file or the last template that helm's error names, or else Chart.yaml."""
+        for values in filter(None, (self.values, "values.yaml")):
+            if re.search(rf"(cannot load|failed to parse) {re.escape(values)}", ran.errors):
+                return Place(os.path.relpath(os.path.join(self.chart.folder, values)))
         for name, line in reversed(
             re.findall(r"[\w.-]+/((?:charts|templates)/[\w./-]+)(?::(\d{1,6}))?", ran.errors)
         ):

@@ -142,6 +142,16 @@ def test_a_new_chart_may_need_more_values_than_its_own(repository, path, text, s
     assert (done.code, statuses(done)[f"chart/{path}"]) == (int(status == "judged"), status)
 
 
+@pytest.mark.parametrize("helm", [tools.helm_and_sops, tools.helm_3])
+@pytest.mark.parametrize("file", ["chart/values.yaml", "chart/ci/big-values.yaml"])
+def test_a_malformed_values_file_is_named(repository, file, helm):
+    repository.env["PATH"] = f"{helm()}:{repository.env['PATH']}"
+    repository.commit(chart() | {"chart/ci/big-values.yaml": "tier: front\n"})
+    repository.write(file, "image:\n\ttag: v1\n")
+    done = repository.diff()
+    assert (set(failures(done)), "a values file is" in notes(done)) == ({("render-failed", file)}, True)
+
+
 def test_a_missing_file_is_not_taken_for_another_of_its_name(repository):
     repository.change(
         {
