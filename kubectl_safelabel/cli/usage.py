@@ -42,7 +42,7 @@ _CLUSTER = (*(flag.name for flag in GROUPS["Connection"]), "concurrency")
 _NAMESPACES = ("namespace", "all-namespaces")
 # Beside the flags on the left, those on the right do nothing. `filename` also stands for -k.
 _WITHOUT_EFFECT = {
-    ("list",): (*_WRITING, *_GATES, "no-headers"),
+    ("list",): (*_WRITING, "fail-on", "warnings-as-errors", "no-headers"),
     ("check",): (*_WRITING, "no-headers"),
     ("diff",): (
         *_WRITING,

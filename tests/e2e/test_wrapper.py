@@ -21,6 +21,8 @@ SUCCEEDING = [
     f"{FRESH} | kubectl label -f - a=1 b.io/c=2 --local -o json | kubectl create -f -",
     '[ $(kubectl label --local --overwrite -f dir/a.json k=v -o "jsonpath={.metadata.labels.k}") = v ]',
     "kubectl get cm a b -o json | kubectl label -f - k=v",
+    "kubectl label -f - k=v </dev/null",
+    "kubectl label cm -l no=match --list",
     "kubectl label node $N1 absent- 2>/dev/null || true",
     'kubectl --kubeconfig="$KUBECONFIG" label node $N1 pool-',
     "kubectl label namespace $NS istio-injection- istio.io/rev=$UNSET --overwrite",
@@ -55,6 +57,8 @@ SUCCEEDING = [
     "kubectl label node $N1 topology.kubernetes.io/zone=a node-role.kubernetes.io/infra= --overwrite",
 ]
 FAILING = [
+    "kubectl label cm/a nope/b k=v",
+    "kubectl label -f dir/a.json -f missing.json k=v",
     "echo a b | xargs kubectl label cm --overwrite k=v",
     "kubectl label -f dir --recursive k=v",
     "kubectl label cm a env- branch=feature/x",

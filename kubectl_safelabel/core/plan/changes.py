@@ -152,7 +152,7 @@ class ObjectChange:
                         f"{quoted(refused.key)} in {refused.field} was refused, and is part of the same move",
                     )
                 )
-            elif self.rules.objects_are_whole and not_written.result is Result.REJECTED:
+            elif self.rules.is_partial_like_kubectl and not_written.result is Result.REJECTED:
                 row.refuse(NotWritten(Result.SKIPPED, "another label of this object was refused"))
 
     def advance(self, state: State) -> None:

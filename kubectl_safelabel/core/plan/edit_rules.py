@@ -14,5 +14,5 @@ class EditRules(NamedTuple):
     command: str = "kubectl safelabel"
     # The command that recreates the workloads whose immutable fields this run would change, if one is known.
     recreate_command: str | None = None
-    # Whether one rejected label holds back the others of its object even under --partial, as in kubectl.
-    objects_are_whole: bool = False
+    # Whether --partial goes on only where kubectl would: not within an object, nor past a bad type or path.
+    is_partial_like_kubectl: bool = False

@@ -12,7 +12,7 @@ from kubectl_safelabel.core.plan.changes import ObjectChange
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.plan.targets import LabelRequest, Targets, no_match
 from kubectl_safelabel.core.report.errors import ReportedError
-from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Place
+from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Finding, Place, Severity
 from kubectl_safelabel.core.report.outcomes import Mention, Use
 from kubectl_safelabel.core.report.report import Report
 from kubectl_safelabel.manifests.manifest_file import manifest_files
@@ -94,8 +94,9 @@ def objects_in_files(
             readable = False
     if readable and not bodies and not options.ignore_not_found:
         where = ", ".join(targets.as_typed())
-        report.fail(
-            ReportedError("no-match", f"found no object in {where}", "check -f; -R reads subfolders"),
-            targets.place,
+        severity = Severity.NOTE if options.gates.allows("no-match") else Severity.ERROR
+        finding = Finding(
+            severity, "no-match", f"found no object in {where}", "check -f; -R reads subfolders"
         )
+        report.add([finding.at(targets.place)])
     return bodies
