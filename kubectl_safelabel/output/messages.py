@@ -58,8 +58,10 @@ def print_finding(finding: Finding, stream: Stream) -> None:
 def _print_server_warning(finding: Finding, stream: Stream) -> None:
     """Print the warning as kubectl does, since scripts search for that line, and then its objects."""
     stream.line(f"{stream.paint('Warning:', Colour.YELLOW)} {escaped(str(finding.from_server))}")
-    if refs := [str(ref) for ref in (finding.object, *finding.others) if ref]:
-        stream.line(f"  about {escaped(listed(refs))} [{finding.code}]")
+    if refs := [ref for ref in (finding.object, *finding.others) if ref]:
+        is_spread = len({ref.namespace for ref in refs}) > 1
+        names = [f"{ref} in {ref.namespace}" if is_spread and ref.namespace else str(ref) for ref in refs]
+        stream.line(f"  about {escaped(listed(names))} [{finding.code}]")
 
 
 def print_refusals(rows: Iterable[Row], stream: Stream) -> None:
