@@ -51,7 +51,7 @@ def rename_effects(context: Change) -> Iterator[Effect]:
     advised: set[MovedKey] = set()
     for breakage in breakages.values():
         moved, rolling = _move_of(breakage.causes), _still_rolling(breakage, context)
-        fix = f"wait for the rollout of {rolling}" if rolling else _advice(moved, rules.on_cluster)
+        fix = f"wait for the rollout of {rolling}" if rolling else _advice(moved, breakage, rules.on_cluster)
         # The same suggestion fixes all the selectors of one key, so only the first effect carries it.
         yield _effect(breakage, None if moved in advised and not rolling else fix)._replace(
             is_temporary=bool(rolling)
@@ -59,11 +59,16 @@ def rename_effects(context: Change) -> Iterator[Effect]:
         advised.add(moved)
 
 
-def _advice(moved: MovedKey, on_cluster: bool) -> str:
+def _advice(moved: MovedKey, breakage: Breakage, on_cluster: bool) -> str:
     if not on_cluster:
         return "rename in both at once, with --for self,pods,selectors"
+    # What selects a node or a namespace can be in any namespace.
+    is_outside = breakage.selection.ref.namespace and selected_type(breakage.selection) in (
+        "Node",
+        "Namespace",
+    )
     return "move it in safe steps, with " + " and then ".join(
-        f"--migrate {shell_word(pair)}" for pair in migrations_for(moved)
+        f"--migrate {shell_word(pair)}{' -A' if is_outside else ''}" for pair in migrations_for(moved)
     )
 
 
