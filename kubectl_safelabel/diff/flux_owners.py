@@ -26,7 +26,11 @@ class FluxOwners:
 
     def of(self, part: Part) -> Json | None:
         """Return an object with the settings under which Flux applies a part, if they are known."""
-        return None if part.is_alone else self._settings(os.path.normpath(part.key))
+        return self._settings(os.path.normpath(part.key)) if self._has_flux and not part.is_alone else None
+
+    @functools.cached_property
+    def _has_flux(self) -> bool:
+        return self._mentions.has(_GROUP)
 
     def _settings_for(self, folder: str) -> Json | None:
         """Return the settings on which the Kustomizations of the folder, or the nearest above it, agree."""

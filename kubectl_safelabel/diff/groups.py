@@ -41,10 +41,17 @@ class Mentions:
         """Return the parts that may have or select the label, or none if no part can select it."""
         parts = {part for word in (*values, "Exists", "DoesNotExist", "NotIn") for part in self.of(key, word)}
         files = {file for part in parts for side in part.sides for file in paths_in(side)}
-        is_read = self._has_pipe or any(
-            _may_read(text_of(file), key) for file in filter(os.path.isfile, files)
-        )
+        is_read = self._has_pipe or any(_may_read(self._texts[file], key) for file in files)
         return parts if is_read else set()
+
+    def has(self, text: str) -> bool:
+        """Return True if any file has the text. This needs no index."""
+        return any(text in whole for whole in self._texts.values())
+
+    @functools.cached_property
+    def _texts(self) -> dict[str, str]:
+        files = {file for part in self._parts for side in part.sides for file in paths_in(side)}
+        return {file: text_of(file) if os.path.isfile(file) else "" for file in files}
 
     @functools.cached_property
     def _has_pipe(self) -> bool:
@@ -55,10 +62,7 @@ class Mentions:
 
     @functools.cached_property
     def _index(self) -> dict[str, set[Part]]:
-        @functools.cache
-        def words(file: str) -> set[str]:
-            return _words(text_of(file)) if os.path.isfile(file) else set()
-
+        words = functools.cache(lambda file: _words(self._texts[file]))
         index: dict[str, set[Part]] = {}
         for part in self._parts:
             for word in set[str]().union(*(words(file) for side in part.sides for file in paths_in(side))):

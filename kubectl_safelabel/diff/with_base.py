@@ -81,10 +81,19 @@ def _counts_as_unchanged(old: Json, new: Json) -> bool:
 
 def _key_with_unknown_change(old: Json, new: Json) -> str | None:
     """Return a key whose value changes to or from a variable such as `${APP}`, and so may stay the same."""
-    if old == new:
+    if not has_placeholder(_differing_text(old, new)):  # This is quicker than a diff.
         return None
     modified = (row for row in diff_of(old, new).rows if row.before and row.requested)
     return next((row.key for row in modified if has_placeholder(f"{row.before} {row.requested}")), None)
+
+
+def _differing_text(old: object, new: object) -> str:
+    """Return the parts in which two values differ, as one text."""
+    if old == new:
+        return ""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return " ".join(_differing_text(old.get(key), new.get(key)) for key in old | new)
+    return f"{old} {new}"
 
 
 class _BaseDiff:
@@ -102,7 +111,7 @@ class _BaseDiff:
     ) -> None:
         self._versions, self._namespace, self._files = versions, namespace, files
         self._options, self._report, self._mentions = options, report, Mentions(parts)
-        self._conventions = conventions
+        self._conventions, self._has_one_part = conventions, len(parts) == 1
         self._flux_owners = FluxOwners(versions.later, self._mentions)
         plain = any(not part.name for part in parts)
         self._has_several = plain + sum(bool(part.name and part.is_touched) for part in parts) > 1
@@ -138,10 +147,11 @@ class _BaseDiff:
         for old, new in compared.pairs:
             if key := _key_with_unknown_change(old, new):
                 self._not_checked(new, loaded, f"the value of {key} in {Ref.of(new)} is filled in later")
-        for body in (*edited, *compared.comparison.new, *compared.comparison.deleted):
+        for body in (*edited, *compared.new, *compared.deleted):
             if reason := self._why_opaque(body, loaded):
                 self._not_checked(body, loaded, reason)
-        return set() if loaded.part.is_alone else related_parts(compared.comparison, self._mentions, changed)
+        is_alone = loaded.part.is_alone or self._has_one_part
+        return set() if is_alone else related_parts(compared.comparison, self._mentions, changed)
 
     def _why_opaque(self, body: Json, loaded: Loaded) -> str | None:
         ref = Ref.of(body)

@@ -1,5 +1,6 @@
 """Two versions of a set of manifests, made ready for the judge."""
 
+import functools
 import os
 from collections.abc import Callable
 from typing import Protocol
@@ -9,6 +10,7 @@ from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Place
 from kubectl_safelabel.core.selection.comparing import compare, match_up
 from kubectl_safelabel.core.selection.effects import Effect
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
+from kubectl_safelabel.core.selection.object_diffs import Comparison
 
 
 class Manifests(Protocol):
@@ -44,9 +46,13 @@ class ComparedManifests:
             before.objects, after.objects, lambda body: self._files[Ref.of(body).uid]
         )
         self.pairs = [(old, old if counts_as_unchanged(old, young) else young) for old, young in self.pairs]
-        self.comparison = compare(self.pairs, new, deleted)
+        self.new, self.deleted = new, deleted
         self.later = [*(young for _, young in self.pairs), *new]
         self.earlier = [*(old for old, _ in self.pairs), *deleted]
+
+    @functools.cached_property
+    def comparison(self) -> Comparison:
+        return compare(self.pairs, self.new, self.deleted)
 
     def fill(self, cache: ObjectCache) -> None:
         """Fill the cache with the earlier objects."""
