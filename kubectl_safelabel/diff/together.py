@@ -24,6 +24,10 @@ class Together:
     def part_of(self, ref: Ref) -> Part:
         return self._origins[ref.uid][0]
 
+    def name_of_part_with(self, ref: Ref) -> str | None:
+        origin = self._origins.get(source_uid(ref))
+        return origin[0].name if origin else None
+
     def file_of(self, body: Json) -> str:
         part, manifests = self._origins[Ref.of(body).uid]
         return manifests.file_of(body) or f"{part.key}/"

@@ -220,14 +220,20 @@ class _BaseDiff:
         for loaded in group:
             faults = new_findings(known if loaded.part.old else old_faults, loaded.after.findings)
             findings += (fault for fault in faults if not self._is_mended_when_applied(fault, loaded.part))
-        findings = [group[0].in_source(finding) for finding in findings]
-        names = [
-            loaded.part.name
-            for loaded in group
-            if loaded.part.is_touched and loaded.part.new and loaded.part.name
-        ]
-        allowed = ((self._options.gates.marked(finding), ()) for finding in findings)
-        self._findings.add(listed(names) if self._has_several else "", after, allowed)
+        self._add_findings([group[0].in_source(finding) for finding in findings], group, after)
+
+    def _add_findings(self, findings: list[Finding], group: list[Loaded], after: Together) -> None:
+        """Add each finding under the changed build that has its object, or else under every changed one."""
+        parts = (loaded.part for loaded in group if self._has_several)
+        names = [part.name for part in parts if part.is_touched and part.new and part.name] or [""]
+        holders = [finding.entry and after.name_of_part_with(finding.entry.object) for finding in findings]
+        for name in names:
+            own = (
+                finding
+                for finding, holder in zip(findings, holders, strict=True)
+                if holder == name or holder not in names
+            )
+            self._findings.add(name, after, ((self._options.gates.marked(finding), ()) for finding in own))
 
     def _repaired(self, loaded: Loaded, comparison: Comparison) -> Iterator[str | None]:
         """Yield the uid of each workload whose earlier selector the server refused, and so never held."""

@@ -360,6 +360,18 @@ def test_a_chart_above_the_repository_is_no_parent(repository, shell):
     assert failures(repository.diff()) == [("immutable-selector", "chart/templates/web.yaml")]
 
 
+def test_a_finding_names_only_the_build_that_has_its_object(repository):
+    repository.commit(
+        {f"{name}/kustomization.yaml": "resources: [web.yaml]\n" for name in ("pods", "edge")}
+        | {"pods/web.yaml": as_yaml(workload(FRONT)), "edge/web.yaml": as_yaml(service(FRONT))}
+    )
+    for name in ("pods", "edge"):
+        repository.replace(f"{name}/web.yaml", "front", "back")
+    found = {finding["code"]: finding["message"] for finding in repository.diff().report["findings"]}
+    assert found["immutable-selector"].endswith("in the build of pods")
+    assert found["rollout-gap"].endswith("in the build of edge")
+
+
 class TestAlternativesInOneFolder:
     @pytest.fixture
     def alternatives(self, repository):
