@@ -75,10 +75,6 @@ def _of_unused_components(versions: Versions, parts: list[Part]) -> set[str]:
     return read.intersection(versions.changed or ()).difference(*(part.changed for part in parts))
 
 
-def _counts_as_unchanged(old: Json, new: Json) -> bool:
-    return deployers.is_never_applied(new) or bool(_key_with_unknown_change(old, new))
-
-
 def _key_with_unknown_change(old: Json, new: Json) -> str | None:
     """Return a key whose value changes to or from a variable such as `${APP}`, and so may stay the same."""
     if not has_placeholder(_differing_text(old, new)):  # This is quicker than a diff.
@@ -116,9 +112,9 @@ class _BaseDiff:
         plain = any(not part.name for part in parts)
         self._has_several = plain + sum(bool(part.name and part.is_touched) for part in parts) > 1
         self._findings = OverlayFindings()
-        self._diffs: dict[
-            str | None, tuple[ObjectDiff, str | None]
-        ] = {}  # By uid, each with its file or overlay.
+        self._filled_in_later: set[str | None] = set()  # The uids of objects with a variable that changed.
+        # By uid, each with its file or overlay.
+        self._diffs: dict[str | None, tuple[ObjectDiff, str | None]] = {}
         self._compared, self._new, self._deleted = set[str | None](), set[str | None](), set[str | None]()
 
     def compare(self, changed: dict[Part, Loaded], loader: Loader) -> None:
@@ -146,6 +142,7 @@ class _BaseDiff:
         edited = [new for old, new in compared.pairs if old != new]
         for old, new in compared.pairs:
             if key := _key_with_unknown_change(old, new):
+                self._filled_in_later.add(Ref.of(new).uid)
                 self._not_checked(new, loaded, f"the value of {key} in {Ref.of(new)} is filled in later")
         for body in (*edited, *compared.new, *compared.deleted):
             if reason := self._why_opaque(body, loaded):
@@ -156,7 +153,7 @@ class _BaseDiff:
     def _why_opaque(self, body: Json, loaded: Loaded) -> str | None:
         ref = Ref.of(body)
         if deployers.describes_objects(body):
-            return f"the {ref.kind} {ref.name} describes more objects"
+            return f"the {ref.kind} {ref.name}".rstrip() + " describes more objects"
         if ref.type in ("ConfigMap", "Secret"):
             name = loaded.after.manifests.as_written(ref).name
             # A generator adds a hash to the name.
@@ -192,7 +189,7 @@ class _BaseDiff:
     def _judge(self, group: list[Loaded], old_faults: list[Finding]) -> None:
         before = Together(((loaded.part, loaded.before.manifests) for loaded in group), self._as_deployed)
         after = Together(((loaded.part, loaded.after.manifests) for loaded in group), self._as_deployed)
-        compared = ComparedManifests(before, after, counts_as_unchanged=_counts_as_unchanged)
+        compared = ComparedManifests(before, after, counts_as_unchanged=self._counts_as_unchanged)
         comparison = compared.comparison._replace(before=compared.earlier, after=compared.later)
         for diff in comparison.changed:
             self._diffs[diff.ref.uid] = (
@@ -234,6 +231,9 @@ class _BaseDiff:
                 if holder == name or holder not in names
             )
             self._findings.add(name, after, ((self._options.gates.marked(finding), ()) for finding in own))
+
+    def _counts_as_unchanged(self, _: Json, new: Json) -> bool:
+        return deployers.is_never_applied(new) or Ref.of(new).uid in self._filled_in_later
 
     def _repaired(self, loaded: Loaded, comparison: Comparison) -> Iterator[str | None]:
         """Yield the uid of each workload whose earlier selector the server refused, and so never held."""
