@@ -10,7 +10,7 @@ from kubectl_safelabel.core.text import listed
 from kubectl_safelabel.impact.change import Change
 from kubectl_safelabel.impact.context import ImpactContext
 from kubectl_safelabel.impact.selector_edits import SelectorEdit, targets_of
-from kubectl_safelabel.impact.services import ready_counts
+from kubectl_safelabel.impact.services import is_down_in_any_rollout, ready_counts
 
 _FIX = "ship the pods' label first, and the selector in the next release"
 _FIX_FOR_RENAME = "ship it in steps, with --migrate"
@@ -28,9 +28,10 @@ def rollout_gaps(context: Change) -> Iterator[Effect]:
             before, between, after = ready_counts(match, context)
             if before and after and not between:
                 text = "has no ready pod from when this is applied until the first new pod is ready"
-                yield Effect(
-                    severity, "rollout-gap", [match.entry], text, match.to_blame(match.diff.gained), _FIX
-                )
+                causes = match.to_blame(match.diff.gained)
+                gap = Effect(severity, "rollout-gap", [match.entry], text, causes, _FIX)
+                is_usual = context.options.is_diff and is_down_in_any_rollout(match, context)
+                yield gap._replace(severity=Severity.NOTE, suggestion=None) if is_usual else gap
     for edit in edits:
         if pods := _unmatched_for_a_while(edit, context):
             text = f"{edit.first.field} misses the old pods of {pods} until they are replaced"

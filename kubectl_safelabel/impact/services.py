@@ -36,10 +36,7 @@ def endpoints(match: Match, context: ImpactContext) -> Iterator[Effect]:
 
 def ready_counts(match: Match, context: ImpactContext) -> tuple[int, int, int]:
     """Count a Service's ready pods before the change, just after it, and once the pods have rolled."""
-    service, old, new = match.selection.body, match.selection.selector, match.selector_after
-    changed = match.diff.lost or match.diff.gained
-    namespace = changed[0].ref.namespace if changed else match.selection.ref.namespace
-    ready = _ready_pods(service, any_of([old, new]), context.pods_in(namespace))
+    old, new, ready = match.selection.selector, match.selector_after, _ready_near(match, context)
     staying = [pod for pod in ready if not context.is_deleted(pod.body)]
     arriving = [
         pod
@@ -51,6 +48,26 @@ def ready_counts(match: Match, context: ImpactContext) -> tuple[int, int, int]:
         _count(pod for pod in staying if new.matches(pod.until_rollout)),
         _count(pod for pod in (*staying, *arriving) if new.matches(pod.after)),
     )
+
+
+def is_down_in_any_rollout(match: Match, context: ImpactContext) -> bool:
+    """Return True if all the Service's pods belong to changed workloads whose strategy was Recreate."""
+    earlier = (*context.comparison.deleted, *(diff.before for diff in context.comparison.changed))
+    recreated = {Ref.of(body).uid for body in earlier if _recreates(body)}
+    serving = (pod for pod in _ready_near(match, context) if match.selection.selector.matches(pod.before))
+    return all(source_uid(pod.ref) in recreated for pod in serving)
+
+
+def _ready_near(match: Match, context: ImpactContext) -> list[LabelDiff]:
+    """Return the ready pods that the Service may select before or after the change."""
+    changed = match.diff.lost or match.diff.gained
+    namespace = changed[0].ref.namespace if changed else match.selection.ref.namespace
+    either = any_of([match.selection.selector, match.selector_after])
+    return _ready_pods(match.selection.body, either, context.pods_in(namespace))
+
+
+def _recreates(workload: Json) -> bool:
+    return bool(dig(workload, "spec.strategy.type") == "Recreate")
 
 
 def of_deleted_pods(judged: Container[str | None], context: ImpactContext) -> Iterator[Match]:
@@ -80,7 +97,7 @@ def _recreations(pods: NamespacePods, context: ImpactContext) -> Iterator[Effect
     recreated = {
         template.ref
         for template in pods.rolling
-        if dig(template.body, "spec.strategy.type") == "Recreate" and template.ref not in context.upgraded
+        if _recreates(template.body) and template.ref not in context.upgraded
     }
     if not recreated:
         return

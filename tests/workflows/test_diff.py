@@ -114,6 +114,15 @@ def test_a_recreate_rollout_fails_nothing():
     assert diff([old, service(APP)], [upgraded, service(APP)]).codes == []
 
 
+@pytest.mark.parametrize("name", ["web", "renamed"])
+@pytest.mark.parametrize(("strategy", "code"), [("Recreate", 0), ("RollingUpdate", 1)])
+def test_a_gap_fails_only_a_workload_that_a_rollout_keeps_up(name, strategy, code):
+    old = workload(APP | {"tier": "a"}, APP, strategy={"type": strategy})
+    new = workload(APP | {"tier": "b"}, APP, name, strategy={"type": strategy})
+    ran = diff([old, service({"tier": "a"})], [new, service({"tier": "b"})])
+    assert (ran.code, "rollout-gap" in ran.codes) == (code, True)
+
+
 def test_a_revision_leaves_the_work_tree_and_the_index_alone(monkeypatch):
     write("apps/web.yaml", workload(APP))
     write("apps/vendor/other.yaml", workload(APP, name="other"))

@@ -98,7 +98,7 @@ CODES = {
     "role-aggregation": _code("A ClusterRole's rules join or leave an aggregated ClusterRole", WARNING),
     "rollback-gap": _code("A Service's new selector misses an earlier revision of its workload", WARNING),
     "rollout-gap": _code(
-        "A selector changes at once, and its pods only as they are replaced", DISRUPTIVE, WARNING
+        "A selector changes at once, and its pods only as they are replaced", DISRUPTIVE, WARNING, NOTE
     ),
     "scheduling": _code("An affinity or a spread constraint starts or stops matching", WARNING, NOTE),
     "selection-changed": _code("A rename changes what is selected", DISRUPTIVE, WARNING),
