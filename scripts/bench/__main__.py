@@ -28,7 +28,7 @@ _VALUES = (f"v{n}" for n in itertools.count())
 
 
 def measure(plane: ControlPlane, work: Work) -> list[str]:
-    print(f"Measuring: {work.name}", file=sys.stderr)
+    print(f"Measuring: {work.name}", end="", file=sys.stderr, flush=True)
     rounds = [[_cost(plane, work, side) for side in (0, 1)] for _ in range(work.rounds)]
     base, ours = (statistics.median(side) for side in zip(*rounds, strict=True))
     unit, verdict = _UNITS[work.measures], ""
@@ -37,6 +37,7 @@ def measure(plane: ControlPlane, work: Work) -> list[str]:
     elif work.most:
         verdict = unit.format(work.most) + " MISSED" * (ours > work.most)
     name = work.name if work.measures == "time" else f"{work.name}: {work.measures}"
+    print(f" ... {unit.format(ours)}, {ours / base:.2f}x", file=sys.stderr)
     return [name, work.against, unit.format(base), unit.format(ours), f"{ours / base:.2f}x", verdict]
 
 
