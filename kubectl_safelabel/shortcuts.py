@@ -1,13 +1,16 @@
 """Importing libraries without the parts that we never use, which take longer to load than a small run takes.
 
 The `__init__` files of the `kubernetes` package import every API model, and other libraries import large
-modules of the standard library for the sake of one rarely used function.
+modules of the standard library, or compile large patterns, for the sake of one rarely used function.
 """
 
 import contextlib
+import functools
 import importlib.util
+import re
 import sys
-from collections.abc import Iterator, Sequence
+import typing
+from collections.abc import Callable, Iterator, Sequence
 from types import ModuleType
 from typing import Any
 
@@ -46,11 +49,37 @@ def postponing(*names: str) -> Iterator[None]:
             stand_in.withdraw()
 
 
+@contextlib.contextmanager
+def postponing_patterns(*modules: str) -> Iterator[None]:
+    """Within the block, let these modules compile each regular expression only when they first use it."""
+    compile_now = re.compile
+
+    def compile_later(*arguments: Any, **options: Any) -> Any:
+        compiled = functools.partial(compile_now, *arguments, **options)
+        return _LatePattern(compiled) if sys._getframe(1).f_globals["__name__"] in modules else compiled()
+
+    re.compile = compile_later
+    try:
+        yield
+    finally:
+        re.compile = compile_now
+
+
+class _LatePattern:
+    def __init__(self, compiled: Callable[[], object]) -> None:
+        self._compiled = functools.cache(compiled)
+
+    def __getattr__(self, attribute: str) -> Any:
+        return getattr(self._compiled(), attribute)
+
+
 class _StandIn(ModuleType):
     """A module that imports the real one of its name when it is first used."""
 
     def __init__(self, name: str, function: str | None = None) -> None:
         super().__init__(name)
+        if name == "typing_extensions":  # A recent Python has most of that already.
+            vars(self).update({word: getattr(typing, word) for word in typing.__all__}, __path__=[])
         if function:
             self.__path__ = []  # `from ... import` looks for this.
             setattr(self, function, lambda *args, **kwargs: self.__getattr__(function)(*args, **kwargs))

@@ -34,7 +34,7 @@ def test_the_libraries_load_without_the_heavy_packages():
     )
     loaded = set(python(code).split())
     assert {"kubernetes.client.rest", "tabulate"} <= loaded
-    assert not {"pydantic", "requests", "kubernetes.config", "websocket"} & loaded
+    assert not {"pydantic", "requests", "kubernetes.config", "websocket", "urllib.request"} & loaded
 
 
 @pytest.mark.parametrize(
@@ -67,6 +67,16 @@ def test_a_postponed_module_loads_when_it_is_used(tmp_path, name, statement, use
         f"print('heavy' in sys.modules); print({use}); import heavy; print(heavy.twice(3))"
     )
     assert python(code, cwd=tmp_path).split() == ["False", "loaded", "4", "6"]
+
+
+def test_a_postponed_pattern_is_compiled_when_it_is_used(tmp_path):
+    (tmp_path / "library.py").write_text("import re\nGOOD, BAD = re.compile('a+', re.I), re.compile('(')")
+    code = (
+        "import re; from kubectl_safelabel.shortcuts import postponing_patterns; before = re.compile\n"
+        "with postponing_patterns('library'): import library; ours = re.compile('b')\n"
+        "print(library.GOOD.match('Aab')[0], isinstance(ours, re.Pattern), re.compile is before)"
+    )
+    assert python(code, cwd=tmp_path).split() == ["Aa", "True", "True"]
 
 
 def python(code, **options):

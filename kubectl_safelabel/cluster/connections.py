@@ -1,4 +1,4 @@
-"""Opening connections to a distant server before they are needed, since each takes two round trips."""
+"""Connections that can be opened before they are needed, since each takes two round trips."""
 
 import contextlib
 import ssl

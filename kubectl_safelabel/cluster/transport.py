@@ -4,11 +4,11 @@ import functools
 import ipaddress
 import json
 import math
+import os
 import ssl
 import threading
 import time
 import urllib.parse
-import urllib.request
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -184,9 +184,11 @@ def _proxy_for(config: Config) -> str:
 
     As in kubectl, `proxy-url` always applies, and a proxy from the environment never applies to localhost.
     """
-    proxy = config.cluster.get("proxy-url")
-    if not proxy:
-        server, proxies = urllib3.util.parse_url(config.server), urllib.request.getproxies_environment()
+    proxy = config.cluster.get("proxy-url") or ""
+    if not proxy and any(name.lower().endswith("_proxy") for name in os.environ):
+        from urllib.request import getproxies_environment
+
+        server, proxies = urllib3.util.parse_url(config.server), getproxies_environment()
         direct = _is_loopback(server.host or "") or should_bypass_proxies(
             config.server, proxies.get("no", "")
         )
