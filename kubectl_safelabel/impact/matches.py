@@ -35,7 +35,10 @@ class Match(NamedTuple):
 
     def to_blame(self, label_diffs: Iterable[LabelDiff]) -> frozenset[Cause]:
         """Return the edits to the selector, and those to these objects' labels that concern the selector."""
-        return self.causes | causes_to_blame(label_diffs, self.selection.selector.keys)
+        keys = frozenset(self.selection.selector.keys)
+        is_lost = label_diffs is self.diff.lost
+        blamed = self.diff.causes_of_loss(keys) if is_lost else causes_to_blame(label_diffs, keys)
+        return self.causes | blamed if self.causes else blamed
 
     def placed(self, effects: Iterable[Effect]) -> Iterator[Effect]:
         """Yield the effects, each pointing to the first changed label, unless the selector itself changes."""

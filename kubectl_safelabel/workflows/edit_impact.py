@@ -1,6 +1,7 @@
 """The step of an edit in which the judge says what the pending rows would do."""
 
 import contextlib
+import functools
 import os
 
 from kubectl_safelabel.core.kinds.recognition import KUSTOMIZE
@@ -57,14 +58,18 @@ class EditImpact:
         built = [proof for proof in proofs if proof.builds]
         found: dict[Finding, set[Row]] = {}
         home = self._report.home
+        rows_of = functools.cache(
+            lambda causes: {cause.row for cause in causes}
+        )  # Equal selectors share them.
         for effect in effects:
             if not self._is_left_to_builds(effect, built):
                 finding = effect.finding(home).at(self._store.place_of(effect.entries[0]))
                 finding = finding._replace(asks_first=self._asks_first(effect))
-                found.setdefault(finding, set()).update(cause.row for cause in effect.causes)
+                rows = rows_of(effect.causes)
+                found[finding] = found[finding] | rows if finding in found else rows
         for proof in proofs:
             for finding in proof.findings:
-                found.setdefault(finding, set()).update(proof.rows)
+                found[finding] = {*found.get(finding, ()), *proof.rows}
         return found | self._of_builds(built) | {gap: set() for gap in self._cache.gaps()}
 
     def _comparison(self) -> Comparison:

@@ -67,9 +67,16 @@ class MatchDiff:
 
     def __init__(self, lost: Iterable[LabelDiff] = (), gained: Iterable[LabelDiff] = ()) -> None:
         self.lost, self.gained = list(lost), list(gained)
+        self._blamed: dict[frozenset[str], frozenset[Cause]] = {}
 
     def __bool__(self) -> bool:
         return bool(self.lost or self.gained)
+
+    def causes_of_loss(self, keys: frozenset[str]) -> frozenset[Cause]:
+        """Return the edits to blame for the lost objects, worked out once for all the equal selectors."""
+        if keys not in self._blamed:
+            self._blamed[keys] = causes_to_blame(self.lost, keys)
+        return self._blamed[keys]
 
     def where(self, keep: Callable[[LabelDiff], object]) -> "MatchDiff":
         """Return a copy with only the objects that pass this test."""
