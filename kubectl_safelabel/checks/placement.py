@@ -28,6 +28,7 @@ def pods_without_node(neighbours: Neighbours) -> Iterator[Effect]:
     if not (neighbours.is_cluster or neighbours.wants_notes or "Node" in neighbours.cache.types):
         return
     fits, seen = functools.cache(functools.partial(_fits_some_node, neighbours)), set[object]()
+    mismatch = functools.cache(functools.partial(_near_miss, neighbours))
     for selection in neighbours.selections:
         spec = selection.ref, pod_spec_path(selection)
         if selection.selector_field.rule is not MatchRule.PLACEMENT or spec in seen:
@@ -36,18 +37,24 @@ def pods_without_node(neighbours: Neighbours) -> Iterator[Effect]:
         if is_current(selection.body) and not controller_of(selection.body):
             selector = nodes_of_pod_spec(selection.body, spec[1])
             if selector.requirements and not fits(selector):
-                yield from _effect(selection, selector, neighbours)
+                yield from _effect(selection, mismatch(selector), neighbours)
 
 
-def _effect(selection: Selection, selector: Selector, neighbours: Neighbours) -> Iterator[Effect]:
-    nodes, entries = list(map(LabelDiff.unchanged, _nodes(neighbours))), [selection.entry()]
-    if why := next(filter(None, (empty_value_mismatch(selector, node) for node in nodes)), None):
-        text, fix = f"{selection.field} matches nothing: {why}", "correct the selector or the labels"
+def _near_miss(neighbours: Neighbours, selector: Selector) -> str | None:
+    """Return how the selector misses a node, if that is only because of an empty value."""
+    nodes = map(LabelDiff.unchanged, _nodes(neighbours))
+    return next(filter(None, (empty_value_mismatch(selector, node) for node in nodes)), None)
+
+
+def _effect(selection: Selection, near_miss: str | None, neighbours: Neighbours) -> Iterator[Effect]:
+    entries = [selection.entry()]
+    if near_miss:
+        text, fix = f"{selection.field} matches nothing: {near_miss}", "correct the selector or the labels"
         yield Effect(Severity.WARNING, "selects-nothing", entries, text, suggestion=fix)
     # A DaemonSet for nodes that the cluster lacks is usual, and so is a workload that is switched off.
     elif (
         neighbours.is_cluster
-        and nodes
+        and _nodes(neighbours)
         and selection.ref.kind != "DaemonSet"
         and dig(selection.body, "spec.replicas") != 0
         and not dig(selection.body, "spec.suspend")

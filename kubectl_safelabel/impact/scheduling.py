@@ -126,9 +126,7 @@ def _daemon_set(match: Match, cache: ObjectCache) -> Iterator[Effect]:
 def _stranded(match: Match) -> Iterator[Effect]:
     """Yield a warning if a pod stops matching the node that it runs on, unless a DaemonSet owns the pod."""
     pod = match.selection.body
-    if dig(controller_of(pod), "kind") != "DaemonSet" and any(
-        node.ref.name == node_of(pod) for node in match.diff.lost
-    ):
+    if dig(controller_of(pod), "kind") != "DaemonSet" and node_of(pod) in match.diff.lost_names:
         text = "on a node that no longer matches, and will be killed when that node's kubelet restarts"
         causes = match.to_blame(match.diff.lost)
         yield Effect(Severity.WARNING, PLACEMENT.code, [match.entry], text, causes, is_loss=True)

@@ -53,5 +53,5 @@ def grouped(effects: Iterable[Effect]) -> Iterator[Effect]:
     for group in alike.values():
         yield group[0]._replace(
             entries=list(dict.fromkeys(entry for effect in group for entry in effect.entries)),
-            causes=frozenset(cause for effect in group for cause in effect.causes),
+            causes=frozenset(cause for causes in {effect.causes for effect in group} for cause in causes),
         )

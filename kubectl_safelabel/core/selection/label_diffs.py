@@ -72,6 +72,10 @@ class MatchDiff:
     def __bool__(self) -> bool:
         return bool(self.lost or self.gained)
 
+    @functools.cached_property
+    def lost_names(self) -> set[str]:
+        return {label_diff.ref.name for label_diff in self.lost}
+
     def causes_of_loss(self, keys: frozenset[str]) -> frozenset[Cause]:
         """Return the edits to blame for the lost objects, worked out once for all the equal selectors."""
         if keys not in self._blamed:
