@@ -225,12 +225,14 @@ class _BaseDiff:
         names = [part.name for part in parts if part.is_touched and part.new and part.name] or [""]
         holders = [finding.entry and after.name_of_part_with(finding.entry.object) for finding in findings]
         for name in names:
-            own = (
+            in_build = (
                 finding
                 for finding, holder in zip(findings, holders, strict=True)
                 if holder == name or holder not in names
             )
-            self._findings.add(name, after, ((self._options.gates.marked(finding), ()) for finding in own))
+            self._findings.add(
+                name, after, ((self._options.gates.marked(finding), ()) for finding in in_build)
+            )
 
     def _counts_as_unchanged(self, _: Json, new: Json) -> bool:
         return deployers.is_never_applied(new) or Ref.of(new).uid in self._filled_in_later
@@ -242,8 +244,8 @@ class _BaseDiff:
             for finding in loaded.before.findings
             if finding.entry and finding.code == "selector-mismatch" and finding.severity is Severity.ERROR
         }
-        own = {Ref.of(body).uid for body in loaded.after.manifests.objects}
-        for diff in (diff for diff in comparison.changed if diff.ref.uid in own):
+        in_part = {Ref.of(body).uid for body in loaded.after.manifests.objects}
+        for diff in (diff for diff in comparison.changed if diff.ref.uid in in_part):
             ref, selector = diff.ref, dig(diff.before, "spec.selector")
             was_refused = (ref.type, ref.name) in mismatched or (ref.group == "apps" and not selector)
             if was_refused and selector != dig(diff.after, "spec.selector"):
