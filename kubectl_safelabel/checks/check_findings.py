@@ -11,7 +11,7 @@ from kubectl_safelabel.core.report.findings import Entry, Severity
 ALLOW = "safelabel/allow"
 # Matches {{ x }}, ${X}, $(X), $X, <x>, {x}, %X%, %s, __X__, @X@, and what SOPS has encrypted.
 _PLACEHOLDER = re.compile(
-    r"\{[{%]|\$[{(A-Za-z_]|<[\w .:/-]+>|\{[\w.-]*\}|%\w+%|%[sd(]|__\w+__|@[A-Z_]+@|\bENC\["
+    r"\{[{%]|\$[{(A-Za-z_]|<[\w .:/-]+>|\{[\w.-]*\}|%\w+%|%[sd(]|__\w+__|@[A-Z_]+@|^ENC\["
 )
 
 

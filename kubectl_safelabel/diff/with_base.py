@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from kubectl_safelabel.checks.check_findings import has_placeholder
 from kubectl_safelabel.core.labels.query import Conventions
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig, type_in
 from kubectl_safelabel.core.options import Options
@@ -11,7 +10,6 @@ from kubectl_safelabel.core.plan.targets import Targets, unknown_types
 from kubectl_safelabel.core.report.findings import Entry, Finding, Severity
 from kubectl_safelabel.core.report.outcomes import ComparedObjects
 from kubectl_safelabel.core.report.report import DiffCounts, Report
-from kubectl_safelabel.core.selection.comparing import diff_of
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.object_diffs import Comparison, ObjectDiff
 from kubectl_safelabel.core.text import listed
@@ -24,6 +22,7 @@ from kubectl_safelabel.diff.groups import Mentions, groups_of, related_parts
 from kubectl_safelabel.diff.loading import Loaded, Loader
 from kubectl_safelabel.diff.parts import Part, parts_of, parts_of_commands, resources_in
 from kubectl_safelabel.diff.together import Together
+from kubectl_safelabel.diff.variables import key_with_changed_variable
 from kubectl_safelabel.diff.versions import Versions, base_and_new
 from kubectl_safelabel.diff.waivers import Waivers
 from kubectl_safelabel.judge import judge
@@ -75,23 +74,6 @@ def _of_unused_components(versions: Versions, parts: list[Part]) -> set[str]:
     return read.intersection(versions.changed or ()).difference(*(part.changed for part in parts))
 
 
-def _key_with_unknown_change(old: Json, new: Json) -> str | None:
-    """Return a key whose value changes to or from a variable such as `${APP}`, and so may stay the same."""
-    if not has_placeholder(_differing_text(old, new)):  # This is quicker than a diff.
-        return None
-    modified = (row for row in diff_of(old, new).rows if row.before and row.requested)
-    return next((row.key for row in modified if has_placeholder(f"{row.before} {row.requested}")), None)
-
-
-def _differing_text(old: object, new: object) -> str:
-    """Return the parts in which two values differ, as one text."""
-    if old == new:
-        return ""
-    if isinstance(old, dict) and isinstance(new, dict):
-        return " ".join(_differing_text(old.get(key), new.get(key)) for key in old | new)
-    return f"{old} {new}"
-
-
 class _BaseDiff:
     """One comparison of some manifests with their base."""
 
@@ -141,7 +123,7 @@ class _BaseDiff:
         compared = ComparedManifests(loaded.before.manifests, loaded.after.manifests)
         edited = [new for old, new in compared.pairs if old != new]
         for old, new in compared.pairs:
-            if key := _key_with_unknown_change(old, new):
+            if key := key_with_changed_variable(old, new):
                 self._filled_in_later.add(Ref.of(new).uid)
                 self._not_checked(new, loaded, f"the value of {key} in {Ref.of(new)} is filled in later")
         for body in (*edited, *compared.new, *compared.deleted):
