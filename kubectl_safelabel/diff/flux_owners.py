@@ -6,7 +6,7 @@ import os
 from kubectl_safelabel.checks.check_findings import has_placeholder
 from kubectl_safelabel.core.objects import Json, dig, type_in
 from kubectl_safelabel.diff.deployers import FLUX_KUSTOMIZATION
-from kubectl_safelabel.diff.groups import Mentions
+from kubectl_safelabel.diff.groups import WordIndex
 from kubectl_safelabel.diff.parts import Part, objects_in, paths_in
 from kubectl_safelabel.diff.trees import ManifestTree
 from kubectl_safelabel.manifests.kustomize.build import text_of
@@ -18,8 +18,8 @@ _SETTINGS = ("force", "commonMetadata", "targetNamespace")
 class FluxOwners:
     """The Flux Kustomizations of a tree. Only the files that mention a wanted folder are parsed."""
 
-    def __init__(self, tree: ManifestTree, mentions: Mentions) -> None:
-        self._tree, self._mentions = tree, mentions
+    def __init__(self, tree: ManifestTree, words: WordIndex) -> None:
+        self._tree, self._words = tree, words
         self._settings = functools.cache(self._settings_for)
         self._parsed = functools.cache(_kustomizations_in)
         self._text = functools.cache(text_of)
@@ -30,12 +30,14 @@ class FluxOwners:
 
     @functools.cached_property
     def _has_flux(self) -> bool:
-        return self._mentions.has(_GROUP)
+        return self._words.any_file_has(_GROUP)
 
     def _settings_for(self, folder: str) -> Json | None:
         """Return the settings on which the Kustomizations of the folder, or the nearest above it, agree."""
         name = os.path.basename(folder)
-        files = {file for part in self._mentions.of(_GROUP, folder.strip(".")) for file in paths_in(part.new)}
+        files = {
+            file for part in self._words.parts_with(_GROUP, folder.strip(".")) for file in paths_in(part.new)
+        }
         texts = (text for text in map(self._text, files) if _GROUP in text and name in text)
         specs = [
             body["spec"]

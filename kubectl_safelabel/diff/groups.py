@@ -3,7 +3,7 @@
 Parts that define the same object are alternatives, such as `staging/` and `prod/`, and are judged
 separately. Other parts may be deployed side by side, so a Service in one must see the pods in another.
 Building every part would be too slow, so a part joins only if it mentions a label of the change, and only if
-some part does more with that label than carry it.
+some part may select by that label.
 """
 
 import functools
@@ -26,25 +26,29 @@ _WORD = re.compile(r"[\w.-]+")
 _COPYING = frozenset({"replacements", "copy", "move"})
 
 
-class Mentions:
+class WordIndex:
     """An index of the words in the parts' files, which is made when it is first asked."""
 
     def __init__(self, parts: Iterable[Part]) -> None:
         self._parts = [part for part in parts if not part.is_alone]
 
-    def of(self, *texts: str) -> set[Part]:
+    def parts_with(self, *texts: str) -> set[Part]:
         """Return the parts whose files have all the words of these texts."""
         found = [self._index.get(word, set()) for text in texts for word in _WORD.findall(text)]
         return set.intersection(*sorted(found, key=len)) if found else set()
 
-    def of_label(self, key: str, values: Iterable[str]) -> set[Part]:
+    def parts_with_label(self, key: str, values: Iterable[str]) -> set[Part]:
         """Return the parts that may have or select the label, or none if no part can select it."""
-        parts = {part for word in (*values, "Exists", "DoesNotExist", "NotIn") for part in self.of(key, word)}
+        parts = {
+            part
+            for word in (*values, "Exists", "DoesNotExist", "NotIn")
+            for part in self.parts_with(key, word)
+        }
         files = {file for part in parts for side in part.sides for file in paths_in(side)}
         is_read = self._has_pipe or any(_may_read(self._texts[file], key) for file in files)
         return parts if is_read else set()
 
-    def has(self, text: str) -> bool:
+    def any_file_has(self, text: str) -> bool:
         """Return True if any file has the text. This needs no index."""
         return any(text in whole for whole in self._texts.values())
 
@@ -55,6 +59,7 @@ class Mentions:
 
     @functools.cached_property
     def _has_pipe(self) -> bool:
+        """Return True if some changed manifests come from a pipe, whose text cannot be searched."""
         plain = (
             side for part in self._parts if part.is_touched for side in part.sides if isinstance(side, list)
         )
@@ -76,10 +81,12 @@ def _words(text: str) -> set[str]:
 
 @functools.lru_cache(maxsize=2**8)
 def _may_read(text: str, key: str) -> bool:
-    """Return False if the text has the key only among the labels of its objects and their templates."""
-    words, wanted = _words(text), _words(key)
-    if words & _COPYING or not wanted <= words:
-        return bool(words & _COPYING)
+    """Return True if the text may select by the key, because it has the key elsewhere than among labels."""
+    words = _words(text)
+    if words & _COPYING:
+        return True
+    if not _words(key) <= words:
+        return False
     rest = [_without_labels(data) if is_object(data) else data for data in parse_quietly(text)]
     return not rest or key in str(rest).replace("~1", "/")
 
@@ -90,11 +97,11 @@ def _without_labels(body: Json) -> Json:
     return body
 
 
-def related_parts(comparison: Comparison, mentions: Mentions, touched: Sequence[Part]) -> set[Part]:
+def related_parts(comparison: Comparison, index: WordIndex, touched: Sequence[Part]) -> set[Part]:
     """Return the parts that may select what one part changes, be selected by it, or have taken it over."""
-    related = {part for words in set(_concerns(comparison)) for part in mentions.of(*words)}
+    related = {part for words in set(_concerns(comparison)) for part in index.parts_with(*words)}
     for key, *values in set(_labels(comparison)):
-        related |= mentions.of_label(key, values)
+        related |= index.parts_with_label(key, values)
     moved = {(ref.kind, ref.name) for ref in map(Ref.of, (*comparison.new, *comparison.deleted))}
     if moved:
         # A pipe cannot be searched, so anything may have moved to or from it.
@@ -158,7 +165,7 @@ def _rivals(part: Part, owners: Mapping[tuple[int, str, str], Mapping[str | None
 
 
 def _concerns(comparison: Comparison) -> Iterator[tuple[str, ...]]:
-    """Yield each set of words that an object has if a changed selector picks it, or it names a namespace."""
+    """Yield the words to search for: each changed selector's keys and values, and each changed namespace."""
     for diff in comparison.changed:
         if diff.ref.kind == "Namespace":
             yield (diff.ref.name,)

@@ -18,7 +18,7 @@ from kubectl_safelabel.diff.changed_files import USE_RENDER, ChangedFiles
 from kubectl_safelabel.diff.charts import Render
 from kubectl_safelabel.diff.findings import new_findings
 from kubectl_safelabel.diff.flux_owners import FluxOwners
-from kubectl_safelabel.diff.groups import Mentions, groups_of, related_parts
+from kubectl_safelabel.diff.groups import WordIndex, groups_of, related_parts
 from kubectl_safelabel.diff.loading import Loaded, Loader
 from kubectl_safelabel.diff.parts import Part, parts_of, parts_of_commands, resources_in
 from kubectl_safelabel.diff.together import Together
@@ -88,9 +88,9 @@ class _BaseDiff:
         report: Report,
     ) -> None:
         self._versions, self._namespace, self._files = versions, namespace, files
-        self._options, self._report, self._mentions = options, report, Mentions(parts)
+        self._options, self._report, self._words = options, report, WordIndex(parts)
         self._conventions, self._has_one_part = conventions, len(parts) == 1
-        self._flux_owners = FluxOwners(versions.later, self._mentions)
+        self._flux_owners = FluxOwners(versions.later, self._words)
         plain = any(not part.name for part in parts)
         self._has_several = plain + sum(bool(part.name and part.is_touched) for part in parts) > 1
         self._findings = OverlayFindings()
@@ -130,7 +130,7 @@ class _BaseDiff:
             if reason := self._why_opaque(body, loaded):
                 self._not_checked(body, loaded, reason)
         is_alone = loaded.part.is_alone or self._has_one_part
-        return set() if is_alone else related_parts(compared.comparison, self._mentions, changed)
+        return set() if is_alone else related_parts(compared.comparison, self._words, changed)
 
     def _why_opaque(self, body: Json, loaded: Loaded) -> str | None:
         ref = Ref.of(body)
@@ -144,7 +144,9 @@ class _BaseDiff:
                 if isinstance(loaded.after.manifests, Build)
                 else {name}
             )
-            if any(self._mentions.of(field, name) for field in deployers.SETTINGS_FIELDS for name in names):
+            if any(
+                self._words.parts_with(field, name) for field in deployers.SETTINGS_FIELDS for name in names
+            ):
                 return f"Flux may read values from {ref}"
         return None
 
