@@ -10,7 +10,7 @@ Update labels, all or nothing, and report what became of each label.
   kubectl safelabel node/x foo=baz old- --overwrite    Change one, remove one
   kubectl safelabel pods -l app=web tier=front         Label what -l selects
   kubectl safelabel node/x --list -o wide              See who set each label
-  kubectl safelabel --uses env                         See its readers, values
+  kubectl safelabel --uses env                         See what uses a key
   kubectl safelabel ns --all --rename env:Prod=env:prod    Merge two spellings
   kubectl safelabel --undo                             Put back the last change
 
