@@ -41,9 +41,10 @@ class ObjectFetcher(NamedTuple):
     def requested(self, requests: Sequence[LabelRequest]) -> list[TargetObject]:
         """Return the objects that the requests select, each once and with its edits."""
         lookups = [self._lookups(request) for request in requests]
-        is_mistyped = any(found.code in ("no-such-type", "unreadable") for found in self.report.findings)
-        if is_mistyped and self.options.rules.is_partial_like_kubectl:
-            return []
+        if self.options.rules.is_partial_like_kubectl and any(
+            finding.code in ("no-such-type", "unreadable") for finding in self.report.findings
+        ):
+            return []  # kubectl writes nothing if a type or a path is wrong.
         found = self._fetch((lookup for group in lookups for lookup in group), self._look_up)
         target_objects: list[TargetObject] = []
         for request, group in zip(requests, lookups, strict=True):
