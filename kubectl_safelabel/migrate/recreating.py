@@ -2,8 +2,10 @@
 
 import contextlib
 import os
+import time
 from collections.abc import Callable, Iterable, Sequence
 
+from kubectl_safelabel.core.kinds.propagation import rolls_out
 from kubectl_safelabel.core.labels.key_moves import KeyMove
 from kubectl_safelabel.core.objects import Json, Ref
 from kubectl_safelabel.core.options import Options
@@ -16,8 +18,10 @@ from kubectl_safelabel.migrate import rehearsing
 from kubectl_safelabel.migrate.person import Person
 from kubectl_safelabel.migrate.plan.recreation import REVISION, Dependent, Recreation, as_dependent, mark_of
 from kubectl_safelabel.migrate.plan.recreation_checks import Neighbours, Objection, objections, rivals_now
+from kubectl_safelabel.migrate.plan.rollouts import is_observed, is_rolled_out
 from kubectl_safelabel.migrate.replacing import NotDeleted, Replacement
 from kubectl_safelabel.migrate.saved_workloads import SavedWorkload, exclusively
+from kubectl_safelabel.migrate.waiting import wait_for
 from kubectl_safelabel.stores.store import ClusterStore, with_lists
 from kubectl_safelabel.stores.workers import Workers
 from kubectl_safelabel.workflows.edit import recorded
@@ -55,7 +59,15 @@ class RecreateRun:
         """
         found: dict[Ref, list[Objection]] = {ref: [] for ref in self.recreations}
         workers = Workers(self._options.concurrency, self._report.stop, self._person.show_progress)
-        workers.each("Reading", found, lambda ref: found[ref].extend(self._read_again(ref)))
+
+        def read_again(refs: Iterable[Ref]) -> None:
+            workers.each("Reading", list(refs), lambda ref: found[ref].extend(self._read_again(ref)))
+
+        read_again(found)
+        if is_last and (late := self._unobserved([ref for ref in found if not found[ref]])):
+            deadline = time.monotonic() + self._options.timeout
+            wait_for(late, self._store, deadline, self._report.stop, self._person)
+            read_again(map(Ref.of, late))
         neighbours = self._neighbours()
 
         def check_one(ref: Ref) -> None:
@@ -146,6 +158,13 @@ class RecreateRun:
             return [Objection("someone else has deleted it meanwhile", "run the same command again")]
         self.recreations[ref] = self.recreations[ref]._replace(live=live)
         return []
+
+    def _unobserved(self, refs: list[Ref]) -> list[Json]:
+        """Return the workloads whose status does not yet show an edit that starts no rollout."""
+        workloads = (self.recreations[ref].live for ref in refs)
+        return [
+            body for body in workloads if not (rolls_out(body) or is_observed(body) or is_rolled_out(body))
+        ]
 
     def _neighbours(self) -> dict[str | None, Neighbours]:
         cache, planned = ObjectCache(), dict[str | None, list[Recreation]]()

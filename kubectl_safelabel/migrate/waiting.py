@@ -12,7 +12,7 @@ from kubectl_safelabel.core.selection.object_cache import ListRequest, ObjectCac
 from kubectl_safelabel.core.selection.pods import has_ended
 from kubectl_safelabel.core.text import listed
 from kubectl_safelabel.migrate.person import Person
-from kubectl_safelabel.migrate.plan.rollouts import is_rolled_out
+from kubectl_safelabel.migrate.plan.rollouts import is_observed, is_rolled_out
 from kubectl_safelabel.stores.store import Store, with_lists
 
 POLL_SECONDS = 1.0
@@ -42,9 +42,14 @@ def wait_for(
 
 
 def _is_over(then: Json, now: Json) -> bool:
-    """Return True if a workload has rolled out, or another object has ended or been relabeled."""
+    """Return True if a workload has rolled out, or another object has ended or been relabeled.
+
+    A workload that does not replace its pods has only to be observed by its controller.
+    """
     if rolls_out(then):
         return is_rolled_out(now) or not rolls_out(now)
+    if is_observed(now) and not is_observed(then):
+        return True
     return has_ended(now) or dig(now, "spec.replicas") == 0 or labels_at(now) != labels_at(then)
 
 

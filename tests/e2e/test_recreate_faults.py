@@ -16,6 +16,7 @@ import pytest
 from tests.support import recreating
 from tests.support.kube import eventually, finish
 from tests.support.kubelet import kubelet
+from tests.support.manifests import as_yaml
 from tests.support.recreating import (
     RECREATE,
     WORKLOADS,
@@ -331,3 +332,28 @@ def test_a_delete_that_waits_for_the_garbage_collector_is_resumed(kube):
         kube.plane.controller_manager.send_signal(signal.SIGCONT)
     assert (codes, kube.run(RECREATE).code) == ([4, 4], 0)
     assert_whole(kube, before)
+
+
+@pytest.mark.parametrize("words", [RECREATE, "--migrate old=new --recreate --yes"])
+@pytest.mark.parametrize("kind", ["StatefulSet", "DaemonSet"])
+def test_a_controller_that_is_slow_to_observe_the_new_template_is_waited_for(kube, relay, kind, words):
+    held = {"updateStrategy": {"type": "OnDelete"}}
+    with kubelet(kube):
+        install(kube, workload(kind, "web", "old", ["old"], **held))
+    kube.write("new.yaml", as_yaml(workload(kind, "web", "new", **held)))
+    before, controllers = snapshot(kube), kube.plane.controller_manager
+    resume = threading.Timer(2, controllers.send_signal, [signal.SIGCONT])
+
+    def rule(request):
+        if is_write(request) and "/apis/apps/" in request.path and not resume.ident:
+            controllers.send_signal(signal.SIGSTOP)
+            resume.start()
+        return relay.forward(request)
+
+    relay.rule = rule
+    kube.connect(relay.url)
+    done = kube.run(words)
+    resume.join()
+    assert done.code == 0, done.text
+    assert kube.get(path_of(kube, kind, "web"))["spec"]["selector"] == {"matchLabels": {"new": "web"}}
+    assert_pods_kept(kube, before)

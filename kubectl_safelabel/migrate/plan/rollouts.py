@@ -22,10 +22,14 @@ def is_rolled_out(workload: Json) -> bool:
         ready = int(status.get("availableReplicas", status.get("readyReplicas", 0)))
         if not (wanted or present or status):
             return True
-    # An Argo Rollout reports its generation as a string.
-    is_seen = str(status.get("observedGeneration")) == str(dig(workload, "metadata.generation"))
     is_updated = updated >= wanted - partition_of(workload) or not rolls_out(workload)
-    return is_seen and present == wanted <= ready and is_updated
+    return is_observed(workload) and present == wanted <= ready and is_updated
+
+
+def is_observed(workload: Json) -> bool:
+    """Return True if the workload's status describes its present spec."""
+    # An Argo Rollout reports its generation as a string.
+    return str(dig(workload, "status.observedGeneration")) == str(dig(workload, "metadata.generation"))
 
 
 def partition_of(workload: Json) -> int:
