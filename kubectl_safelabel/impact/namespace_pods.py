@@ -5,8 +5,8 @@ import itertools
 from collections.abc import Iterator
 
 from kubectl_safelabel.core.kinds.propagation import rolls_out
-from kubectl_safelabel.core.labels.controller_labels import POD_NAME
-from kubectl_safelabel.core.objects import controller_of, dig
+from kubectl_safelabel.core.labels.controller_labels import POD_NAME, REVISION_KEYS
+from kubectl_safelabel.core.objects import Json, controller_of, dig, labels_at
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex, MatchDiff
 from kubectl_safelabel.core.selection.object_cache import ObjectCache
 from kubectl_safelabel.core.selection.pods import is_live, is_template_pod
@@ -30,11 +30,10 @@ class NamespacePods:
     @property
     def changed_keys(self) -> set[str]:
         """Return the label keys that change, including keys added to pods by hand, which a rollout drops."""
-        return (
-            self.edited.changed_keys
-            | self._templates.changed_keys
-            | (self.live.changed_keys if self.rolling else set())
-        )
+        keys = self.edited.changed_keys | self._templates.changed_keys
+        if self.rolling and any(map(_may_differ_from_template, self.cache.all("Pod", self.namespace))):
+            keys |= self.live.changed_keys
+        return keys
 
     def diff(self, selector: Selector) -> MatchDiff:
         """Return the live pods and the templates that the selector stops and starts matching."""
@@ -66,6 +65,11 @@ class NamespacePods:
                     after = successor_labels(pod.before, template)
                     pods[pod.ref] = template._replace(body=pod.body, before=pod.before, after=after)
         return LabelIndex(pod for pod in pods.values() if is_live(pod.body))
+
+
+def _may_differ_from_template(pod: Json) -> bool:
+    """Return True if a rollout could change a label of the pod that its template does not have."""
+    return not is_template_pod(pod) or not REVISION_KEYS.isdisjoint(labels_at(pod))
 
 
 def with_name_restored(pod: LabelDiff) -> LabelDiff:
