@@ -20,16 +20,24 @@ from kubectl_safelabel.core.text import quoted
 class FileCheck:
     """A collector of the findings for one file.
 
-    It takes documents one at a time, so that a large file is never all in memory.
+    It takes documents one at a time, so that a large file is never all in memory. If it `is_lazy`, it keeps
+    the objects instead, and checks them only when the findings are asked for.
     """
 
-    def __init__(self, origin: Origin, conventions: Conventions) -> None:
-        self._origin, self._conventions = origin, conventions
+    def __init__(self, origin: Origin, conventions: Conventions, is_lazy: bool = False) -> None:
+        self._origin, self._conventions, self._is_lazy = origin, conventions, is_lazy
+        self._unchecked: list[tuple[Document, Sequence[Manifest]]] = []
         self._names: set[str] = set()
         self._found: list[tuple[Finding, tuple[str, Rule] | None]] = []
 
     def add(self, document: Document, objects: Sequence[Manifest]) -> int:
-        """Check one document, keep the findings, and return how many objects that was."""
+        """Take one document, and return how many objects that was."""
+        if self._is_lazy and objects:
+            self._unchecked.append((document, objects))
+            return len(objects)
+        return self._check(document, objects)
+
+    def _check(self, document: Document, objects: Sequence[Manifest]) -> int:
         for manifest in objects:
             body, origin = manifest.body, self._origin_of(manifest)
             found = [
@@ -47,6 +55,9 @@ class FileCheck:
 
     def findings(self) -> Iterator[Finding]:
         """Yield the findings in file order, suggesting a valid replacement for each invalid name."""
+        for document, objects in self._unchecked:
+            self._check(document, objects)
+        self._unchecked.clear()
         renamed: dict[tuple[str, str], str] = {}
         for finding, misnamed in sorted(self._found, key=lambda found: found[0].place):
             if misnamed and (name := nearest_valid(*misnamed)):

@@ -100,7 +100,7 @@ class Loader:
         loaded = {}
         for part, started in [(part, self._start(part.new)) for part in parts]:
             with contextlib.suppress(CannotBuild, ReportedError):
-                checked = _checked(started, None)._replace(findings=[])
+                checked = _checked(started, None)._replace(check=list)
                 loaded[part] = Loaded(part, checked, checked)
         return loaded
 

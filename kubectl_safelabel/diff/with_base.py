@@ -1,7 +1,7 @@
 """`--diff --base`: comparing two versions of some manifests, with no cluster."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from kubectl_safelabel.core.labels.query import Conventions
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig, type_in
@@ -95,8 +95,7 @@ class _BaseDiff:
         self._has_several = plain + sum(bool(part.name and part.is_touched) for part in parts) > 1
         self._findings = OverlayFindings()
         self._filled_in_later: set[str | None] = set()  # The uids of objects with a variable that changed.
-        # By uid, each with its file or overlay.
-        self._diffs: dict[str | None, tuple[ObjectDiff, str | None]] = {}
+        self._diffs: dict[str | None, tuple[ObjectDiff, Together]] = {}  # By uid.
         self._compared, self._new, self._deleted = set[str | None](), set[str | None](), set[str | None]()
 
     def compare(self, changed: dict[Part, Loaded], loader: Loader) -> None:
@@ -106,15 +105,13 @@ class _BaseDiff:
         loaded = changed | loader.unchanged(
             list({part: None for group in groups for part in group if not part.is_touched})
         )
-        # A new part may hold objects that were in another, as when a folder is moved.
-        old_faults = [finding for part in changed.values() for finding in part.before.findings]
         for group in groups:
             if unread := [part.name for part in group if part not in loaded and part.name]:
                 reason = f"it may concern {listed(unread)}, which cannot be built here"
                 self._files.not_checked(
                     (key for part in group if part in changed for key in part.changed), reason, USE_RENDER
                 )
-            self._judge([loaded[part] for part in group if part in loaded], old_faults)
+            self._judge([loaded[part] for part in group if part in loaded], changed.values())
         self._report.add(finding for finding, _ in self._findings)
         self._add_rows()
 
@@ -170,16 +167,13 @@ class _BaseDiff:
         }
         self._files.not_checked(part.changed - others or part.changed, reason, fix)
 
-    def _judge(self, group: list[Loaded], old_faults: list[Finding]) -> None:
+    def _judge(self, group: list[Loaded], changed: Iterable[Loaded]) -> None:
         before = Together(((loaded.part, loaded.before.manifests) for loaded in group), self._as_deployed)
         after = Together(((loaded.part, loaded.after.manifests) for loaded in group), self._as_deployed)
         compared = ComparedManifests(before, after, counts_as_unchanged=self._counts_as_unchanged)
         comparison = compared.comparison._replace(before=compared.earlier, after=compared.later)
         for diff in comparison.changed:
-            self._diffs[diff.ref.uid] = (
-                diff,
-                after.part_of(diff.ref).name or after.place_of(Entry(diff.ref)).file,
-            )
+            self._diffs[diff.ref.uid] = (diff, after)
         self._compared.update(Ref.of(body).uid for _, body in compared.pairs)
         self._new.update(Ref.of(body).uid for body in comparison.new)
         self._deleted.update(Ref.of(body).uid for body in comparison.deleted)
@@ -197,9 +191,12 @@ class _BaseDiff:
         findings += (
             finding.at(after.place_of(finding.entry)) for finding in waivers.unknown_codes() if finding.entry
         )
-        known = [finding for loaded in group for finding in loaded.before.findings]
-        for loaded in group:
-            faults = new_findings(known if loaded.part.old else old_faults, loaded.after.findings)
+        for loaded in (loaded for loaded in group if loaded.after.findings):
+            # A new part may hold objects that were in another, as when a folder is moved.
+            known = (
+                fault for other in (group if loaded.part.old else changed) for fault in other.before.findings
+            )
+            faults = new_findings(known, loaded.after.findings)
             findings += (fault for fault in faults if not self._is_mended_when_applied(fault, loaded.part))
         self._add_findings([group[0].in_source(finding) for finding in findings], group, after)
 
@@ -223,16 +220,24 @@ class _BaseDiff:
 
     def _repaired(self, loaded: Loaded, comparison: Comparison) -> Iterator[str | None]:
         """Yield the uid of each workload whose earlier selector the server refused, and so never held."""
+        edited = [
+            diff
+            for diff in comparison.changed
+            if dig(diff.before, "spec.selector") != dig(diff.after, "spec.selector")
+        ]
+        if not edited:
+            return
         mismatched = {
             (finding.entry.object.type, finding.entry.object.name)
             for finding in loaded.before.findings
             if finding.entry and finding.code == "selector-mismatch" and finding.severity is Severity.ERROR
         }
         in_part = {Ref.of(body).uid for body in loaded.after.manifests.objects}
-        for diff in (diff for diff in comparison.changed if diff.ref.uid in in_part):
-            ref, selector = diff.ref, dig(diff.before, "spec.selector")
-            was_refused = (ref.type, ref.name) in mismatched or (ref.group == "apps" and not selector)
-            if was_refused and selector != dig(diff.after, "spec.selector"):
+        for diff in (diff for diff in edited if diff.ref.uid in in_part):
+            ref = diff.ref
+            if (ref.type, ref.name) in mismatched or (
+                ref.group == "apps" and not dig(diff.before, "spec.selector")
+            ):
                 reason = f"the base was broken already: the server refuses the selector of {ref}"
                 self._not_checked(diff.after, loaded, reason, None)
                 yield ref.uid
@@ -250,9 +255,11 @@ class _BaseDiff:
     def _add_rows(self) -> None:
         names = Counter(diff.ref[:4] for diff, _ in self._diffs.values())
         is_ambiguous = self._has_several or len(names) < len(self._diffs)
-        for diff, file in self._diffs.values():
-            for row in diff.rows:
-                row.file = file if is_ambiguous else None
+        for diff, after in self._diffs.values():
+            if is_ambiguous:
+                file = after.part_of(diff.ref).name or after.place_of(Entry(diff.ref)).file
+                for row in diff.rows:
+                    row.file = file
             self._report.rows += diff.rows
         self._report.diff = DiffCounts(
             len(self._compared), len(self._new - self._compared), len(self._deleted)

@@ -1,6 +1,8 @@
 """Reading files or a kustomize build, and checking each object by itself, for `--check` and `--diff`."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from kubectl_safelabel.checks.check_findings import Origin
@@ -28,15 +30,20 @@ class CheckedManifests(NamedTuple):
     """Manifests that have been read, with what is wrong in each."""
 
     manifests: ManifestFolder | Build
-    findings: list[Finding]
+    check: Callable[[], list[Finding]]
     number: int  # How many objects were checked, including patches.
     unread: Mapping[ManifestFile, Finding] = {}  # The files with an error that is also among the findings.
     skipped: Sequence[ManifestFile] = ()  # The files that hold no manifest.
     templates: Sequence[ManifestFile] = ()
 
+    @property
+    def findings(self) -> list[Finding]:
+        """Return what is wrong in the manifests. The checks run late, since a base seldom needs them."""
+        return self.check()
+
 
 def check_targets(
-    targets: Targets, conventions: Conventions, report: Report, kept: Callable[[Json], Json] = dict
+    targets: Targets, conventions: Conventions, report: Report, kept: Callable[[Json], Json] | None = None
 ) -> CheckedManifests:
     """Read and check what `-f` or `-k` names, and count the files that hold no manifest in the report."""
     if overlay := overlay_of(targets):
@@ -50,22 +57,24 @@ def check_targets(
 
 
 def check_folder(
-    files: Iterable[ManifestFile], conventions: Conventions | None, kept: Callable[[Json], Json] = dict
+    files: Iterable[ManifestFile], conventions: Conventions | None, kept: Callable[[Json], Json] | None = None
 ) -> CheckedManifests:
-    """Read the files, and keep what `kept` returns of each object. With no conventions, check nothing."""
-    folder, findings, count = ManifestFolder(files), list[Finding](), 0
+    """Read the files, and keep each object or what `kept` makes of it. With no conventions, check none."""
+    folder, findings, count = ManifestFolder(files), list[Iterator[Finding]](), 0
     unread, skipped, templates = dict[ManifestFile, Finding](), [], []
     for file in folder.files():
         is_patch = folder.kustomizations.is_patch(file.path)
         origin = Origin(is_patch=is_patch, namespace_is_set=folder.kustomizations.sets_namespace(file.path))
-        check, ending, earlier = FileCheck(origin, conventions or Conventions()), [], count
+        check, ending, earlier = FileCheck(origin, conventions or Conventions(), is_lazy=not kept), [], count
         try:
             for document in file.documents(_text_of(file)):
                 objects = [manifest for manifest in manifests_in(document) if is_object(manifest.body)]
                 count += check.add(document, objects) if conventions else len(objects)
                 if not is_patch:
                     for manifest in objects:
-                        folder.add_object(file, Manifest(kept(manifest.body), *manifest[1:]))
+                        folder.add_object(
+                            file, Manifest(kept(manifest.body), *manifest[1:]) if kept else manifest
+                        )
         except TemplateSyntaxError as error:
             templates.append(file)
             if count > earlier:
@@ -75,23 +84,29 @@ def check_folder(
                 Place(file.name)
             )
             ending = [unread[file]]
-        file_findings = [*check.findings(), *ending]
-        skipped += [] if count > earlier or file_findings else [file]
-        findings += map(_with_its_object, file_findings) if file.name.endswith(BUILT) else file_findings
-    return CheckedManifests(folder, findings, count, unread, skipped, templates)
+        skipped += [] if count > earlier or ending else [file]
+        in_file = itertools.chain(check.findings(), ending)
+        findings.append(map(_with_its_object, in_file) if file.name.endswith(BUILT) else in_file)
+    in_all = functools.cache(lambda: list(itertools.chain.from_iterable(findings)))
+    return CheckedManifests(folder, in_all, count, unread, skipped, templates)
 
 
 def check_build(build: Build, conventions: Conventions | None) -> CheckedManifests:
     """Check each built object, and place each finding in the source file that causes it."""
+    return CheckedManifests(
+        build, functools.cache(lambda: _faults_in(build, conventions)), len(build.objects)
+    )
+
+
+def _faults_in(build: Build, conventions: Conventions | None) -> list[Finding]:
     check = FileCheck(Origin(), conventions or Conventions())
     if conventions:
         for document in build.documents:
             check.add(document, list(manifests_in(document)))
-    findings = [
+    return [
         _with_its_object(finding._replace(place=build.place_of(finding.entry) if finding.entry else NOWHERE))
         for finding in (*check.findings(), *narrowed_peers(build.objects, build.is_set_by_kustomization))
     ]
-    return CheckedManifests(build, findings, len(build.objects))
 
 
 def _text_of(file: ManifestFile) -> str:
