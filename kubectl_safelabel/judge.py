@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from kubectl_safelabel.core.objects import Json, Ref
+from kubectl_safelabel.core.objects import Json, Ref, uid_of
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.report.findings import Entry, Identity, Severity
 from kubectl_safelabel.core.selection.effects import Effect, grouped
@@ -197,7 +197,7 @@ class _Round:
         comparison = self._comparison
         stored = (body for bodies in self._cache.lists.values() for body in bodies)
         bodies = (*stored, *(diff.after for diff in comparison.changed), *comparison.new, *comparison.after)
-        return list({Ref.of(body).uid: body for body in bodies}.values())
+        return list({uid_of(body): body for body in bodies}.values())
 
 
 def _wakes(wanted: Collection[str], present: Collection[str]) -> bool:

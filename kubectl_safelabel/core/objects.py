@@ -80,6 +80,11 @@ def type_in(body: Json) -> str:
     return type_of(body["apiVersion"], body["kind"])
 
 
+def uid_of(body: Json) -> str | None:
+    """Return the object's uid, which is quicker than making its Ref."""
+    return metadata.get("uid") if isinstance(metadata := body.get("metadata"), dict) else None
+
+
 @functools.lru_cache(maxsize=2**12)
 def path_of(field: str) -> Path:
     """Return the steps of a field such as `spec.ports[0].name`. This is the reverse of `field_of`."""

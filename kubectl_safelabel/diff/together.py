@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from kubectl_safelabel.core.objects import Json, Ref
+from kubectl_safelabel.core.objects import Json, Ref, uid_of
 from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Place
 from kubectl_safelabel.core.selection.pods import source_uid
 from kubectl_safelabel.diff.parts import Part
@@ -16,7 +16,7 @@ class Together:
         self, parts: Iterable[tuple[Part, Manifests]], as_deployed: Callable[[Part, Json], Json]
     ) -> None:
         self._parts = list(parts)
-        self._origins = {Ref.of(body).uid: pair for pair in self._parts for body in pair[1].objects}
+        self._origins = {uid_of(body): pair for pair in self._parts for body in pair[1].objects}
         self.objects = [
             as_deployed(part, body) for part, manifests in self._parts for body in manifests.objects
         ]
@@ -29,7 +29,7 @@ class Together:
         return origin[0].name if origin else None
 
     def file_of(self, body: Json) -> str:
-        part, manifests = self._origins[Ref.of(body).uid]
+        part, manifests = self._origins[uid_of(body)]
         return manifests.file_of(body) or f"{part.key}/"
 
     def as_written(self, ref: Ref) -> Ref:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from kubectl_safelabel.checks.check_findings import ALLOW, allowed_codes
-from kubectl_safelabel.core.objects import Json, Ref, labels_at
+from kubectl_safelabel.core.objects import Json, Ref, labels_at, uid_of
 from kubectl_safelabel.core.report.codes import CODES
 from kubectl_safelabel.core.report.findings import Entry, Finding, Severity
 from kubectl_safelabel.core.selection.comparing import Pair
@@ -22,7 +22,7 @@ class Waivers:
             return labels_at(body, _ANNOTATIONS).get(ALLOW)
 
         bodies = [*(after for before, after in pairs if text(before) != text(after)), *new]
-        self._bodies = {Ref.of(body).uid: body for body in bodies if text(body)}
+        self._bodies = {uid_of(body): body for body in bodies if text(body)}
 
     def applied_to(self, effect: Effect) -> Effect:
         """Return the effect, marked as allowed if every object that it is about waives its code."""

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from kubectl_safelabel.core.labels.query import Conventions
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig, type_in
+from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, dig, type_in, uid_of
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.targets import Targets, unknown_types
 from kubectl_safelabel.core.report.findings import Entry, Finding, Severity
@@ -121,7 +121,7 @@ class _BaseDiff:
         edited = [new for old, new in compared.pairs if old != new]
         for old, new in compared.pairs:
             if key := key_with_changed_variable(old, new):
-                self._filled_in_later.add(Ref.of(new).uid)
+                self._filled_in_later.add(uid_of(new))
                 self._not_checked(new, loaded, f"the value of {key} in {Ref.of(new)} is filled in later")
         for body in (*edited, *compared.new, *compared.deleted):
             if reason := self._why_opaque(body, loaded):
@@ -174,11 +174,11 @@ class _BaseDiff:
         comparison = compared.comparison._replace(before=compared.earlier, after=compared.later)
         for diff in comparison.changed:
             self._diffs[diff.ref.uid] = (diff, after)
-        self._compared.update(Ref.of(body).uid for _, body in compared.pairs)
-        self._new.update(Ref.of(body).uid for body in comparison.new)
-        self._deleted.update(Ref.of(body).uid for body in comparison.deleted)
+        self._compared.update(uid_of(body) for _, body in compared.pairs)
+        self._new.update(uid_of(body) for body in comparison.new)
+        self._deleted.update(uid_of(body) for body in comparison.deleted)
 
-        expired = {Ref.of(old).uid for old, _ in compared.pairs if deployers.soon_deletes_itself(old)}
+        expired = {uid_of(old) for old, _ in compared.pairs if deployers.soon_deletes_itself(old)}
         absent = expired | {uid for loaded in group for uid in self._repaired(loaded, comparison)}
         waivers = Waivers(compared.pairs, comparison.new)
         findings = [
@@ -216,7 +216,7 @@ class _BaseDiff:
             )
 
     def _counts_as_unchanged(self, _: Json, new: Json) -> bool:
-        return deployers.is_never_applied(new) or Ref.of(new).uid in self._filled_in_later
+        return deployers.is_never_applied(new) or uid_of(new) in self._filled_in_later
 
     def _repaired(self, loaded: Loaded, comparison: Comparison) -> Iterator[str | None]:
         """Yield the uid of each workload whose earlier selector the server refused, and so never held."""
@@ -232,7 +232,7 @@ class _BaseDiff:
             for finding in loaded.before.findings
             if finding.entry and finding.code == "selector-mismatch" and finding.severity is Severity.ERROR
         }
-        in_part = {Ref.of(body).uid for body in loaded.after.manifests.objects}
+        in_part = {uid_of(body) for body in loaded.after.manifests.objects}
         for diff in (diff for diff in edited if diff.ref.uid in in_part):
             ref = diff.ref
             if (ref.type, ref.name) in mismatched or (

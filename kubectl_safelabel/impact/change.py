@@ -3,7 +3,7 @@
 import functools
 
 from kubectl_safelabel.core.kinds.propagation import is_selector_field
-from kubectl_safelabel.core.objects import Json, Ref
+from kubectl_safelabel.core.objects import Json, uid_of
 from kubectl_safelabel.core.selection.pods import is_template_pod
 from kubectl_safelabel.core.selection.selections import selected_type
 from kubectl_safelabel.core.selection.selector_fields import ANY_KIND
@@ -70,7 +70,7 @@ class Change(ImpactContext):
             before = dict(self._readers)
         else:
             bodies = (body for alike in self.cache.lists.values() for body in alike)
-            before = {Ref.of(body).uid: body for body in bodies if not is_template_pod(body)}
+            before = {uid_of(body): body for body in bodies if not is_template_pod(body)}
         after = {uid: body for uid, body in before.items() if not self.is_deleted(body)}
         for diff in self.comparison.changed:
             # An edit may have read no more than an object's metadata.

@@ -4,7 +4,17 @@ import functools
 from collections.abc import Iterator, Mapping
 
 from kubectl_safelabel.core.kinds.propagation import propagation_at
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, Labels, Ref, dig, list_at, replaced, type_in
+from kubectl_safelabel.core.objects import (
+    OWN_LABELS,
+    Json,
+    Labels,
+    Ref,
+    dig,
+    list_at,
+    replaced,
+    type_in,
+    uid_of,
+)
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.selection.candidates import Candidates
 from kubectl_safelabel.core.selection.label_diffs import EditedLabels, LabelDiff, LabelIndex, MatchDiff
@@ -37,7 +47,7 @@ class ImpactContext:
         self.keys |= {other.key for diff in comparison.changed for other in diff.also}
         label_diffs = list(map(with_name_restored, self.label_diffs))
         self.comparison, self.cache, self.options = comparison, cache, options
-        self._deleted = {Ref.of(body).uid for body in comparison.deleted}
+        self._deleted = {uid_of(body) for body in comparison.deleted}
         self.edited: EditedLabels = {(diff.ref.uid, diff.field): diff for diff in label_diffs}
         self.candidates = Candidates(cache, self.edited)
         if cache.controller_labels:

@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterable, Iterator
 
-from kubectl_safelabel.core.objects import Json, Ref, dig, type_in
+from kubectl_safelabel.core.objects import Json, Ref, dig, type_in, uid_of
 from kubectl_safelabel.core.report.findings import Severity
 from kubectl_safelabel.core.selection.builtin import ENDPOINTS
 from kubectl_safelabel.core.selection.effects import Effect
@@ -53,7 +53,7 @@ def ready_counts(match: Match, context: ImpactContext) -> tuple[int, int, int]:
 def is_down_in_any_rollout(match: Match, context: ImpactContext) -> bool:
     """Return True if all the Service's pods belong to changed workloads whose strategy was Recreate."""
     earlier = (*context.comparison.deleted, *(diff.before for diff in context.comparison.changed))
-    recreated = {Ref.of(body).uid for body in earlier if _recreates(body)}
+    recreated = {uid_of(body) for body in earlier if _recreates(body)}
     serving = (pod for pod in _ready_near(match, context) if match.selection.selector.matches(pod.before))
     return all(source_uid(pod.ref) in recreated for pod in serving)
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from typing import Protocol
 
-from kubectl_safelabel.core.objects import Json, Ref
+from kubectl_safelabel.core.objects import Json, Ref, uid_of
 from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Place
 from kubectl_safelabel.core.selection.comparing import compare, match_up
 from kubectl_safelabel.core.selection.effects import Effect
@@ -39,11 +39,9 @@ class ComparedManifests:
         counts_as_unchanged: Callable[[Json, Json], bool] = lambda *_: False,
     ) -> None:
         self.before, self.after, self.overlay = before, after, overlay
-        self._files = {
-            Ref.of(body).uid: side.file_of(body) for side in (before, after) for body in side.objects
-        }
+        self._files = {uid_of(body): side.file_of(body) for side in (before, after) for body in side.objects}
         self.pairs, new, deleted = match_up(
-            before.objects, after.objects, lambda body: self._files[Ref.of(body).uid]
+            before.objects, after.objects, lambda body: self._files[uid_of(body)]
         )
         self.pairs = [(old, old if counts_as_unchanged(old, young) else young) for old, young in self.pairs]
         self.new, self.deleted = new, deleted

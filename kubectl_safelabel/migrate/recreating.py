@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from kubectl_safelabel.core.kinds.propagation import rolls_out
 from kubectl_safelabel.core.labels.key_moves import KeyMove
-from kubectl_safelabel.core.objects import Json, Ref
+from kubectl_safelabel.core.objects import Json, Ref, uid_of
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.report.errors import Refusal, ReportedError
 from kubectl_safelabel.core.report.findings import Entry, Severity, about
@@ -154,7 +154,7 @@ class RecreateRun:
             live = self._store.whole_objects.get(ref)
         except Refusal as refusal:
             return [Objection(refusal.finding.message, refusal.finding.suggestion)]
-        if not live or Ref.of(live).uid != ref.uid:
+        if not live or uid_of(live) != ref.uid:
             return [Objection("someone else has deleted it meanwhile", "run the same command again")]
         self.recreations[ref] = self.recreations[ref]._replace(live=live)
         return []

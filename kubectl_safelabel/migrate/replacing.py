@@ -7,7 +7,16 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 
 from kubectl_safelabel.core.labels.special_labels import RECREATING
-from kubectl_safelabel.core.objects import Json, Ref, controller_of, dig, labels_at, list_at, version_of
+from kubectl_safelabel.core.objects import (
+    Json,
+    Ref,
+    controller_of,
+    dig,
+    labels_at,
+    list_at,
+    uid_of,
+    version_of,
+)
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.report.errors import Refusal, ReportedError, Stale
 from kubectl_safelabel.core.selection.pods import is_live
@@ -52,7 +61,7 @@ class Replacement:
             try:
                 present = self._objects.get(self._ref)
                 present = present or self._objects.create(self._saved.recreation.to_create(), self._creator)
-                if Ref.of(present).uid != self._ref.uid:
+                if uid_of(present) != self._ref.uid:
                     return present
             except ReportedError as error:
                 failure = error
@@ -65,7 +74,7 @@ class Replacement:
 
     def finish(self, present: Json) -> None:
         """Give the workload its field managers and all that it owned, and remove the marks and the file."""
-        uid = Ref.of(present).uid
+        uid = uid_of(present)
         try:
             if self._is_ours(present):
                 # An empty list would be ignored, and a list of one empty entry clears the managers.
@@ -95,7 +104,7 @@ class Replacement:
                 if not has_sent:
                     raise self._given_up(error) from None
                 continue
-            if not live or Ref.of(live).uid != self._ref.uid or not is_live(live):
+            if not live or uid_of(live) != self._ref.uid or not is_live(live):
                 if has_sent:
                     return
                 raise self._given_up(
@@ -136,7 +145,7 @@ class Replacement:
         """Wait until the controller has adopted the object, or else write its owner reference again."""
         for _ in self._until_timeout():
             body = self._objects.get(dependent.ref, whole=False)
-            if not body or Ref.of(body).uid != dependent.ref.uid:
+            if not body or uid_of(body) != dependent.ref.uid:
                 return None
             owners = list_at(body, "metadata.ownerReferences")
             if dependent.is_adopted:
@@ -168,7 +177,7 @@ class Replacement:
         try:
             self._objects.patch(ref, {"metadata": metadata | {"uid": ref.uid}})
         except Refusal:
-            if (present := self._objects.get(ref, whole=False)) and Ref.of(present).uid == ref.uid:
+            if (present := self._objects.get(ref, whole=False)) and uid_of(present) == ref.uid:
                 raise
 
     def _is_ours(self, present: Json) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from kubectl_safelabel.core.labels.special_labels import RECREATING
-from kubectl_safelabel.core.objects import Json, Ref, labels_at
+from kubectl_safelabel.core.objects import Json, Ref, labels_at, uid_of
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.report.findings import Entry, Severity, about
 from kubectl_safelabel.core.report.report import Report
@@ -58,7 +58,7 @@ class Resumer:
             present = self._store.whole_objects.get(ref)
             if _is_intact(ref, present):
                 continue
-            is_back = present and Ref.of(present).uid != ref.uid
+            is_back = present and uid_of(present) != ref.uid
             marks = {labels_at(body, "metadata.annotations")[RECREATING] for body in marked.get(ref, ())}
             if ref not in saved or (marks and not is_back and saved[ref].mark not in marks):
                 self._report_without_file(ref, marked[ref], bool(is_back))
@@ -88,7 +88,7 @@ class Resumer:
         refs = [dependent.ref for dependent in saved.dependents if dependent.is_adopted]
         bodies = (self._store.whole_objects.get(ref, whole=False) for ref in refs)
         return not refs or any(
-            body and Ref.of(body).uid == ref.uid for ref, body in zip(refs, bodies, strict=True)
+            body and uid_of(body) == ref.uid for ref, body in zip(refs, bodies, strict=True)
         )
 
     def _finish(self, unfinished: list[SavedWorkload], person: Person) -> None:
@@ -185,4 +185,4 @@ class Resumer:
 
 def _is_intact(ref: Ref, present: Json | None) -> bool:
     """Return True if the workload that a recreate was started for has not been deleted."""
-    return present is not None and Ref.of(present).uid == ref.uid and is_live(present)
+    return present is not None and uid_of(present) == ref.uid and is_live(present)

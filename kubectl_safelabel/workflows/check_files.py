@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from kubectl_safelabel.checks.slimming import slim_manifest
 from kubectl_safelabel.core.labels.query import Conventions
-from kubectl_safelabel.core.objects import Json, Ref, type_in
+from kubectl_safelabel.core.objects import Json, type_in, uid_of
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.targets import Targets, unknown_types
 from kubectl_safelabel.core.report.errors import ReportedError
@@ -46,8 +46,8 @@ def _check_together(folder: ManifestFolder, options: Options, report: Report) ->
     loose = [body for body in folder.objects if folder.file_of(body) not in in_overlays]
     neighbours, folders, findings = list(loose), folder.folders, OverlayFindings()
     for overlay, build in _builds(overlays, report):
-        sources = {Ref.of(body).uid: build.source_of(body) for body in build.objects}
-        checked = [body for body in build.objects if sources[Ref.of(body).uid] in given]
+        sources = {uid_of(body): build.source_of(body) for body in build.objects}
+        checked = [body for body in build.objects if sources[uid_of(body)] in given]
         faults = _faults(checked, build, build.objects, {}, options, report)
         findings.add(overlay.name, build, ((fault, ()) for fault in faults))
         if loose:

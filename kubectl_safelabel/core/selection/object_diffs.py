@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS, is_selector_field
-from kubectl_safelabel.core.objects import Json, Ref, labels_at, type_in
+from kubectl_safelabel.core.objects import Json, Ref, labels_at, type_in, uid_of
 from kubectl_safelabel.core.report.rows import AlsoChanged, Row
 from kubectl_safelabel.core.selection.label_diffs import Cause, LabelDiff
 
@@ -55,6 +55,6 @@ class Comparison(NamedTuple):
 
     def without(self, bodies: Sequence[Json]) -> "Comparison":
         """Return the comparison as it would be if these objects did not exist."""
-        uids = {Ref.of(body).uid for body in bodies}
-        others = ([body for body in part if Ref.of(body).uid not in uids] for part in self[1:])
+        uids = {uid_of(body) for body in bodies}
+        others = ([body for body in part if uid_of(body) not in uids] for part in self[1:])
         return Comparison([diff for diff in self.changed if diff.ref.uid not in uids], *others)

@@ -12,7 +12,7 @@ from typing import Any
 
 from kubectl_safelabel.core.document import Document, Manifest, Text
 from kubectl_safelabel.core.kinds.recognition import is_manifest, is_object, plain_ref
-from kubectl_safelabel.core.objects import Json, Ref, at, dig, labels_at, new_file_uid, texts_at
+from kubectl_safelabel.core.objects import Json, Ref, at, dig, labels_at, new_file_uid, texts_at, uid_of
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.report.findings import NOWHERE, Entry, Place
 from kubectl_safelabel.core.selection.key_fields import path_of_key
@@ -136,7 +136,7 @@ class Build:
 
     def source_of(self, body: Json) -> str:
         """Return the path of the file in which one of the objects is written."""
-        return self._origins[Ref.of(body).uid][0]
+        return self._origins[uid_of(body)][0]
 
     def as_written(self, ref: Ref) -> Ref:
         """Return the name and namespace that one of the objects has in its source file."""

@@ -4,7 +4,16 @@ from collections.abc import Iterator
 
 from kubectl_safelabel.core.kinds.propagation import NODE_TEMPLATES
 from kubectl_safelabel.core.labels.node_groups import node_group_of
-from kubectl_safelabel.core.objects import OWN_LABELS, Json, Ref, controller_of, dig, labels_at, list_at
+from kubectl_safelabel.core.objects import (
+    OWN_LABELS,
+    Json,
+    Ref,
+    controller_of,
+    dig,
+    labels_at,
+    list_at,
+    uid_of,
+)
 from kubectl_safelabel.core.plan.edit_rules import EditRules
 from kubectl_safelabel.core.report.findings import Entry, Finding, Severity, about
 from kubectl_safelabel.core.selection.pods import pod_template
@@ -20,7 +29,7 @@ def beyond_scope(migration: Migration, rules: EditRules) -> Iterator[Finding]:
     yield from _not_targets(migration, rules)
     nodes = {labels.ref.uid for labels in migration.holders.maps if labels.ref.type == "Node"}
     if nodes:
-        whole = [node for node in migration.cache.all("Node") if Ref.of(node).uid in nodes]
+        whole = [node for node in migration.cache.all("Node") if uid_of(node) in nodes]
         yield from _makers_of_nodes(migration, whole)
         yield from _taints_and_tolerations(migration)
 
@@ -31,7 +40,7 @@ def _not_targets(migration: Migration, rules: EditRules) -> Iterator[Finding]:
     refs = [
         Ref.of(body)
         for body in bodies
-        if move.among(labels_at(body)) and Ref.of(body).uid not in migration.holders.edited
+        if move.among(labels_at(body)) and uid_of(body) not in migration.holders.edited
     ]
     if not refs:
         return
@@ -53,7 +62,7 @@ def _makers_of_nodes(migration: Migration, nodes: list[Json]) -> Iterator[Findin
         for type_, field in NODE_TEMPLATES.items()
         for body in migration.cache.all(type_)
         if move.among(labels_at(body, field)) and not controller_of(body)
-        if Ref.of(body).uid not in migration.holders.edited
+        if uid_of(body) not in migration.holders.edited
     ]
     if makers:
         text = f"the next new node gets {old} from here, and not the new key"

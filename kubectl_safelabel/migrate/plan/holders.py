@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from kubectl_safelabel.core.kinds.known_kinds import KINDS, is_built_in, is_record
 from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS, label_maps, rolls_out
 from kubectl_safelabel.core.labels.key_moves import KeyMove
-from kubectl_safelabel.core.objects import Json, Labels, Ref, controller_of, dig, labels_at, type_in
+from kubectl_safelabel.core.objects import Json, Labels, Ref, controller_of, dig, labels_at, type_in, uid_of
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff
 from kubectl_safelabel.core.selection.machines import MACHINE, MACHINE_SET, machines_of, with_nodes
 from kubectl_safelabel.core.selection.object_cache import AvailableTypes, ObjectCache
@@ -28,10 +28,10 @@ class Holders:
             }
         )
         self.in_scope = list(self._in_scope())
-        self.independent = {Ref.of(body).uid: body for body in self.in_scope if self._is_independent(body)}
+        self.independent = {uid_of(body): body for body in self.in_scope if self._is_independent(body)}
         dependents = list(self._dependents())
         handed_on = [*filter(self._needs_labeling, dependents), *self._machines_and_nodes()]
-        self.edited = self.independent | {Ref.of(body).uid: body for body in handed_on}
+        self.edited = self.independent | {uid_of(body): body for body in handed_on}
         maps = (
             LabelDiff.unchanged(body, field) for body in self.edited.values() for field in label_maps(body)
         )
@@ -81,7 +81,7 @@ class Holders:
             pods = filter(self._sources.is_in_use, self._cache.all("Pod", namespace))
             for body in (*self._sources.workloads(namespace), *pods):
                 workload = self._sources.workload_of(body)
-                if workload is not body and Ref.of(workload).uid in self.independent:
+                if workload is not body and uid_of(workload) in self.independent:
                     yield body
 
     def _needs_labeling(self, dependent: Json) -> bool:
@@ -113,7 +113,7 @@ class Holders:
 
     def _controlled(self, dependents: list[Json]) -> Iterator[LabelDiff]:
         """Yield the labels in scope that are in use, and that the migration does not edit."""
-        for uid, body in {Ref.of(body).uid: body for body in (*self.in_scope, *dependents)}.items():
+        for uid, body in {uid_of(body): body for body in (*self.in_scope, *dependents)}.items():
             if uid not in self.edited and self._sources.is_in_use(body) and not self.is_mirror(body):
                 yield from (LabelDiff.unchanged(body, field) for field in label_maps(body))
             if may_hide_template(type_in(body)):

@@ -21,6 +21,7 @@ from kubectl_safelabel.core.objects import (
     replaced,
     type_in,
     type_of,
+    uid_of,
 )
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff
 from kubectl_safelabel.core.selection.object_cache import AvailableTypes, ObjectCache
@@ -41,7 +42,7 @@ class PodSources:
         self._workloads_in = functools.cache(self._read_workloads)
         self._revisions_in = functools.cache(self._read_revisions)
         self._by_uid = functools.cache(
-            lambda type_, namespace: {Ref.of(body).uid: body for body in cache.all(type_, namespace)}
+            lambda type_, namespace: {uid_of(body): body for body in cache.all(type_, namespace)}
         )
 
     def workload_of(self, body: Json) -> Json:
@@ -170,7 +171,7 @@ class PodSources:
 
         It takes the one with its present template or, if there is none, the newest.
         """
-        revisions = self._revisions_in(Ref.of(paused).namespace).get(Ref.of(paused).uid, [])
+        revisions = self._revisions_in(Ref.of(paused).namespace).get(uid_of(paused), [])
         if any(dig(body, "spec.replicas") != 0 for body in revisions):
             return []
         template = self.template_of(paused)
@@ -182,9 +183,7 @@ class PodSources:
         return {key: value for key, value in labels.items() if key not in new_keys}
 
     def _read_workloads(self, namespace: str | None) -> dict[str | None, Json]:
-        return {
-            Ref.of(body).uid: body for type_ in TEMPLATE_FIELDS for body in self._cache.all(type_, namespace)
-        }
+        return {uid_of(body): body for type_ in TEMPLATE_FIELDS for body in self._cache.all(type_, namespace)}
 
     def _read_revisions(self, namespace: str | None) -> dict[str | None, list[Json]]:
         by_owner: dict[str | None, list[Json]] = {}

@@ -7,7 +7,7 @@ from kubectl_safelabel.core.kinds.known_kinds import TEMPLATE_LABELS, is_built_i
 from kubectl_safelabel.core.kinds.propagation import rolls_out
 from kubectl_safelabel.core.labels.controller_labels import REVISION_KEYS
 from kubectl_safelabel.core.labels.field_managers import deployer_of, owners
-from kubectl_safelabel.core.objects import Json, Ref, controller_of, dig, labels_at, list_at, type_in
+from kubectl_safelabel.core.objects import Json, Ref, controller_of, dig, labels_at, list_at, type_in, uid_of
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.patch import edited
 from kubectl_safelabel.core.selection.label_diffs import LabelDiff, LabelIndex
@@ -75,7 +75,7 @@ class Neighbours:
 
     def owned_by(self, body: Json) -> list[Json]:
         """Return the objects that have this one among their owners."""
-        return self._owned.get(Ref.of(body).uid, [])
+        return self._owned.get(uid_of(body), [])
 
     def pods_of(self, workload: Json) -> list[Json]:
         """Return the workload's live pods."""

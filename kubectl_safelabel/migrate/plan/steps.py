@@ -7,7 +7,7 @@ from kubectl_safelabel.core.kinds.propagation import rolls_out
 from kubectl_safelabel.core.labels.edits import Edit
 from kubectl_safelabel.core.labels.key_moves import KeyMove
 from kubectl_safelabel.core.labels.move_edits import label_edits
-from kubectl_safelabel.core.objects import FILE_UID_PREFIX, OWN_LABELS, Json, Ref, controller_of
+from kubectl_safelabel.core.objects import FILE_UID_PREFIX, OWN_LABELS, Json, Ref, controller_of, uid_of
 from kubectl_safelabel.core.plan.patch import edited
 from kubectl_safelabel.core.plan.target_objects import TargetObject
 from kubectl_safelabel.core.report.outcomes import Mention
@@ -118,7 +118,7 @@ class Migration:
         rolling = (
             body
             for body in workloads
-            if Ref.of(body).uid in self.holders.independent and rolls_out(body) and not is_rolled_out(body)
+            if uid_of(body) in self.holders.independent and rolls_out(body) and not is_rolled_out(body)
         )
         obstacles = {id(write.obstacle): write.obstacle for write in self.writes if write.obstacle}
         passing = (body for obstacle in obstacles.values() for body in obstacle.awaited)

@@ -9,7 +9,7 @@ from kubectl_safelabel.cluster.client import PAGE_SIZE, Cluster, name_selector
 from kubectl_safelabel.core.kinds.known_kinds import kind_of
 from kubectl_safelabel.core.kinds.names import name_problem
 from kubectl_safelabel.core.labels.syntax import DNS_SUBDOMAIN, nearest_valid
-from kubectl_safelabel.core.objects import Ref, needs_whole
+from kubectl_safelabel.core.objects import Ref, needs_whole, uid_of
 from kubectl_safelabel.core.options import Options
 from kubectl_safelabel.core.plan.replay import Edits
 from kubectl_safelabel.core.plan.target_objects import TargetObject, gone, merge_duplicates
@@ -76,7 +76,7 @@ class ObjectFetcher(NamedTuple):
             except Refusal as refusal:
                 target_objects[ref] = target_object._replace(unread=NotWritten(Result.REJECTED, str(refusal)))
                 return
-            is_same = body and Ref.of(body).uid == ref.uid
+            is_same = body and uid_of(body) == ref.uid
             target_objects[ref] = (
                 target_object._replace(body=body)
                 if body and is_same
