@@ -33,10 +33,10 @@ def match_up(
     """
 
     def by_name(body: Json) -> Hashable:
-        return type_in(body), dig(body, "metadata.name") or dig(body, "metadata.generateName")
+        return type_in(body), body["metadata"].get("name") or body["metadata"].get("generateName")
 
     def in_namespace(body: Json) -> Hashable:
-        return by_name(body), dig(body, "metadata.namespace")
+        return by_name(body), body["metadata"].get("namespace")
 
     pairs, deleted, new = _paired(
         before, after, lambda body: (in_namespace(body), file_of(body)), in_namespace
