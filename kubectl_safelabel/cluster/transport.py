@@ -20,6 +20,7 @@ from urllib3 import exceptions
 from kubectl_safelabel import __version__
 from kubectl_safelabel.cluster.connections import IdleConnection, open_one
 from kubectl_safelabel.cluster.credentials import Credential, impersonation_headers
+from kubectl_safelabel.cluster.headers import speed_up_http_client
 from kubectl_safelabel.cluster.kubeconfig import Config, bad_config
 from kubectl_safelabel.cluster.tls import KeyPair, tls_context
 from kubectl_safelabel.core.objects import Ref
@@ -129,6 +130,7 @@ class Transport:
             no_proxy="",
         )
         client = RESTClientObject(settings)
+        speed_up_http_client()
         if self.server.startswith("https://"):
             # The package accepts a client key only as a file that lasts as long as the client, so the pool
             # gets a ready-made TLS context instead.
