@@ -49,11 +49,15 @@ class Resource(NamedTuple):
         """Return the quoted URL path of the named object or, without a name, of the collection."""
         scope = ["namespaces", namespace] if self.namespaced and namespace else []
         steps = [*scope, self.plural, *([] if name is None else [name])]
-        quoted_steps = (urllib.parse.quote(step, safe="", errors="replace") for step in steps)
-        return "/".join(["/apis" if self.group else "/api", self.api_version, *quoted_steps])
+        return "/".join(["/apis" if self.group else "/api", self.api_version, *map(_quoted_step, steps)])
 
     def __str__(self) -> str:
         return f"{self.plural}.{self.group}".rstrip(".")
+
+
+@functools.lru_cache(maxsize=2**6)  # The paths of a bulk run differ only in their last step.
+def _quoted_step(step: str) -> str:
+    return urllib.parse.quote(step, safe="", errors="replace")
 
 
 class Discovery:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from kubectl_safelabel.core.labels.field_managers import claims, is_by_hand, setters
+from kubectl_safelabel.core.labels.field_managers import Claim, claims, is_by_hand, setters
 from kubectl_safelabel.core.labels.node_groups import NODE_POOL_LABEL, node_group_of
 from kubectl_safelabel.core.labels.special_labels import FLUX_RECONCILE, FLUX_SSA, argo_application_of
 from kubectl_safelabel.core.objects import OWN_LABELS, Json, labels_at
@@ -24,11 +24,12 @@ def short_lived_labels(context: ImpactContext) -> Iterator[Effect]:
     manager = context.options.field_manager
     edits_pool = any(diff.ref.kind == "NodePool" for diff in context.label_diffs)
     for diff in context.label_diffs:
-        claimed = {key for claim in claims(diff.body, diff.field) for key in claim.keys}
+        managers = list(claims(diff.body, diff.field))
+        claimed = {key for claim in managers for key in claim.keys}
         edits = {key: value for key, value in diff.edits.items() if key and key not in claimed}
         written = [key for key, value in edits.items() if value is not None]
         # Flux takes over the fields of every manager whose name starts so, and then drops those not in Git.
-        if written and manager.startswith("kubectl") and _is_reset_by_flux(diff):
+        if written and manager.startswith("kubectl") and _is_reset_by_flux(diff, managers):
             text = (
                 f"Flux applies this object, and its next apply removes {listed(list(map(quoted, written)))}"
             )
@@ -38,8 +39,8 @@ def short_lived_labels(context: ImpactContext) -> Iterator[Effect]:
             yield from _lost_with_node(diff, written)
 
 
-def _is_reset_by_flux(diff: LabelDiff) -> bool:
-    if not any(claim.manager == _FLUX and claim.applies for claim in claims(diff.body, diff.field)):
+def _is_reset_by_flux(diff: LabelDiff, managers: list[Claim]) -> bool:
+    if not any(claim.manager == _FLUX and claim.applies for claim in managers):
         return False
     labels = diff.after if diff.field == OWN_LABELS else labels_at(diff.body)
     return not any(
