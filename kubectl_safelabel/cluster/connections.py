@@ -1,14 +1,32 @@
-"""Connections that can be opened before they are needed, since each takes two round trips."""
+"""Connections that can be opened before they are needed, and that send each request in one piece."""
 
 import contextlib
 import ssl
+from typing import Any
 
 import urllib3
 from urllib3.connection import HTTPSConnection
 
 
-class IdleConnection(HTTPSConnection):
-    """A connection that may wait in the pool before its first request."""
+class Connection(HTTPSConnection):
+    """A connection that may wait in the pool before its first request. Opening takes two round trips."""
+
+    _unsent: list[bytes] | None = None
+
+    def request(self, *arguments: Any, **options: Any) -> None:
+        """Send the headers and the body together, so that the server and each proxy wake only once."""
+        self._unsent = pieces = list[bytes]()
+        try:
+            super().request(*arguments, **options)
+        finally:
+            self._unsent = None
+        self.send(b"".join(pieces))
+
+    def send(self, data: Any) -> None:
+        if self._unsent is None:
+            super().send(data)
+        else:
+            self._unsent.append(data)
 
     @property
     def is_connected(self) -> bool:

@@ -18,7 +18,7 @@ from kubernetes.client.rest import RESTClientObject, should_bypass_proxies
 from urllib3 import exceptions
 
 from kubectl_safelabel import __version__
-from kubectl_safelabel.cluster.connections import IdleConnection, open_one
+from kubectl_safelabel.cluster.connections import Connection, open_one
 from kubectl_safelabel.cluster.credentials import Credential, impersonation_headers
 from kubectl_safelabel.cluster.headers import speed_up_http_client
 from kubectl_safelabel.cluster.kubeconfig import Config, bad_config
@@ -138,7 +138,7 @@ class Transport:
         urllib3.disable_warnings(exceptions.InsecureRequestWarning)
         pool = client.pool_manager.connection_from_url(self.server)
         if isinstance(pool, urllib3.HTTPSConnectionPool):
-            pool.ConnectionCls = IdleConnection
+            pool.ConnectionCls = Connection
         return pool
 
     def _explain(self, error: BaseException, timeout: float) -> Unreachable:
