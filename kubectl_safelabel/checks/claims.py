@@ -19,12 +19,8 @@ def unbindable_claims(neighbours: Neighbours) -> Iterator[Effect]:
     The server gives that class to a claim that names none, and no volume is provisioned for a selector.
     """
     cache = neighbours.cache
-    for claim in neighbours.selections:
-        if (
-            claim.selector_field.selects != _VOLUME
-            or not claim.selector.requirements
-            or controller_of(claim.body)
-        ):
+    for claim in neighbours.selections(fields=lambda field: field.selects == _VOLUME):
+        if not claim.selector.requirements or controller_of(claim.body):
             continue
         classes = cache.all("StorageClass.storage.k8s.io", whole=False)
         defaults = [

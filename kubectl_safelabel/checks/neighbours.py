@@ -1,7 +1,6 @@
 """The objects around those that are checked, which the state rules hold each selector against."""
 
-import functools
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from kubectl_safelabel.checks.check_findings import has_placeholder, is_allowed_by
 from kubectl_safelabel.core.kinds.known_kinds import is_built_in
@@ -20,6 +19,7 @@ from kubectl_safelabel.core.selection.selections import (
     selections,
     selector_fields_of,
 )
+from kubectl_safelabel.core.selection.selector_fields import SelectorField
 from kubectl_safelabel.core.selection.selectors import Requirement, Selector
 
 
@@ -47,15 +47,18 @@ class Neighbours:
         self.types = self._by_type.keys()
         self._by_uid = {body["metadata"].get("uid"): body for body in checked}
 
-    @functools.cached_property
-    def selections(self) -> list[Selection]:
-        """Return the selectors to check, leaving out those that only repeat a workload's."""
+    def selections(
+        self, types: Callable[[str], bool] = bool, fields: Callable[[SelectorField], bool] | None = None
+    ) -> list[Selection]:
+        """Return the selectors to check in these types and fields, except those that repeat a workload's."""
         bodies = (
             body
-            for body in self.checked_of([type_ for type_ in self.types if selector_fields_of(type_)])
+            for body in self.checked_of(
+                [type_ for type_ in self.types if selector_fields_of(type_) and types(type_)]
+            )
             if dig(controller_of(body), "kind") not in WORKLOAD_KINDS
         )
-        found = (selection for body in bodies for selection in selections(body))
+        found = (selection for body in bodies for selection in selections(body, only=fields))
         return [
             selection for selection in found if self._keys is None or selection.selector.reads(self._keys)
         ]

@@ -29,9 +29,9 @@ def pods_without_node(neighbours: Neighbours) -> Iterator[Effect]:
         return
     fits, seen = functools.cache(functools.partial(_fits_some_node, neighbours)), set[object]()
     mismatch = functools.cache(functools.partial(_near_miss, neighbours))
-    for selection in neighbours.selections:
+    for selection in neighbours.selections(fields=lambda field: field.rule is MatchRule.PLACEMENT):
         spec = selection.ref, pod_spec_path(selection)
-        if selection.selector_field.rule is not MatchRule.PLACEMENT or spec in seen:
+        if spec in seen:
             continue
         seen.add(spec)
         if is_current(selection.body) and not controller_of(selection.body):

@@ -12,7 +12,7 @@ def slim_manifest(body: Json) -> Json:
     """Return only what these rules read of an object, so that many objects fit in memory."""
     type_, template = type_in(body), pod_template(body)
     is_read_whole = type_ in (*overlaps.ENDPOINT_TYPES, *overlaps.JOBS) or (
-        not template and selects_others(body)
+        not template and selects_others(type_)
     )
     spec = labels_at(template or body, "spec")
     has_selectors = not spec.keys().isdisjoint(("topologySpreadConstraints", "nodeSelector", "affinity"))

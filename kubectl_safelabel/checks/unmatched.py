@@ -9,13 +9,11 @@ from kubectl_safelabel.core.kinds.propagation import TEMPLATE_FIELDS
 from kubectl_safelabel.core.labels.advice import closest
 from kubectl_safelabel.core.objects import (
     OWN_LABELS,
-    Json,
     Labels,
     Ref,
     controller_of,
     dig,
     labels_at,
-    type_in,
 )
 from kubectl_safelabel.core.report.findings import Entry, Severity
 from kubectl_safelabel.core.selection.effects import Effect
@@ -46,8 +44,8 @@ def selectors_without_match(neighbours: Neighbours) -> Iterator[Effect]:
     It is a warning if the selector is surely meant to match something, and otherwise a note.
     """
     clues = functools.cache(lambda type_, namespace: _Clues(neighbours.candidates.index(type_, namespace)))
-    for selection in neighbours.selections:
-        is_suspect = selects_others(selection.body) and _should_match(selection)
+    for selection in neighbours.selections(lambda type_: neighbours.wants_notes or selects_others(type_)):
+        is_suspect = selects_others(selection.ref.type) and _should_match(selection)
         if not neighbours.has_manifests:  # On a cluster, a peer that matches nothing is usual.
             is_suspect &= selection.selector_field.is_main or selection.path == ("spec", "selector")
         if not (
@@ -159,9 +157,8 @@ def unloaded_monitors(neighbours: Neighbours) -> Iterator[Effect]:
                 yield Effect(Severity.WARNING, "monitoring", [Entry(ref, OWN_LABELS)], text, suggestion=fix)
 
 
-def selects_others(body: Json) -> bool:
-    """Return True if the object's type has selectors, and is neither a Pod nor a workload."""
-    type_ = type_in(body)
+def selects_others(type_: str) -> bool:
+    """Return True if the type has selectors, and is neither a Pod nor a workload."""
     return type_ != "Pod" and type_ not in TEMPLATE_FIELDS and bool(selector_fields_of(type_))
 
 

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple
 
 from kubectl_safelabel.core.kinds.known_kinds import KINDS, is_built_in
@@ -131,8 +131,10 @@ def selector_paths(type_: str) -> PathTree[SelectorField]:
     )
 
 
-def selections(body: Json, types: frozenset[str] = frozenset()) -> list[Selection]:
-    """Return the object's selectors.
+def selections(
+    body: Json, types: frozenset[str] = frozenset(), only: Callable[[SelectorField], bool] | None = None
+) -> list[Selection]:
+    """Return the object's selectors, or those in the fields that `only` accepts.
 
     These are the fields that the tables list for its type and, in a custom resource, any other field that has
     the shape of a selector. The name of such a field may refer to one of `types`.
@@ -145,7 +147,8 @@ def selections(body: Json, types: frozenset[str] = frozenset()) -> list[Selectio
     return [
         Selection(ref, body, selector_field, path, holder, _selector(selector_field, value))
         for selector_field, path, holder in found
-        if (
+        if (not only or only(selector_field))
+        and (
             (value := at(body, path)) is not None
             or selector_field.selects_all is SelectsAll.IF_EMPTY_OR_MISSING
         )
@@ -171,6 +174,7 @@ def namespaces_to_list(selection: Selection, type_: str) -> Iterable[str | None]
     return scope.names if scope.selector == NOTHING and (not kind or kind.namespaced) else [None]
 
 
+@functools.cache
 def main_selector_field(type_: str) -> SelectorField | None:
     """Return the field of the type's main selector, or None if the type has none."""
     return next(
