@@ -103,9 +103,8 @@ class _Reader:
         elif len(path) >= limits.MAX_DEPTH:
             raise limits.too_deep(self._place(event))
         else:
-            shape = (
-                Shape(is_flow=bool(event.flow_style), members={}, merged={}) if self._spans(path) else None
-            )
+            is_recorded = self._spans is not no_spans and self._spans(path)
+            shape = Shape(is_flow=bool(event.flow_style), members={}, merged={}) if is_recorded else None
             value, end = self._map(path, shape) if kind is MappingStartEvent else self._list(path, shape)
             if event.flow_style:
                 self._last = end
