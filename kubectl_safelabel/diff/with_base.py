@@ -193,9 +193,8 @@ class _BaseDiff:
         )
         for loaded in (loaded for loaded in group if loaded.after.findings):
             # A new part may hold objects that were in another, as when a folder is moved.
-            known = (
-                fault for other in (group if loaded.part.old else changed) for fault in other.before.findings
-            )
+            earlier = group if loaded.part.old else changed
+            known = (fault for other in earlier for fault in other.before.findings)
             faults = new_findings(known, loaded.after.findings)
             findings += (fault for fault in faults if not self._is_mended_when_applied(fault, loaded.part))
         self._add_findings([group[0].in_source(finding) for finding in findings], group, after)
