@@ -9,7 +9,6 @@ import zipfile
 import pytest
 import yaml
 
-from kubectl_safelabel import __version__
 from scripts import tools
 from tests.support.kube import execute
 from tests.support.pull_requests import Repository
@@ -31,7 +30,9 @@ class Project:
         self.url, self.releases, self.origin = url, shell.folder / "releases", shell.folder / "origin.git"
         self.releases.mkdir()
         self.clone = clone = Repository(shell)
-        ignored = shutil.ignore_patterns(".*", "build", "dist", "tests", "*.egg-info", "__pycache__")
+        ignored = shutil.ignore_patterns(
+            ".*", "build", "dist", "plugins", "tests", "*.egg-info", "__pycache__"
+        )
         shutil.copytree(tools.ROOT, clone.folder, ignore=ignored, dirs_exist_ok=True)
         clone.commit({".gitignore": "dist\n__pycache__\n"})
         clone.sh(f"git clone -q --bare . {self.origin}; git remote add origin {self.origin}")
@@ -85,7 +86,7 @@ def test_krew_installs_a_release_from_the_repositorys_index_and_upgrades_to_the_
         done = kube.kubectl(["krew", *words])
         assert done.code == 0, done.text
 
-    done = project.release(f"v{__version__}", __version__)
+    done = project.release("v0.9.0", "0.9.0")
     assert done.code == 0, done.text
     root, node = kube.folder / "krew", kube.node("x")
     folders = [root / "bin", tools.bare_python("3.12"), tools.kubernetes(), tools.krew_and_oc(), "/usr/bin"]
@@ -95,7 +96,7 @@ def test_krew_installs_a_release_from_the_repositorys_index_and_upgrades_to_the_
     krew("index", "add", "safelabel", project.origin)
     krew("install", "safelabel/safelabel")
     assert (kube.run("node/x foo=bar").code, kube.labels(node)) == (0, {"foo": "bar"})
-    assert kube.run("--version").out == f"kubectl-safelabel {__version__}\n"
+    assert kube.run("--version").out == "kubectl-safelabel 0.9.0\n"
 
     assert project.release("v0.10.0", "0.10.0").code == 0
     krew("upgrade")
