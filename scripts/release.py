@@ -16,6 +16,8 @@ from scripts.tools import ROOT, pip
 FOLDER = ROOT / "dist"
 INDEX = "plugins/safelabel.yaml"
 _RELATIVE_LINK = re.compile(r"(?<=\]\()(?![a-z]+:|#)")
+# The index has one manifest for all users, so it cannot offer a pre-release.
+_FINAL_VERSION = re.compile(r"\d+\.\d+\.\d+")
 
 
 def setting(name: str) -> str:
@@ -23,9 +25,14 @@ def setting(name: str) -> str:
 
 
 def check_tag() -> None:
+    if not _FINAL_VERSION.fullmatch(__version__):
+        sys.exit(
+            f"The version is {__version__}, but krew's index needs three numbers, so nothing is released. "
+            "Set a version such as 1.2.0 in kubectl_safelabel/__init__.py."
+        )
     if (tag := setting("TAG")) != f"v{__version__}":
         sys.exit(
-            f"The tag is {tag}, but the version is {__version__}, so nothing is released. "
+            f"The tag is {tag}, but the version is v{__version__}, so nothing is released. "
             f"Use the tag v{__version__}, or change the version in kubectl_safelabel/__init__.py."
         )
 

@@ -127,11 +127,19 @@ def test_a_release_has_checksums_and_a_wheel_whose_links_need_no_repository(proj
         assert (tools.ROOT / link.removeprefix(f"{home}/blob/v1.2.3/")).is_file()
 
 
-def test_a_tag_that_is_not_the_version_publishes_nothing(project):
+@pytest.mark.parametrize(
+    ("tag", "version", "cause"),
+    [
+        ("v1.2.4", "1.2.3", "The tag is v1.2.4, but the version is v1.2.3"),
+        ("v1.2.0-rc.1", "1.2.0-rc.1", "needs three numbers"),
+        ("v1.3", "1.3", "needs three numbers"),
+    ],
+)
+def test_a_wrong_tag_or_version_publishes_nothing(project, tag, version, cause):
     before = project.clone.sh("git ls-remote origin")
-    done = project.release("v1.2.4", "1.2.3")
-    assert (done.code, "The tag is v1.2.4, but the version is 1.2.3" in done.err) == (2, True)
+    done = project.release(tag, version)
+    assert (done.code, cause in done.err) == (2, True)
     for target in ("release", "index"):
-        assert "nothing is released" in project.clone.sh(f"! make {target} TAG=v1.2.4 2>&1")
+        assert "nothing is released" in project.clone.sh(f"! make {target} TAG={tag} 2>&1")
     assert (list(project.releases.iterdir()), project.clone.sh("git ls-remote origin")) == ([], before)
     assert not (project.clone.folder / "dist").exists()
