@@ -63,14 +63,20 @@ def build_wheel(homepage: str) -> None:
 
 def update_index() -> None:
     """Push the release's manifest to origin's default branch, which is the one that krew reads."""
-    manifest = (FOLDER / "safelabel.yaml").read_text()
+    built = FOLDER / "safelabel.yaml"
+    manifest = built.read_text() if built.exists() else ""
+    if f"{setting('RELEASE_URL')}/" not in manifest or f"  version: v{__version__}\n" not in manifest:
+        sys.exit(
+            f"dist/ holds no manifest of this release, so {INDEX} stays as it is. Run make release first."
+        )
     branch = re.match(r"ref: (\S+)", git("ls-remote", "--symref", "origin", "HEAD"))[1]
     git("fetch", "--quiet", "origin", branch)
     with tempfile.TemporaryDirectory() as folder:
         git("worktree", "add", "--quiet", "--detach", folder, "FETCH_HEAD")
         path = Path(folder, INDEX)
-        if path.exists() and version_in(path.read_text()) >= version_in(manifest):
-            print(f"{INDEX} already offers this version or a later one, so it stays as it is.")
+        offered = path.read_text() if path.exists() else ""
+        if offered == manifest or (offered and version_in(offered) > version_in(manifest)):
+            print(f"{INDEX} already offers this release or a later one, so it stays as it is.")
         else:
             path.parent.mkdir(exist_ok=True)
             path.write_text(manifest)

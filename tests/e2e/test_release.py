@@ -143,3 +143,24 @@ def test_a_wrong_tag_or_version_publishes_nothing(project, tag, version, cause):
         assert "nothing is released" in project.clone.sh(f"! make {target} TAG={tag} 2>&1")
     assert (list(project.releases.iterdir()), project.clone.sh("git ls-remote origin")) == ([], before)
     assert not (project.clone.folder / "dist").exists()
+
+
+def test_the_index_takes_only_the_manifest_that_was_last_built_for_the_release(project):
+    def index(release_url):
+        command = ["make", "index", "TAG=v1.2.3", f"RELEASE_URL={release_url}"]
+        return execute(command, project.clone.env, cwd=project.clone.folder)
+
+    assert project.release("v1.2.3", "1.2.3").code == 0
+    (first,) = project.offered["platforms"]
+    release_url = first["uri"].rpartition("/")[0]
+    assert "already offers this release" in index(release_url).out
+    assert "Run make release first" in index(f"{project.url}/elsewhere").err
+
+    # A release that was deleted and made again has other checksums.
+    shutil.rmtree(project.releases / "v1.2.3")
+    project.clone.commit({"kubectl_safelabel/mended.py": ""})
+    assert project.release("v1.2.3", "1.2.3").code == 0
+    assert project.offered["platforms"][0]["sha256"] != first["sha256"]
+
+    shutil.rmtree(project.clone.folder / "dist")
+    assert "Run make release first" in index(release_url).err
