@@ -11,6 +11,7 @@ from kubectl_safelabel.core.selection.object_cache import ListRequest
 from kubectl_safelabel.core.text import quoted
 
 _VOLUME = "PersistentVolume"
+_CLASS = "StorageClass.storage.k8s.io"
 
 
 def unbindable_claims(neighbours: Neighbours) -> Iterator[Effect]:
@@ -19,10 +20,12 @@ def unbindable_claims(neighbours: Neighbours) -> Iterator[Effect]:
     The server gives that class to a claim that names none, and no volume is provisioned for a selector.
     """
     cache = neighbours.cache
+    if _CLASS not in cache.types:
+        return
     for claim in neighbours.selections(fields=lambda field: field.selects == _VOLUME):
         if not claim.selector.requirements or controller_of(claim.body):
             continue
-        classes = cache.all("StorageClass.storage.k8s.io", whole=False)
+        classes = cache.all(_CLASS, whole=False)
         defaults = [
             Ref.of(body).name
             for body in classes
