@@ -1,6 +1,6 @@
 """The model of a folder of manifests: its objects, and where each is written.
 
-Files are parsed a document at a time, and a mode keeps only the objects that it needs.
+Files are parsed a few documents at a time, and a mode keeps only the objects that it needs.
 """
 
 import functools

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from kubectl_safelabel.checks.check_findings import Origin
 from kubectl_safelabel.checks.files import FileCheck
 from kubectl_safelabel.checks.overlays import narrowed_peers
-from kubectl_safelabel.core.document import Manifest
+from kubectl_safelabel.core.document import Document, Manifest
 from kubectl_safelabel.core.kinds.recognition import is_object
 from kubectl_safelabel.core.labels.query import Conventions
 from kubectl_safelabel.core.objects import Json
@@ -24,6 +24,7 @@ from kubectl_safelabel.manifests.parsing import manifests_in
 from kubectl_safelabel.manifests.sources import BUILT, STDIN, no_files
 
 _TEMPLATE = "the file is a template from this line on, so the rest was not checked"
+_BATCH_SIZE = 100
 
 
 class CheckedManifests(NamedTuple):
@@ -67,7 +68,7 @@ def check_folder(
         origin = Origin(is_patch=is_patch, namespace_is_set=folder.kustomizations.sets_namespace(file.path))
         check, ending, earlier = FileCheck(origin, conventions or Conventions(), is_lazy=not kept), [], count
         try:
-            for document in file.documents(_text_of(file)):
+            for document in _read_ahead(file.documents(_text_of(file))):
                 objects = [manifest for manifest in manifests_in(document) if is_object(manifest.body)]
                 count += check.add(document, objects) if conventions else len(objects)
                 if not is_patch:
@@ -107,6 +108,22 @@ def _faults_in(build: Build, conventions: Conventions | None) -> list[Finding]:
         _with_its_object(finding._replace(place=build.place_of(finding.entry) if finding.entry else NOWHERE))
         for finding in (*check.findings(), *narrowed_peers(build.objects, build.is_set_by_kustomization))
     ]
+
+
+def _read_ahead(documents: Iterable[Document]) -> Iterator[Document]:
+    """Yield the documents, parsing a batch at a time. An error comes after the documents that precede it."""
+    # The parser and the checks run faster in long turns, since each then has the processor's cache to itself.
+    batch: list[Document] = []
+    try:
+        for document in documents:
+            batch.append(document)
+            if len(batch) == _BATCH_SIZE:
+                yield from batch
+                batch.clear()
+    except ReportedError:
+        yield from batch
+        raise
+    yield from batch
 
 
 def _text_of(file: ManifestFile) -> str:

@@ -256,3 +256,14 @@ def test_an_annotation_allows_findings_on_its_own_object(tmp_path):
     assert [finding["allowed"] for finding in ran.report["findings"]] == [True, True]
     assert (ran.code, ran.err) == (0, "Checked 2 objects: no faults\n")
     assert run(f"--check -f {tmp_path} --require team").code == 1
+
+
+@pytest.mark.parametrize("count", [1, 99, 100, 101, 250])
+@pytest.mark.parametrize("ending", ["", "a: [\n"])
+def test_each_document_of_a_long_file_is_checked_once_even_before_a_syntax_error(tmp_path, count, ending):
+    faulty = [
+        f"apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: c{n}, labels: {{a: 1}}}}\n" for n in range(count)
+    ]
+    (tmp_path / "all.yaml").write_text("---\n".join([*faulty, ending]))
+    codes = [finding.code for finding in check(tmp_path, [])]
+    assert codes == ["not-a-string"] * count + (["syntax"] if ending else [])
