@@ -159,11 +159,12 @@ def _check_lookalikes(body: Json, origin: Origin) -> Iterator[CheckFinding]:
 def _check_names(kind: Kind, body: Json, origin: Origin) -> Iterator[CheckFinding]:
     if kind.names and dig(body, "spec.manualSelector"):  # Then a Job's name is not used as a label value.
         kind = kind._replace(names=DNS_SUBDOMAIN)
+    metadata: Json = labels_at(body, "metadata")
     for field, owner in (("name", kind), ("namespace", NAMESPACE)):
-        name, where = dig(body, f"metadata.{field}"), ("metadata", field)
-        if origin.namespace_is_set and owner is NAMESPACE:
+        name, where = metadata.get(field), ("metadata", field)
+        if name is None or (origin.namespace_is_set and owner is NAMESPACE):
             continue
-        if not isinstance(name, str | None):
+        if not isinstance(name, str):
             yield not_a_string(f"metadata.{field}", name, where, origin)
         elif name and (problem := name_problem(owner, name)) and not origin.is_placeholder(name):
             # A name like REPLACE_ME is meant to be replaced before it is applied, so it gets only a warning.

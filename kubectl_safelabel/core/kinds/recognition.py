@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from kubectl_safelabel.core.objects import Json, Path, Ref, dig, members_of
+from kubectl_safelabel.core.objects import Json, Path, Ref, dig, labels_at, members_of
 
 KUSTOMIZE = "kustomize.config.k8s.io"
 
@@ -39,9 +39,10 @@ def plain_ref(body: Json) -> Ref:
 
     A file can hold any value where a name belongs.
     """
-    ref = Ref.of(body)
-    namespace = ref.namespace if type(ref.namespace) is str else None
-    return Ref(ref.api_version, ref.kind, namespace, ref.name if type(ref.name) is str else "")
+    metadata = labels_at(body, "metadata")
+    namespace, name = metadata.get("namespace"), metadata.get("name")
+    namespace = namespace if namespace and type(namespace) is str else None
+    return Ref(body["apiVersion"], body["kind"], namespace, name if type(name) is str else "")
 
 
 def passed_on_labels(value: Any, path: Path = ()) -> Iterator[tuple[Path, Json]]:
