@@ -32,7 +32,7 @@ def check_labels_or_selector(
         yield from _check_requirements(form, value, path, origin)
     elif not isinstance(value, dict):
         yield from _wrong_shape(value, path, origin, "a map of key: value")
-    elif form in _FIELDS:
+    elif form is not SelectorForm.MAP:
         yield from _check_selector(form, value, path, origin)
     else:
         for key, label in value.items():
