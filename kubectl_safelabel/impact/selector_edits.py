@@ -151,11 +151,11 @@ def immutable_fields(context: ImpactContext) -> Iterator[Effect]:
         schema = context.cache.schema_of(diff.ref.type)
         by_field: dict[str, list[Row]] = {}
         for row in diff.rows:
-            if row.field == OWN_LABELS or is_recreated(diff.after):
+            if row.field == OWN_LABELS:
                 continue
             # On a cluster, an edit that the tables know to be immutable is refused before it is judged.
             is_known = not context.options.rules.on_cluster and is_immutable(diff.before, row.field)
-            if is_known or is_held_by(schema, row.field):
+            if (is_known or is_held_by(schema, row.field)) and not is_recreated(diff.after):
                 by_field.setdefault(re.sub(r"\.match(Labels|Expressions).*", "", row.field), []).append(row)
         for field, rows in by_field.items():
             key = min(rows, key=lambda row: row.before is None).key
