@@ -315,7 +315,7 @@ def diffs(plane: ControlPlane) -> Iterator[Work]:
     )
     yield Work(
         "--diff --base, 10,000 manifests",
-        3,
+        7,
         lambda _: f"safelabel --check -f {data.upgraded(plane.folder, 10_000)}",
         lambda v: with_base(10_000, v),
         2.5,
