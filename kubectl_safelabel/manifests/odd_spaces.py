@@ -3,14 +3,12 @@
 Text pasted from a web page often has them. YAML reads such a space as a part of the key or of the value.
 """
 
-import contextlib
 import re
-
-import yaml
 
 from kubectl_safelabel.core.document import Text
 from kubectl_safelabel.core.report.errors import ReportedError
 from kubectl_safelabel.core.text import character_name, quoted
+from kubectl_safelabel.manifests.yaml_reader import scalar_spans
 
 _ODD = re.compile("[\u00a0\u2000-\u200b\u202f\u205f\u3000]")
 _SPACE = f"(?: |{_ODD.pattern})"
@@ -40,9 +38,4 @@ def odd_space_error(text: str, file: str) -> ReportedError | None:
 
 def _literal_spans(text: str) -> list[range]:
     """Return the offsets of each quoted or block scalar, as far as the text can be scanned."""
-    spans = []
-    with contextlib.suppress(yaml.YAMLError):
-        for token in yaml.scan(text, yaml.CBaseLoader):
-            if isinstance(token, yaml.ScalarToken) and not token.plain:
-                spans.append(range(token.start_mark.index, token.end_mark.index))
-    return spans
+    return [range(start, end) for start, end, is_plain in scalar_spans(text) if not is_plain]

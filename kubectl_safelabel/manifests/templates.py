@@ -1,14 +1,12 @@
 """Recognizing Helm charts, and telling a template that was never meant to parse from a broken manifest."""
 
-import contextlib
 import os
 import re
-
-import yaml
 
 from kubectl_safelabel.core.report.findings import Place
 from kubectl_safelabel.manifests.sources import folders_above
 from kubectl_safelabel.manifests.work_tree import is_inside
+from kubectl_safelabel.manifests.yaml_reader import scalar_spans
 
 # Template actions: Go, Jinja, ERB, printf, and a variable that expands to whole lines.
 _ACTION = re.compile(r"\{[{%]|<%|\[\[-? *\.\w|[:-] +%[sd]\b|^[ \t]*\$[{(]", re.M)
@@ -30,12 +28,10 @@ def is_template_or_other_file(text: str, error: Place) -> bool:
 def _without_strings(text: str) -> str:
     """Return the text with each complete scalar replaced by "x", keeping the line numbers."""
     parts, done = [], 0
-    with contextlib.suppress(yaml.YAMLError):
-        for token in yaml.scan(text, yaml.CBaseLoader):
-            start, end = token.start_mark.index, token.end_mark.index
-            if isinstance(token, yaml.ScalarToken) and _is_whole_string(text[start:end], token.plain):
-                parts += [text[done:start], "x", "\n" * text.count("\n", start, end)]
-                done = end
+    for start, end, is_plain in scalar_spans(text):
+        if _is_whole_string(text[start:end], is_plain):
+            parts += [text[done:start], "x", "\n" * text.count("\n", start, end)]
+            done = end
     return "".join([*parts, text[done:]])
 
 

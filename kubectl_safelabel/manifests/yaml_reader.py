@@ -3,6 +3,7 @@
 Working from events is fast, keeps positions, and lets reading stop as soon as a limit is exceeded.
 """
 
+import contextlib
 import functools
 import itertools
 from collections.abc import Callable, Collection, Iterator
@@ -57,6 +58,15 @@ def read_yaml(text: str, file: str, spans: Spans = no_spans) -> Iterator[Documen
         raise ReportedError(
             "syntax", f"not valid YAML: {error.reason}", "delete that character", place
         ) from None
+
+
+def scalar_spans(text: str) -> Iterator[tuple[int, int, bool]]:
+    """Yield each scalar's start, its end and whether it is plain, as far as the text can be scanned."""
+    tokens: Iterator[Any] = yaml.scan(text, yaml.CBaseLoader)  # The stubs wrongly let a token lack marks.
+    with contextlib.suppress(yaml.YAMLError):
+        for token in tokens:
+            if token.id == yaml.ScalarToken.id:
+                yield token.start_mark.index, token.end_mark.index, token.plain
 
 
 def _syntax(problem: str, place: Place) -> ReportedError:
