@@ -116,7 +116,6 @@ def at(value: Any, path: Path) -> Any:
 
 
 @functools.lru_cache(maxsize=2**12)
-@functools.lru_cache(maxsize=2**12)
 def field_of(path: Path) -> str:
     """Return the path written as a field, such as `spec.ingress[0].from`."""
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")
