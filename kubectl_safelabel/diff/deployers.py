@@ -72,17 +72,20 @@ def as_applied_by(owner: Json | None, manifest: Json) -> Json:
     return manifest
 
 
-def in_target_namespace(owner: Json | None, manifest: Json) -> Json:
+def in_target_namespace(owner: Json, manifest: Json) -> Json:
     """Return a manifest in its owner's `targetNamespace`, which overrides the one that it names."""
-    namespace, kind = dig(owner, "spec.targetNamespace"), KINDS.get(type_in(manifest))
-    if not (namespace and isinstance(namespace, str)) or (kind and not kind.namespaced):
-        return manifest
-    return replaced(manifest, "metadata.namespace", namespace)
+    namespace = dig(owner, "spec.targetNamespace")
+    return _moved_to(namespace, manifest) if namespace and isinstance(namespace, str) else manifest
 
 
 def in_namespace(namespace: str | None, manifest: Json) -> Json:
     """Return a manifest with the namespace that it is applied to, unless it has one or needs none."""
-    kind = KINDS.get(type_in(manifest))
-    if not namespace or dig(manifest, "metadata.namespace") or (kind and not kind.namespaced):
+    if not namespace or dig(manifest, "metadata.namespace"):
         return manifest
-    return replaced(manifest, "metadata.namespace", namespace)
+    return _moved_to(namespace, manifest)
+
+
+def _moved_to(namespace: str, manifest: Json) -> Json:
+    """Return a manifest in this namespace, or unchanged if its kind has no namespaces."""
+    kind = KINDS.get(type_in(manifest))
+    return manifest if kind and not kind.namespaced else replaced(manifest, "metadata.namespace", namespace)

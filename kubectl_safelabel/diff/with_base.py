@@ -267,7 +267,7 @@ class _BaseDiff:
     def _as_deployed(self, part: Part, manifest: Json) -> Json:
         if owner := self._owner(part):
             manifest = deployers.in_target_namespace(owner, deployers.as_applied_by(owner, manifest))
-        return deployers.in_namespace(self._namespace, manifest) if self._namespace else manifest
+        return deployers.in_namespace(self._namespace, manifest)
 
     def _owner(self, part: Part) -> Json | None:
         return deployers.BY_HELM if isinstance(part.new or part.old, Render) else self._flux_owners.of(part)
