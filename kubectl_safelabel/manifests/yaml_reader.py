@@ -61,8 +61,12 @@ def read_yaml(text: str, file: str, spans: Spans = no_spans) -> Iterator[Documen
 
 
 def scalar_spans(text: str) -> Iterator[tuple[int, int, bool]]:
-    """Yield each scalar's start, its end and whether it is plain, as far as the text can be scanned."""
-    tokens: Iterator[Any] = yaml.scan(text, yaml.CBaseLoader)  # The stubs wrongly let a token lack marks.
+    """Yield each scalar's start offset, its end offset, and whether it is plain (not quoted or a block).
+
+    If the text has a syntax error, the scalars end there.
+    """
+    # PyYAML's type stubs say that a token may have no position, but a scanned token always has one.
+    tokens: Iterator[Any] = yaml.scan(text, yaml.CBaseLoader)
     with contextlib.suppress(yaml.YAMLError):
         for token in tokens:
             if token.id == yaml.ScalarToken.id:
